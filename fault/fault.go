@@ -1,0 +1,42 @@
+// Package fault sorts errors by what the person should do about them. The
+// kind survives the socket and becomes the exit status.
+package fault
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Kind is an error's class. Its value is the exit status.
+type Kind int
+
+// The kinds of error.
+const (
+	Refused Kind = 1 // a "no": the request was understood and declined
+	Usage   Kind = 2 // bad usage or a bad plan
+	Broken  Kind = 3 // something broke
+)
+
+type kinded struct {
+	error
+	kind Kind
+}
+
+func (k kinded) Unwrap() error { return k.error }
+
+// As gives err a kind.
+func As(kind Kind, err error) error { return kinded{err, kind} }
+
+// Refuse formats a refusal. It should name the cause and the next step.
+func Refuse(format string, args ...any) error { return As(Refused, fmt.Errorf(format, args...)) }
+
+// Misuse formats an error in the command line or the plan.
+func Misuse(format string, args ...any) error { return As(Usage, fmt.Errorf(format, args...)) }
+
+// KindOf returns the outermost kind in err's chain, or Broken if it has none.
+func KindOf(err error) Kind {
+	if k, ok := errors.AsType[kinded](err); ok {
+		return k.kind
+	}
+	return Broken
+}

@@ -1,0 +1,155 @@
+// Package agent holds one adapter per coding-agent CLI. An adapter knows how
+// its CLI launches, hooks, meters and fails, and translates all of that into
+// calls on a Governor. It decides nothing itself.
+package agent
+
+import (
+	"context"
+	"io"
+	"time"
+)
+
+// Mode is how much an agent may do without asking.
+type Mode string
+
+// The permission modes, narrowest first.
+const (
+	ModeAsk    Mode = "ask"
+	ModeEdits  Mode = "edits"
+	ModeAuto   Mode = "auto"
+	ModeBypass Mode = "bypass"
+)
+
+// Launch is what an adapter needs to start one run of its CLI.
+type Launch struct {
+	Task      string
+	Dir       string // where the agent starts: the worktree, or a folder in it
+	Worktree  string
+	Repo      string // the main checkout
+	GitDir    string // the worktree's own git folder
+	CommonDir string
+	Scratch   string // a private folder of this task's, kept between runs
+	Outbox    string
+	Sluice    string // the binary that hooks run, as `Sluice hook CLI EVENT`
+	Brief     string // the brief's path
+	Prompt    string // the first message; may be empty when resuming
+	Model     string
+	Mode      Mode
+	Args      []string
+	Env       []string
+
+	Conversation string // to resume; empty starts a new one
+	Fork         bool   // go on in a copy of Conversation
+}
+
+// Adapter is one agent CLI.
+type Adapter interface {
+	// Start prepares a run. The caller executes the run's Command.
+	Start(Launch, Governor) (Run, error)
+}
+
+// Run follows one process of a CLI. Its methods may be called concurrently.
+type Run interface {
+	// Command returns the program with its arguments, and its whole environment.
+	Command() (argv, env []string)
+	// Hook answers one call of `sluice hook`. The context ends if the CLI gives up on it.
+	Hook(ctx context.Context, event string, payload []byte) ([]byte, error)
+	// Signal takes an OSC sequence that the CLI printed: its title or its status.
+	Signal(code int, payload string)
+	// Send delivers text as a message, never as a command.
+	Send(ctx context.Context, pty io.Writer, text string) error
+	// Close reports any usage not yet reported and releases what Start made.
+	Close()
+}
+
+// Governor is the supervisor as an adapter sees it.
+type Governor interface {
+	// Began says that the hooks are up, and names the current conversation.
+	Began(conversation string)
+	// Doing reports a change of activity.
+	Doing(activity Activity, detail string)
+	// Prompted reports a message submitted to the agent, typed or sent.
+	Prompted(text string)
+	// Spent reports one model response, exactly once.
+	Spent(Response)
+	// Failed reports an API error that ended the agent's turn.
+	Failed(Failure)
+	// Allowance reports a subscription's usage window.
+	Allowance(Window)
+	// Tool is asked once before every tool call. A reason refuses the call.
+	Tool(ToolCall) (refusal string)
+	// ToolEnded reports how a tool call went.
+	ToolEnded(call ToolCall, failed bool)
+	// Permit is asked when the CLI would prompt. It blocks until a rule or the
+	// person answers; end the context when the prompt was answered in the pane.
+	Permit(context.Context, ToolCall) Permission
+	// Proceed blocks while the agent is held. Call it wherever a model request
+	// may follow, after reporting all usage so far.
+	Proceed(context.Context) error
+	// Stopping is asked when the agent ends its turn of its own accord. A
+	// reason sends it back to work.
+	Stopping(ctx context.Context, lastMessage string) (sendBack string)
+}
+
+// Activity is what a running agent is doing.
+type Activity string
+
+// The activities.
+const (
+	Working Activity = "working"
+	Idle    Activity = "idle"
+	Blocked Activity = "blocked"
+	Unknown Activity = "unknown"
+)
+
+// Response is the usage of one model response. The token counts are disjoint.
+type Response struct {
+	Model      string
+	Turn       bool // part of the main loop, not a subagent's or a side request
+	Input      int64
+	CacheRead  int64
+	CacheWrite int64
+	Output     int64
+	USD        *float64 // the CLI's own figure, if it has one
+}
+
+// FailureKind sorts API errors by who can mend them.
+type FailureKind string
+
+// The kinds of API error.
+const (
+	RateLimit  FailureKind = "rate_limit"
+	Server     FailureKind = "server"
+	Timeout    FailureKind = "timeout"
+	Login      FailureKind = "login"
+	BadRequest FailureKind = "bad_request"
+	UsageLimit FailureKind = "usage_limit"
+)
+
+// Failure is an API error as the CLI reported it.
+type Failure struct {
+	Kind    FailureKind `json:"kind"`
+	Message string      `json:"message"`
+}
+
+// Window is a subscription's usage window.
+type Window struct {
+	UsedPercent float64   `json:"used_percent"`
+	ResetsAt    time.Time `json:"resets_at"`
+}
+
+// ToolCall is a tool call in terms common to all CLIs.
+type ToolCall struct {
+	Name    string
+	Writes  []string // absolute paths that a file tool will write or remove
+	Command string   // the shell command, if it is one
+	Summary string   // one line for the person; equal calls have equal summaries
+	InPane  bool     // a question that can only be answered in the pane
+}
+
+// Permission is the answer to a permission prompt. The zero value leaves the
+// prompt to the CLI.
+type Permission struct {
+	Allow   bool
+	Refusal string
+}
