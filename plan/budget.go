@@ -1,0 +1,145 @@
+package plan
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"sluice/fault"
+	"sluice/plain"
+)
+
+// Budget is a set of limits. Zero is no limit.
+type Budget struct {
+	Turns     int64    `toml:"turns" json:"turns,omitempty"`
+	ToolCalls int64    `toml:"tool_calls" json:"tool_calls,omitempty"`
+	Tokens    int64    `toml:"tokens" json:"tokens,omitempty"`
+	USD       float64  `toml:"usd" json:"usd,omitempty"`
+	Time      Duration `toml:"time" json:"time,omitempty"`
+}
+
+const budgetForms = "The accepted forms are turns=60, tool_calls=200, tokens=500k, usd=5 and time=45m; +N adds to a limit and none lifts it."
+
+// maxFigure keeps sums of limits far from overflow.
+const maxFigure = 1e12
+
+// With returns the budget changed by settings of the form KEY=VALUE.
+func (b Budget) With(settings []string) (Budget, error) {
+	for _, list := range settings {
+		for setting := range strings.SplitSeq(list, ",") {
+			if !b.set(setting) {
+				return Budget{}, fault.Misuse("%.60q is not a budget. %s", setting, budgetForms)
+			}
+		}
+	}
+	return b, nil
+}
+
+func (b *Budget) set(setting string) bool {
+	key, value, _ := strings.Cut(strings.ToLower(setting), "=")
+	value = strings.TrimSpace(value)
+	switch strings.ReplaceAll(strings.TrimSpace(key), "-", "_") {
+	case "turns":
+		return change(&b.Turns, value, parseCount)
+	case "tool_calls":
+		return change(&b.ToolCalls, value, parseCount)
+	case "tokens":
+		return change(&b.Tokens, value, parseCount)
+	case "usd":
+		return change(&b.USD, value, func(s string) (float64, bool) {
+			usd, err := strconv.ParseFloat(strings.TrimPrefix(s, "$"), 64)
+			return usd, err == nil && usd <= maxFigure
+		})
+	case "time":
+		return change(&b.Time, value, func(s string) (d Duration, ok bool) {
+			ok = d.UnmarshalText([]byte(s)) == nil
+			return d, ok
+		})
+	}
+	return false
+}
+
+func change[T ~int64 | ~float64](limit *T, value string, parse func(string) (T, bool)) bool {
+	if value == "none" {
+		*limit = 0
+		return true
+	}
+	value, relative := strings.CutPrefix(value, "+")
+	n, ok := parse(value)
+	if !ok || n <= 0 {
+		return false
+	}
+	if relative {
+		n += *limit
+	}
+	*limit = n
+	return n > 0
+}
+
+func parseCount(s string) (int64, bool) {
+	s = strings.NewReplacer("k", "e3", "m", "e6", "_", "").Replace(s)
+	n, err := strconv.ParseFloat(s, 64)
+	return int64(n), err == nil && n <= maxFigure && n == math.Trunc(n)
+}
+
+// String words the limits that are set: "60 turns, $5, 45m".
+func (b Budget) String() string {
+	var parts []string
+	for _, count := range []struct {
+		n    int64
+		noun string
+	}{{b.Turns, "turn"}, {b.ToolCalls, "tool call"}, {b.Tokens, "token"}} {
+		if count.n > 0 {
+			parts = append(parts, plain.Count(int(count.n), count.noun))
+		}
+	}
+	if b.USD > 0 {
+		parts = append(parts, dollars(b.USD))
+	}
+	if b.Time > 0 {
+		parts = append(parts, b.Time.String())
+	}
+	if parts == nil {
+		return "no budget"
+	}
+	return strings.Join(parts, ", ")
+}
+
+func dollars(usd float64) string {
+	if usd < 0.01 {
+		return "$" + strconv.FormatFloat(usd, 'f', -1, 64)
+	}
+	return strings.TrimSuffix(fmt.Sprintf("$%.2f", usd), ".00")
+}
+
+// Duration is a length of time, written as text: "45m".
+type Duration time.Duration
+
+// Std returns the duration as the standard library's type.
+func (d Duration) Std() time.Duration { return time.Duration(d) }
+
+func (d Duration) String() string {
+	s := d.Std().String()
+	if strings.HasSuffix(s, "m0s") {
+		s = strings.TrimSuffix(s, "0s")
+	}
+	if strings.HasSuffix(s, "h0m") {
+		s = strings.TrimSuffix(s, "0m")
+	}
+	return s
+}
+
+// MarshalText implements encoding.TextMarshaler.
+func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (d *Duration) UnmarshalText(text []byte) error {
+	parsed, err := time.ParseDuration(string(text))
+	if err != nil {
+		return fmt.Errorf(`%.40q is not a length of time; write it like "90s", "45m" or "1h30m"`, text)
+	}
+	*d = Duration(parsed)
+	return nil
+}

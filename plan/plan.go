@@ -1,0 +1,157 @@
+// Package plan reads, checks and describes the plan: the tasks, and the rules
+// that the person approves for them.
+package plan
+
+import (
+	"sluice/ownership"
+	"sluice/session/agent"
+)
+
+// FileName is the plan's name at the repository's root.
+const FileName = "sluice.toml"
+
+// Plan is the personal config, sluice.toml and an overlay, laid over each
+// other. Its JSON goes into the journal and holds no secret.
+type Plan struct {
+	Base         string                 `toml:"base" json:"base,omitempty"` // empty: the branch checked out at launch
+	Setup        string                 `toml:"setup" json:"setup,omitempty"`
+	Protect      []string               `toml:"protect" json:"protect,omitempty"` // as written; Protected has them all
+	Shared       []string               `toml:"shared" json:"shared,omitempty"`
+	Context      []string               `toml:"context" json:"context,omitempty"`
+	Parallel     int                    `toml:"parallel" json:"parallel"`
+	Permissions  agent.Mode             `toml:"permissions" json:"permissions"`
+	Allow        []string               `toml:"allow" json:"allow,omitempty"`
+	Notify       []string               `toml:"notify" json:"notify,omitempty"`
+	Deny         []string               `toml:"deny" json:"deny,omitempty"`
+	EnvDrop      []string               `toml:"env_drop" json:"env_drop,omitempty"`
+	OnStray      Stray                  `toml:"on_stray" json:"on_stray"`
+	HandoffWords int                    `toml:"handoff_words" json:"handoff_words"`
+	Budget       Budget                 `toml:"budget" json:"budget"` // for all tasks together
+	Defaults     Task                   `toml:"defaults" json:"defaults"`
+	Agents       map[string]Agent       `toml:"agents" json:"agents,omitempty"`
+	Models       map[string]Tiers       `toml:"models" json:"models,omitempty"` // by agent
+	Prices       map[string]agent.Price `toml:"prices" json:"prices,omitempty"` // by model
+	Checks       []Check                `toml:"check" json:"check,omitempty"`
+	Contracts    []Contract             `toml:"contract" json:"contract,omitempty"`
+	Tasks        []Task                 `toml:"task" json:"task,omitempty"` // resolved
+	Review       Review                 `toml:"review" json:"review"`
+	Breaker      Breaker                `toml:"breaker" json:"breaker"`
+	Watchdog     Watchdog               `toml:"watchdog" json:"watchdog"`
+	Sources      Sources                `toml:"-" json:"sources"`
+}
+
+// Sources says where a plan is read from. All paths are absolute.
+type Sources struct {
+	Root   string `json:"root"`             // the main checkout; its sluice.toml is optional
+	File   string `json:"file,omitempty"`   // laid over sluice.toml; must exist if named
+	Config string `json:"config,omitempty"` // the personal config; optional
+}
+
+// Stray is what happens when an agent touches a path that would fail the gate.
+type Stray string
+
+// The choices for on_stray.
+const (
+	StrayFlag Stray = "flag"
+	StrayHold Stray = "hold"
+)
+
+// Task is one piece of work for one agent.
+type Task struct {
+	Name        string            `toml:"name" json:"name,omitempty"`
+	Goal        string            `toml:"goal" json:"goal,omitempty"`
+	Owns        []string          `toml:"owns" json:"owns,omitempty"`
+	Except      []string          `toml:"except" json:"except,omitempty"`
+	Accept      []string          `toml:"accept" json:"accept,omitempty"`
+	Inputs      []string          `toml:"inputs" json:"inputs,omitempty"`
+	Expects     []string          `toml:"expects" json:"expects,omitempty"`
+	StopIf      string            `toml:"stop_if" json:"stop_if,omitempty"`
+	After       []string          `toml:"after" json:"after,omitempty"`
+	Chain       bool              `toml:"chain" json:"chain,omitempty"`
+	From        string            `toml:"from" json:"from,omitempty"`     // a ref to start from, instead of the base
+	Rivals      string            `toml:"rivals" json:"rivals,omitempty"` // a group of attempts, which may share a map
+	Agent       string            `toml:"agent" json:"agent,omitempty"`
+	Command     []string          `toml:"command" json:"command,omitempty"` // once resolved, set for every custom agent
+	Args        []string          `toml:"args" json:"args,omitempty"`
+	Tier        Tier              `toml:"tier" json:"tier,omitempty"`
+	Model       string            `toml:"model" json:"model,omitempty"`
+	Permissions agent.Mode        `toml:"permissions" json:"permissions,omitempty"`
+	Budget      Budget            `toml:"budget" json:"budget"`
+	Env         map[string]Secret `toml:"env" json:"env,omitempty"`
+	EnvFrom     map[string]string `toml:"env_from" json:"env_from,omitempty"`
+	EnvDrop     []string          `toml:"env_drop" json:"env_drop,omitempty"`
+	ReadOnly    bool              `toml:"read_only" json:"read_only,omitempty"`
+	Attempts    int               `toml:"attempts" json:"attempts"` // how often it may be sent back
+	AutoMerge   bool              `toml:"auto_merge" json:"auto_merge,omitempty"`
+}
+
+// Map returns the paths that the task owns.
+func (t Task) Map() ownership.Map {
+	if t.ReadOnly {
+		return ownership.Map{}
+	}
+	return ownership.Map{Owns: t.Owns, Except: t.Except}
+}
+
+// CommandAgent is the Agent of a task that gives its own command.
+const CommandAgent = "command"
+
+// Agent is a CLI that has no adapter.
+type Agent struct {
+	Command  []string `toml:"command" json:"command,omitempty"`
+	Headless []string `toml:"headless" json:"headless,omitempty"` // prompt on stdin, answer on stdout
+}
+
+// Tier is a kind of work, which [models.AGENT] maps to a model.
+type Tier string
+
+// The tiers.
+const (
+	Think   Tier = "think"
+	Execute Tier = "execute"
+)
+
+// Tiers is one agent's model for each tier.
+type Tiers struct {
+	Think   string `toml:"think" json:"think,omitempty"`
+	Execute string `toml:"execute" json:"execute,omitempty"`
+}
+
+// Check is a shell command that must pass on the merged tree.
+type Check struct {
+	Name    string   `toml:"name" json:"name"`
+	Run     string   `toml:"run" json:"run"`
+	Timeout Duration `toml:"timeout" json:"timeout"`
+}
+
+// Contract is an interface between tasks that belongs to the person.
+type Contract struct {
+	Name  string   `toml:"name" json:"name"`
+	Paths []string `toml:"paths" json:"paths,omitempty"`
+	Check string   `toml:"check" json:"check,omitempty"`
+	Text  string   `toml:"text" json:"text,omitempty"`
+}
+
+// Review says how roles are run.
+type Review struct {
+	Agent     string            `toml:"agent" json:"agent,omitempty"`
+	Model     string            `toml:"model" json:"model,omitempty"`
+	Reviewers []string          `toml:"reviewers" json:"reviewers,omitempty"` // built-in names, or Markdown files
+	Auto      bool              `toml:"auto" json:"auto,omitempty"`
+	Evaluate  bool              `toml:"evaluate" json:"evaluate,omitempty"` // grade every task that has criteria
+	Timeout   Duration          `toml:"timeout" json:"timeout"`
+	Rubrics   map[string]string `toml:"-" json:"rubrics,omitempty"` // each Markdown file's text, as approved
+}
+
+// Breaker holds the circuit breaker's thresholds.
+type Breaker struct {
+	Failures int      `toml:"failures" json:"failures"`
+	Window   Duration `toml:"window" json:"window"`
+	Wait     Duration `toml:"wait" json:"wait"`
+}
+
+// Watchdog says when an agent counts as stalled.
+type Watchdog struct {
+	Silence Duration `toml:"silence" json:"silence"`
+	Repeats int      `toml:"repeats" json:"repeats"` // of the same failing call
+}
