@@ -1,0 +1,125 @@
+package holder
+
+import (
+	"bytes"
+	"syscall"
+	"time"
+)
+
+// process is one row of the system's process table.
+type process struct {
+	pid, parent, group, session int
+	birth                       int64 // tells a process from a later one with its id
+	zombie                      bool
+}
+
+// Ancestors returns pid's parent, that one's parent, and so on.
+func Ancestors(pid int) []int {
+	var line []int
+	child, ok := inspect(pid)
+	for ok && child.parent > 0 {
+		line = append(line, child.parent)
+		child, ok = inspect(child.parent)
+	}
+	return line
+}
+
+// family finds the processes that are proven to descend from one command.
+type family struct {
+	holder  int // 0 once the holder is dead
+	command started
+	marker  []byte
+	known   map[int]int64 // the birth of each member at the last look
+}
+
+func newFamily(marker string, command started) *family {
+	return &family{command: command, marker: []byte(marker + "\x00"), known: map[int]int64{command.Pid: command.Birth}}
+}
+
+// members lists the family, parents before their children.
+func (f *family) members() []process {
+	all := table()
+	children := map[int][]process{}
+	ownSession := f.command.Pid != 0
+	for _, p := range all {
+		children[p.parent] = append(children[p.parent], p)
+		if p.pid == f.command.Pid && p.birth != f.command.Birth {
+			ownSession = false // the id has passed to a stranger
+		}
+	}
+
+	var found []process
+	known := map[int]int64{}
+	var add func(process)
+	add = func(p process) {
+		if _, seen := known[p.pid]; !seen {
+			known[p.pid] = p.birth
+			found = append(found, p)
+			for _, child := range children[p.pid] {
+				add(child)
+			}
+		}
+	}
+	if f.holder != 0 {
+		for _, p := range children[f.holder] {
+			add(p)
+		}
+	}
+	if f.holder == 0 || !adopts {
+		for _, p := range all {
+			if f.isStray(p) || ownSession && p.session == f.command.Pid {
+				add(p)
+			}
+		}
+	}
+	f.known = known
+	return found
+}
+
+func (f *family) isStray(p process) bool {
+	if birth, ok := f.known[p.pid]; ok && birth == p.birth {
+		return true
+	}
+	return p.birth >= f.command.Birth && bytes.Contains(environment(p.pid), f.marker)
+}
+
+// kill goes on until gone says so, and returns how many processes outlasted it.
+func (f *family) kill(gone func() bool) (survivors int) {
+	for began := time.Now(); ; {
+		members := f.members()
+		for _, p := range members {
+			signalGroup(p.group, syscall.SIGKILL)
+		}
+		time.Sleep(max(killPace, time.Since(began)/10))
+		if gone() {
+			return 0
+		}
+		if time.Since(began) > patience {
+			return living(members)
+		}
+	}
+}
+
+// sweep ends a tree whose holder is dead.
+func sweep(marker string, command started) (survivors int) {
+	f := newFamily(marker, command)
+	return f.kill(func() bool { return living(f.members()) == 0 })
+}
+
+// signalGroup is safe for any member's group: the command leads a session of its
+// own, and no group reaches across sessions. Unlike a signal to one process, it
+// also catches a child forked since the table was read.
+func signalGroup(group int, sig syscall.Signal) {
+	if group > 1 {
+		_ = syscall.Kill(-group, sig) // it may have ended since
+	}
+}
+
+func living(members []process) (n int) {
+	for _, p := range members {
+		if !p.zombie {
+			n++
+		}
+	}
+	return n
+}

@@ -1,0 +1,207 @@
+package holder
+
+import (
+	"encoding/gob"
+	"errors"
+	"os"
+	"os/signal"
+	"runtime"
+	"slices"
+	"syscall"
+	"time"
+)
+
+const (
+	processName = "sluice-holder"
+	grace       = 800 * time.Millisecond // between TERM and KILL
+	patience    = 10 * time.Second       // after KILL, before a process counts as a survivor
+	killPace    = 5 * time.Millisecond
+	followPace  = 500 * time.Millisecond // between looks at the table where orphans aren't adopted
+)
+
+// job travels on the lifeline, not in the holder's arguments, so that a search
+// for the command's name doesn't find its holder.
+type job struct {
+	Path, Dir string
+	Argv, Env []string
+	Marker    string
+	Terminal  bool
+}
+
+// started is the holder's first report. Its second is an Exit.
+type started struct {
+	Pid   int
+	Birth int64
+	Errno syscall.Errno
+}
+
+type order uint8
+
+const (
+	freeze order = iota + 1
+	thaw
+)
+
+// Main returns at once unless this process was started as a holder. Call it
+// first in main and in TestMain.
+func Main() {
+	if len(os.Args) != 1 || os.Args[0] != processName {
+		return
+	}
+	// The command's parent-death signal is tied to the thread that starts it.
+	runtime.LockOSThread()
+	syscall.CloseOnExec(3)
+	syscall.CloseOnExec(4)
+	hold(gob.NewDecoder(os.NewFile(3, "lifeline")), gob.NewEncoder(os.NewFile(4, "reports")))
+	syscall.Exit(0)
+}
+
+// hold ignores errors from reports: if the caller is dead, the lifeline says so.
+func hold(lifeline *gob.Decoder, reports *gob.Encoder) {
+	children, quit := make(chan os.Signal, 1), make(chan os.Signal, 1)
+	signal.Notify(children, syscall.SIGCHLD)
+	signal.Notify(quit, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT)
+
+	var j job
+	if lifeline.Decode(&j) != nil {
+		return
+	}
+	began := j.start()
+	_ = reports.Encode(began)
+	if began.Errno != 0 {
+		_ = reports.Encode(Exit{Code: -1})
+		return
+	}
+
+	orders := make(chan order)
+	go func() {
+		for o := freeze; lifeline.Decode(&o) == nil; {
+			orders <- o
+		}
+		quit <- syscall.SIGHUP
+	}()
+	h := holding{pid: began.Pid, children: children, family: newFamily(j.Marker, began)}
+	h.family.holder = os.Getpid()
+	h.serve(orders, quit)
+	h.end()
+	_ = reports.Encode(h.exit)
+}
+
+func (j job) start() started {
+	attr := &syscall.SysProcAttr{Setsid: true, Setctty: j.Terminal}
+	err := adopt(attr)
+	var pid int
+	if err == nil {
+		pid, err = syscall.ForkExec(j.Path, j.Argv, &syscall.ProcAttr{Dir: j.Dir, Env: j.Env, Files: []uintptr{0, 1, 2}, Sys: attr})
+	}
+	if err != nil {
+		errno := syscall.EINVAL
+		errors.As(err, &errno)
+		return started{Errno: errno}
+	}
+	p, _ := inspect(pid)
+	return started{Pid: pid, Birth: p.birth}
+}
+
+// holding is the state of a holder process.
+type holding struct {
+	pid      int
+	children <-chan os.Signal
+	family   *family
+	exited   bool
+	exit     Exit
+}
+
+func (h *holding) serve(orders <-chan order, quit <-chan os.Signal) {
+	var follow <-chan time.Time
+	if !adopts {
+		follow = time.Tick(followPace)
+	}
+	for !h.exited {
+		select {
+		case <-quit:
+			return
+		case <-h.children:
+			h.reap()
+		case <-follow:
+			h.family.members()
+		case o := <-orders:
+			if o == freeze {
+				h.signal(syscall.SIGSTOP)
+			} else {
+				h.thaw()
+			}
+		}
+	}
+}
+
+// reap collects dead children and reports whether the tree is gone.
+func (h *holding) reap() (gone bool) {
+	for {
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG, nil)
+		switch {
+		case errors.Is(err, syscall.ECHILD):
+			return adopts || living(h.family.members()) == 0
+		case pid == 0:
+			return false
+		case pid == h.pid && !h.exited:
+			h.exited, h.exit = true, Exit{Code: status.ExitStatus()}
+			if status.Signaled() {
+				h.exit.Signal = status.Signal()
+			}
+		}
+	}
+}
+
+// signal reaches each process group once, parents first. The command's own group
+// doesn't wait for the table to be read. The second pass finds the groups that
+// were made during the first.
+func (h *holding) signal(sig syscall.Signal) {
+	var sent []int
+	send := func(group int) {
+		if !slices.Contains(sent, group) {
+			sent = append(sent, group)
+			signalGroup(group, sig)
+		}
+	}
+	if !adopts {
+		h.family.members() // the signal is about to cut the links to orphans
+	}
+	if !h.exited {
+		send(h.pid)
+	}
+	for range 2 {
+		for _, p := range h.family.members() {
+			send(p.group)
+		}
+	}
+}
+
+// thaw goes children first, so that no shell wakes to find its job stopped.
+func (h *holding) thaw() {
+	for _, p := range slices.Backward(h.family.members()) {
+		signalGroup(p.group, syscall.SIGCONT)
+	}
+}
+
+func (h *holding) end() {
+	if h.reap() {
+		return
+	}
+	deadline := time.After(grace)
+	h.signal(syscall.SIGTERM)
+	h.thaw()
+	for !h.reap() {
+		select {
+		case <-h.children:
+		case <-deadline:
+			survivors := h.family.kill(h.reap)
+			if !h.exited {
+				h.exit = Exit{Code: -1, Signal: syscall.SIGKILL}
+			}
+			h.exit.Survivors = survivors
+			return
+		}
+	}
+}

@@ -1,0 +1,204 @@
+// Package holder runs a command so that its whole process tree can be ended.
+//
+// Between the caller and the command stands a holder: this same binary, started
+// again. It adopts every orphan of the tree and ends the tree when it is told
+// to, when the command exits, or when the caller dies and its lifeline closes.
+package holder
+
+import (
+	"crypto/rand"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// Command is a program to run.
+type Command struct {
+	Argv           []string // Argv[0] is found by LookPath
+	Dir            string
+	Env            []string // the whole environment; of two entries with one name the later counts
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	// Terminal is a pty's slave. It replaces the three streams and becomes the
+	// controlling terminal. The caller may close it once Start returns.
+	Terminal *os.File
+}
+
+// Exit is how a command ended.
+type Exit struct {
+	Code      int            // -1 if a signal ended it
+	Signal    syscall.Signal // 0 if it exited by itself
+	Survivors int            // processes that could not be ended, such as another user's
+}
+
+// Success reports an exit with status 0.
+func (e Exit) Success() bool { return e.Code == 0 }
+
+func (e Exit) String() string {
+	text := fmt.Sprintf("exit status %d", e.Code)
+	if e.Signal != 0 {
+		text = fmt.Sprintf("signal %d (%s)", int(e.Signal), e.Signal)
+	}
+	if e.Survivors > 0 {
+		text += fmt.Sprintf("; %d of its processes could not be ended", e.Survivors)
+	}
+	return text
+}
+
+// Tree is a running command with all its descendants. Its methods may be called
+// concurrently, and after it has ended.
+type Tree struct {
+	holder *exec.Cmd
+	pid    int
+	done   chan struct{}
+	exit   Exit
+
+	mu       sync.Mutex
+	lifeline *os.File
+	orders   *gob.Encoder
+}
+
+// Start runs the command in a session of its own, under a new holder.
+func Start(c Command) (*Tree, error) {
+	job, err := c.job()
+	if err != nil {
+		return nil, err
+	}
+	t := &Tree{done: make(chan struct{})}
+	pipe, err := t.startHolder(c)
+	if err != nil {
+		return nil, fmt.Errorf("can't start a holder for %s: %w", c.Argv[0], err)
+	}
+
+	reports := gob.NewDecoder(pipe)
+	var began started
+	if err = t.orders.Encode(job); err == nil {
+		err = reports.Decode(&began)
+	}
+	if began.Errno != 0 {
+		err = began.Errno
+	}
+	t.pid = began.Pid
+	go func() {
+		if reports.Decode(&t.exit) != nil {
+			// The holder was killed, so its orphans are nobody's children now.
+			t.exit = Exit{Code: -1, Signal: syscall.SIGKILL, Survivors: sweep(job.Marker, began)}
+		}
+		pipe.Close()
+		t.lifeline.Close()
+		_ = t.holder.Wait() // the holder's own status says nothing about the command
+		close(t.done)
+	}()
+	if err != nil {
+		t.Stop()
+		t.Wait()
+		return nil, fmt.Errorf("can't run %s: %w", c.Argv[0], err)
+	}
+	return t, nil
+}
+
+func (c Command) job() (job, error) {
+	if len(c.Argv) == 0 {
+		return job{}, errors.New("the command is empty")
+	}
+	dir := c.Dir
+	if dir == "" {
+		dir, _ = os.Getwd()
+	}
+	// A missing folder would otherwise be reported as a missing program.
+	if _, err := os.Stat(dir); err != nil {
+		return job{}, fmt.Errorf("can't run %s: %w", c.Argv[0], err)
+	}
+	path, err := LookPath(c.Argv[0], dir, c.Env)
+	if err != nil {
+		return job{}, err
+	}
+	// The name is unique so that a tree inside a tree carries both markers.
+	marker := "SLUICE_TREE_" + rand.Text() + "=1"
+	env := (&exec.Cmd{Env: append(slices.Clone(c.Env), "PWD="+dir, marker)}).Environ()
+	return job{Path: path, Argv: c.Argv, Dir: dir, Env: env, Marker: marker, Terminal: c.Terminal != nil}, nil
+}
+
+// startHolder returns the pipe on which the holder reports.
+func (t *Tree) startHolder(c Command) (*os.File, error) {
+	self, err := executable()
+	if err != nil {
+		return nil, err
+	}
+	theirOrders, lifeline, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer theirOrders.Close()
+	reports, theirReports, err := os.Pipe()
+	if err != nil {
+		lifeline.Close()
+		return nil, err
+	}
+	defer theirReports.Close()
+
+	t.lifeline, t.orders = lifeline, gob.NewEncoder(lifeline)
+	t.holder = &exec.Cmd{
+		Path: self, Args: []string{processName}, Dir: "/",
+		Env:   []string{"GOMAXPROCS=1"},
+		Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr,
+		ExtraFiles:  []*os.File{theirOrders, theirReports},
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+		WaitDelay:   5 * time.Second,
+	}
+	if c.Terminal != nil {
+		t.holder.Stdin, t.holder.Stdout, t.holder.Stderr = c.Terminal, c.Terminal, c.Terminal
+	}
+	if err := t.holder.Start(); err != nil {
+		lifeline.Close()
+		reports.Close()
+		return nil, err
+	}
+	return reports, nil
+}
+
+// Pid is the command's process id.
+func (t *Tree) Pid() int { return t.pid }
+
+// HolderPid is the holder's process id. On Linux it is an ancestor of every
+// process in the tree.
+func (t *Tree) HolderPid() int { return t.holder.Process.Pid }
+
+// Done is closed when Wait would return.
+func (t *Tree) Done() <-chan struct{} { return t.done }
+
+// Wait returns once the command has exited, the rest of its tree is gone and
+// its output has been copied.
+func (t *Tree) Wait() Exit {
+	<-t.done
+	return t.exit
+}
+
+// Stop sends TERM to the whole tree and, after a grace, KILL. It does not wait.
+func (t *Tree) Stop() {
+	t.lifeline.Close()
+	t.wake()
+}
+
+// Freeze suspends the whole tree. It does not wait.
+func (t *Tree) Freeze() { t.send(freeze) }
+
+// Thaw lets a frozen tree go on.
+func (t *Tree) Thaw() { t.send(thaw) }
+
+func (t *Tree) send(o order) {
+	t.wake()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	_ = t.orders.Encode(o) // fails only when the tree is ending anyway
+}
+
+// wake continues the holder, in case something suspended it.
+func (t *Tree) wake() { _ = t.holder.Process.Signal(syscall.SIGCONT) }
