@@ -1,0 +1,4 @@
+// Sluice supervises coding agents that work side by side on one repository.
+package main
+
+func main() {}

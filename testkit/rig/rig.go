@@ -1,0 +1,227 @@
+// Package rig runs the real sluice binary as a user would: in a scratch
+// repository, with a home, a git config and a PATH of its own. Nothing of the
+// developer's environment gets in, so no test can start their agents or spend
+// their money.
+package rig
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+// Deadline bounds every wait. It is generous because only a failing test reaches it.
+const Deadline = 60 * time.Second
+
+const gitConfig = `[user]
+	name = Test User
+	email = user@example.test
+[init]
+	defaultBranch = main
+[maintenance]
+	auto = false
+[gc]
+	auto = 0
+`
+
+// Rig is one user's machine.
+type Rig struct {
+	Root  string // holds everything below
+	Dir   string // where commands run: at first, the repository
+	Home  string
+	State string // SLUICE_HOME
+	Bin   string // first on PATH
+
+	tb   testing.TB
+	env  []string
+	used *sync.Map // each place where sluice ran, and so may have left a supervisor
+}
+
+// New returns a rig whose repository has one commit, of README.md, on main.
+// When the test ends, it runs `sluice down` and fails if any process is left.
+func New(tb testing.TB) *Rig {
+	tb.Helper()
+	root, err := os.MkdirTemp("", "rig")
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(func() { os.RemoveAll(root) })
+	r := furnish(tb, root)
+	tb.Cleanup(r.close)
+	return r
+}
+
+// furnish makes a rig in root. Files already in root/repo join the first commit.
+func furnish(tb testing.TB, root string) *Rig {
+	tb.Helper()
+	binary := Binary(tb)
+	root, err := filepath.EvalSymlinks(root)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	in := func(name string) string { return filepath.Join(root, name) }
+	r := &Rig{Root: root, Dir: in("repo"), Home: in("home"), State: in("state"), Bin: in("bin"), tb: tb, used: new(sync.Map)}
+	r.env = []string{
+		"HOME=" + r.Home, "SLUICE_HOME=" + r.State, "TMPDIR=" + in("tmp"),
+		"PATH=" + r.Bin + ":" + filepath.Dir(binary),
+		"SHELL=/bin/sh", "LANG=C.UTF-8", "TERM=xterm-256color", "GIT_CONFIG_NOSYSTEM=1",
+		// A binary built with -race would otherwise sleep for a second at exit,
+		// and a supervisor's report would go unseen.
+		"GORACE=atexit_sleep_ms=0 log_path=" + in("race"),
+		r.marker(),
+	}
+	r.check(os.MkdirAll(r.Bin, 0o755))
+	r.check(os.MkdirAll(in("tmp"), 0o755))
+	r.Write(filepath.Join(r.Home, ".gitconfig"), gitConfig)
+	if !r.Exists("README.md") {
+		r.Write("README.md", "# Scratch\n")
+	}
+	r.Git("init", "-q")
+	r.Commit("Start")
+	return r
+}
+
+func (r *Rig) check(err error) {
+	r.tb.Helper()
+	if err != nil {
+		r.tb.Fatal(err)
+	}
+}
+
+// In returns the same machine with commands running in another folder.
+func (r *Rig) In(dir string) *Rig {
+	other := *r
+	other.Dir, other.env = r.Path(dir), r.Env()
+	return &other
+}
+
+// For returns the same machine, reporting failures to a subtest.
+func (r *Rig) For(tb testing.TB) *Rig {
+	other := r.In(".")
+	other.tb = tb
+	return other
+}
+
+// Env returns the whole environment of the rig's commands.
+func (r *Rig) Env() []string { return slices.Clone(r.env) }
+
+// Getenv returns one variable of Env.
+func (r *Rig) Getenv(name string) string {
+	for _, entry := range r.env {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// Setenv sets a variable for the commands that follow.
+func (r *Rig) Setenv(name, value string) {
+	r.Unsetenv(name)
+	r.env = append(r.env, name+"="+value)
+}
+
+// Unsetenv removes a variable.
+func (r *Rig) Unsetenv(name string) {
+	r.env = slices.DeleteFunc(r.Env(), func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+}
+
+// Link puts programs of the host on the rig's PATH, each given by name or by
+// path. It skips the test if one is not installed.
+func (r *Rig) Link(programs ...string) {
+	r.tb.Helper()
+	for _, program := range programs {
+		path, err := exec.LookPath(program)
+		if err != nil {
+			r.tb.Skipf("%s is not installed", program)
+		}
+		r.check(os.Symlink(path, filepath.Join(r.Bin, filepath.Base(program))))
+		if program == "go" {
+			cache, err := exec.Command(path, "env", "GOCACHE").Output()
+			r.check(err)
+			r.Setenv("GOCACHE", strings.TrimSpace(string(cache)))
+			r.Setenv("GOPROXY", "off")
+			r.Setenv("GOTOOLCHAIN", "local")
+			r.Exec("go", "telemetry", "off") // its uploader would outlive the test
+		}
+	}
+}
+
+// Program puts a shell script on the rig's PATH and returns its path.
+func (r *Rig) Program(name, script string) string {
+	r.tb.Helper()
+	path := filepath.Join(r.Bin, name)
+	// A child writes it: a file open for writing in this process is inherited
+	// by parallel tests' forks, and can't be run meanwhile ("text file busy").
+	cmd := r.Command("sh", "-c", `cat >"$0" && chmod +x "$0"`, path)
+	cmd.Stdin = strings.NewReader("#!/bin/sh\n" + script + "\n")
+	r.succeed(cmd)
+	return path
+}
+
+// Path resolves a path against Dir. Every method that takes a path does so.
+func (r *Rig) Path(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(r.Dir, path)
+}
+
+// Write writes a file and the folders above it.
+func (r *Rig) Write(path, content string) {
+	r.tb.Helper()
+	r.check(os.MkdirAll(filepath.Dir(r.Path(path)), 0o755))
+	r.check(os.WriteFile(r.Path(path), []byte(content), 0o644))
+}
+
+// Read returns a file's content.
+func (r *Rig) Read(path string) string {
+	r.tb.Helper()
+	content, err := os.ReadFile(r.Path(path))
+	r.check(err)
+	return string(content)
+}
+
+// Exists reports whether there is anything at path.
+func (r *Rig) Exists(path string) bool {
+	_, err := os.Lstat(r.Path(path))
+	return err == nil
+}
+
+// Git runs git, which must succeed, and returns its output without the last line break.
+func (r *Rig) Git(args ...string) string {
+	r.tb.Helper()
+	return strings.TrimSuffix(r.succeed(r.Command("git", args...)), "\n")
+}
+
+// Commit commits everything in Dir and returns the commit.
+func (r *Rig) Commit(message string) string {
+	r.tb.Helper()
+	r.Git("add", "-A")
+	r.Git("commit", "-q", "--allow-empty", "-m", message)
+	return r.Git("rev-parse", "HEAD")
+}
+
+// Eventually waits for a condition that no event announces.
+func (r *Rig) Eventually(what string, holds func() bool) {
+	r.tb.Helper()
+	if !poll(holds) {
+		r.tb.Fatalf("waited %v for %s", Deadline, what)
+	}
+}
+
+func poll(holds func() bool) bool {
+	end := time.Now().Add(Deadline)
+	for pause := 2 * time.Millisecond; !holds(); pause = min(2*pause, 100*time.Millisecond) {
+		if time.Now().After(end) {
+			return false
+		}
+		time.Sleep(pause)
+	}
+	return true
+}
