@@ -37,6 +37,9 @@ type Launch struct {
 	Mode      Mode
 	Args      []string
 	Env       []string
+	// Keyboard types into the agent's terminal once it runs, for dialogs that
+	// no hook can answer.
+	Keyboard io.Writer
 
 	Conversation string // to resume; empty starts a new one
 	Fork         bool   // go on in a copy of Conversation

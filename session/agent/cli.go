@@ -28,6 +28,7 @@ type CLI struct {
 	Setup *Setup
 
 	provider string
+	headless headless
 }
 
 // Setup is a step that a CLI needs once before it can be governed. It changes
@@ -68,6 +69,7 @@ func Lookup(name string) (CLI, bool) {
 	switch name {
 	case "claude":
 		return CLI{
+			Adapter: claude{}, headless: claude{},
 			Name: name, Title: "Claude Code", Program: "claude", Tested: "2.1.358",
 			Install: "npm install -g @anthropic-ai/claude-code",
 			Dollars: true, Forks: true, Think: "opus", Execute: "sonnet", provider: "anthropic",

@@ -1,5 +1,7 @@
 package agent
 
+import "fmt"
+
 // HeadlessCall is one read-only, stateless question to a CLI.
 type HeadlessCall struct {
 	Dir     string // what it may read; the caller runs it there
@@ -20,4 +22,24 @@ type Answer struct {
 	Text    string
 	Spent   []Response
 	Failure *Failure // an API error, even if the CLI exited 0
+}
+
+type headless interface {
+	invoke(HeadlessCall) (Invocation, error)
+	answer(call HeadlessCall, stdout, stderr []byte) Answer
+}
+
+// Headless prepares a call that can read call.Dir and change nothing.
+func (c CLI) Headless(call HeadlessCall) (Invocation, error) { return c.headless.invoke(call) }
+
+// Answer reads what a headless call printed. An exit status other than 0 is an
+// error unless the output names an API error; what was spent counts either way.
+func (c CLI) Answer(call HeadlessCall, stdout, stderr []byte, exit int) (Answer, error) {
+	answer := c.headless.answer(call, stdout, stderr)
+	if answer.Failure != nil {
+		answer.Text = ""
+	} else if exit != 0 {
+		return Answer{Spent: answer.Spent}, fmt.Errorf("%s exited with status %d: %s", c.Title, exit, oneLine(string(stderr)))
+	}
+	return answer, nil
 }

@@ -45,6 +45,8 @@ func listPrice(model string) (Price, bool) {
 		return Price{10, 1, 12.5, 50}, true
 	case "gpt-6-sol":
 		return Price{2, 0.2, 2.5, 10}, true
+	case "gpt-6.1-terra":
+		return Price{1, 0.05, 1.25, 5}, true
 	case "gpt-6-luna":
 		return Price{0.1, 0.01, 0.125, 0.5}, true
 	case "gpt-5.6-sol":

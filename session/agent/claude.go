@@ -1,0 +1,216 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+)
+
+// claude is Claude Code. Its hooks come from a settings file of ours, which
+// adds to the user's.
+type claude struct{}
+
+type claudeRun struct {
+	*run
+	meter *claudeMeter
+	began bool // guarded
+}
+
+func (claude) Start(launch Launch, gov Governor) (Run, error) {
+	r := &claudeRun{run: newRun(launch, gov)}
+	r.meter = newClaudeMeter(r.run)
+	settings, err := r.configure()
+	if err != nil {
+		r.end()
+		return nil, err
+	}
+	modes := map[Mode]string{ModeAsk: "manual", ModeEdits: "acceptEdits", ModeAuto: "auto", ModeBypass: "bypassPermissions"}
+	r.argv = slices.Concat(
+		// A name spares the request for a title.
+		[]string{"claude", "--settings", settings, "--name=" + launch.Task},
+		option("--permission-mode", modes[launch.Mode]), option("--model", launch.Model), option("--resume", launch.Conversation))
+	if launch.Fork {
+		r.argv = append(r.argv, "--fork-session")
+	}
+	r.argv = slices.Concat(r.argv, launch.Args, option("--", asMessage(launch.Prompt)))
+	go r.meter.transcripts.follow(r.ctx)
+	return r, nil
+}
+
+type claudeHook struct {
+	hookInput
+	Error      string `json:"error"`
+	Background []struct {
+		Type   string `json:"type"`
+		Status string `json:"status"`
+	} `json:"background_tasks"`
+	RateLimits map[string]struct {
+		Used     float64 `json:"used_percentage"`
+		ResetsAt int64   `json:"resets_at"`
+	} `json:"rate_limits"`
+}
+
+func (r *claudeRun) Hook(ctx context.Context, event string, payload []byte) ([]byte, error) {
+	var in claudeHook
+	if err := json.Unmarshal(payload, &in); err != nil {
+		return nil, fmt.Errorf("reading Claude Code's %s hook: %w", event, err)
+	}
+	main := in.Subagent == ""
+	switch event {
+	case "SessionStart":
+		r.meter.watch(in.Transcript)
+		r.gov.Began(in.Session)
+		if r.holds(func() bool { first := !r.began; r.began = true; return first && r.prompts == 0 }) {
+			r.doing(map[bool]Activity{true: Idle, false: Working}[r.launch.Prompt == ""], "")
+		}
+	case "UserPromptSubmit":
+		if !strings.HasPrefix(in.Prompt, "<task-notification>") {
+			r.prompted(in.Prompt)
+		}
+		r.doing(Working, "")
+		return nil, r.gov.Proceed(ctx)
+	case "PreToolUse":
+		if in.Tool == "Agent" {
+			// Each subagent opens with a request of its own, before any other hook.
+			r.meter.catchUp(ctx, main)
+			if err := r.gov.Proceed(ctx); err != nil {
+				return nil, err
+			}
+		}
+		return refuseTool(r.gov.Tool(toolCall(in.Tool, in.Input, in.Dir))), nil
+	case "PermissionRequest":
+		return answerPrompt(r.permit(ctx, toolCall(in.Tool, in.Input, in.Dir))), nil
+	case "PostToolUse", "PostToolUseFailure":
+		r.toolEnded(toolCall(in.Tool, in.Input, in.Dir), event == "PostToolUseFailure")
+	case "PostToolBatch":
+		r.meter.settle(ctx, main)
+		return nil, r.gov.Proceed(ctx)
+	case "PreCompact":
+		return nil, r.gov.Proceed(ctx)
+	case "Stop":
+		return r.stop(ctx, in)
+	case "StopFailure":
+		if main {
+			r.gov.Failed(claudeFailure(in.Error, in.LastMessage))
+			r.doing(Idle, "")
+		}
+	case "StatusLine":
+		var windows []Window
+		for _, limit := range in.RateLimits {
+			windows = append(windows, Window{limit.Used, time.Unix(limit.ResetsAt, 0)})
+		}
+		r.allowance(windows)
+	}
+	return nil, nil
+}
+
+func (r *claudeRun) stop(ctx context.Context, in claudeHook) ([]byte, error) {
+	r.meter.settle(ctx, true)
+	for _, task := range in.Background {
+		if task.Type == "subagent" && task.Status == "running" {
+			return nil, nil // its result starts another turn
+		}
+	}
+	reason, err := r.stopping(ctx, in.LastMessage)
+	if reason == "" {
+		r.doing(Idle, "")
+	}
+	return block(reason), err
+}
+
+func claudeFailure(class, message string) Failure {
+	f := failure(0, message)
+	switch class {
+	case "rate_limit":
+		if f.Kind != UsageLimit {
+			f.Kind = RateLimit
+		}
+	case "authentication_failed", "billing_error", "oauth_org_not_allowed":
+		f.Kind = Login
+	case "invalid_request", "model_not_found", "max_output_tokens":
+		f.Kind = BadRequest
+	}
+	return f
+}
+
+func (r *claudeRun) Signal(code int, payload string) {
+	// Before the hooks are up, "idle" may be a dialog that Enter would answer.
+	if code == statusCode && (strings.Contains(payload, "state=blocked") || r.holds(func() bool { return r.began })) {
+		r.status(payload)
+	}
+}
+
+func (r *claudeRun) Send(ctx context.Context, pty io.Writer, text string) error {
+	return r.deliver(ctx, text, func(message string) error {
+		// Ctrl-S sets the person's draft aside until the message is in.
+		keys := slices.Concat([]string{"\x13"}, smallPastes(message), []string{"\r"})
+		return r.press(ctx, pty, 50*time.Millisecond, keys...)
+	})
+}
+
+// smallPastes splits a message, because Claude Code tells the model to distrust
+// a paste of four lines or 800 characters.
+func smallPastes(message string) (pastes []string) {
+	start, lines := 0, 0
+	for i, r := range message {
+		if i-start >= 700 || r == '\n' && lines == 2 {
+			pastes, start, lines = append(pastes, paste(message[start:i])), i, 0
+		}
+		if r == '\n' {
+			lines++
+		}
+	}
+	if len(pastes) > 100 {
+		return []string{paste(message)}
+	}
+	return append(pastes, paste(message[start:]))
+}
+
+func (r *claudeRun) Close() {
+	r.meter.transcripts.read()
+	r.end()
+}
+
+func (claude) invoke(call HeadlessCall) (Invocation, error) {
+	// Only the user's own settings load: they may hold the login, while a
+	// project's are part of the work under review.
+	argv := []string{
+		"claude", "-p", "--output-format", "json", "--tools", "Read,Grep,Glob", "--permission-mode", "dontAsk",
+		"--strict-mcp-config", "--setting-sources", "user", "--no-session-persistence", "--disable-slash-commands",
+		"--settings", `{"disableAllHooks":true,"autoMemoryEnabled":false,"includeGitInstructions":false,"env":{"CLAUDE_CODE_MAX_RETRIES":"1"}}`,
+		"--add-dir", call.Scratch,
+	}
+	return Invocation{append(argv, option("--model", call.Model)...), call.Env, asMessage(call.Prompt)}, nil
+}
+
+func (claude) answer(_ HeadlessCall, stdout, _ []byte) (answer Answer) {
+	var result struct {
+		Text   string `json:"result"`
+		Failed bool   `json:"is_error"`
+		Status int    `json:"api_error_status"`
+		Reason string `json:"terminal_reason"`
+		Models map[string]struct {
+			Input      int64    `json:"inputTokens"`
+			CacheRead  int64    `json:"cacheReadInputTokens"`
+			CacheWrite int64    `json:"cacheCreationInputTokens"`
+			Output     int64    `json:"outputTokens"`
+			USD        *float64 `json:"costUSD"`
+		} `json:"modelUsage"`
+	}
+	if json.Unmarshal(stdout, &result) != nil {
+		return answer
+	}
+	for model, u := range result.Models {
+		answer.Spent = append(answer.Spent, Response{model, false, u.Input, u.CacheRead, u.CacheWrite, u.Output, u.USD})
+	}
+	if !result.Failed {
+		answer.Text = result.Text
+	} else if result.Reason == "api_error" {
+		answer.Failure = new(failure(result.Status, result.Text))
+	}
+	return answer
+}

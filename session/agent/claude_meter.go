@@ -1,0 +1,198 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	secretHeader = "x-sluice-secret"
+	// usageLimit is how long a hook waits for the usage of the response that led to it.
+	usageLimit = 3 * time.Second
+)
+
+// claudeMeter counts responses. Telemetry is exact, priced and prompt, but it
+// has one destination. Where the user or their company has taken that, the
+// transcripts serve, which lack prices and compaction.
+type claudeMeter struct {
+	*run
+	transcripts tail
+
+	// Guarded by run.mu.
+	paths     []string
+	counted   fresh
+	telemetry bool         // it has been heard from
+	unsettled map[bool]int // responses that no hook has followed yet, by whether they are the main loop's
+}
+
+func newClaudeMeter(r *run) *claudeMeter {
+	m := &claudeMeter{run: r, counted: newFresh(), unsettled: map[bool]int{}}
+	m.transcripts.find, m.transcripts.line = m.findTranscripts, m.readTranscript
+	return m
+}
+
+func (m *claudeMeter) count(id string, at time.Time, response Response, subagent bool) {
+	if !m.holds(func() bool { return m.counted.first(id, at) }) {
+		return
+	}
+	m.gov.Spent(response)
+	if response.Turn || subagent {
+		m.update(func() { m.unsettled[response.Turn]++ })
+	}
+}
+
+// catchUp waits for the usage of the latest response, which can trail its hooks.
+func (m *claudeMeter) catchUp(ctx context.Context, main bool) {
+	m.await(ctx, usageLimit, func() bool { return m.unsettled[main] > 0 })
+}
+
+// settle is catchUp for the last hook before the next request.
+func (m *claudeMeter) settle(ctx context.Context, main bool) {
+	m.catchUp(ctx, main)
+	m.update(func() { m.unsettled[main] = 0 })
+}
+
+// listen receives telemetry on loopback until the run ends. The secret keeps
+// other users of the machine from moving the counters.
+func (m *claudeMeter) listen() (endpoint, secret string, err error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", "", fmt.Errorf("listening for Claude Code's usage: %w", err)
+	}
+	secret = rand.Text()
+	server := &http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if subtle.ConstantTimeCompare([]byte(req.Header.Get(secretHeader)), []byte(secret)) != 1 {
+			w.WriteHeader(http.StatusForbidden)
+			return
+		}
+		var batch otlpLogs
+		if err := json.NewDecoder(http.MaxBytesReader(w, req.Body, logLineLimit)).Decode(&batch); err != nil {
+			w.WriteHeader(http.StatusBadRequest)
+			return
+		}
+		m.readTelemetry(batch)
+		_, _ = w.Write([]byte("{}"))
+	})}
+	go func() { _ = server.Serve(listener) }()
+	context.AfterFunc(m.ctx, func() { _ = server.Close() })
+	return "http://" + listener.Addr().String() + "/v1/logs", secret, nil
+}
+
+type otlpLogs struct {
+	ResourceLogs []struct {
+		ScopeLogs []struct {
+			LogRecords []otlpRecord
+		}
+	}
+}
+
+type otlpRecord struct {
+	Attributes []struct {
+		Key   string
+		Value struct {
+			StringValue           string
+			IntValue, DoubleValue json.Number
+		}
+	}
+}
+
+func (m *claudeMeter) readTelemetry(batch otlpLogs) {
+	m.update(func() { m.telemetry = true })
+	for _, resource := range batch.ResourceLogs {
+		for _, scope := range resource.ScopeLogs {
+			for _, record := range scope.LogRecords {
+				m.readRecord(record)
+			}
+		}
+	}
+}
+
+func (m *claudeMeter) readRecord(record otlpRecord) {
+	fields := map[string]string{}
+	for _, a := range record.Attributes {
+		fields[a.Key] = cmp.Or(a.Value.StringValue, a.Value.IntValue.String(), a.Value.DoubleValue.String())
+	}
+	if fields["event.name"] != "api_request" {
+		return
+	}
+	tokens := func(name string) int64 {
+		n, _ := strconv.ParseInt(fields[name+"_tokens"], 10, 64)
+		return n
+	}
+	source := fields["query_source"]
+	response := Response{
+		Model: fields["model"], Turn: strings.HasPrefix(source, "repl_main_thread"),
+		Input: tokens("input"), CacheRead: tokens("cache_read"), CacheWrite: tokens("cache_creation"), Output: tokens("output"),
+	}
+	if usd, err := strconv.ParseFloat(fields["cost_usd"], 64); err == nil {
+		response.USD = &usd
+	}
+	// A gateway may give no request id, or the same one every time.
+	id := fields["event.timestamp"] + " " + fields["event.sequence"]
+	if !m.holds(func() bool { return m.counted.seen["transcript "+fields["request_id"]] }) {
+		m.count(id, time.Now(), response, strings.HasPrefix(source, "agent"))
+	}
+}
+
+func (m *claudeMeter) watch(transcript string) {
+	m.update(func() {
+		if !slices.Contains(m.paths, transcript) {
+			m.paths = append(m.paths, transcript)
+		}
+	})
+}
+
+func (m *claudeMeter) findTranscripts() (paths []string) {
+	var sessions []string
+	if m.holds(func() bool { sessions = m.paths; return m.telemetry }) {
+		return nil
+	}
+	for _, path := range sessions {
+		paths = append(append(paths, path), logsIn(filepath.Join(strings.TrimSuffix(path, ".jsonl"), "subagents"))...)
+	}
+	return paths
+}
+
+func (m *claudeMeter) readTranscript(_ string, line []byte) {
+	var entry struct {
+		Type        string
+		Timestamp   time.Time
+		RequestID   string
+		IsSidechain bool
+		Message     struct {
+			ID, Model string
+			Usage     struct {
+				Input      int64 `json:"input_tokens"`
+				CacheRead  int64 `json:"cache_read_input_tokens"`
+				CacheWrite int64 `json:"cache_creation_input_tokens"`
+				Output     int64 `json:"output_tokens"`
+			}
+		}
+	}
+	if json.Unmarshal(line, &entry) != nil || entry.Type != "assistant" || entry.Message.Model == "<synthetic>" {
+		return
+	}
+	// Telemetry that starts late must not count this response again.
+	if m.holds(func() bool {
+		if !m.telemetry && entry.RequestID != "" {
+			m.counted.seen["transcript "+entry.RequestID] = true
+		}
+		return m.telemetry
+	}) {
+		return
+	}
+	u := entry.Message.Usage
+	response := Response{entry.Message.Model, !entry.IsSidechain, u.Input, u.CacheRead, u.CacheWrite, u.Output, nil}
+	m.count(entry.Message.ID, entry.Timestamp, response, entry.IsSidechain)
+}

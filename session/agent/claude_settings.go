@@ -1,0 +1,106 @@
+package agent
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+type claudeSettings struct {
+	// A project's settings could otherwise silence our hooks.
+	DisableAllHooks bool `json:"disableAllHooks"`
+	// The agents view moves the conversation to a daemon outside our process tree.
+	DisableAgentView bool                   `json:"disableAgentView"`
+	Env              map[string]string      `json:"env"`
+	Hooks            map[string][]hookGroup `json:"hooks"`
+	StatusLine       claudeStatusLine       `json:"statusLine"`
+	Permissions      struct {
+		Allow []string `json:"allow"`
+	} `json:"permissions"`
+}
+
+type claudeStatusLine struct {
+	Type    string  `json:"type"`
+	Command string  `json:"command"`
+	Padding int     `json:"padding,omitempty"`
+	Refresh float64 `json:"refreshInterval,omitempty"`
+}
+
+// configure writes the run's settings file, and returns its path.
+func (r *claudeRun) configure() (string, error) {
+	launch := r.launch
+	theirEnv, statusLine := usersClaudeSettings(launch)
+	settings := claudeSettings{
+		DisableAgentView: true,
+		// It would retry in silence for three minutes, unseen by the breaker.
+		Env:   map[string]string{"CLAUDE_CODE_MAX_RETRIES": "0", "CLAUDE_CODE_RETRY_WATCHDOG": "0"},
+		Hooks: map[string][]hookGroup{},
+	}
+	for _, event := range []string{
+		"SessionStart", "UserPromptSubmit", "PreToolUse", "PermissionRequest", "PostToolUse",
+		"PostToolUseFailure", "PostToolBatch", "PreCompact", "Stop", "StopFailure",
+	} {
+		entry := hookEntry{Type: "command", Command: hookCommand(launch.Sluice, "claude", event), Timeout: int64(hookLimit.Seconds())}
+		if event == "PreToolUse" {
+			entry.OnFailure = "block"
+		}
+		settings.Hooks[event] = []hookGroup{{[]hookEntry{entry}}}
+	}
+	// A second slash makes a rule's path absolute.
+	settings.Permissions.Allow = []string{"Read(/" + launch.Brief + ")", "Read(/" + launch.Outbox + "/**)", "Edit(/" + launch.Outbox + "/**)"}
+
+	// Only the status line hears of the usage window. Ours replaces the user's, so it runs theirs.
+	r.env = append(slices.Clone(launch.Env), "SLUICE_STATUS_LINE="+statusLine.Command)
+	settings.StatusLine = statusLine
+	settings.StatusLine.Type = "command"
+	settings.StatusLine.Command = `status=$(cat); printf '%s\n' "$status" | ` + hookCommand(launch.Sluice, "claude", "StatusLine") +
+		`; printf '%s\n' "$status" | eval "$SLUICE_STATUS_LINE"`
+
+	enabled := slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(theirEnv["CLAUDE_CODE_ENABLE_TELEMETRY"]))
+	if !enabled || cmp.Or(theirEnv["OTEL_LOGS_EXPORTER"], "none") == "none" {
+		endpoint, secret, err := r.meter.listen()
+		if err != nil {
+			return "", err
+		}
+		r.env = append(r.env, "OTEL_EXPORTER_OTLP_LOGS_HEADERS="+secretHeader+"="+secret)
+		maps.Copy(settings.Env, map[string]string{
+			"CLAUDE_CODE_ENABLE_TELEMETRY": "1", "OTEL_LOGS_EXPORTER": "otlp", "OTEL_LOGS_EXPORT_INTERVAL": "10",
+			"OTEL_EXPORTER_OTLP_LOGS_PROTOCOL": "http/json", "OTEL_EXPORTER_OTLP_LOGS_ENDPOINT": endpoint,
+			"OTEL_EXPORTER_OTLP_LOGS_COMPRESSION": "none",
+		})
+		if !enabled {
+			settings.Env["OTEL_METRICS_EXPORTER"], settings.Env["OTEL_TRACES_EXPORTER"] = "none", "none"
+		}
+	}
+	path := filepath.Join(launch.Scratch, "claude-settings.json")
+	return path, os.WriteFile(path, encode(settings), 0o600)
+}
+
+// usersClaudeSettings finds the variables and the status line that Claude Code would use without us.
+func usersClaudeSettings(launch Launch) (map[string]string, claudeStatusLine) {
+	var theirs struct {
+		Env        map[string]json.RawMessage `json:"env"`
+		StatusLine claudeStatusLine           `json:"statusLine"`
+	}
+	home := cmp.Or(getenv(launch.Env, "CLAUDE_CONFIG_DIR"), filepath.Join(getenv(launch.Env, "HOME"), ".claude"))
+	for _, path := range []string{
+		filepath.Join(home, "settings.json"),
+		filepath.Join(launch.Dir, ".claude", "settings.json"),
+		filepath.Join(launch.Repo, ".claude", "settings.local.json"),
+		filepath.Join(launch.Dir, ".claude", "settings.local.json"),
+	} {
+		// Claude Code itself tells the user of a file that it can't read.
+		data, _ := os.ReadFile(path)
+		_ = json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &theirs)
+	}
+	env := map[string]string{}
+	for _, name := range []string{"CLAUDE_CODE_ENABLE_TELEMETRY", "OTEL_LOGS_EXPORTER"} {
+		env[name] = cmp.Or(strings.Trim(string(theirs.Env[name]), `"`), getenv(launch.Env, name))
+	}
+	return env, theirs.StatusLine
+}

@@ -1,0 +1,183 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+// run is what the runs of all hooked CLIs share: the agent's activity, its open
+// permission prompts, and the means to wait for either to change.
+type run struct {
+	launch    Launch
+	gov       Governor
+	argv, env []string
+	ctx       context.Context // ends with the run
+	end       context.CancelFunc
+
+	sending sync.Mutex // one message at a time
+	telling sync.Mutex // keeps reports of activity in order
+
+	mu       sync.Mutex
+	changed  chan struct{} // closed and replaced at every change
+	activity Activity
+	detail   string
+	prompts  int
+	permits  []*openPermit
+}
+
+type openPermit struct {
+	summary  string
+	withdraw context.CancelFunc
+}
+
+func newRun(launch Launch, gov Governor) *run {
+	ctx, end := context.WithCancel(context.Background())
+	return &run{launch: launch, gov: gov, env: launch.Env, ctx: ctx, end: end, changed: make(chan struct{})}
+}
+
+func (r *run) Command() (argv, env []string) { return r.argv, r.env }
+
+// update changes guarded state and wakes those who wait for it.
+func (r *run) update(change func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change()
+	close(r.changed)
+	r.changed = make(chan struct{})
+}
+
+// holds evaluates a condition on guarded state.
+func (r *run) holds(condition func() bool) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return condition()
+}
+
+// await waits for a condition on guarded state, and reports whether it came true in time.
+func (r *run) await(ctx context.Context, limit time.Duration, condition func() bool) bool {
+	timeout := time.After(limit)
+	for {
+		r.mu.Lock()
+		met, changed := condition(), r.changed
+		r.mu.Unlock()
+		if met {
+			return true
+		}
+		select {
+		case <-changed:
+		case <-timeout:
+			return false
+		case <-ctx.Done():
+			return false
+		case <-r.ctx.Done():
+			return false
+		}
+	}
+}
+
+// doing reports an activity if it is news. A dialog that closes, or a turn that
+// ends, has settled whatever was being asked.
+func (r *run) doing(activity Activity, detail string) {
+	r.telling.Lock()
+	defer r.telling.Unlock()
+	var was Activity
+	var same bool
+	r.update(func() {
+		was, same = r.activity, r.activity == activity && r.detail == detail
+		r.activity, r.detail = activity, detail
+	})
+	if activity == Idle || was == Blocked && activity != Blocked {
+		r.withdraw("")
+	}
+	if !same {
+		r.gov.Doing(activity, detail)
+	}
+}
+
+func (r *run) is(activity Activity) bool {
+	return r.holds(func() bool { return r.activity == activity })
+}
+
+// prompted reports a submitted message, which also confirms a Send.
+func (r *run) prompted(text string) {
+	r.gov.Prompted(text)
+	r.update(func() { r.prompts++ })
+}
+
+// permit asks the governor, until the prompt is withdrawn.
+func (r *run) permit(ctx context.Context, call ToolCall) Permission {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(r.ctx, cancel)()
+	open := &openPermit{call.Summary, cancel}
+	r.update(func() { r.permits = append(r.permits, open) })
+	permission := r.gov.Permit(ctx, call)
+	r.update(func() { r.permits = slices.DeleteFunc(r.permits, func(p *openPermit) bool { return p == open }) })
+	if ctx.Err() != nil {
+		return Permission{}
+	}
+	return permission
+}
+
+// withdraw ends the prompts about one call, or all of them if summary is empty.
+func (r *run) withdraw(summary string) {
+	r.update(func() {
+		for _, open := range r.permits {
+			if summary == "" || open.summary == summary {
+				open.withdraw()
+			}
+		}
+	})
+}
+
+func (r *run) toolEnded(call ToolCall, failed bool) {
+	r.withdraw(call.Summary)
+	r.gov.ToolEnded(call, failed)
+}
+
+// stopping asks whether the turn may end. A reason to go on means another model
+// request, so it is returned only once the agent may proceed.
+func (r *run) stopping(ctx context.Context, lastMessage string) (string, error) {
+	reason := r.gov.Stopping(ctx, lastMessage)
+	if reason == "" {
+		return "", nil
+	}
+	return reason, r.gov.Proceed(ctx)
+}
+
+// statusCode is the OSC by which Claude Code and Codex say what they are doing.
+const statusCode = 7501
+
+// status follows a report such as "state=blocked:app=codex:kind=permission".
+// It is the only sign of Esc, which fires no hook.
+func (r *run) status(payload string) {
+	fields := map[string]string{}
+	for field := range strings.SplitSeq(payload, ":") {
+		key, value, _ := strings.Cut(field, "=")
+		fields[key] = value
+	}
+	if fields["id"] != "" {
+		return // about one part of the program, such as a subagent
+	}
+	switch fields["state"] {
+	case "working":
+		r.doing(Working, "")
+	case "idle", "done", "error":
+		r.doing(Idle, "")
+	case "blocked":
+		r.doing(Blocked, "a prompt in its pane")
+	}
+}
+
+// allowance reports the window that will run out first, if there is any.
+func (r *run) allowance(windows []Window) {
+	if len(windows) > 0 {
+		r.gov.Allowance(slices.MaxFunc(windows, func(a, b Window) int {
+			return cmp.Or(cmp.Compare(a.UsedPercent, b.UsedPercent), a.ResetsAt.Compare(b.ResetsAt))
+		}))
+	}
+}
