@@ -1,0 +1,244 @@
+package diffview
+
+import (
+	"fmt"
+	"strings"
+
+	"sluice/plain"
+	"sluice/worktree"
+)
+
+// A line's kind is the sign that git gives it.
+const (
+	kept    = ' '
+	added   = '+'
+	deleted = '-'
+)
+
+type line struct {
+	text     string
+	old, new int   // its number on each side; 0 where it has none
+	mate     *line // the line that it replaces, or that replaces it
+	above    *line // the line before it on its own side, for the lexer's state
+	ink      *ink  // nil until it is first drawn
+	kind     byte
+	unended  bool // the file ends here, with no line break
+	drawn    bool
+}
+
+type hunk struct {
+	heading string
+	lines   []*line
+	// The lines cover [oldStart, oldEnd) and [newStart, newEnd).
+	oldStart, oldEnd, newStart, newEnd int
+}
+
+type file struct {
+	worktree.FileDiff
+	hunks  []*hunk
+	source []string // the new side, once the caller has supplied it
+	folded bool
+	undrawn int // changed lines that have never been on screen, and 1 for the title
+	titled bool
+}
+
+func parseFile(diff worktree.FileDiff) *file {
+	f := &file{FileDiff: diff, folded: diff.Generated, undrawn: 1}
+	for _, raw := range diff.Hunks {
+		h := parseHunk(raw)
+		f.hunks = append(f.hunks, h)
+		for _, l := range h.lines {
+			if l.kind != kept {
+				f.undrawn++
+			}
+		}
+	}
+	return f
+}
+
+func parseHunk(raw worktree.Hunk) *hunk {
+	h := &hunk{heading: raw.Heading, oldStart: raw.OldStart, oldEnd: raw.OldStart, newStart: raw.NewStart, newEnd: raw.NewStart}
+	body := string(raw.Body)
+	slab := make([]line, 0, strings.Count(body, "\n")+1)
+	h.lines = make([]*line, 0, cap(slab))
+	var lastOld, lastNew *line
+	for text := range strings.Lines(body) {
+		if text[0] == '\\' {
+			if len(slab) > 0 {
+				slab[len(slab)-1].unended = true
+			}
+			continue
+		}
+		slab = append(slab, line{kind: kept, text: strings.TrimSuffix(text[1:], "\n")})
+		l := &slab[len(slab)-1]
+		if text[0] == added || text[0] == deleted {
+			l.kind = text[0]
+		}
+		if l.kind != added {
+			l.old, l.above, lastOld = h.oldEnd, lastOld, l
+			h.oldEnd++
+		}
+		if l.kind != deleted {
+			l.new, l.above, lastNew = h.newEnd, lastNew, l
+			h.newEnd++
+		}
+		h.lines = append(h.lines, l)
+	}
+	for rest := h.lines; len(rest) > 0; {
+		var gone, come []*line
+		if gone, come, rest = cutEdit(rest); len(gone)+len(come) == 0 {
+			rest = rest[1:]
+		}
+		pair(gone, come)
+	}
+	return h
+}
+
+// cutEdit splits off the deleted lines, and then the added ones, that lines opens with.
+func cutEdit(lines []*line) (gone, come, rest []*line) {
+	i := 0
+	for i < len(lines) && lines[i].kind == deleted {
+		i++
+	}
+	j := i
+	for j < len(lines) && lines[j].kind == added {
+		j++
+	}
+	return lines[:i], lines[i:j], lines[j:]
+}
+
+// pair finds each deleted line's replacement, keeping the order of both.
+func pair(gone, come []*line) {
+	const mostComparisons = 1024
+	if len(gone) == len(come) || len(gone)*len(come) > mostComparisons {
+		for i := range min(len(gone), len(come)) {
+			gone[i].mate, come[i].mate = come[i], gone[i]
+		}
+		return
+	}
+	for _, old := range gone {
+		best, most := -1, 0.3
+		for i, candidate := range come {
+			if score := likeness(old.text, candidate.text); score > most {
+				best, most = i, score
+			}
+		}
+		if best >= 0 {
+			old.mate, come[best].mate = come[best], old
+			come = come[best+1:]
+		}
+	}
+}
+
+// likeness is the share of the longer line that both open or close with.
+func likeness(a, b string) float64 {
+	a, b = strings.TrimSpace(a), strings.TrimSpace(b)
+	short, head, tail := min(len(a), len(b), window), 0, 0
+	for head < short && a[head] == b[head] {
+		head++
+	}
+	for head+tail < short && a[len(a)-1-tail] == b[len(b)-1-tail] {
+		tail++
+	}
+	return float64(head+tail) / float64(max(len(a), len(b), 1))
+}
+
+// gap counts the unchanged lines hidden above hunk i. Below the last hunk it is
+// 0 until the source is known.
+func (f *file) gap(i int) int {
+	from, to := 1, len(f.source)+1
+	if i > 0 {
+		from = f.hunks[i-1].newEnd
+	}
+	if i < len(f.hunks) {
+		to = f.hunks[i].newStart
+	}
+	return max(to-from, 0)
+}
+
+// reveal shows up to n more lines above hunk i, and n more below the one before.
+func (f *file) reveal(i, n int, above, below bool) {
+	if below && i > 0 {
+		h := f.hunks[i-1]
+		more := f.context(h.oldEnd, h.newEnd, min(n, f.gap(i)))
+		h.lines = append(h.lines, more...)
+		h.oldEnd, h.newEnd = h.oldEnd+len(more), h.newEnd+len(more)
+	}
+	if above && i < len(f.hunks) {
+		h, n := f.hunks[i], min(n, f.gap(i))
+		more := f.context(h.oldStart-n, h.newStart-n, n)
+		h.lines = append(more, h.lines...)
+		h.oldStart, h.newStart = h.oldStart-len(more), h.newStart-len(more)
+	}
+}
+
+func (f *file) context(oldStart, newStart, n int) []*line {
+	if newStart < 1 || newStart-1+n > len(f.source) {
+		return nil
+	}
+	var lines []*line
+	var above *line
+	for i, text := range f.source[newStart-1:][:n] {
+		above = &line{kind: kept, text: text, old: oldStart + i, new: newStart + i, above: above}
+		lines = append(lines, above)
+	}
+	return lines
+}
+
+// Git's modes.
+const (
+	modeExecutable = "100755"
+	modeSymlink    = "120000"
+	modeSubmodule  = "160000"
+)
+
+func noun(mode string) string {
+	switch mode {
+	case modeSymlink:
+		return "symlink"
+	case modeSubmodule:
+		return "submodule"
+	case modeExecutable:
+		return "executable file"
+	}
+	return "file"
+}
+
+// facts says in words what the hunks don't show.
+func (f *file) facts() []string {
+	var facts []string
+	if f.RenamedFrom != "" {
+		facts = append(facts, "renamed from "+plain.Line(f.RenamedFrom))
+	}
+	was, is := noun(f.OldMode), noun(f.NewMode)
+	switch {
+	case f.OldMode == "":
+		facts = append(facts, "new "+is)
+	case f.NewMode == "":
+		facts = append(facts, "deleted "+was)
+	case was == "file" && f.NewMode == modeExecutable:
+		facts = append(facts, "made executable")
+	case is == "file" && f.OldMode == modeExecutable:
+		facts = append(facts, "no longer executable")
+	case was != is:
+		facts = append(facts, fmt.Sprintf("%s replaced by %s", was, is))
+	case f.NewMode == modeSymlink || f.NewMode == modeSubmodule:
+		facts = append(facts, is+" changed")
+	}
+	switch {
+	case f.Binary:
+		facts = append(facts, "binary, not shown")
+	case f.NewMode == modeSymlink && len(f.hunks) > 0:
+		if lines := f.hunks[len(f.hunks)-1].lines; len(lines) > 0 {
+			facts = append(facts, "points to "+plain.Line(clip(lines[len(lines)-1].text, 0)))
+		}
+	case f.OldBlob == f.NewBlob:
+		facts = append(facts, "same content")
+	case f.OldMode == "" && f.Added == 0 && f.NewMode != modeSubmodule:
+		facts = append(facts, "empty")
+	}
+	if f.Generated {
+		facts = append(facts, "generated")
+	}
+	return facts
+}
