@@ -1,0 +1,160 @@
+package paint
+
+import (
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/colorprofile"
+	uv "github.com/charmbracelet/ultraviolet"
+	"github.com/charmbracelet/x/ansi"
+	"golang.org/x/term"
+
+	"sluice/fault"
+)
+
+// Wrapping is off so that the bottom right cell can't scroll the screen. The
+// kitty flags are pushed inside the alternate screen, which has its own stack.
+const (
+	enter = ansi.SetModeAltScreenSaveCursor + ansi.ResetModeAutoWrap + ansi.HideCursor +
+		ansi.SetModeBracketedPaste + ansi.SetModeFocusEvent + ansi.SetModeMouseButtonEvent + ansi.SetModeMouseExtSgr +
+		ansi.SetModeUnicodeCore + ansi.SetModifyOtherKeys2 + "\x1b[>5u"
+	leave = "\x1b[<u" + ansi.ResetModifyOtherKeys + ansi.ResetModeUnicodeCore +
+		ansi.ResetModeMouseExtSgr + ansi.ResetModeMouseButtonEvent + ansi.ResetModeFocusEvent + ansi.ResetModeBracketedPaste +
+		ansi.ResetStyle + "\x1b[0 q" + ansi.ShowCursor + ansi.SetModeAutoWrap + ansi.ResetModeAltScreenSaveCursor
+)
+
+// Terminal is the person's terminal, with the Canvas that paints on it.
+type Terminal struct {
+	*Canvas
+	in, out *os.File
+	scenes  chan *Scene
+	send    func(tea.Msg)
+	hangUp  func()
+
+	mode   sync.Mutex
+	cooked *term.State // nil unless we hold the terminal
+	deafen func() bool
+}
+
+// Open prepares to use the terminal on in and out. It changes nothing yet.
+func Open(in, out *os.File, environ []string) (*Terminal, error) {
+	if !term.IsTerminal(int(in.Fd())) || !term.IsTerminal(int(out.Fd())) {
+		return nil, fault.Misuse(`The dashboard needs a terminal. In a script, use "sluice ls" and the other commands.`)
+	}
+	profile, env := max(colorprofile.Env(environ), colorprofile.ASCII), uv.Environ(environ)
+	switch {
+	case env.Getenv("NO_COLOR") != "":
+		profile = colorprofile.ASCII
+	case env.Getenv("TMUX") != "", strings.HasPrefix(env.Getenv("TERM"), "tmux"):
+		// tmux takes any colour and fits it to the terminal outside.
+		profile = colorprofile.TrueColor
+	}
+	canvas := NewCanvas(out, profile)
+	canvas.hidden = true
+	return &Terminal{Canvas: canvas, in: in, out: out, scenes: make(chan *Scene, 1)}, nil
+}
+
+// Colored reports whether the terminal shows colours and the person wants them.
+func (t *Terminal) Colored() bool { return t.profile > colorprofile.ASCII }
+
+func (t *Terminal) size() tea.WindowSizeMsg {
+	width, height, err := term.GetSize(int(t.out.Fd()))
+	if err != nil || width == 0 || height == 0 {
+		return tea.WindowSizeMsg{Width: 80, Height: 24}
+	}
+	return tea.WindowSizeMsg{Width: width, Height: height}
+}
+
+func (t *Terminal) acquire() error {
+	t.mode.Lock()
+	defer t.mode.Unlock()
+	reader, err := uv.NewCancelReader(t.in)
+	if err != nil {
+		return fmt.Errorf("can't read the terminal: %w", err)
+	}
+	if t.cooked, err = term.MakeRaw(int(t.in.Fd())); err != nil {
+		reader.Close()
+		return fmt.Errorf("can't put the terminal in raw mode: %w", err)
+	}
+	cancelled := make(chan struct{})
+	t.deafen = func() bool { close(cancelled); return reader.Cancel() }
+	go func() {
+		defer t.guard()
+		defer reader.Close()
+		ReadInput(reader, t.send)
+		select {
+		case <-cancelled:
+		default:
+			t.hangUp()
+			<-cancelled
+		}
+	}()
+	t.reveal(enter)
+	return nil
+}
+
+func (t *Terminal) release() {
+	t.mode.Lock()
+	defer t.mode.Unlock()
+	if t.cooked == nil {
+		return
+	}
+	t.deafen()
+	t.conceal(leave)
+	_ = term.Restore(int(t.in.Fd()), t.cooked) // fails only if the terminal is gone
+	t.cooked = nil
+}
+
+// reclaim returns to raw mode after a stop from outside, during which the
+// shell may have reset the terminal.
+func (t *Terminal) reclaim() {
+	t.mode.Lock()
+	defer t.mode.Unlock()
+	if t.cooked != nil {
+		_, _ = term.MakeRaw(int(t.in.Fd())) // fails only if the terminal is gone
+		t.reveal(leave + enter)
+	}
+}
+
+func (t *Terminal) held() bool {
+	t.mode.Lock()
+	defer t.mode.Unlock()
+	return t.cooked != nil
+}
+
+func (t *Terminal) lend(borrower func() error) error {
+	t.release()
+	err := borrower()
+	if t.acquire() != nil {
+		t.hangUp()
+	}
+	return err
+}
+
+// guard, deferred, restores the terminal before a panic ends the program.
+func (t *Terminal) guard() {
+	if cause := recover(); cause != nil {
+		t.release()
+		panic(cause)
+	}
+}
+
+func stopJob() error {
+	continued := make(chan os.Signal, 1)
+	signal.Notify(continued, syscall.SIGCONT)
+	defer signal.Stop(continued)
+	if err := syscall.Kill(0, syscall.SIGTSTP); err != nil {
+		return err
+	}
+	select {
+	case <-continued:
+	case <-time.After(time.Second): // with no shell to continue us, the kernel drops the signal
+	}
+	return nil
+}
