@@ -1,0 +1,118 @@
+// Package realcli prepares the real agent CLIs for a test: a home in which
+// they start without a dialog, a dummy key, and a mock for their API.
+package realcli
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+)
+
+// Key is the dummy API key that every CLI gets.
+const Key = "sk-dummy-0123456789abcdefghij"
+
+// Programs returns the paths of the named CLIs, and of node if they need it.
+// Without SLUICE_TEST_AGENTS it skips the test. It refuses to go on where a CLI
+// could reach a network.
+func Programs(t testing.TB, names ...string) (paths []string) {
+	t.Helper()
+	dir := os.Getenv("SLUICE_TEST_AGENTS")
+	if dir == "" {
+		t.Skip("the real agent CLIs are not installed: SLUICE_TEST_AGENTS is unset; .ci/run installs them")
+	}
+	interfaces, err := net.Interfaces()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, each := range interfaces {
+		if each.Flags&net.FlagUp != 0 && each.Flags&net.FlagLoopback == 0 {
+			t.Fatalf("the network interface %s is up: real CLIs run only where loopback is all there is, as under .ci/run", each.Name)
+		}
+	}
+	var needsNode bool
+	for _, name := range names {
+		paths = append(paths, find(t, filepath.Join(dir, name)))
+		needsNode = needsNode || name == "codex" || name == "gemini"
+	}
+	if needsNode {
+		paths = append(paths, find(t, "node"))
+	}
+	return paths
+}
+
+func find(t testing.TB, program string) string {
+	t.Helper()
+	path, err := exec.LookPath(program)
+	if err != nil {
+		t.Fatalf("SLUICE_TEST_AGENTS is set, but a program is missing: %v", err)
+	}
+	return path
+}
+
+// Model is a model that the CLI accepts without a dialog, and whose price is known.
+func Model(name string) string {
+	return map[string]string{"claude": "claude-sonnet-5-6", "codex": "gpt-6.1-sol", "gemini": "gemini-2.5-pro", "opencode": "mock/m1"}[name]
+}
+
+// Configure writes the CLI's settings into home, with repo trusted and Model as
+// the default, and returns the variables that point it at the mock.
+func Configure(t testing.TB, name, home, repo, mockURL string) (env []string) {
+	t.Helper()
+	write := func(path, format string, args ...any) {
+		path = filepath.Join(home, path)
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(path, fmt.Appendf(nil, format, args...), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	switch name {
+	case "claude":
+		write(".claude.json", `{"hasCompletedOnboarding": true, "projects": {%q: {"hasTrustDialogAccepted": true}}}`, repo)
+		return []string{
+			"ANTHROPIC_BASE_URL=" + mockURL, "ANTHROPIC_AUTH_TOKEN=" + Key, "ANTHROPIC_MODEL=" + Model(name),
+			"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL=1",
+			"DISABLE_TELEMETRY=1", "DISABLE_AUTOUPDATER=1",
+		}
+	case "codex":
+		write(".codex/config.toml", `model = %q
+model_provider = "mock"
+check_for_update_on_startup = false
+analytics.enabled = false
+feedback.enabled = false
+
+[model_providers.mock]
+name = "mock"
+base_url = "%s/v1"
+env_key = "MOCK_KEY"
+wire_api = "responses"
+
+[projects.%q]
+trust_level = "trusted"
+`, Model(name), mockURL, repo)
+		return []string{"MOCK_KEY=" + Key}
+	case "gemini":
+		write(".gemini/settings.json", `{"security": {"auth": {"selectedType": "gemini-api-key"}}, "model": {"name": %q},
+"general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
+"privacy": {"usageStatisticsEnabled": false}, "telemetry": {"enabled": false}}`, Model(name))
+		write(".gemini/trustedFolders.json", `{%q: "TRUST_FOLDER"}`, repo)
+		// Without the last, node starts a second copy of itself, which doubles the wait.
+		return []string{"GEMINI_API_KEY=" + Key, "GOOGLE_GEMINI_BASE_URL=" + mockURL, "GEMINI_CLI_NO_RELAUNCH=true"}
+	case "opencode":
+		write(".config/opencode/opencode.json", `{"$schema": "https://opencode.ai/config.json", "model": %q,
+"enabled_providers": ["mock"], "autoupdate": false, "share": "disabled",
+"provider": {"mock": {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": "%s/v1", "apiKey": "{env:MOCK_KEY}"},
+"models": {"m1": {"cost": {"input": 1, "output": 10, "cache_read": 0.1}, "limit": {"context": 200000, "output": 8000}}}}}}`, Model(name), mockURL)
+		// It fetches a package at every start, and would retry for over a minute unless told 404.
+		return []string{
+			"MOCK_KEY=" + Key, "npm_config_registry=" + mockURL + "/npm/", "OPENCODE_DISABLE_AUTOUPDATE=1",
+			"OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_LSP_DOWNLOAD=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1",
+		}
+	}
+	t.Fatalf("no such CLI: %s", name)
+	return nil
+}
