@@ -1,0 +1,196 @@
+// Package worktree makes every git call of Sluice, through one runner.
+//
+// Open finds the Repo. Repo.Add makes a task's Tree, and Tree.Snapshot turns
+// whatever is in it into a commit without disturbing the agent. Everything
+// else (merging, diffing, keeping, restoring) works on snapshots, never on
+// live files. All calls are safe for concurrent use.
+package worktree
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"sluice/plain"
+)
+
+// redirects are the variables that aim git at another repository or index, or
+// change how it reads arguments. Git sets several of them for its hooks.
+var redirects = []string{
+	"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_NAMESPACE",
+	"GIT_IMPLICIT_WORK_TREE", "GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+	"GIT_QUARANTINE_PATH", "GIT_GRAFT_FILE", "GIT_SHALLOW_FILE", "GIT_CONFIG", "GIT_ATTR_SOURCE",
+	"GIT_LITERAL_PATHSPECS", "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS",
+	"GIT_DIFF_OPTS", "GIT_EXTERNAL_DIFF",
+}
+
+// Scrub returns env without the variables that would aim git at another
+// repository. Anything started inside a worktree should get a scrubbed one.
+func Scrub(env []string) []string {
+	return slices.DeleteFunc(slices.Clone(env), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return slices.Contains(redirects, name)
+	})
+}
+
+// settings neutralise configuration that would start daemons, hide edits or
+// change the output that this package parses.
+var settings = []string{
+	"gc.auto=0", "maintenance.auto=false", "core.fsmonitor=false", "core.ignoreStat=false",
+	"core.safecrlf=false", "core.quotePath=false", "core.splitIndex=false", "color.ui=false",
+	"submodule.recurse=false", "diff.suppressBlankEmpty=false", "rerere.enabled=false",
+	"merge.renames=true", "merge.directoryRenames=conflict",
+}
+
+// runner is a way to call git. Its methods return changed copies.
+type runner struct {
+	dir   string
+	base  []string // the environment; nil for this process's own
+	env   []string
+	flags []string
+	stdin []byte
+	hooks bool
+	hold  *os.File // a lock that git inherits, so that it is held for as long as git lives
+}
+
+func (g runner) in(dir string) runner { g.dir = dir; return g }
+
+func (g runner) with(env ...string) runner { g.env = slices.Concat(g.env, env); return g }
+
+func (g runner) set(setting string) runner {
+	g.flags = slices.Concat(g.flags, []string{"-c", setting})
+	return g
+}
+
+func (g runner) index(file string) runner { return g.with("GIT_INDEX_FILE=" + file) }
+
+func (g runner) input(text string) runner { g.stdin = []byte(text); return g }
+
+func (g runner) paths(paths []string) runner { return g.input(strings.Join(paths, "\x00") + "\x00") }
+
+func (g runner) withHooks() runner { g.hooks = true; return g }
+
+// asSluice signs bookkeeping commits, which must work with no identity configured.
+func (g runner) asSluice() runner {
+	return g.with("GIT_AUTHOR_NAME=Sluice", "GIT_AUTHOR_EMAIL=sluice@localhost",
+		"GIT_COMMITTER_NAME=Sluice", "GIT_COMMITTER_EMAIL=sluice@localhost")
+}
+
+// gitError is a git call that failed.
+type gitError struct {
+	verb   string
+	stderr string
+	cause  error
+}
+
+func (e *gitError) Error() string {
+	if e.stderr == "" {
+		return fmt.Sprintf("git %s: %v", e.verb, e.cause)
+	}
+	return fmt.Sprintf("git %s: %s", e.verb, e.stderr)
+}
+
+func (e *gitError) Unwrap() error { return e.cause }
+
+// saidNo reports whether git exited with 1, which for many commands is an answer.
+func saidNo(err error) bool {
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	return ok && exit.ExitCode() == 1
+}
+
+func (g runner) output(ctx context.Context, args ...string) (string, error) {
+	var argv []string
+	for _, setting := range settings {
+		argv = append(argv, "-c", setting)
+	}
+	if !g.hooks {
+		argv = append(argv, "-c", "core.hooksPath="+os.DevNull)
+	}
+	env := g.base
+	if env == nil {
+		env = os.Environ()
+	}
+	cmd := exec.CommandContext(ctx, "git", slices.Concat(argv, g.flags, args)...)
+	cmd.Dir = g.dir
+	cmd.Env = slices.Concat(Scrub(env), []string{"GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "LANGUAGE=en"}, g.env)
+	var stdout, stderr bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	if g.stdin != nil {
+		cmd.Stdin = bytes.NewReader(g.stdin)
+	}
+	if g.hold != nil {
+		cmd.ExtraFiles = []*os.File{g.hold}
+	}
+	// In a session of its own, git is out of reach of the terminal's Ctrl+C and
+	// can't stop to prompt. TERM, unlike KILL, lets it remove its locks.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+	cmd.WaitDelay = 2 * time.Second
+	err := cmd.Run()
+	switch {
+	case err == nil, errors.Is(err, exec.ErrWaitDelay): // a hook's background job kept the pipe
+		return stdout.String(), nil
+	case ctx.Err() != nil:
+		return "", ctx.Err()
+	}
+	const shown = 2000
+	said := strings.TrimSpace(stderr.String())
+	said = plain.Text(said[max(0, len(said)-shown):])
+	return stdout.String(), &gitError{verb: args[0], stderr: strings.TrimPrefix(said, "fatal: "), cause: err}
+}
+
+func (g runner) run(ctx context.Context, args ...string) error {
+	_, err := g.output(ctx, args...)
+	return err
+}
+
+func (g runner) line(ctx context.Context, args ...string) (string, error) {
+	out, err := g.output(ctx, args...)
+	return strings.TrimSuffix(out, "\n"), err
+}
+
+func (g runner) oid(ctx context.Context, args ...string) (OID, error) {
+	out, err := g.line(ctx, args...)
+	return OID(out), err
+}
+
+// records runs a command whose output is NUL-terminated.
+func (g runner) records(ctx context.Context, args ...string) ([]string, error) {
+	out, err := g.output(ctx, args...)
+	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 }), err
+}
+
+// optional runs a query that exits with 1 when there is no such thing.
+func (g runner) optional(ctx context.Context, args ...string) (string, error) {
+	out, err := g.line(ctx, args...)
+	if saidNo(err) {
+		return "", nil
+	}
+	return out, err
+}
+
+func literal(paths []string) []string {
+	specs := make([]string, len(paths))
+	for i, path := range paths {
+		specs[i] = ":(top,literal)" + path
+	}
+	return specs
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// readLine returns the text of one of git's one-line files, or "" if there is none.
+func readLine(path string) string {
+	text, _ := os.ReadFile(path)
+	return strings.TrimRight(string(text), "\r\n")
+}

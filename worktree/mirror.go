@@ -1,0 +1,107 @@
+package worktree
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+)
+
+// mirror is our copy of a worktree's index. Git may refresh and lock it freely,
+// so files are hashed once and not at every look, and the agent's index is only
+// ever read.
+type mirror struct {
+	sync.Mutex
+	file   string
+	source fs.FileInfo // the agent's index when it was copied
+	stages []string    // its conflicted entries, as update-index reads them
+}
+
+// private opens the names of our files in a worktree's git folder.
+const private = "sluice-"
+
+func (t *Tree) mirror() *mirror {
+	m, _ := t.repo.mirrors.LoadOrStore(t.GitDir, &mirror{})
+	return m.(*mirror)
+}
+
+// update copies the index again if the agent has changed it.
+func (m *mirror) update(ctx context.Context, t *Tree) error {
+	index := filepath.Join(t.GitDir, "index")
+	now, err := os.Stat(index)
+	if err == nil && m.source != nil && exists(m.file) && os.SameFile(now, m.source) &&
+		now.ModTime().Equal(m.source.ModTime()) && now.Size() == m.source.Size() {
+		return nil
+	}
+	m.source, m.stages = nil, nil
+	entries, _ := os.ReadDir(t.GitDir)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), private+"index") {
+			_ = os.Remove(filepath.Join(t.GitDir, entry.Name()))
+		}
+	}
+	// A new name each time: a git that outlived its supervisor may still write the old one.
+	m.file = filepath.Join(t.GitDir, private+"index-"+rand.Text())
+	git := t.git.index(m.file)
+	if err := copyIndex(index, m.file); errors.Is(err, fs.ErrNotExist) {
+		return git.run(ctx, "read-tree", "HEAD")
+	} else if err != nil {
+		return err
+	}
+	records, err := git.records(ctx, "ls-files", "-z", "--stage", "-v")
+	if err != nil {
+		return err
+	}
+	// Both of these bits hide edits. A sparse checkout's absent files keep theirs.
+	var assumed, skipped []string
+	for _, record := range records {
+		entry, path, _ := strings.Cut(record, "\t")
+		if !strings.HasSuffix(entry, " 0") {
+			m.stages = append(m.stages, record[2:])
+			continue
+		}
+		if entry[0] >= 'a' {
+			assumed = append(assumed, path)
+		}
+		if (entry[0] == 'S' || entry[0] == 's') && exists(filepath.Join(t.Dir, path)) {
+			skipped = append(skipped, path)
+		}
+	}
+	if err := updateIndex(ctx, git, assumed, "--no-assume-unchanged"); err != nil {
+		return err
+	}
+	if err := updateIndex(ctx, git, skipped, "--no-skip-worktree"); err != nil {
+		return err
+	}
+	m.source = now
+	return nil
+}
+
+func updateIndex(ctx context.Context, git runner, paths []string, flags ...string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	args := append(append([]string{"update-index"}, flags...), "-z", "--stdin")
+	return git.paths(paths).run(ctx, args...)
+}
+
+// copyIndex keeps the time of the file, by which git knows the entries that it
+// can't trust. Without it an edit made in the same second is missed.
+func copyIndex(from, to string) error {
+	info, err := os.Stat(from)
+	if err != nil {
+		return err
+	}
+	data, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(to, data, info.Mode().Perm()); err != nil {
+		return err
+	}
+	return os.Chtimes(to, info.ModTime(), info.ModTime())
+}

@@ -1,0 +1,134 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"sluice/fault"
+	"sluice/plain"
+)
+
+// ErrLeftInPlace means that Remove kept a worktree, because removing it would
+// lose something that no snapshot can hold. The task can still be closed: show
+// the error as a note. Restore finds the worktree where it is.
+var ErrLeftInPlace = errors.New("the worktree was left in place")
+
+// Remove takes away the worktree and the branch that was made for it, through
+// git. Stop the agent first. It keeps a last snapshot and returns it. Ignored
+// files are in no snapshot and go with the worktree.
+func (t *Tree) Remove(ctx context.Context) (Snapshot, error) {
+	s, err := t.Save(ctx)
+	if err != nil {
+		return s, err
+	}
+	lock := filepath.Join(t.GitDir, "locked")
+	if exists(lock) {
+		return s, fault.Refuse(`%w: %s is locked. Unlock it with "git worktree unlock".`, ErrLeftInPlace, plain.Line(t.Dir))
+	}
+	own, err := t.repo.keepSubmodules(ctx, t.Dir)
+	if err != nil {
+		return s, err
+	}
+	if own = slices.Concat(s.Nested, own); len(own) > 0 {
+		return s, fault.Refuse(`%w: %s is a repository of its own, with work that a snapshot can't hold. Save that, then run "git worktree remove --force" on %s.`,
+			ErrLeftInPlace, plain.Line(own[0]), plain.Line(t.Dir))
+	}
+	if err := os.WriteFile(lock, []byte(unfinished), 0o600); err != nil {
+		return s, err
+	}
+	if err := t.repo.unregister(ctx, t.Dir); err != nil {
+		return s, err
+	}
+	t.repo.mirrors.Delete(t.GitDir)
+	return s, t.repo.deleteBranch(ctx, t.Branch, s.BranchTip)
+}
+
+// deleteBranch deletes a branch of ours, unless it has moved or is checked out.
+func (r *Repo) deleteBranch(ctx context.Context, branch string, tip OID) error {
+	if tip == "" {
+		return nil
+	}
+	if dir, err := r.holder(ctx, branch); err != nil || dir != "" {
+		return err
+	}
+	return r.git.run(ctx, "update-ref", "-d", heads+branch, string(tip))
+}
+
+// holder returns the checkout that has branch checked out, or "".
+func (r *Repo) holder(ctx context.Context, branch string) (string, error) {
+	r.layout.Lock()
+	defer r.layout.Unlock()
+	list, err := r.git.checkouts(ctx)
+	for _, c := range list {
+		if c.ref != heads+branch {
+			continue
+		}
+		if c.dir == r.CommonDir { // git lists a separate git folder in place of its checkout
+			c.dir = r.Root
+		}
+		if exists(filepath.Join(c.dir, ".git")) {
+			return c.dir, nil
+		}
+	}
+	return "", err
+}
+
+// entryFor returns the git folder that is registered for a worktree at dir, or "".
+func (r *Repo) entryFor(dir string) string {
+	parent := filepath.Join(r.CommonDir, "worktrees")
+	entries, _ := os.ReadDir(parent)
+	want := filepath.Join(realPath(dir), ".git")
+	for _, entry := range entries {
+		gitDir := filepath.Join(parent, entry.Name())
+		link := readLine(filepath.Join(gitDir, "gitdir"))
+		if link == want || filepath.Join(gitDir, link) == want {
+			return gitDir
+		}
+	}
+	return ""
+}
+
+// unregister has git delete the worktree at dir, whatever is in it.
+func (r *Repo) unregister(ctx context.Context, dir string) error {
+	gitDir := r.entryFor(dir)
+	if gitDir == "" {
+		return nil
+	}
+	if err := r.removeSubmodules(ctx, dir); err != nil {
+		return err
+	}
+	// Git won't finish a removal that was cut off after it had deleted the link.
+	if exists(dir) && linkedGitDir(dir) == "" {
+		if err := link(dir, gitDir); err != nil {
+			return err
+		}
+	}
+	return r.git.run(ctx, "worktree", "remove", "--force", "--force", "--", dir)
+}
+
+func link(dir, gitDir string) error {
+	return os.WriteFile(filepath.Join(dir, ".git"), []byte("gitdir: "+gitDir+"\n"), 0o600)
+}
+
+// vacate clears away what a crash left at dir, keeping any work in it.
+func (r *Repo) vacate(ctx context.Context, dir string) error {
+	if gitDir := r.entryFor(dir); gitDir != "" {
+		branch := readLine(filepath.Join(gitDir, branchNote))
+		if t, err := r.Tree(dir, branch); err == nil && branch != "" {
+			_, err = t.Remove(ctx)
+			return err
+		}
+		if lockReason(gitDir) == unfinished || !exists(dir) {
+			if err := r.unregister(ctx, dir); err != nil {
+				return err
+			}
+		}
+	}
+	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
+		return fault.Refuse("%s is in the way, and is not a worktree that Sluice made. Move it somewhere else.", plain.Line(dir))
+	}
+	return nil
+}

@@ -1,0 +1,253 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+)
+
+const (
+	// gather is how long events are collected before one call reports them all.
+	gather = 100 * time.Millisecond
+	// A poll rests this many times as long as it took, and at least shortestRest.
+	restFactor   = 20
+	shortestRest = 500 * time.Millisecond
+)
+
+// notifier returns nil where polling must do: on macOS, which needs a descriptor
+// for each file, past the system's limits, and with SLUICE_WATCH=poll, for
+// network and shared drives that send no events.
+func notifier() *fsnotify.Watcher {
+	if runtime.GOOS != "linux" || os.Getenv("SLUICE_WATCH") == "poll" {
+		return nil
+	}
+	events, _ := fsnotify.NewWatcher()
+	return events
+}
+
+// Watch calls changed once it is watching, and then whenever the worktree's
+// files, index or HEAD may have changed. It blocks until ctx ends, so give it a
+// goroutine. Calls never overlap, and a change during one leads to another.
+// While nothing changes it starts no process.
+func (t *Tree) Watch(ctx context.Context, changed func()) {
+	w := &watch{tree: t}
+	if w.events = notifier(); w.events != nil {
+		w.listen(ctx, changed)
+		w.events.Close()
+	}
+	poll(ctx, w.digest, func() {
+		changed()
+		w.listIgnored(ctx)
+	})
+}
+
+type watch struct {
+	tree    *Tree
+	events  *fsnotify.Watcher
+	ignored map[string]bool // absolute paths
+}
+
+func (w *watch) listIgnored(ctx context.Context) {
+	w.ignored = map[string]bool{}
+	state, _ := readStatus(ctx, w.tree.git, "--untracked-files=normal", "--ignored=matching", "--ignore-submodules=all")
+	for _, path := range state.ignored { // if git failed, too much is watched, which is safe
+		w.ignored[filepath.Join(w.tree.Dir, path)] = true
+	}
+}
+
+// walk visits what is under dir and not ignored, each folder before its content.
+func (w *watch) walk(dir string, visit func(string, fs.DirEntry) error) error {
+	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err == nil && !w.ignored[path] && entry.Name() != ".git":
+			return visit(path, entry)
+		case entry != nil && entry.IsDir():
+			return fs.SkipDir
+		}
+		return nil
+	})
+}
+
+func (w *watch) subscribe(dir string) error {
+	return w.walk(dir, func(path string, entry fs.DirEntry) error {
+		if !entry.IsDir() {
+			return nil
+		}
+		if err := w.events.Add(path); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		return nil
+	})
+}
+
+// headFiles are the files in a git folder that change with its index or HEAD.
+var headFiles = []string{"HEAD", "index", "MERGE_HEAD", "logs/HEAD", "reftable/tables.list"}
+
+// listen returns when ctx ends or events can no longer be trusted.
+func (w *watch) listen(ctx context.Context, changed func()) {
+	gitFiles := map[string]bool{}
+	for _, name := range headFiles {
+		file := filepath.Join(w.tree.GitDir, name)
+		gitFiles[file] = true
+		_ = w.events.Add(filepath.Dir(file)) // a repository has logs or a reftable
+	}
+	w.listIgnored(ctx)
+	if w.subscribe(w.tree.Dir) != nil {
+		return
+	}
+	changed()
+	for {
+		paths, ok := collect(ctx, w.events, func(path string) bool {
+			return gitFiles[path] || !w.ignored[path] && !strings.HasPrefix(path, w.tree.GitDir)
+		})
+		if !ok || !exists(w.tree.Dir) {
+			return
+		}
+		if !w.matters(ctx, paths) {
+			continue
+		}
+		var dirs []string
+		for _, path := range paths {
+			if filepath.Base(path) == ".gitignore" {
+				dirs = append(dirs, filepath.Dir(path))
+			} else if info, err := os.Lstat(path); err == nil && info.IsDir() {
+				dirs = append(dirs, path)
+			}
+		}
+		if len(dirs) > 0 {
+			w.listIgnored(ctx)
+		}
+		for _, dir := range dirs {
+			if w.subscribe(dir) != nil {
+				return
+			}
+		}
+		changed()
+	}
+}
+
+// matters is false if all paths are ignored, such as a log that is being written.
+func (w *watch) matters(ctx context.Context, paths []string) bool {
+	const worthAsking = 16
+	if len(paths) > worthAsking {
+		return true
+	}
+	var inside []string
+	for _, path := range paths {
+		name, ok := strings.CutPrefix(path, w.tree.Dir+"/")
+		if !ok || filepath.Base(name) == ".gitignore" {
+			return true
+		}
+		inside = append(inside, name)
+	}
+	found, _ := ignored(ctx, w.tree.git, inside)
+	for _, name := range found {
+		w.ignored[filepath.Join(w.tree.Dir, name)] = true
+	}
+	return len(found) < len(inside)
+}
+
+// collect waits for a wanted event and returns its path with those that follow
+// closely. It is not ok after ctx has ended or the kernel has dropped events.
+func collect(ctx context.Context, events *fsnotify.Watcher, wanted func(string) bool) (paths []string, ok bool) {
+	seen := map[string]bool{}
+	var due <-chan time.Time
+	for {
+		select {
+		case event := <-events.Events:
+			if wanted(event.Name) {
+				seen[event.Name] = true
+				if due == nil {
+					due = time.After(gather)
+				}
+			}
+		case <-due:
+			return slices.Collect(maps.Keys(seen)), true
+		case <-events.Errors:
+			return nil, false
+		case <-ctx.Done():
+			return nil, false
+		}
+	}
+}
+
+func (w *watch) digest() uint64 {
+	sum := stamp(w.tree.GitDir, headFiles...)
+	_ = w.walk(w.tree.Dir, func(path string, entry fs.DirEntry) error {
+		if !entry.IsDir() {
+			sum += stamp(path, "")
+		}
+		return nil
+	})
+	return sum
+}
+
+// stamp hashes what lstat says about the named files in dir.
+func stamp(dir string, names ...string) uint64 {
+	hash := fnv.New64a()
+	for _, name := range names {
+		if info, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+			fmt.Fprint(hash, dir, name, info.Size(), uint32(info.Mode()), info.ModTime().UnixNano())
+		}
+	}
+	return hash.Sum64()
+}
+
+func poll(ctx context.Context, digest func() uint64, changed func()) {
+	var last uint64
+	for first := true; ctx.Err() == nil; first = false {
+		began := time.Now()
+		now := digest()
+		rest := max(shortestRest, restFactor*time.Since(began))
+		if first || now != last {
+			last = now
+			changed()
+		}
+		select {
+		case <-time.After(rest):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// WatchBranch calls moved with the branch's commit once it is watching, and
+// again whenever that changes. Like Watch, it blocks until ctx ends.
+func (r *Repo) WatchBranch(ctx context.Context, branch string, moved func(OID)) {
+	var last OID
+	look := func() {
+		if tip, err := r.Tip(ctx, branch); err == nil && tip != last {
+			last = tip
+			moved(tip)
+		}
+	}
+	files := []string{heads + branch, "packed-refs", "reftable/tables.list"}
+	if events := notifier(); events != nil {
+		// Git removes a ref's folders when it packs refs, and makes them again later.
+		wanted := map[string]bool{}
+		for _, file := range files {
+			for path := filepath.Join(r.CommonDir, file); len(path) > len(r.CommonDir); path = filepath.Dir(path) {
+				wanted[path] = true
+			}
+		}
+		for ok := true; ok && events.Add(r.CommonDir) == nil; {
+			for path := range wanted {
+				_ = events.Add(filepath.Dir(path))
+			}
+			look()
+			_, ok = collect(ctx, events, func(path string) bool { return wanted[path] })
+		}
+		events.Close()
+	}
+	poll(ctx, func() uint64 { return stamp(r.CommonDir, files...) }, look)
+}
