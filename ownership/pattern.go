@@ -230,3 +230,17 @@ func (s set) match(path string) bool {
 	}
 	return s.literals[""]
 }
+
+// Anchors returns, for each of a pattern's alternatives, the file or folder
+// that it names before any wildcard.
+func Anchors(pattern string) []string {
+	globs, _ := parse(pattern)
+	anchors := make([]string, len(globs))
+	for i, g := range globs {
+		anchors[i] = g.literal
+		if wild := slices.IndexFunc(g.segments, func(s string) bool { return strings.ContainsAny(s, `*?\`) }); g.subtree != "" {
+			anchors[i] = strings.Join(g.segments[:wild], "/")
+		}
+	}
+	return anchors
+}

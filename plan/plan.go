@@ -38,6 +38,7 @@ type Plan struct {
 	Breaker      Breaker                `toml:"breaker" json:"breaker"`
 	Watchdog     Watchdog               `toml:"watchdog" json:"watchdog"`
 	Sources      Sources                `toml:"-" json:"sources"`
+	Guarded      []string               `toml:"-" json:"guarded,omitempty"` // files that decide what the gate sees or runs
 }
 
 // Sources says where a plan is read from. All paths are absolute.

@@ -1,0 +1,228 @@
+package plan
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"sluice/fault"
+	"sluice/plain"
+	"sluice/session/agent"
+)
+
+// DefaultTimeout is how long a check or a role may run unless the plan says.
+const DefaultTimeout = Duration(10 * time.Minute)
+
+func builtIn() *Plan {
+	return &Plan{
+		Parallel: 5, Permissions: agent.ModeEdits, OnStray: StrayFlag, HandoffWords: 300,
+		Defaults: Task{Attempts: 2},
+		Models:   map[string]Tiers{"claude": {Think: "opus", Execute: "sonnet"}},
+		Review:   Review{Reviewers: BuiltInReviewers(), Timeout: DefaultTimeout},
+		Breaker:  Breaker{Failures: 3, Window: Duration(time.Minute), Wait: Duration(5 * time.Minute)},
+		Watchdog: Watchdog{Silence: Duration(10 * time.Minute), Repeats: 5},
+	}
+}
+
+// BuiltInReviewers names the rubrics that come with Sluice.
+func BuiltInReviewers() []string { return []string{"security", "tests", "design"} }
+
+// reading is a plan being put together, and where its parts came from.
+type reading struct {
+	*Plan
+	problems
+	files []*file          // lowest first
+	where map[string]place // of list entries, by "key/name"
+}
+
+// Load reads and checks a plan. existing names tasks that were made earlier,
+// which after may refer to.
+func Load(sources Sources, existing ...string) (*Plan, error) {
+	r, err := read(sources)
+	if err != nil {
+		return nil, err
+	}
+	return r.finish(existing)
+}
+
+// LoadDraft is Load with text in place of sources.File, which need not exist.
+func LoadDraft(sources Sources, text string, existing ...string) (*Plan, error) {
+	r, err := read(Sources{Root: sources.Root, Config: sources.Config})
+	if err != nil {
+		return nil, err
+	}
+	r.Sources = sources
+	if err := r.lay(sources.File, []byte(text)); err != nil {
+		return nil, err
+	}
+	return r.finish(existing)
+}
+
+func read(sources Sources) (*reading, error) {
+	r := &reading{Plan: builtIn(), where: map[string]place{}}
+	if sources.File == filepath.Join(sources.Root, FileName) && exists(sources.File) {
+		sources.File = ""
+	}
+	r.Sources = sources
+	for _, path := range []string{sources.Config, filepath.Join(sources.Root, FileName), sources.File} {
+		if path == "" || path != sources.File && !exists(path) {
+			continue
+		}
+		data, err := plain.ReadFile(path, MaxFileSize, 0)
+		if err != nil {
+			return nil, fault.Misuse("%s %w.", r.shorten(path), err)
+		}
+		if err := r.lay(path, data); err != nil {
+			return nil, err
+		}
+	}
+	return r, nil
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+func (p *Plan) shorten(path string) string {
+	return plain.Line(strings.TrimPrefix(path, p.Sources.Root+"/"))
+}
+
+// lay puts one file over what has been read so far.
+func (r *reading) lay(path string, data []byte) (err error) {
+	var top personal
+	var f *file
+	if path == r.Sources.Config {
+		f, err = decode(r.shorten(path), data, &top)
+	} else {
+		f, err = decode(r.shorten(path), data, &top.Plan)
+	}
+	if err != nil {
+		return err
+	}
+	if len(top.Tasks)+len(r.Tasks) > MaxTasks {
+		return fault.Misuse("%s is past the limit of %d tasks. Split it into several plans.", f.name, MaxTasks)
+	}
+	r.files = append(r.files, f)
+	root := place{file: f}
+	// Lists add up, so that no file can lift another's protection by accident.
+	word := func(s string) string { return s }
+	top.Protect = layList(r, root.at("protect"), r.Protect, top.Protect, word)
+	top.Shared = layList(r, root.at("shared"), r.Shared, top.Shared, word)
+	top.Context = layList(r, root.at("context"), r.Context, top.Context, word)
+	top.Allow = layList(r, root.at("allow"), r.Allow, top.Allow, word)
+	top.Notify = layList(r, root.at("notify"), r.Notify, top.Notify, word)
+	top.Deny = layList(r, root.at("deny"), r.Deny, top.Deny, word)
+	top.EnvDrop = layList(r, root.at("env_drop"), r.EnvDrop, top.EnvDrop, word)
+	top.Checks = layList(r, root.at("check"), r.Checks, top.Checks, func(c Check) string { return c.Name })
+	top.Contracts = layList(r, root.at("contract"), r.Contracts, top.Contracts, func(c Contract) string { return c.Name })
+	top.Tasks = layList(r, root.at("task"), r.Tasks, top.Tasks, func(t Task) string { return t.Name })
+	r.Defaults = r.Defaults.yieldTo(top.Defaults)
+	override(reflect.ValueOf(r.Plan).Elem(), reflect.ValueOf(top.Plan), root)
+	return nil
+}
+
+// layList adds upper's entries to lower's. One of the same name replaces it.
+func layList[T any](r *reading, at place, lower, upper []T, name func(T) string) []T {
+	position := map[string]int{}
+	for i, entry := range lower {
+		position[name(entry)] = i
+	}
+	for n, entry := range upper {
+		id := at.key + "/" + name(entry)
+		if isTable(reflect.TypeFor[T]()) {
+			if name(entry) == "" {
+				r.add(at.item(n), "this %s has no name. Give it one: name = \"…\".", at.key)
+				continue
+			} else if r.where[id].file == at.file {
+				r.add(at.item(n).at("name"), "there is already a %s named %.60q. Give each its own name.", at.key, name(entry))
+				continue
+			}
+		}
+		r.where[id] = at.item(n)
+		if i, ok := position[name(entry)]; ok {
+			lower[i] = entry
+		} else {
+			position[name(entry)] = len(lower)
+			lower = append(lower, entry)
+		}
+	}
+	return lower
+}
+
+// override sets in dst whatever src gives, table by table. Only the file can
+// tell a false or a zero that was written from one that was left out.
+func override(dst, src reflect.Value, at place) {
+	switch {
+	case dst.Kind() == reflect.Map && src.Len() > 0:
+		merged := reflect.MakeMap(dst.Type())
+		for key, value := range dst.Seq2() {
+			merged.SetMapIndex(key, value)
+		}
+		for key, value := range src.Seq2() {
+			entry := reflect.New(value.Type()).Elem()
+			if old := merged.MapIndex(key); old.IsValid() {
+				entry.Set(old)
+			}
+			override(entry, value, at.at(key.String()))
+			merged.SetMapIndex(key, entry)
+		}
+		dst.Set(merged)
+	case dst.Kind() == reflect.Map:
+	case isTable(dst.Type()):
+		for key, field := range fields(dst.Type()) {
+			override(dst.FieldByIndex(field.Index), src.FieldByIndex(field.Index), at.at(key))
+		}
+	case at.given() || !src.IsZero():
+		dst.Set(src)
+	}
+}
+
+// key finds the file whose word on a key stands.
+func (r *reading) key(key string) place {
+	for _, f := range slices.Backward(r.files) {
+		if at := (place{f, key}); at.given() {
+			return at
+		}
+	}
+	return place{}
+}
+
+func (r *reading) finish(existing []string) (*Plan, error) {
+	for i := range r.Checks {
+		r.Checks[i].Timeout = cmp.Or(r.Checks[i].Timeout, DefaultTimeout)
+	}
+	if !r.key("review.evaluate").given() {
+		r.Review.Evaluate = r.Review.Agent != ""
+	}
+	r.checkRules()
+	r.checkFiles()
+	for i, task := range r.Tasks {
+		at := r.where["task/"+task.Name]
+		r.Tasks[i] = r.resolve(task, at)
+		r.checkTask(r.Tasks[i], func(key string) place {
+			if own := at.at(key); !own.given() && r.key("defaults."+key).given() {
+				return r.key("defaults." + key)
+			}
+			return at.at(key)
+		})
+	}
+	r.checkOrder(existing)
+	r.checkPatternCount()
+	if len(r.list) == 0 {
+		r.overlaps(r.Tasks, nil, func(task Task, message string) {
+			r.add(r.where["task/"+task.Name].at("owns"), "%s", message)
+		})
+	}
+	if err := r.err(); err != nil {
+		return nil, err
+	}
+	r.Guarded = r.guarded()
+	return r.Plan, nil
+}

@@ -1,0 +1,72 @@
+package plan
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+
+	"sluice/fault"
+	"sluice/plain"
+)
+
+// Preferences are the personal config's settings for the dashboard.
+type Preferences struct {
+	Keys          Keys          `toml:"keys"`
+	Notifications Notifications `toml:"notifications"`
+}
+
+// Keys are the bindings that the person may change.
+type Keys struct {
+	Leave []string `toml:"leave"` // what comes back from typing in a pane; empty for the usual keys
+}
+
+// Notifications is how an unfocused terminal is told that a task needs the person.
+type Notifications string
+
+// The choices for notifications.
+const (
+	NotifyBoth    Notifications = "both"
+	NotifyBell    Notifications = "bell"
+	NotifyDesktop Notifications = "desktop"
+	NotifyOff     Notifications = "off"
+)
+
+// personal is everything that the personal config may hold.
+type personal struct {
+	Plan
+	Preferences
+}
+
+// ConfigPath returns where the personal config would be.
+func ConfigPath() string {
+	folder := os.Getenv("XDG_CONFIG_HOME")
+	if !filepath.IsAbs(folder) {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return ""
+		}
+		folder = filepath.Join(home, ".config")
+	}
+	return filepath.Join(folder, "sluice", "config.toml")
+}
+
+// LoadPreferences reads the personal config at path, which need not exist.
+func LoadPreferences(path string) (Preferences, error) {
+	config := personal{Preferences: Preferences{Notifications: NotifyBoth}}
+	if !exists(path) {
+		return config.Preferences, nil
+	}
+	data, err := plain.ReadFile(path, MaxFileSize, 0)
+	if err != nil {
+		return Preferences{}, fault.Misuse("%s %w.", plain.Line(path), err)
+	}
+	f, err := decode(plain.Line(path), data, &config)
+	if err != nil {
+		return Preferences{}, err
+	}
+	oneOf(f.report, place{f, "notifications"}, "notifications", config.Notifications, NotifyBoth, NotifyBell, NotifyDesktop, NotifyOff)
+	if at := (place{f, "keys.leave"}); at.given() && (len(config.Keys.Leave) == 0 || slices.Contains(config.Keys.Leave, "")) {
+		f.report.add(at, `leave needs at least one key, such as "ctrl+q".`)
+	}
+	return config.Preferences, f.report.err()
+}

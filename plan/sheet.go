@@ -1,0 +1,260 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"sluice/plain"
+	"sluice/session/agent"
+)
+
+// Sheet is what the person is shown before anything is spent.
+type Sheet struct {
+	Digest      string      `json:"digest"`
+	Base        string      `json:"base"` // the caller fills it in if the plan names none
+	Tasks       []SheetTask `json:"tasks"`
+	Parallel    int         `json:"parallel"`
+	Permissions agent.Mode  `json:"permissions"`
+	Deny        []string    `json:"deny"`
+	Protected   []string    `json:"protected"`
+	Context     []string    `json:"context"`
+	Commands    []Command   `json:"commands"`
+	Roles       []string    `json:"roles"` // those that run by themselves
+	Budget      Budget      `json:"budget"`
+	MaxUSD      *float64    `json:"max_usd"` // null: nothing caps it
+	Changes     []string    `json:"changes"` // since the plan was last approved
+	Warnings    []string    `json:"warnings"`
+}
+
+// SheetTask is a task's entry on the sheet.
+type SheetTask struct {
+	Task
+	Wave int `json:"wave"`
+}
+
+// NewSheet describes starting tasks under p. approved is the plan in force, or
+// nil. variables names the environment that agents would inherit.
+func NewSheet(p *Plan, tasks []Task, approved *Plan, variables []string) Sheet {
+	s := Sheet{
+		Digest: p.Digest(), Base: p.Base, Parallel: p.Parallel, Permissions: p.Permissions, Budget: p.Budget,
+		Deny: list(p.Deny), Protected: p.Protected(), Context: list(p.Context), Commands: list(p.commands(slices.Concat(tasks, p.others(tasks)))),
+		Tasks: []SheetTask{}, Roles: list(p.roles(tasks)), Changes: []string{}, MaxUSD: p.ceiling(tasks),
+		Warnings: list(p.warnings(tasks, variables)),
+	}
+	waves := Waves(tasks)
+	for _, task := range tasks {
+		s.Tasks = append(s.Tasks, SheetTask{task, waves[task.Name]})
+	}
+	slices.SortStableFunc(s.Tasks, func(a, b SheetTask) int { return a.Wave - b.Wave })
+	if approved != nil {
+		s.Changes = list(Difference(approved, p))
+	}
+	return s
+}
+
+// list keeps an empty list from becoming null in JSON.
+func list[T any](items []T) []T { return append([]T{}, items...) }
+
+// others returns the plan's tasks that are not among tasks. A yes approves
+// their commands too, so the sheet must show them.
+func (p *Plan) others(tasks []Task) []Task {
+	return slices.DeleteFunc(slices.Clone(p.Tasks), func(own Task) bool {
+		return slices.ContainsFunc(tasks, func(t Task) bool { return t.Name == own.Name })
+	})
+}
+
+// RoleAgent returns the agent and the model that take roles.
+func (p *Plan) RoleAgent() (name, model string) {
+	name = p.Review.Agent
+	if fallback := p.Defaults.Agent; name == "" && (slices.Contains(BuiltInAgents(), fallback) || len(p.Agents[fallback].Headless) > 0) {
+		name = fallback
+	}
+	name = cmp.Or(name, BuiltInAgents()[0])
+	return name, cmp.Or(p.Review.Model, p.Model(name, Think))
+}
+
+// Evaluates reports whether an evaluator grades the task once it is ready.
+func (p *Plan) Evaluates(task Task) bool {
+	return len(task.Accept) > 0 && !task.ReadOnly && (p.Review.Evaluate || task.AutoMerge)
+}
+
+func (p *Plan) roles(tasks []Task) []string {
+	name, model := p.RoleAgent()
+	who := strings.TrimSpace(name + " " + model)
+	var roles []string
+	if p.Review.Auto {
+		roles = append(roles, fmt.Sprintf("%s reviews each handoff: %s", who, strings.Join(p.Review.Reviewers, ", ")))
+	}
+	if graded := named(tasks, p.Evaluates); graded != "" {
+		roles = append(roles, fmt.Sprintf("%s grades the acceptance criteria of %s", who, graded))
+	}
+	return roles
+}
+
+func named(tasks []Task, test func(Task) bool) string {
+	var names []string
+	for _, task := range tasks {
+		if test(task) {
+			names = append(names, task.Name)
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
+func (p *Plan) ceiling(tasks []Task) *float64 {
+	sum := 0.0
+	for _, task := range tasks {
+		sum += task.Budget.USD
+	}
+	capped := !slices.ContainsFunc(tasks, func(t Task) bool { return t.Budget.USD == 0 })
+	switch {
+	case p.Budget.USD > 0 && (!capped || p.Budget.USD < sum):
+		return new(p.Budget.USD)
+	case capped:
+		return &sum
+	}
+	return nil
+}
+
+// comfortable is how many agents one person can follow.
+const comfortable = 5
+
+func (p *Plan) warnings(tasks []Task, variables []string) []string {
+	var warnings []string
+	warn := func(format, names string) {
+		if names != "" {
+			warnings = append(warnings, fmt.Sprintf(format, names))
+		}
+	}
+	warn("No budget for %s: only you can stop the spending.",
+		named(tasks, func(t Task) bool { return t.Budget == Budget{} && p.Budget == Budget{} }))
+	warn("No budget of their own for %s: one task can use up the budget of all.",
+		named(tasks, func(t Task) bool { return t.Budget == Budget{} && p.Budget != Budget{} && len(tasks) > 1 }))
+	warn("No map for %s: any file that no other task owns may change. Set owns.",
+		named(tasks, func(t Task) bool { return len(t.Owns) == 0 && !t.ReadOnly }))
+	if len(p.Checks) == 0 {
+		warnings = append(warnings, "No checks: the gate can't tell whether the work runs. Add a [[check]].")
+	}
+	warn("auto_merge needs a check and accept criteria, so %s will wait for you.",
+		named(tasks, func(t Task) bool { return t.AutoMerge && (len(t.Accept) == 0 || len(p.Checks) == 0) }))
+	warn("No model is mapped to the tier of %s, so the CLI's default is used. Set it under [models.AGENT].",
+		named(tasks, func(t Task) bool { return t.Tier != "" && t.Model == "" && len(t.Command) == 0 }))
+	widths, widest := map[int]int{}, 0
+	for _, wave := range Waves(tasks) {
+		widths[wave]++
+		widest = max(widest, min(widths[wave], p.Parallel))
+	}
+	if widest > comfortable {
+		warnings = append(warnings, fmt.Sprintf("%d agents at once: more than five are hard to follow. Lower parallel.", widest))
+	}
+	warn("Every agent inherits these credentials: %s. Withhold them with env_drop.", strings.Join(p.credentials(tasks, variables), ", "))
+	return warnings
+}
+
+// credentials picks the variables that look like secrets and reach every task.
+// A provider's key is left out when only its own CLI would get it.
+func (p *Plan) credentials(tasks []Task, variables []string) []string {
+	needed := map[string][]string{
+		"claude": {"ANTHROPIC", "CLAUDE"}, "codex": {"OPENAI", "CODEX"}, "gemini": {"GEMINI", "GOOGLE"},
+		"opencode": {"OPENCODE", "ANTHROPIC", "OPENAI", "GEMINI", "OPENROUTER"},
+	}
+	var found []string
+	for _, variable := range variables {
+		name, _, _ := strings.Cut(variable, "=")
+		words := strings.Split(strings.ToUpper(name), "_")
+		secret := slices.ContainsFunc(words, func(word string) bool {
+			return slices.Contains([]string{"TOKEN", "SECRET", "KEY", "APIKEY", "CREDENTIALS", "PASSWD", "PAT"}, word) || strings.HasSuffix(word, "PASSWORD")
+		})
+		withheld := slices.ContainsFunc(tasks, func(t Task) bool { return p.drops(t, name) })
+		needless := slices.ContainsFunc(tasks, func(t Task) bool { return !slices.Contains(needed[t.Agent], words[0]) })
+		if secret && needless && !withheld {
+			found = append(found, name)
+		}
+	}
+	slices.Sort(found)
+	return found
+}
+
+// Text lays the sheet out for a terminal of the given width.
+func (s Sheet) Text(width int) string {
+	const margin = 13
+	var out strings.Builder
+	section := func(label string, lines ...string) {
+		for _, line := range lines {
+			indent := ""
+			for piece := range strings.SplitSeq(ansi.Wrap(plain.Line(line), max(width-margin-2, 20), ""), "\n") {
+				fmt.Fprintf(&out, "%-*s%s%s\n", margin, label, indent, piece)
+				label, indent = "", "  "
+			}
+		}
+	}
+	fmt.Fprintf(&out, "Launch sheet: %s on %s, at most %d at once\n\n", plain.Count(len(s.Tasks), "task"), plain.Line(cmp.Or(s.Base, "the current branch")), s.Parallel)
+	for i, task := range s.Tasks {
+		label := ""
+		if i == 0 || task.Wave != s.Tasks[i-1].Wave {
+			label = fmt.Sprint("Wave ", task.Wave)
+		}
+		section(label, fmt.Sprintf("%s · %s · %v", task.Name, strings.TrimSpace(task.Agent+" "+task.Model), task.Budget))
+		section("", "  "+strings.Join(task.terms(s.Permissions), " · "))
+	}
+	if len(s.Tasks) > 0 {
+		out.WriteByte('\n')
+	}
+	section("Permissions", string(s.Permissions)+": "+map[agent.Mode]string{
+		agent.ModeAsk: "edits and commands need you", agent.ModeEdits: "edits go ahead, commands need a rule or you",
+		agent.ModeAuto: "the agent's CLI decides what needs you", agent.ModeBypass: "nothing needs you",
+	}[s.Permissions])
+	section("Denied", cmp.Or(strings.Join(s.Deny, ", "), "nothing"))
+	section("Protected", strings.Join(s.Protected, ", "))
+	if len(s.Context) > 0 {
+		section("Context", strings.Join(s.Context, ", "))
+	}
+	var commands []string
+	for _, command := range s.Commands {
+		commands = append(commands, command.For+": "+command.Run)
+	}
+	section("Commands", commands...)
+	section("Roles", s.Roles...)
+	cost := "no cap in dollars"
+	if s.MaxUSD != nil {
+		cost = "at most " + dollars(*s.MaxUSD) + ", plus the last requests of each agent"
+	}
+	if s.Budget != (Budget{}) {
+		cost += "; for all tasks together " + s.Budget.String()
+	}
+	section("Cost", cost)
+	if len(s.Changes)+len(s.Warnings) > 0 {
+		out.WriteByte('\n')
+	}
+	section("Changed", s.Changes...)
+	for _, warning := range s.Warnings {
+		section("! Warning", warning)
+	}
+	return out.String()
+}
+
+func (t Task) terms(mode agent.Mode) []string {
+	terms := []string{"owns " + strings.Join(t.Owns, ", ")}
+	add := func(when bool, term string) {
+		if when {
+			terms = append(terms, term)
+		}
+	}
+	if t.ReadOnly {
+		terms[0] = "read-only"
+	} else if len(t.Owns) == 0 {
+		terms[0] = "no map"
+	}
+	add(len(t.Except) > 0, "except "+strings.Join(t.Except, ", "))
+	add(len(t.After) > 0 && !t.Chain, "after "+strings.Join(t.After, ", "))
+	add(len(t.After) > 0 && t.Chain, "chained on "+strings.Join(t.After, ", "))
+	add(t.From != "", "from "+t.From)
+	add(t.Rivals != "", "a rival in "+t.Rivals)
+	add(t.Permissions != mode, "permissions "+string(t.Permissions))
+	add(t.AutoMerge, "auto_merge: lands without asking you")
+	return terms
+}

@@ -1,0 +1,171 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+
+	"sluice/fault"
+	"sluice/ownership"
+	"sluice/plain"
+)
+
+// Limits on a task.
+const (
+	MaxNameLength = 120 // bytes
+	MaxGoalSize   = 64 << 10
+)
+
+// BuiltInAgents names the CLIs that have an adapter, the default first.
+func BuiltInAgents() []string { return []string{"claude", "codex", "gemini", "opencode"} }
+
+// Resolve completes a task from the plan's defaults, and checks it.
+func (p *Plan) Resolve(task Task) (Task, error) {
+	r := &reading{Plan: p}
+	task = p.resolve(task, place{})
+	r.checkTask(task, func(string) place { return place{} })
+	return task, r.err()
+}
+
+func (p *Plan) resolve(given Task, at place) Task {
+	task := p.Defaults.yieldTo(given)
+	override(reflect.ValueOf(&task).Elem(), reflect.ValueOf(given), at)
+	if len(task.Command) > 0 {
+		task.Agent = cmp.Or(task.Agent, CommandAgent)
+	} else {
+		task.Agent = cmp.Or(task.Agent, BuiltInAgents()[0])
+		task.Command = p.Agents[task.Agent].Command
+	}
+	task.Model = cmp.Or(task.Model, p.Model(task.Agent, task.Tier))
+	task.Permissions = cmp.Or(task.Permissions, p.Permissions)
+	if task.ReadOnly {
+		// Defaults that are about landing don't reach a task that never lands.
+		task.Owns, task.AutoMerge = given.Owns, given.AutoMerge
+	}
+	return task
+}
+
+// yieldTo drops the defaults that make no sense beside what upper chooses.
+func (t Task) yieldTo(upper Task) Task {
+	if len(upper.Command) > 0 || upper.Agent != "" && upper.Agent != cmp.Or(t.Agent, BuiltInAgents()[0]) {
+		t.Agent, t.Command, t.Args, t.Model = "", nil, nil, ""
+	}
+	if upper.Agent != "" {
+		t.Command = nil
+	}
+	if upper.Tier != "" {
+		t.Model = ""
+	}
+	return t
+}
+
+// Model returns an agent's model for a tier. Empty leaves it to the CLI.
+func (p *Plan) Model(agent string, tier Tier) string {
+	return map[Tier]string{Think: p.Models[agent].Think, Execute: p.Models[agent].Execute}[tier]
+}
+
+// CheckName refuses a name that would be unsafe as a folder or an argument.
+func CheckName(name string) error {
+	unsafe := func(r rune) bool {
+		if r < utf8.RuneSelf {
+			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_.+@ ", r)
+		}
+		// Persian and the Indic scripts spell words with the two joiners.
+		return r == utf8.RuneError || !unicode.IsGraphic(r) && !unicode.Is(unicode.Join_Control, r)
+	}
+	switch {
+	case strings.TrimSpace(name) == "":
+		return fault.Misuse("a task needs a name.")
+	case len(name) > MaxNameLength:
+		return fault.Misuse("the name %.30q… is past the limit of %d bytes. Choose a shorter one.", name, MaxNameLength)
+	case strings.ContainsFunc(name, unsafe), name[0] == '-', name[0] == '.', name != strings.TrimSpace(name):
+		return fault.Misuse("%q can't be a task's name. Use letters of any script, digits, and - _ . after the first.", name)
+	}
+	return nil
+}
+
+// SameName reports whether two names could share a folder on some file system.
+func SameName(a, b string) bool { return strings.EqualFold(norm.NFC.String(a), norm.NFC.String(b)) }
+
+// CheckMaps refuses added tasks whose maps overlap each other's, or that of an
+// unmerged task that can run at the same time.
+func (p *Plan) CheckMaps(added, unmerged []Task) error {
+	var found problems
+	p.overlaps(added, unmerged, func(_ Task, message string) { found.add(place{}, "%s", message) })
+	return found.err()
+}
+
+func (p *Plan) overlaps(added, unmerged []Task, report func(Task, string)) {
+	all := slices.Concat(unmerged, added)
+	upstream := upstreams(all)
+	files := map[string]bool{}
+	neutral := ownership.NewNeutral(slices.Concat(p.Shared, p.reserved()), func(path string) bool {
+		if _, known := files[path]; !known {
+			info, err := os.Lstat(filepath.Join(p.Sources.Root, path))
+			files[path] = err == nil && !info.IsDir()
+		}
+		return files[path]
+	})
+	areas := make([]ownership.Area, len(all))
+	for i, task := range all {
+		areas[i] = task.Map().Area()
+		if i < len(unmerged) {
+			continue
+		}
+		for j, other := range all[:i] {
+			if task.Name == other.Name || upstream[task.Name][other.Name] || upstream[other.Name][task.Name] ||
+				task.Rivals != "" && task.Rivals == other.Rivals {
+				continue
+			}
+			if witness, found := ownership.Overlap(areas[j], areas[i], neutral); found {
+				report(task, fmt.Sprintf("the maps of %s and %s overlap: both would own %s. Narrow one, list the path under shared, or start one after the other.",
+					other.Name, task.Name, plain.Line(witness)))
+				break
+			}
+		}
+	}
+}
+
+// upstreams gives, for each task, all that it waits for however many hops away.
+func upstreams(tasks []Task) map[string]map[string]bool {
+	after := map[string][]string{}
+	for _, task := range tasks {
+		after[task.Name] = task.After
+	}
+	all := map[string]map[string]bool{}
+	for _, task := range tasks {
+		seen := map[string]bool{}
+		for queue := slices.Clone(task.After); len(queue) > 0; queue = queue[1:] {
+			if !seen[queue[0]] {
+				seen[queue[0]] = true
+				queue = append(queue, after[queue[0]]...)
+			}
+		}
+		all[task.Name] = seen
+	}
+	return all
+}
+
+// Waves numbers tasks from 1 by how many of them must go before.
+func Waves(tasks []Task) map[string]int {
+	upstream := upstreams(tasks)
+	// Whatever a task waits for has fewer upstream than it has.
+	sorted := slices.SortedStableFunc(slices.Values(tasks), func(a, b Task) int { return len(upstream[a.Name]) - len(upstream[b.Name]) })
+	waves := map[string]int{}
+	for _, task := range sorted {
+		wave := 0
+		for _, name := range task.After {
+			wave = max(wave, waves[name])
+		}
+		waves[task.Name] = wave + 1
+	}
+	return waves
+}
