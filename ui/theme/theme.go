@@ -7,6 +7,7 @@ import (
 	"image/color"
 
 	"charm.land/lipgloss/v2"
+	"github.com/charmbracelet/colorprofile"
 
 	"sluice/mergegate"
 )
@@ -16,6 +17,8 @@ import (
 type Theme struct {
 	Dark  bool // the background is dark
 	Color bool // false under NO_COLOR
+	// Profile is how many colours the terminal has.
+	Profile colorprofile.Profile
 
 	Plain    lipgloss.Style
 	Strong   lipgloss.Style // names and headings
@@ -33,7 +36,7 @@ type Theme struct {
 
 // New returns the theme for a dark or light terminal, with or without colour.
 func New(dark, colored bool) *Theme {
-	t := &Theme{Dark: dark, Color: colored}
+	t := &Theme{Dark: dark, Color: colored, Profile: colorprofile.TrueColor}
 	plain := lipgloss.NewStyle()
 	ink := func(light, dark string) lipgloss.Style { return plain.Foreground(t.Pick(light, dark)) }
 	t.Plain, t.Strong = plain, plain.Bold(true)
@@ -46,6 +49,7 @@ func New(dark, colored bool) *Theme {
 	if !colored {
 		t.Dim, t.Border = plain.Faint(true), plain.Faint(true)
 		t.Warn, t.Bad = t.Strong, t.Strong
+		t.Profile = colorprofile.ASCII
 		t.Selected, t.Match = plain.Reverse(true), plain.Reverse(true).Underline(true)
 	}
 	return t
