@@ -7,11 +7,12 @@ type Size struct{ Cols, Rows int }
 
 // Frame is what changed on a screen since a viewer's last frame.
 type Frame struct {
-	Size   Size
+	Size   Size // never more than the viewer's
 	Full   bool // the viewer starts from a blank screen
 	Spans  []Span
 	Cursor Cursor
 	Mouse  bool // the program asked for mouse events
+	Alt    bool // the program fills the screen, and takes the wheel as arrow keys
 }
 
 // Span replaces Width cells of one row. Text holds only printable characters
@@ -51,3 +52,6 @@ type Input struct {
 	Mouse uv.Mouse // relative to the pane
 	Text  []byte
 }
+
+// Typed reports a key or a paste.
+func (in Input) Typed() bool { return in.Kind == KeyPress || in.Kind == Paste }

@@ -1,0 +1,81 @@
+// Package spool writes to a pty or a socket whose reader may be slow or frozen,
+// in order and without ever making the caller wait.
+package spool
+
+import (
+	"errors"
+	"io"
+	"sync"
+	"syscall"
+)
+
+const limit = 16 << 20
+
+// ErrFull refuses a write, whole, to a reader that has fallen too far behind.
+var ErrFull = errors.New("its input is not being read, and the limit of 16 MiB waiting is reached")
+
+// Writer is safe for concurrent use. Each Write stays in one piece.
+type Writer struct {
+	to  io.Writer
+	raw syscall.RawConn // nil if there is no descriptor behind to
+
+	mu      sync.Mutex
+	queue   []byte
+	waiting int // bytes queued or being written
+	err     error
+}
+
+// New wraps a writer. Its descriptor, if it has one, must be non-blocking.
+// Closing it ends any write in progress.
+func New(to io.Writer) *Writer {
+	w := &Writer{to: to}
+	if conn, ok := to.(syscall.Conn); ok {
+		w.raw, _ = conn.SyscallConn()
+	}
+	return w
+}
+
+// Write reports the failure of an earlier write, if there was one.
+func (w *Writer) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	switch {
+	case w.err != nil:
+		return 0, w.err
+	case w.waiting+len(p) > limit:
+		return 0, ErrFull
+	}
+	rest := p
+	if w.waiting == 0 {
+		// A key goes out from the caller's thread: waking another costs more than the write.
+		if rest = p[w.try(p):]; len(rest) > 0 {
+			go w.drain()
+		}
+	}
+	w.queue, w.waiting = append(w.queue, rest...), w.waiting+len(rest)
+	return len(p), nil
+}
+
+// try writes what can be written at once. It leaves errors for drain to meet.
+func (w *Writer) try(p []byte) (n int) {
+	if w.raw != nil && len(p) > 0 {
+		_ = w.raw.Write(func(fd uintptr) bool {
+			n, _ = syscall.Write(int(fd), p)
+			return true
+		})
+	}
+	return max(n, 0)
+}
+
+func (w *Writer) drain() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for w.waiting > 0 && w.err == nil {
+		batch := w.queue
+		w.queue = nil
+		w.mu.Unlock()
+		_, err := w.to.Write(batch)
+		w.mu.Lock()
+		w.waiting, w.err = w.waiting-len(batch), err
+	}
+}
