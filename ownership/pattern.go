@@ -58,6 +58,9 @@ func Literal(path string) string {
 // Match reports whether any pattern covers path. An invalid one covers nothing.
 func Match(patterns []string, path string) bool { return compile(patterns).match(path) }
 
+// Matcher is Match for many paths.
+func Matcher(patterns []string) func(path string) bool { return compile(patterns).match }
+
 func parse(pattern string) ([]glob, error) {
 	switch {
 	case strings.TrimSpace(pattern) == "":

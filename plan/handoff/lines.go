@@ -1,0 +1,67 @@
+package handoff
+
+import (
+	"strings"
+
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/parser"
+	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/util"
+)
+
+// line is a line of text with what Markdown makes of it.
+type line struct {
+	text    string
+	heading int  // its level, if it is one
+	listed  bool // in a list
+	goesOn  bool // continues the entry before it
+	code    bool // text is a whole block of code
+}
+
+// flatten reads the blocks and leaves inline markup as written, so that names
+// like __init__.py survive.
+func flatten(document string) []line {
+	source := []byte(document)
+	// With no parser for HTML, a handoff inside <tags> is still read.
+	root := parser.NewParser(parser.WithBlockParsers(
+		util.Prioritized(parser.NewSetextHeadingParser(), 100), util.Prioritized(parser.NewThematicBreakParser(), 200),
+		util.Prioritized(parser.NewListParser(), 300), util.Prioritized(parser.NewListItemParser(), 400),
+		util.Prioritized(parser.NewCodeBlockParser(), 500), util.Prioritized(parser.NewATXHeadingParser(), 600),
+		util.Prioritized(parser.NewFencedCodeBlockParser(), 700), util.Prioritized(parser.NewBlockquoteParser(), 800),
+		util.Prioritized(parser.NewParagraphParser(), 1000),
+	)).Parse(text.NewReader(source))
+
+	var lines []line
+	_ = ast.Walk(root, func(node ast.Node, entering bool) (ast.WalkStatus, error) {
+		if !entering || node.Type() != ast.TypeBlock {
+			return ast.WalkContinue, nil
+		}
+		if node.IsRaw() {
+			lines = append(lines, line{text: string(node.Lines().Value(source)), code: true})
+			return ast.WalkContinue, nil
+		}
+		listed := node.Parent().Kind() == ast.KindListItem
+		for i := range node.Lines().Len() {
+			segment := node.Lines().At(i)
+			l := line{text: strings.TrimSpace(string(segment.Value(source))), listed: listed, goesOn: i > 0}
+			if heading, ok := node.(*ast.Heading); ok && i == node.Lines().Len()-1 {
+				l.heading, l.goesOn = heading.Level, false
+			}
+			if segment.Start == 0 || source[segment.Start-1] == '\n' {
+				l.listed = false // Markdown lets an unindented line run on in a list
+			}
+			if rest := strings.TrimLeft(l.text, "•◦▪‣·–—●"); rest != l.text {
+				l.text, l.listed, l.goesOn = strings.TrimSpace(rest), true, false
+			}
+			if !isTag(l.text) {
+				lines = append(lines, l)
+			}
+		}
+		return ast.WalkContinue, nil
+	})
+	return lines
+}
+
+func isTag(text string) bool {
+	return strings.HasPrefix(text, "<") && strings.HasSuffix(text, ">") && !strings.ContainsAny(text[1:], " <")
+}
