@@ -1,0 +1,137 @@
+package api
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2"
+
+	"sluice/fault"
+	"sluice/worktree"
+)
+
+// Home is a repository's state folder.
+type Home string
+
+// markerName is a file in the git folder that names the repository's state
+// folder, so that the state follows a repository that was moved.
+const markerName = "sluice-id"
+
+// Locate returns a repository's state folder, and makes it if need be.
+func Locate(repo *worktree.Repo) (Home, error) {
+	parent, err := stateRoot()
+	if err != nil {
+		return "", err
+	}
+	id, err := identify(repo)
+	if err != nil {
+		return "", fmt.Errorf("can't mark the repository as known to Sluice: %w", err)
+	}
+	dir := filepath.Join(parent, id)
+	if err := private(dir); err != nil {
+		return "", err
+	}
+	// Git and the agents report resolved paths, and ours must compare equal.
+	dir, err = filepath.EvalSymlinks(dir)
+	return Home(dir), err
+}
+
+func stateRoot() (string, error) {
+	if dir := os.Getenv("SLUICE_HOME"); dir != "" {
+		return filepath.Abs(dir)
+	}
+	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
+		return filepath.Join(dir, "sluice"), nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", fault.Misuse("can't tell where to keep state: %w. Set SLUICE_HOME", err)
+	}
+	return filepath.Join(home, ".local", "state", "sluice"), nil
+}
+
+func identify(repo *worktree.Repo) (string, error) {
+	if id, place := readMarker(repo.CommonDir); place == repo.CommonDir {
+		return id, nil
+	}
+	lock := flock.New(repo.CommonDir, flock.SetFlag(os.O_RDONLY))
+	if err := lock.Lock(); err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	id, place := readMarker(repo.CommonDir)
+	if place == repo.CommonDir {
+		return id, nil
+	}
+	// If the old place still claims the name, this is a copy and not a move.
+	if there, _ := readMarker(place); id == "" || there == id {
+		id = fmt.Sprintf("%.24s-%s", strings.ReplaceAll(filepath.Base(repo.Root), "\n", ""), strings.ToLower(rand.Text()[:8]))
+	}
+	return id, renameio.WriteFile(filepath.Join(repo.CommonDir, markerName), []byte(id+"\n"+repo.CommonDir), 0o644)
+}
+
+func readMarker(gitDir string) (id, place string) {
+	data, _ := os.ReadFile(filepath.Join(gitDir, markerName))
+	if id, place, _ = strings.Cut(string(data), "\n"); id != filepath.Base(id) || !filepath.IsLocal(id) {
+		return "", ""
+	}
+	return id, place
+}
+
+// private makes a folder that only this user can enter, or checks that it is one.
+func private(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return fmt.Errorf("can't make the state folder: %w. Set SLUICE_HOME to a place that you can write to", err)
+	}
+	info, err := os.Lstat(dir)
+	switch {
+	case err != nil:
+		return err
+	case !info.IsDir() || int(info.Sys().(*syscall.Stat_t).Uid) != os.Getuid():
+		return errors.New(dir + " is a link or belongs to another user. Remove it, or set SLUICE_HOME to a folder of your own")
+	case info.Mode().Perm() != fs.FileMode(0o700):
+		return os.Chmod(dir, 0o700)
+	}
+	return nil
+}
+
+// Socket returns where the supervisor listens. A socket's path is limited to
+// about 100 bytes, so under a long one it lives in /tmp.
+func (h Home) Socket() (string, error) {
+	if path := h.Path("socket"); len(path) <= 100 {
+		return path, nil
+	}
+	dir := fmt.Sprintf("/tmp/sluice-%d", os.Getuid())
+	return fmt.Sprintf("%s/%.12x", dir, sha256.Sum256([]byte(h))), private(dir)
+}
+
+// Path returns a path inside the folder.
+func (h Home) Path(parts ...string) string {
+	return filepath.Join(append([]string{string(h)}, parts...)...)
+}
+
+// Lock is the file that a supervisor holds locked while it lives.
+func (h Home) Lock() string { return h.Path("lock") }
+
+// Log is where the supervisor notes what broke.
+func (h Home) Log() string { return h.Path("supervisor.log") }
+
+// Brief is the brief that a task's agent was given.
+func (h Home) Brief(task string) string { return h.Path("tasks", task+".md") }
+
+// Outbox is the one folder outside its worktree that a task's agent writes to.
+func (h Home) Outbox(task string) string { return h.Path("artifacts", task) }
+
+// Worktree is where a task's worktree is made.
+func (h Home) Worktree(task string) string { return h.Path("worktrees", task) }
+
+// Scratch holds what the supervisor keeps for a task: its adapter's files and its last screen.
+func (h Home) Scratch(task string) string { return h.Path("run", task) }

@@ -1,0 +1,97 @@
+package api
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/google/renameio/v2"
+
+	"sluice/session/agent"
+)
+
+// An agent speaks by putting a letter into its outbox, because a sandbox may
+// keep it from the socket. The supervisor removes the letter and leaves a
+// receipt under the same name.
+const (
+	LetterSuffix  = ".letter"
+	ReceiptSuffix = ".receipt"
+	// HandoffFile is a handoff written straight into the outbox.
+	HandoffFile = "handoff.md"
+)
+
+const pickUpLimit = time.Minute
+
+// Letter is one of an agent's verbs. Exactly one of the first four fields is set.
+type Letter struct {
+	Handoff *string      `json:"handoff,omitempty"`
+	Request *PathRequest `json:"request,omitempty"`
+	Ask     *Question    `json:"ask,omitempty"`
+	Report  *Report      `json:"report,omitempty"`
+	// Wait makes the receipt of a request or a question hold the person's
+	// answer. Otherwise the answer comes later, as a message.
+	Wait bool `json:"wait,omitempty"`
+}
+
+// PathRequest asks for paths outside the map.
+type PathRequest struct {
+	Pattern string `json:"pattern"`
+	Reason  string `json:"reason"`
+}
+
+// Question asks the person.
+type Question struct {
+	Text      string   `json:"text"`
+	Context   string   `json:"context,omitempty"`
+	Options   []string `json:"options,omitempty"`
+	Recommend int      `json:"recommend,omitempty"` // counts from 1
+}
+
+// Report adds to a custom agent's counters. What is nil stays unknown.
+type Report struct {
+	Turns     *int64            `json:"turns,omitempty"`
+	ToolCalls *int64            `json:"tool_calls,omitempty"`
+	Tokens    *int64            `json:"tokens,omitempty"`
+	USD       *float64          `json:"usd,omitempty"`
+	Error     agent.FailureKind `json:"error,omitempty"` // a kind, or an HTTP status
+}
+
+// Receipt is the supervisor's answer to a letter.
+type Receipt struct {
+	Text string `json:"text,omitempty"`
+	Failure
+}
+
+// Post puts a letter into the outbox and returns the text of its receipt.
+func Post(ctx context.Context, outbox string, letter Letter) (string, error) {
+	data, err := json.Marshal(letter)
+	if err != nil {
+		return "", err
+	}
+	name := filepath.Join(outbox, fmt.Sprintf("%d-%s", time.Now().UnixNano(), rand.Text()[:6]))
+	if err := renameio.WriteFile(name+LetterSuffix, data, 0o600, renameio.WithTempDir(outbox)); err != nil {
+		return "", fmt.Errorf("can't write to the outbox: %w", err)
+	}
+	for pause, waited := time.Millisecond, time.Duration(0); ; pause, waited = min(pause*3/2, 200*time.Millisecond), waited+pause {
+		if data, err := os.ReadFile(name + ReceiptSuffix); err == nil {
+			var receipt Receipt
+			if err := errors.Join(json.Unmarshal(data, &receipt), os.Remove(name+ReceiptSuffix)); err != nil {
+				return "", err
+			}
+			return receipt.Text, receipt.err()
+		}
+		if waited > pickUpLimit && os.Remove(name+LetterSuffix) == nil {
+			return "", fmt.Errorf("no supervisor read the outbox within the limit of %s. Is this task still running?", pickUpLimit)
+		}
+		select {
+		case <-ctx.Done():
+			return "", ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+}

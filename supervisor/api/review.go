@@ -1,0 +1,129 @@
+package api
+
+import (
+	"sluice/mergegate"
+	"sluice/worktree"
+)
+
+// Reviewing and landing.
+var (
+	// Gate judges a task's present work, and yields the verdict as it grows; the
+	// last one is final. Callers share one run, which goes on without them.
+	Gate = Stream[Named, mergegate.Verdict]{"gate"}
+	// CancelGate cuts a task's run short. Its unfinished checks have failed.
+	CancelGate = Method[Named, None]{"cancel_gate"}
+	// Diff returns a task's present work for reading.
+	Diff = Method[DiffRequest, Changes]{"diff"}
+	// Patch returns the same as git's own text.
+	Patch = Method[DiffRequest, []byte]{"patch"}
+	// Blob returns a file's content by its hash.
+	Blob = Method[worktree.OID, []byte]{"blob"}
+	// MarkSeen sets or drops a file's mark.
+	MarkSeen = Method[SeenRequest, None]{"seen"}
+	// Looked records the snapshot that the person has read, for DiffRequest.SinceLook.
+	Looked = Method[LookedRequest, None]{"looked"}
+	// Comment sends comments to the agent as one message.
+	Comment = Method[CommentRequest, None]{"comment"}
+	// SendBack tells the agent what a step of its last verdict found.
+	SendBack = Method[SendBackRequest, None]{"send_back"}
+	// Merge queues tasks, and yields each one's outcome in turn. The queue goes
+	// on if the caller leaves.
+	Merge = Stream[MergeRequest, Outcome]{"merge"}
+	// Undo takes back the last landing. Given a commit, it refuses if that is not the last.
+	Undo = Method[worktree.OID, Undone]{"undo"}
+	// Propose gates a task, pushes it and opens a pull request. It returns the address.
+	Propose = Method[Approval, string]{"propose"}
+)
+
+// DiffRequest asks for what a task would land.
+type DiffRequest struct {
+	Task string `json:"task"`
+	// SinceLook narrows it to what changed since the last look, if there was one.
+	SinceLook bool `json:"since_look,omitempty"`
+	// From names a rival whose result is the old side, in place of the base.
+	From string `json:"from,omitempty"`
+}
+
+// Changes is a diff with what it is a diff of.
+type Changes struct {
+	Snapshot worktree.OID        `json:"snapshot"`
+	Work     worktree.OID        `json:"work"`
+	Files    []worktree.FileDiff `json:"files"`
+	// Newer says that the work has changed since a last look.
+	Newer bool `json:"newer"`
+	// Seen lists the paths that were marked seen as they are now.
+	Seen []string `json:"seen"`
+	// Message is the commit message that a landing would get.
+	Message string `json:"message"`
+}
+
+// SeenRequest marks a file as it is at one blob. A deleted file's is empty.
+type SeenRequest struct {
+	Task string       `json:"task"`
+	Path string       `json:"path"`
+	Blob worktree.OID `json:"blob"`
+	Seen bool         `json:"seen"`
+}
+
+// LookedRequest names a snapshot from Changes.
+type LookedRequest struct {
+	Task     string       `json:"task"`
+	Snapshot worktree.OID `json:"snapshot"`
+}
+
+// CommentRequest is a round of comments.
+type CommentRequest struct {
+	Task     string   `json:"task"`
+	Comments []Remark `json:"comments"`
+}
+
+// Remark is a comment on a line, or with no line on a file.
+type Remark struct {
+	Path    string `json:"path"`
+	Line    int    `json:"line,omitempty"`
+	Removed bool   `json:"removed,omitempty"` // the line is on the old side
+	Quote   string `json:"quote,omitempty"`
+	Text    string `json:"text"`
+}
+
+// SendBackRequest names a step, or with none every one that failed.
+type SendBackRequest struct {
+	Task string             `json:"task"`
+	Step mergegate.StepName `json:"step,omitempty"`
+}
+
+// MergeRequest is the person's approval of some landings.
+type MergeRequest struct {
+	Tasks []Approval `json:"tasks"`
+	Keep  bool       `json:"keep,omitempty"`
+	// Waiver, if not empty, is the reason for landing though the checks fail.
+	Waiver string `json:"waiver,omitempty"`
+}
+
+// Approval is a yes to one task's work.
+type Approval struct {
+	Task string `json:"task"`
+	// Work is the tree that the person saw. Empty approves the work as it is now.
+	Work worktree.OID `json:"work,omitempty"`
+	// Message replaces the commit message drawn from the goal and the handoff.
+	Message string `json:"message,omitempty"`
+}
+
+// Outcome is how one queued task fared.
+type Outcome struct {
+	Task    string       `json:"task"`
+	Landed  bool         `json:"landed"`
+	Commit  worktree.OID `json:"commit,omitempty"`
+	Refusal string       `json:"refusal,omitempty"` // the cause and the next step
+	// Kept says that the worktree stays: on request, or because newer work is in it.
+	Kept   bool               `json:"kept,omitempty"`
+	Rivals []string           `json:"rivals,omitempty"` // open attempts that could now be discarded
+	Gate   *mergegate.Verdict `json:"gate,omitempty"`
+}
+
+// Undone is a landing taken back.
+type Undone struct {
+	Landing
+	// Revert is the commit that reverts it, or empty if the base went back.
+	Revert worktree.OID `json:"revert,omitempty"`
+}

@@ -1,0 +1,141 @@
+package api
+
+import (
+	"time"
+
+	"sluice/mergegate"
+	"sluice/ownership"
+	"sluice/plan"
+	"sluice/plan/handoff"
+	"sluice/session/agent"
+	"sluice/supervisor/fleet"
+	"sluice/worktree"
+)
+
+// View is the supervisor's state as clients see it. Its text comes from agents
+// and files: print it through package plain.
+type View struct {
+	At      time.Time      `json:"at"`
+	Root    string         `json:"root"`
+	Base    string         `json:"base"`
+	Tasks   []Task         `json:"tasks"` // in the order of creation, closed ones too
+	Usage   Usage          `json:"usage"`
+	Budget  plan.Budget    `json:"budget"`
+	Inbox   []fleet.Item   `json:"inbox"` // most pressing first
+	Actions fleet.Actions  `json:"actions"`
+	Notices []fleet.Notice `json:"notices"` // the latest last
+
+	Providers   []Provider         `json:"providers"` // those with an open breaker or a known usage window
+	Constraints []fleet.Constraint `json:"constraints"`
+	Queue       []string           `json:"queue"`                  // the merge queue, its head first
+	LastLanding *Landing           `json:"last_landing,omitempty"` // what undo would take back
+}
+
+// Task returns the task of that name.
+func (v View) Task(name string) (Task, bool) {
+	for _, t := range v.Tasks {
+		if t.Name == name {
+			return t, true
+		}
+	}
+	return Task{}, false
+}
+
+// Task is what `sluice show --json` prints.
+type Task struct {
+	Name      string      `json:"name"`
+	State     fleet.State `json:"state"`
+	Reason    string      `json:"reason"`
+	Agent     string      `json:"agent"`
+	Pid       *int        `json:"pid"` // null unless its process runs
+	Branch    string      `json:"branch"`
+	Worktree  string      `json:"worktree"`
+	Brief     string      `json:"brief"`
+	Usage     Usage       `json:"usage"`
+	Budget    plan.Budget `json:"budget"`
+	Touched   []Touch     `json:"touched"`
+	Conflicts []Conflict  `json:"conflicts"`
+
+	Goal     string   `json:"goal"`
+	Model    string   `json:"model"`
+	Base     string   `json:"base"`
+	Owns     []string `json:"owns"`
+	Granted  []string `json:"granted"`
+	ReadOnly bool     `json:"read_only"`
+	After    []string `json:"after"`
+	WaitsFor []string `json:"waits_for"`
+	Rivals   []string `json:"rivals"` // the other open attempts at its goal
+	Port     int      `json:"port"`
+	Outbox   string   `json:"outbox"`
+
+	Near      []fleet.Limit `json:"near"`       // limits that are 80% used
+	GuardsOff []string      `json:"guards_off"` // each says which guard and why
+	Flags     []string      `json:"flags"`      // short warnings: a stall, an old contract, a clash of decisions
+
+	Work    worktree.OID `json:"work"` // the tree of its worktree as last seen
+	Handoff *Handoff     `json:"handoff"`
+	// Gate is the last verdict, or the one being reached, without its files and
+	// its checks' output. It is null once the work or the base has changed.
+	Gate        *mergegate.Verdict `json:"gate"`
+	PullRequest string             `json:"pull_request,omitempty"`
+}
+
+// Usage is what was spent. A figure that isn't known is null.
+type Usage struct {
+	Turns     *int64   `json:"turns"`
+	ToolCalls *int64   `json:"tool_calls"`
+	Tokens    *int64   `json:"tokens"`
+	USD       *float64 `json:"usd"`
+	Seconds   int64    `json:"seconds"`
+	Estimated bool     `json:"estimated,omitempty"` // dollars come from the price table
+	AtLeast   bool     `json:"at_least,omitempty"`  // a total that leaves out spend of unknown price
+	// Clocks is how many agents' clocks run: Seconds grows that fast from View.At.
+	Clocks int `json:"clocks,omitempty"`
+}
+
+// Touch is a path that would land, with its verdict.
+type Touch struct {
+	Path string `json:"path"`
+	ownership.Ruling
+	Added   int `json:"added"`
+	Deleted int `json:"deleted"`
+}
+
+// Conflict is what a trial merge with another task, or with the base, found.
+type Conflict struct {
+	With  string   `json:"with"`
+	Paths []string `json:"paths"`
+}
+
+// Handoff is an agent's handoff with the facts that Sluice adds.
+type Handoff struct {
+	Report  *handoff.Handoff `json:"report"` // null if the agent stopped without one
+	Stage   fleet.Stage      `json:"stage"`
+	Problem string           `json:"problem,omitempty"`
+	Stale   bool             `json:"stale"`
+	Commit  worktree.OID     `json:"commit"`
+}
+
+// Provider is the state of one model API.
+type Provider struct {
+	Name    string        `json:"name"`
+	Open    bool          `json:"open"` // its breaker
+	ProbeAt time.Time     `json:"probe_at,omitzero"`
+	Probe   string        `json:"probe,omitempty"` // the task that is probing
+	Window  *agent.Window `json:"window,omitempty"`
+}
+
+// Landing is one task's commit on the base.
+type Landing struct {
+	Task   string       `json:"task"`
+	Base   string       `json:"base"`
+	Commit worktree.OID `json:"commit"`
+}
+
+// Entry is one line of the log.
+type Entry struct {
+	At   time.Time  `json:"at"`
+	Task string     `json:"task"`
+	Kind fleet.Kind `json:"kind"`
+	Text string     `json:"text"`
+}

@@ -1,0 +1,258 @@
+package fleet
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"sluice/session/agent"
+)
+
+// retryAfter is the pause before Sluice retries an agent's failed turn.
+const retryAfter = 2 * time.Second
+
+// Provider is the health of one model API, shared by all its agents.
+type Provider struct {
+	Failures []time.Time   `json:"failures,omitempty"` // consecutive ones that count
+	Last     agent.Failure `json:"last,omitzero"`
+	Same     int           `json:"same,omitempty"` // how often in a row Last came
+
+	Wait    time.Duration `json:"wait,omitempty"` // nonzero while the breaker is open
+	ProbeAt time.Time     `json:"probe_at,omitzero"`
+	Probe   string        `json:"probe,omitempty"`
+	Outcome outcome       `json:"outcome,omitempty"` // of the probe
+
+	Window *agent.Window `json:"window,omitempty"`
+}
+
+type outcome string
+
+const (
+	probePassed outcome = "passed"
+	probeFailed outcome = "failed"
+)
+
+// Open reports whether the provider's breaker is open.
+func (p *Provider) Open() bool { return p != nil && p.Wait > 0 }
+
+// spent reports whether the subscription's window has run out.
+func (p *Provider) spent(now time.Time) bool {
+	return p != nil && p.Window != nil && p.Window.UsedPercent >= 100 && now.Before(p.Window.ResetsAt)
+}
+
+// probedBy reports whether a call by t, or by a role, tells how the probe went.
+// Any other was already under way when the breaker opened.
+func (p *Provider) probedBy(t *Task, at time.Time) bool {
+	if p.Probe == "" {
+		return p.Open() && !at.Before(p.ProbeAt)
+	}
+	return t != nil && t.Spec.Name == p.Probe
+}
+
+func (p *Provider) succeeded(t *Task, at time.Time) {
+	p.Failures, p.Last, p.Same = nil, agent.Failure{}, 0
+	if p.probedBy(t, at) {
+		p.Outcome = probePassed
+	}
+}
+
+func (f *Fleet) provider(name string) *Provider {
+	if f.Providers[name] == nil {
+		if f.Providers == nil {
+			f.Providers = map[string]*Provider{}
+		}
+		f.Providers[name] = &Provider{}
+	}
+	return f.Providers[name]
+}
+
+// Unavailable says why a role may not call a provider now, or returns "".
+func (f *Fleet) Unavailable(provider string, now time.Time) string {
+	switch p := f.Providers[provider]; {
+	case p.spent(now):
+		return fmt.Sprintf("the usage window of %s is used up for another %s", provider, p.Window.ResetsAt.Sub(now).Round(time.Second))
+	case p.Open() && !p.probedBy(nil, now):
+		return fmt.Sprintf("the circuit breaker of %s is open", provider)
+	}
+	return ""
+}
+
+// Failure is the API error that ended an agent's last turn.
+type Failure struct {
+	agent.Failure
+	RetryAt time.Time `json:"retry_at,omitzero"` // zero when only the person can help
+}
+
+func (e *Failure) needsPerson() bool { return e != nil && e.RetryAt.IsZero() }
+
+func (f *Fleet) dueBreakers(now time.Time) []Record {
+	var due []Record
+	for _, name := range slices.Sorted(maps.Keys(f.Providers)) {
+		if e := f.dueBreaker(name, now); e != nil {
+			due = append(due, Record{At: now, Event: e})
+		}
+	}
+	return due
+}
+
+func (f *Fleet) dueBreaker(name string, now time.Time) Event {
+	p, rule := f.Providers[name], f.Plan.Breaker
+	switch {
+	case !p.Open():
+		n := len(p.Failures)
+		burst := n >= rule.Failures && p.Failures[n-1].Sub(p.Failures[n-rule.Failures]) <= time.Duration(rule.Window)
+		if burst || p.Same >= rule.Failures {
+			return &BreakerOpened{Provider: name, Wait: time.Duration(rule.Wait)}
+		}
+	case p.Outcome == probePassed:
+		return &BreakerClosed{Provider: name}
+	case p.Outcome == probeFailed:
+		return &BreakerOpened{Provider: name, Wait: 2 * p.Wait}
+	case !now.Before(p.ProbeAt):
+		if probe := f.probe(name, now); probe != p.Probe {
+			return &Probing{Provider: name, Task: probe}
+		}
+	}
+	return nil
+}
+
+// probe picks one agent that will make a request as soon as it is let go.
+func (f *Fleet) probe(provider string, now time.Time) string {
+	free := func(t *Task) bool { return t.Provider == provider && t.Running() && f.ownHold(t, now) == "" }
+	if t := f.Task(f.Providers[provider].Probe); t != nil && free(t) {
+		return t.Spec.Name
+	}
+	for _, t := range f.Tasks {
+		if free(t) && (t.Failure != nil || t.Activity == agent.Working) {
+			return t.Spec.Name
+		}
+	}
+	return ""
+}
+
+func (f *Fleet) dueRetries(now time.Time) []Record {
+	var due []Record
+	for _, t := range f.Tasks {
+		if t.Failure == nil || t.Hold != "" || !t.Hooked {
+			continue
+		}
+		probing := f.Providers[t.Provider].Open()
+		if probing || !t.Failure.needsPerson() && !now.Before(t.Failure.RetryAt) {
+			due = append(due, t.record(now, &Retried{}))
+		}
+	}
+	return due
+}
+
+func (f *Fleet) providerDeadlines() []time.Time {
+	var deadlines []time.Time
+	for _, p := range f.Providers {
+		deadlines = append(deadlines, p.ProbeAt)
+		if p.Window != nil {
+			deadlines = append(deadlines, p.Window.ResetsAt)
+		}
+	}
+	for _, t := range f.Tasks {
+		if t.Failure != nil {
+			deadlines = append(deadlines, t.Failure.RetryAt)
+		}
+	}
+	return deadlines
+}
+
+// APIFailed is an error from a provider: a task's agent's, or with no task a role's.
+type APIFailed struct {
+	Provider string `json:"provider"`
+	agent.Failure
+}
+
+func (e *APIFailed) apply(f *Fleet, t *Task, at time.Time) {
+	p, failure := f.provider(e.Provider), &Failure{Failure: e.Failure}
+	if e.Failure != p.Last {
+		p.Last, p.Same = e.Failure, 0
+	}
+	p.Same++
+	switch e.Kind {
+	case agent.RateLimit, agent.Server, agent.Timeout:
+		p.Failures = append(p.Failures, at)
+		failure.RetryAt = at.Add(retryAfter)
+	case agent.UsageLimit:
+		if p.Window != nil && at.Before(p.Window.ResetsAt) {
+			p.Window.UsedPercent, p.Same = 100, 0
+			failure.RetryAt = p.Window.ResetsAt
+		}
+	}
+	if p.probedBy(t, at) {
+		p.Outcome = probeFailed
+	}
+	if t != nil && t.Running() {
+		t.Failure = failure
+	}
+}
+func (e *APIFailed) String() string { return fmt.Sprintf("API error (%s): %s", e.Kind, e.Message) }
+
+// Retried sends an agent back to the turn that an API error ended.
+type Retried struct{}
+
+func (*Retried) apply(_ *Fleet, t *Task, _ time.Time) { t.Failure = nil }
+func (*Retried) String() string                       { return "retrying" }
+
+// BreakerOpened holds a provider's agents.
+type BreakerOpened struct {
+	Provider string        `json:"provider"`
+	Wait     time.Duration `json:"wait"`
+}
+
+func (e *BreakerOpened) apply(f *Fleet, _ *Task, at time.Time) {
+	p := f.provider(e.Provider)
+	p.Wait, p.ProbeAt, p.Probe, p.Outcome = e.Wait, at.Add(e.Wait), "", ""
+	f.notice(at, nil, e.String())
+}
+
+func (e *BreakerOpened) String() string {
+	return fmt.Sprintf("the breaker of %s opened; one agent probes in %s", e.Provider, e.Wait)
+}
+
+// Probing lets one agent through an open breaker.
+type Probing struct {
+	Provider string `json:"provider"`
+	Task     string `json:"task,omitempty"`
+}
+
+func (e *Probing) apply(f *Fleet, _ *Task, _ time.Time) { f.provider(e.Provider).Probe = e.Task }
+
+func (e *Probing) String() string {
+	if e.Task == "" {
+		return ""
+	}
+	return e.Task + " probes " + e.Provider
+}
+
+// BreakerClosed lets a provider's agents go on.
+type BreakerClosed struct {
+	Provider string `json:"provider"`
+}
+
+func (e *BreakerClosed) apply(f *Fleet, _ *Task, at time.Time) {
+	p := f.provider(e.Provider)
+	*p = Provider{Window: p.Window}
+	for _, t := range f.Tasks {
+		if t.Provider == e.Provider && t.Failure != nil {
+			t.Failure.RetryAt = at
+		}
+	}
+	f.notice(at, nil, e.String())
+}
+func (e *BreakerClosed) String() string { return "the breaker of " + e.Provider + " closed" }
+
+// Allowance is news of a subscription's usage window.
+type Allowance struct {
+	Provider string       `json:"provider"`
+	Window   agent.Window `json:"window"`
+}
+
+func (e *Allowance) apply(f *Fleet, _ *Task, _ time.Time) {
+	f.provider(e.Provider).Window = new(e.Window)
+}
+func (*Allowance) String() string { return "" }

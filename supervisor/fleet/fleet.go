@@ -1,0 +1,184 @@
+// Package fleet is the supervisor's state and the rules over it. It is pure:
+// the state changes only by applying records, and the clock is passed in.
+//
+// An event states something that happened. [Fleet.Due] returns the events that
+// follow from the state itself: holds, starts, probes and inbox items.
+package fleet
+
+import (
+	"slices"
+	"time"
+
+	"sluice/fault"
+	"sluice/plan"
+	"sluice/session/agent"
+)
+
+// Fleet is everything that the journal holds, folded.
+type Fleet struct {
+	Plan   *plan.Plan  `json:"plan,omitempty"` // as approved
+	Budget plan.Budget `json:"budget"`         // for all tasks together, raises included
+	Warned []Limit     `json:"warned,omitempty"`
+	Tasks  []*Task     `json:"tasks"`
+	Roles  Usage       `json:"roles"` // spent by roles that serve no one task
+
+	Inbox    []*Item  `json:"inbox,omitempty"`
+	LastItem int      `json:"last_item"`
+	Allowed  []string `json:"allowed,omitempty"` // what the person said to always allow
+	Actions  Actions  `json:"actions"`
+	Notices  []Notice `json:"notices,omitempty"`
+
+	Providers map[string]*Provider `json:"providers,omitempty"`
+
+	Landings       []Landing         `json:"landings,omitempty"`
+	Move           *Move             `json:"move,omitempty"`
+	Constraints    []Constraint      `json:"constraints,omitempty"`
+	LastConstraint int               `json:"last_constraint"`
+	Settled        map[string]string `json:"settled,omitempty"` // the person's pick between conflicting decisions
+}
+
+// Actions counts the agents' tool calls, and how many of them needed the person.
+type Actions struct {
+	Total int `json:"total"`
+	Asked int `json:"asked"`
+}
+
+// Notice is something that the person is told and need not answer.
+type Notice struct {
+	At   time.Time `json:"at"`
+	Task string    `json:"task,omitempty"`
+	Text string    `json:"text"`
+}
+
+const noticesKept = 20
+
+// Task returns the task of that name, or nil.
+func (f *Fleet) Task(name string) *Task {
+	for _, t := range f.Tasks {
+		if t.Spec.Name == name {
+			return t
+		}
+	}
+	return nil
+}
+
+// Find is Task for a name that the person typed.
+func (f *Fleet) Find(name string) (*Task, error) {
+	if t := f.Task(name); t != nil {
+		return t, nil
+	}
+	if len(f.Tasks) == 0 {
+		return nil, fault.Misuse(`no task is named %q, and there are none yet. Start one with "sluice new"`, name)
+	}
+	return nil, fault.Misuse(`no task is named %q. List them with "sluice ls"`, name)
+}
+
+// CheckName refuses a name in use.
+func (f *Fleet) CheckName(name string) error {
+	for _, t := range f.Tasks {
+		if !plan.SameName(t.Spec.Name, name) {
+			continue
+		}
+		if t.Phase == Discarded {
+			return fault.Refuse(`the name %s is in use by a discarded task. Pick another, or bring it back with "sluice restore %s"`, name, t.Spec.Name)
+		}
+		return fault.Refuse("the name %s is in use by a task that is %s. Pick another name", name, t.State())
+	}
+	return nil
+}
+
+// Open returns the tasks that may still land.
+func (f *Fleet) Open() []*Task {
+	return slices.DeleteFunc(slices.Clone(f.Tasks), func(t *Task) bool { return t.Closed() })
+}
+
+// Apply folds one record into the state.
+func (f *Fleet) Apply(r Record) {
+	t := f.Task(r.Task)
+	if t != nil {
+		t.stopClock(r.At)
+	}
+	r.Event.apply(f, t, r.At)
+	if t != nil {
+		t.startClock(r.At)
+	}
+}
+
+// Due returns the next events that the rules call for. Apply them and ask
+// again until there are none: each stage builds on the ones before it.
+func (f *Fleet) Due(now time.Time) []Record {
+	if f.Plan == nil {
+		return nil
+	}
+	for _, stage := range []func(time.Time) []Record{f.dueBreakers, f.dueHolds, f.dueWarnings, f.dueRetries, f.dueStarts, f.dueItems} {
+		if due := stage(now); len(due) > 0 {
+			return due
+		}
+	}
+	return nil
+}
+
+// Wake returns when Due may next answer differently with no event between, or
+// the zero time if it never will.
+func (f *Fleet) Wake(now time.Time) time.Time {
+	var first time.Time
+	for _, at := range slices.Concat(f.budgetDeadlines(now), f.providerDeadlines()) {
+		if at.After(now) && (first.IsZero() || at.Before(first)) {
+			first = at
+		}
+	}
+	return first
+}
+
+func (f *Fleet) notice(at time.Time, t *Task, text string) {
+	n := Notice{At: at, Text: text}
+	if t != nil {
+		n.Task = t.Spec.Name
+	}
+	f.Notices = append(f.Notices[max(0, len(f.Notices)-noticesKept+1):], n)
+}
+
+// Approved puts a plan in force.
+type Approved struct {
+	Plan *plan.Plan `json:"plan"`
+}
+
+func (e *Approved) apply(f *Fleet, _ *Task, _ time.Time) {
+	if f.Plan == nil || f.Plan.Budget != e.Plan.Budget {
+		f.Budget = e.Plan.Budget
+	}
+	for _, t := range f.Open() {
+		if f.Plan != nil && t.BriefedOn != "" {
+			t.Reworded = append(t.Reworded, rewordedContracts(f.Plan, e.Plan)...)
+		}
+	}
+	f.Plan = e.Plan
+}
+
+func (*Approved) String() string { return "the plan was approved" }
+
+// Noticed tells the person something.
+type Noticed struct {
+	Text string `json:"text"`
+}
+
+func (e *Noticed) apply(f *Fleet, t *Task, at time.Time) { f.notice(at, t, e.Text) }
+func (e *Noticed) String() string                        { return e.Text }
+
+// AlwaysAllowed approves an action for good.
+type AlwaysAllowed struct {
+	Action string `json:"action"`
+}
+
+func (e *AlwaysAllowed) apply(f *Fleet, _ *Task, _ time.Time) {
+	f.Allowed = append(f.Allowed, e.Action)
+}
+func (e *AlwaysAllowed) String() string { return "always allowed: " + e.Action }
+
+// Action names a tool call for "always allow": only the very same one matches.
+func Action(call agent.ToolCall) string {
+	if call.Command != "" {
+		return call.Command
+	}
+	return call.Summary
+}

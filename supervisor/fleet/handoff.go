@@ -1,0 +1,156 @@
+package fleet
+
+import (
+	"time"
+
+	"sluice/plan/handoff"
+	"sluice/worktree"
+)
+
+// Stage is how far a handoff has come.
+type Stage string
+
+// The stages of a handoff.
+const (
+	Checking  Stage = "checking"  // its claims hold, and the checks run
+	Rejected  Stage = "rejected"  // something is wrong, and the agent has yet to be sent back
+	Returned  Stage = "returned"  // the agent was sent back
+	Escalated Stage = "escalated" // it waits for the person
+	Verified  Stage = "verified"
+	Taken     Stage = "taken"  // the person took it as it is
+	OnBase    Stage = "landed" // its work is on the base
+)
+
+// Handoff is an agent's last handoff, with what Sluice found.
+type Handoff struct {
+	// Report is nil when the agent stopped without one.
+	Report   *handoff.Handoff `json:"report,omitempty"`
+	Snapshot worktree.OID     `json:"snapshot,omitempty"`
+	Work     worktree.OID     `json:"work,omitempty"`
+	Stage    Stage            `json:"stage"`
+	Problem  string           `json:"problem,omitempty"`
+	Stale    bool             `json:"stale,omitempty"` // the work changed afterwards
+}
+
+func (h *Handoff) escalated() bool { return h != nil && h.Stage == Escalated }
+
+// Verified reports whether the task's handoff stands for its present work.
+func (t *Task) Verified() bool {
+	h := t.Handoff
+	return h != nil && !h.Stale && (h.Stage == Verified || h.Stage == Taken)
+}
+
+// Report returns what the agent last wrote as a handoff, or nil.
+func (t *Task) Report() *handoff.Handoff {
+	if t.Handoff == nil {
+		return nil
+	}
+	return t.Handoff.Report
+}
+
+// OwesHandoff reports whether an agent that stops now with changed files
+// should be reminded. One that waits for an answer has reason to stop.
+func (f *Fleet) OwesHandoff(t *Task) bool {
+	if t.Typed || f.hasItem(t, Request, Question) {
+		return false
+	}
+	h := t.Handoff
+	return h == nil || h.Stage == Returned || h.Stage == OnBase || h.Stale && !h.escalated()
+}
+
+// Rebuff returns what becomes of work with something wrong: it goes back to a
+// running agent while attempts are left, and to the person otherwise.
+func (t *Task) Rebuff(problem string) Event {
+	if t.Running() && t.Attempts < t.Spec.Attempts {
+		return &SentBack{Problem: problem}
+	}
+	return &HandoffJudged{Stage: Escalated, Problem: problem}
+}
+
+// HandedOff is a new handoff.
+type HandedOff struct {
+	Handoff
+}
+
+func (e *HandedOff) apply(_ *Fleet, t *Task, _ time.Time) { t.Handoff = new(e.Handoff) }
+
+func (e *HandedOff) String() string {
+	if e.Problem != "" {
+		return "handed off: " + e.Problem
+	}
+	return "handed off"
+}
+
+// HandoffJudged moves a handoff on.
+type HandoffJudged struct {
+	Stage   Stage  `json:"stage"`
+	Problem string `json:"problem,omitempty"`
+	// Snapshot and Work are set when the judgment is of newer work than was handed off.
+	Snapshot worktree.OID `json:"snapshot,omitempty"`
+	Work     worktree.OID `json:"work,omitempty"`
+}
+
+func (e *HandoffJudged) apply(_ *Fleet, t *Task, _ time.Time) {
+	h := t.moveHandoff(e.Stage, e.Problem)
+	if e.Work != "" {
+		h.Snapshot, h.Work, h.Stale = e.Snapshot, e.Work, false
+	}
+	if t.Verified() {
+		t.Attempts = 0
+	}
+}
+
+func (e *HandoffJudged) String() string {
+	if e.Problem != "" {
+		return "handoff " + string(e.Stage) + ": " + e.Problem
+	}
+	return "handoff " + string(e.Stage)
+}
+
+func (t *Task) moveHandoff(stage Stage, problem string) *Handoff {
+	if t.Handoff == nil {
+		t.Handoff = &Handoff{}
+	}
+	t.Handoff.Stage, t.Handoff.Problem = stage, problem
+	return t.Handoff
+}
+
+// SentBack returns the work to its agent.
+type SentBack struct {
+	Problem  string `json:"problem"`
+	ByPerson bool   `json:"by_person,omitempty"`
+}
+
+func (e *SentBack) apply(f *Fleet, t *Task, at time.Time) {
+	t.moveHandoff(Returned, e.Problem)
+	if e.ByPerson {
+		t.Attempts = 0
+		return
+	}
+	t.Attempts++
+	f.notice(at, t, "sent back: "+firstLine(e.Problem))
+}
+func (e *SentBack) String() string { return "sent back: " + e.Problem }
+
+// Outdated says whether the work still is what was handed off.
+type Outdated struct {
+	Stale bool `json:"stale"`
+}
+
+func (e *Outdated) apply(_ *Fleet, t *Task, _ time.Time) { t.Handoff.Stale = e.Stale }
+
+func (e *Outdated) String() string {
+	if e.Stale {
+		return "edited after its handoff"
+	}
+	return "back at its handoff"
+}
+
+// Renewed gives the kept work to a fresh agent, with a new conversation.
+type Renewed struct{}
+
+func (*Renewed) apply(_ *Fleet, t *Task, _ time.Time) {
+	t.Conversation, t.Forking, t.Attempts = "", false, 0
+	t.moveHandoff(Returned, t.Handoff.Problem)
+}
+func (*Renewed) String() string { return "given to a fresh agent" }

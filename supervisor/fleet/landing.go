@@ -1,0 +1,163 @@
+package fleet
+
+import (
+	"slices"
+	"time"
+
+	"sluice/worktree"
+)
+
+// Landing is one task's work arriving on the base, with what an undo needs.
+type Landing struct {
+	Task     string       `json:"task"`
+	Base     string       `json:"base"`
+	From     worktree.OID `json:"from"`
+	To       worktree.OID `json:"to"`
+	Snapshot worktree.OID `json:"snapshot"` // the work that was judged
+	Work     worktree.OID `json:"work"`
+	Since    worktree.OID `json:"since,omitempty"` // the task's, before
+	Keep     bool         `json:"keep,omitempty"`
+	Auto     bool         `json:"auto,omitempty"` // by auto_merge, not by the person
+}
+
+// Move is a change of the base that has begun. If the supervisor dies, the next
+// one finishes it or finds that it never happened.
+type Move struct {
+	Landing Landing      `json:"landing"`
+	Undo    bool         `json:"undo,omitempty"`
+	From    worktree.OID `json:"from"`
+	To      worktree.OID `json:"to"`
+}
+
+// Moving announces a move.
+type Moving struct {
+	Move
+}
+
+func (e *Moving) apply(f *Fleet, _ *Task, _ time.Time) { f.Move = new(e.Move) }
+func (*Moving) String() string                         { return "" }
+
+// MoveAbandoned says that the base did not move.
+type MoveAbandoned struct{}
+
+func (*MoveAbandoned) apply(f *Fleet, _ *Task, _ time.Time) { f.Move = nil }
+func (*MoveAbandoned) String() string                       { return "the base did not move" }
+
+// Landed says that a task's work is on the base. A landing with no From arrived
+// through a pull request, and isn't ours to undo.
+type Landed struct {
+	Landing
+}
+
+func (e *Landed) apply(f *Fleet, t *Task, at time.Time) {
+	f.Move = nil
+	if e.From != "" {
+		f.Landings = append(f.Landings, e.Landing)
+	}
+	t.Landed, t.Since, t.Proposal, t.Attempts = true, e.Snapshot, nil, 0
+	t.Seen, t.LastLook, t.Closing = nil, "", !e.Keep
+	if t.Handoff != nil {
+		t.Handoff.Stage, t.Handoff.Problem = OnBase, ""
+	}
+	f.adoptConstraints(t, e.To)
+	f.notice(at, t, e.String())
+}
+
+func (e *Landed) String() string {
+	if e.Auto {
+		return "landed by itself on " + e.Base + " as " + e.To.Short() + "; undo takes it back"
+	}
+	return "landed on " + e.Base + " as " + e.To.Short()
+}
+
+// Finished ends the clean-up after a landing, or a read-only task.
+type Finished struct {
+	// Kept says that newer work was found, so the task stays open.
+	Kept bool `json:"kept,omitempty"`
+}
+
+func (e *Finished) apply(f *Fleet, t *Task, at time.Time) {
+	t.Closing, t.Crashed = false, false
+	switch {
+	case e.Kept:
+		t.Reason = "landed; newer work is kept"
+		f.notice(at, t, t.Reason)
+		return
+	case t.Landed:
+		t.Phase = Merged
+	default:
+		t.Phase = Done
+	}
+	f.closeItems(t, Request, Question, Review)
+}
+func (*Finished) String() string { return "cleaned up" }
+
+// Undone takes back the last landing. The task has its work again.
+type Undone struct {
+	Revert worktree.OID `json:"revert,omitempty"`
+}
+
+func (e *Undone) apply(f *Fleet, t *Task, at time.Time) {
+	last := f.Landings[len(f.Landings)-1]
+	f.Move, f.Landings = nil, f.Landings[:len(f.Landings)-1]
+	f.Constraints = slices.DeleteFunc(f.Constraints, func(c Constraint) bool { return c.Commit == last.To })
+	t.Since, t.Closing, t.Undone = last.Since, false, last.Work
+	t.Landed = slices.ContainsFunc(f.Landings, func(l Landing) bool { return l.Task == last.Task })
+	if !t.Active() {
+		t.Phase, t.Reason = Stopped, "its landing was undone"
+	}
+	if t.Report() != nil && t.Handoff.Stage == OnBase {
+		t.Handoff.Stage = Taken
+	}
+	f.notice(at, t, e.String())
+}
+
+func (e *Undone) String() string {
+	if e.Revert != "" {
+		return "landing reverted by " + e.Revert.Short()
+	}
+	return "landing undone"
+}
+
+// Proposed is a pull request that waits on a forge.
+type Proposed struct {
+	URL      string       `json:"url"`
+	Branch   string       `json:"branch"`
+	Commit   worktree.OID `json:"commit"`
+	Snapshot worktree.OID `json:"snapshot"`
+	Work     worktree.OID `json:"work"`
+}
+
+func (e *Proposed) apply(_ *Fleet, t *Task, _ time.Time) { t.Proposal = new(*e) }
+func (e *Proposed) String() string                       { return "pull request " + e.URL }
+
+// Seen marks a file as read at one blob, or drops the mark.
+type Seen struct {
+	Path string       `json:"path"`
+	Blob worktree.OID `json:"blob"`
+	Seen bool         `json:"seen"`
+}
+
+func (e *Seen) apply(_ *Fleet, t *Task, _ time.Time) {
+	if t.Seen == nil {
+		t.Seen = map[string]worktree.OID{}
+	}
+	if t.Seen[e.Path] = e.Blob; !e.Seen {
+		delete(t.Seen, e.Path)
+	}
+}
+func (*Seen) String() string { return "" }
+
+// HasSeen reports whether the person marked a file as it is now.
+func (t *Task) HasSeen(c worktree.Change) bool {
+	blob, marked := t.Seen[c.Path]
+	return marked && blob == c.NewBlob
+}
+
+// Looked names the snapshot that the person last read.
+type Looked struct {
+	Snapshot worktree.OID `json:"snapshot"`
+}
+
+func (e *Looked) apply(_ *Fleet, t *Task, _ time.Time) { t.LastLook = e.Snapshot }
+func (*Looked) String() string                         { return "" }

@@ -1,0 +1,296 @@
+package fleet
+
+import (
+	"fmt"
+	"time"
+
+	"sluice/plan"
+	"sluice/session/agent"
+	"sluice/worktree"
+)
+
+// State is what a task is shown as.
+type State string
+
+// The states. Task.Phase takes those that don't depend on a running agent's
+// signals, and Working for any running agent.
+const (
+	Queued    State = "queued"
+	Starting  State = "starting"
+	Working   State = "working"
+	Idle      State = "idle"
+	Blocked   State = "blocked"
+	Held      State = "held"
+	Ready     State = "ready"
+	Merged    State = "merged"
+	Done      State = "done"
+	Stopped   State = "stopped"
+	Failed    State = "failed"
+	Discarded State = "discarded"
+	Unknown   State = "unknown"
+)
+
+// States lists every state.
+func States() []State {
+	return []State{Queued, Starting, Working, Idle, Blocked, Held, Ready, Merged, Done, Stopped, Failed, Discarded, Unknown}
+}
+
+// Closed reports whether a task in this state is over.
+func (s State) Closed() bool { return s == Merged || s == Done || s == Discarded }
+
+// Task is one goal, with its agent and its worktree.
+type Task struct {
+	Spec     plan.Task `json:"spec"` // its budget includes raises
+	Base     string    `json:"base"`
+	Prefix   string    `json:"prefix,omitempty"` // the subfolder that the agent starts in
+	Provider string    `json:"provider"`
+	Hooked   bool      `json:"hooked,omitempty"` // its CLI has an adapter with hooks
+	Port     int       `json:"port"`
+
+	Phase    State  `json:"phase"`
+	Reason   string `json:"reason,omitempty"` // why it stopped or failed
+	Crashed  bool   `json:"crashed,omitempty"`
+	Launched bool   `json:"launched,omitempty"` // its agent has run at least once
+	Forced   bool   `json:"forced,omitempty"`   // the person said not to wait for what is upstream
+
+	Dir       string            `json:"dir,omitempty"`
+	Branch    string            `json:"branch,omitempty"`
+	Origin    worktree.Snapshot `json:"origin,omitzero"` // what it starts from in place of the base
+	Since     worktree.OID      `json:"since,omitempty"` // where its own work begins, when git can't tell
+	BriefedOn worktree.OID      `json:"briefed_on,omitempty"`
+	Snapshot  worktree.Snapshot `json:"snapshot,omitzero"` // the last one kept
+	SetUp     bool              `json:"set_up,omitempty"`
+
+	Run
+	Conversation string `json:"conversation,omitempty"`
+	Forking      bool   `json:"forking,omitempty"` // Conversation is still the original's
+
+	Usage   Usage         `json:"usage"`
+	Elapsed time.Duration `json:"elapsed"`
+	Ticking time.Time     `json:"ticking,omitzero"` // since when its clock runs
+	Warned  []Limit       `json:"warned,omitempty"`
+
+	Granted   []string `json:"granted,omitempty"`
+	Strays    []string `json:"strays,omitempty"` // bad paths, kept only under on_stray = "hold"
+	Tolerated []string `json:"tolerated,omitempty"`
+	Reworded  []string `json:"reworded,omitempty"` // contracts whose text changed since its brief
+	Refiled   []string `json:"refiled,omitempty"`  // contracts whose files did
+
+	Handoff  *Handoff `json:"handoff,omitempty"`
+	Attempts int      `json:"attempts,omitempty"` // times sent back since it was last ready
+
+	Seen     map[string]worktree.OID `json:"seen,omitempty"`
+	LastLook worktree.OID            `json:"last_look,omitempty"`
+	Proposal *Proposed               `json:"proposal,omitempty"`
+	Landed   bool                    `json:"landed,omitempty"`  // at least once
+	Closing  bool                    `json:"closing,omitempty"` // it has landed, and the clean-up is not over
+	Undone   worktree.OID            `json:"undone,omitempty"`  // work whose landing the person took back
+}
+
+// Run is what is known of the agent's current process.
+type Run struct {
+	Pid      int            `json:"pid,omitempty"`
+	HooksUp  bool           `json:"hooks_up,omitempty"`
+	Activity agent.Activity `json:"activity,omitempty"`
+	Detail   string         `json:"detail,omitempty"`
+	Typed    bool           `json:"typed,omitempty"` // the person typed this turn's prompt
+	Asking   int            `json:"asking,omitempty"`
+	Paused   bool           `json:"paused,omitempty"`
+	Hold     Hold           `json:"hold,omitempty"`
+	Failure  *Failure       `json:"failure,omitempty"`
+	Silent   bool           `json:"silent,omitempty"`
+	Failing  string         `json:"failing,omitempty"` // the call that failed last
+	Repeats  int            `json:"repeats,omitempty"`
+}
+
+// Running reports whether the agent's process is alive.
+func (t *Task) Running() bool { return t.Phase == Working }
+
+// Active reports whether a process runs or is about to.
+func (t *Task) Active() bool { return t.Phase == Working || t.Phase == Starting }
+
+// Closed reports whether the task has no worktree and nothing left to land.
+func (t *Task) Closed() bool { return t.Phase.Closed() }
+
+// State is what the task is shown as.
+func (t *Task) State() State {
+	switch {
+	case t.Closed(), t.Phase == Queued, t.Phase == Starting:
+		return t.Phase
+	case t.Hold != "" && (t.Hold == HoldPaused || !t.Verified()):
+		return Held
+	case t.Verified():
+		return Ready
+	case !t.Running():
+		return t.Phase
+	case t.Asking > 0, t.Activity == agent.Blocked, t.Failure.needsPerson(), t.Handoff.escalated():
+		return Blocked
+	case t.Activity == agent.Working:
+		return Working
+	case t.Activity == agent.Idle:
+		return Idle
+	case t.Activity == "":
+		return Starting
+	}
+	return Unknown
+}
+
+// Why says in a few words why a task is in its state.
+func (f *Fleet) Why(t *Task) string {
+	switch t.State() {
+	case Held:
+		return string(t.Hold)
+	case Queued:
+		return f.Waiting(t).Why
+	case Stopped, Failed:
+		return t.Reason
+	case Blocked:
+		for _, item := range f.Inbox {
+			if item.Task == t.Spec.Name && !item.Dismissed {
+				return item.Text
+			}
+		}
+	case Working, Idle, Unknown:
+		if t.Failure != nil {
+			return "API error: " + t.Failure.Message
+		}
+		if t.Handoff != nil && t.Handoff.Stage == Checking {
+			return "checking its handoff"
+		}
+		return t.Detail
+	}
+	return ""
+}
+
+// Created adds a task, queued.
+type Created struct {
+	Spec     plan.Task `json:"spec"`
+	Base     string    `json:"base"`
+	Prefix   string    `json:"prefix,omitempty"`
+	Provider string    `json:"provider"`
+	Hooked   bool      `json:"hooked,omitempty"`
+	Port     int       `json:"port"`
+
+	Origin worktree.Snapshot `json:"origin,omitzero"`
+	ForkOf string            `json:"fork_of,omitempty"`
+	// Conversation is the one to fork, if the agent can.
+	Conversation string `json:"conversation,omitempty"`
+}
+
+func (e *Created) apply(f *Fleet, _ *Task, _ time.Time) {
+	t := &Task{
+		Spec: e.Spec, Base: e.Base, Prefix: e.Prefix, Provider: e.Provider, Hooked: e.Hooked, Port: e.Port,
+		Phase: Queued, Origin: e.Origin, Conversation: e.Conversation, Forking: e.Conversation != "",
+	}
+	if original := f.Task(e.ForkOf); original != nil {
+		original.Spec.Rivals = e.Spec.Rivals
+		t.Since, t.BriefedOn, t.Forced = original.Since, original.BriefedOn, true
+		t.Granted = append(t.Granted, original.Granted...)
+		t.Reworded = append(t.Reworded, original.Reworded...)
+	}
+	f.Tasks = append(f.Tasks, t)
+}
+
+func (e *Created) String() string {
+	if e.ForkOf != "" {
+		return "forked from " + e.ForkOf
+	}
+	return "created"
+}
+
+// Launching begins a start: worktree, setup, then the agent.
+type Launching struct{}
+
+func (*Launching) apply(f *Fleet, t *Task, _ time.Time) {
+	t.Phase, t.Reason, t.Crashed, t.Run = Starting, "", false, Run{}
+	f.countAsking(t)
+}
+func (*Launching) String() string { return "starting" }
+
+// Placed gives a task its worktree.
+type Placed struct {
+	Dir    string       `json:"dir"`
+	Branch string       `json:"branch"`
+	Head   worktree.OID `json:"head"`
+	Since  worktree.OID `json:"since,omitempty"`
+}
+
+func (e *Placed) apply(_ *Fleet, t *Task, _ time.Time) {
+	t.Dir, t.Branch, t.Since, t.SetUp = e.Dir, e.Branch, e.Since, false
+	if t.Snapshot.Head == "" {
+		t.Snapshot.Head = e.Head
+	}
+}
+func (e *Placed) String() string { return "worktree added on " + e.Branch }
+
+// Briefed names the commit whose contracts the brief quotes.
+type Briefed struct {
+	On worktree.OID `json:"on"`
+}
+
+func (e *Briefed) apply(_ *Fleet, t *Task, _ time.Time) { t.BriefedOn = e.On }
+func (*Briefed) String() string                         { return "briefed" }
+
+// SetUp says that the worktree is fit to work in.
+type SetUp struct{}
+
+func (*SetUp) apply(_ *Fleet, t *Task, _ time.Time) { t.SetUp = true }
+func (*SetUp) String() string                       { return "" }
+
+// Started says that the agent's process runs.
+type Started struct {
+	Pid int `json:"pid"`
+}
+
+func (e *Started) apply(_ *Fleet, t *Task, _ time.Time) {
+	t.Phase, t.Pid, t.Launched = Working, e.Pid, true
+	if !t.Hooked {
+		// All that is known of a plain command is that it runs.
+		t.Activity = agent.Working
+	}
+}
+func (e *Started) String() string { return fmt.Sprintf("started as process %d", e.Pid) }
+
+// Ended says that the task's process tree is gone, or never came up.
+type Ended struct {
+	Failed  bool   `json:"failed,omitempty"`
+	Crashed bool   `json:"crashed,omitempty"` // nobody meant it to end, so resume is offered
+	Reason  string `json:"reason"`
+}
+
+func (e *Ended) apply(f *Fleet, t *Task, _ time.Time) {
+	t.Phase, t.Reason, t.Crashed, t.Run = Stopped, e.Reason, e.Crashed, Run{}
+	if e.Failed {
+		t.Phase = Failed
+	}
+	f.closeItems(t, Permission)
+}
+func (e *Ended) String() string { return "ended: " + e.Reason }
+
+// Snapshotted names a snapshot kept under refs/sluice.
+type Snapshotted struct {
+	Snapshot worktree.Snapshot `json:"snapshot"`
+}
+
+func (e *Snapshotted) apply(_ *Fleet, t *Task, _ time.Time) { t.Snapshot = e.Snapshot }
+func (e *Snapshotted) String() string                       { return "snapshot " + e.Snapshot.Commit.Short() }
+
+// Dropped discards a task. Its snapshot stays.
+type Dropped struct{}
+
+func (*Dropped) apply(f *Fleet, t *Task, _ time.Time) {
+	t.Phase = Discarded
+	f.closeItems(t, Request, Question)
+}
+func (*Dropped) String() string { return "discarded" }
+
+// Restored brings a discarded task back.
+type Restored struct{}
+
+func (*Restored) apply(_ *Fleet, t *Task, _ time.Time) {
+	t.Phase, t.Reason, t.Crashed = Stopped, "restored", false
+	if t.Dir == "" {
+		t.Phase, t.Reason = Queued, ""
+	}
+}
+func (*Restored) String() string { return "restored" }
