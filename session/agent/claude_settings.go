@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"maps"
@@ -38,7 +37,8 @@ func (r *claudeRun) configure() (string, error) {
 	settings := claudeSettings{
 		DisableAgentView: true,
 		// It would retry in silence for three minutes, unseen by the breaker.
-		Env:   map[string]string{"CLAUDE_CODE_MAX_RETRIES": "0", "CLAUDE_CODE_RETRY_WATCHDOG": "0"},
+		// One retry is left for a token that needs refreshing.
+		Env:   map[string]string{"CLAUDE_CODE_MAX_RETRIES": "1", "CLAUDE_CODE_RETRY_WATCHDOG": "0"},
 		Hooks: map[string][]hookGroup{},
 	}
 	for _, event := range []string{
@@ -95,8 +95,7 @@ func usersClaudeSettings(launch Launch) (map[string]string, claudeStatusLine) {
 		filepath.Join(launch.Dir, ".claude", "settings.local.json"),
 	} {
 		// Claude Code itself tells the user of a file that it can't read.
-		data, _ := os.ReadFile(path)
-		_ = json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &theirs)
+		_ = json.Unmarshal(readSettings(path), &theirs)
 	}
 	env := map[string]string{}
 	for _, name := range []string{"CLAUDE_CODE_ENABLE_TELEMETRY", "OTEL_LOGS_EXPORTER"} {

@@ -76,18 +76,21 @@ func Lookup(name string) (CLI, bool) {
 		}, true
 	case "codex":
 		return CLI{
+			Adapter: codex{}, headless: codex{},
 			Name: name, Title: "Codex", Program: "codex", Tested: "0.177.3",
 			Install: "npm install -g @openai/codex",
 			Forks:   true, LateHooks: true, Think: "gpt-6.3-astra", Execute: "gpt-6.1-sol", provider: "openai",
 		}, true
 	case "gemini":
 		return CLI{
+			Adapter: gemini{}, headless: gemini{}, Setup: geminiSetup(),
 			Name: name, Title: "Gemini CLI", Program: "gemini", Tested: "0.72.0",
 			Install: "npm install -g @google/gemini-cli",
 			Think:   "pro", Execute: "flash", Off: []Guard{GuardAllowance}, provider: "google",
 		}, true
 	case "opencode":
 		return CLI{
+			Adapter: opencode{}, headless: opencode{},
 			Name: name, Title: "OpenCode", Program: "opencode", Tested: "1.19.5",
 			Install: "npm install -g opencode-ai",
 			Dollars: true, Forks: true, Off: []Guard{GuardAllowance},

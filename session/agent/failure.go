@@ -22,7 +22,7 @@ func failure(status int, message string) Failure {
 	switch {
 	case strings.Contains(lower, "usage limit"), strings.Contains(lower, "hit your") && strings.Contains(lower, "limit"):
 		kind = UsageLimit
-	case status == http.StatusTooManyRequests:
+	case status == http.StatusTooManyRequests, status == 0 && (strings.Contains(lower, "rate limit") || strings.Contains(lower, "too many requests")):
 		kind = RateLimit
 	case status == http.StatusUnauthorized, status == http.StatusPaymentRequired, status == http.StatusForbidden:
 		kind = Login

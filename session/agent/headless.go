@@ -1,6 +1,11 @@
 package agent
 
-import "fmt"
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"iter"
+)
 
 // HeadlessCall is one read-only, stateless question to a CLI.
 type HeadlessCall struct {
@@ -42,4 +47,16 @@ func (c CLI) Answer(call HeadlessCall, stdout, stderr []byte, exit int) (Answer,
 		return Answer{Spent: answer.Spent}, fmt.Errorf("%s exited with status %d: %s", c.Title, exit, oneLine(string(stderr)))
 	}
 	return answer, nil
+}
+
+// jsonLines decodes each line, and skips those that aren't an event.
+func jsonLines[Event any](output []byte) iter.Seq[Event] {
+	return func(yield func(Event) bool) {
+		for line := range bytes.Lines(output) {
+			var event Event
+			if json.Unmarshal(line, &event) == nil && !yield(event) {
+				return
+			}
+		}
+	}
 }

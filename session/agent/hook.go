@@ -1,10 +1,12 @@
 package agent
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -158,6 +160,10 @@ func hookCommand(sluice, cli, event string) string {
 	return "'" + strings.ReplaceAll(sluice, "'", `'\''`) + "' hook " + cli + " " + event
 }
 
+// refuseOnFailure follows the command of a hook that guards tool calls. Any
+// other failing status would let the call through.
+const refuseOnFailure = ` || { echo "Sluice's hook failed, so this call was refused." >&2; exit 2; }`
+
 // hookGroup is one entry under an event in the settings of Claude Code and Gemini CLI.
 type hookGroup struct {
 	Hooks []hookEntry `json:"hooks"`
@@ -193,4 +199,10 @@ func option(flag, value string) []string {
 		return nil
 	}
 	return []string{flag, value}
+}
+
+// readSettings reads one of the user's files, which may be missing.
+func readSettings(path string) []byte {
+	data, _ := os.ReadFile(path)
+	return bytes.TrimPrefix(data, []byte("\ufeff"))
 }

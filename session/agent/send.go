@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"io"
 	"strings"
 	"time"
@@ -24,6 +25,13 @@ func asMessage(text string) string {
 	return text
 }
 
+// cutDraft is Ctrl-E and Ctrl-U. A draft would join the message, and make a
+// command of it if it began with "!".
+const cutDraft = "\x05\x15"
+
+// errQueued is from a submit whose message waits for the end of the turn, unconfirmed.
+var errQueued = errors.New("queued")
+
 func paste(text string) string { return "\x1b[200~" + text + "\x1b[201~" }
 
 // deliver runs submit once no dialog would take the keys for an answer, and
@@ -43,7 +51,9 @@ func (r *run) deliver(ctx context.Context, text string, submit func(message stri
 		return fault.Refuse("%s isn't at its prompt, so nothing was sent. Answer what its pane asks, then send again.", r.launch.Task)
 	}
 	// The space closes a completion menu, which would take the Enter.
-	if err := submit(message + " "); err != nil {
+	if err := submit(message + " "); errors.Is(err, errQueued) {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	if !r.await(ctx, sendLimit, func() bool { return r.prompts > before }) {

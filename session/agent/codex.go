@@ -1,0 +1,212 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// codex is OpenAI's Codex CLI. Its hooks are given on the command line, and its
+// usage and errors are read from its rollouts.
+type codex struct{}
+
+type codexRun struct {
+	*run
+	rollouts tail
+	counted  fresh // only the tail touches it
+
+	// Guarded.
+	main      string          // the conversation's rollout
+	paths     []string        // it, and those before it and of its subagents
+	subagents map[string]bool // still running
+	unsettled map[string]bool // rollouts with a response that no hook has followed yet
+}
+
+func (codex) Start(launch Launch, gov Governor) (Run, error) {
+	r := &codexRun{run: newRun(launch, gov), counted: newFresh(), subagents: map[string]bool{}, unsettled: map[string]bool{}}
+	r.argv = codexCommand(launch)
+	r.rollouts.line = r.readRollout
+	r.rollouts.find = func() (paths []string) {
+		r.holds(func() bool { paths = r.paths; return true })
+		return paths
+	}
+	go r.rollouts.follow(r.ctx)
+	return r, nil
+}
+
+func (r *codexRun) Hook(ctx context.Context, event string, payload []byte) ([]byte, error) {
+	var in struct {
+		hookInput
+		Response json.RawMessage `json:"tool_response"`
+	}
+	if err := json.Unmarshal(payload, &in); err != nil {
+		return nil, fmt.Errorf("reading Codex's %s hook: %w", event, err)
+	}
+	r.update(func() {
+		if event == "SessionStart" {
+			r.main = in.Transcript
+		}
+		if !slices.Contains(r.paths, in.Transcript) {
+			r.paths = append(r.paths, in.Transcript)
+		}
+	})
+	r.rollouts.read()
+	switch event {
+	case "SessionStart":
+		r.gov.Began(in.Session)
+	case "UserPromptSubmit":
+		if in.Subagent == "" {
+			r.prompted(in.Prompt)
+			r.doing(Working, "")
+		}
+		return nil, r.gov.Proceed(ctx)
+	case "PreToolUse":
+		refusal := r.gov.Tool(toolCall(in.Tool, in.Input, in.Dir))
+		// No hook is sure to follow this one: a call that is refused or fails has none.
+		return refuseTool(refusal), r.gov.Proceed(ctx)
+	case "PermissionRequest":
+		return answerPrompt(r.permit(ctx, toolCall(in.Tool, in.Input, in.Dir))), nil
+	case "PostToolUse":
+		r.toolEnded(toolCall(in.Tool, in.Input, in.Dir), false)
+		return nil, r.gov.Proceed(ctx)
+	case "SubagentStart":
+		r.update(func() { r.subagents[in.Subagent] = true })
+		return nil, r.gov.Proceed(ctx)
+	case "SubagentStop":
+		r.update(func() { delete(r.subagents, in.Subagent) })
+	case "PreCompact":
+		return nil, r.gov.Proceed(ctx)
+	case "Stop":
+		if r.holds(func() bool { return len(r.subagents) > 0 }) {
+			return nil, nil
+		}
+		reason, err := r.stopping(ctx, in.LastMessage)
+		return block(reason), err
+	}
+	return nil, nil
+}
+
+// codexUsage counts cached tokens within the input, and reasoning within the output.
+type codexUsage struct {
+	Input      int64 `json:"input_tokens"`
+	CacheRead  int64 `json:"cached_input_tokens"`
+	CacheWrite int64 `json:"cache_write_input_tokens"`
+	Output     int64 `json:"output_tokens"`
+}
+
+func (u codexUsage) response(model string, turn bool) Response {
+	return Response{model, turn, u.Input - u.CacheRead - u.CacheWrite, u.CacheRead, u.CacheWrite, u.Output, nil}
+}
+
+type codexWindow struct {
+	Used     float64 `json:"used_percent"`
+	ResetsAt int64   `json:"resets_at"`
+}
+
+func (r *codexRun) readRollout(path string, line []byte) {
+	var entry struct {
+		Type      string
+		Timestamp time.Time
+		Payload   struct {
+			Type, Model string
+			ResponseID  string `json:"response_id"`
+			TurnID      string `json:"turn_id"`
+			Usage       codexUsage
+			RateLimits  struct{ Primary, Secondary *codexWindow } `json:"rate_limits"`
+			Error       *struct {
+				Message string
+				Info    json.RawMessage `json:"codex_error_info"`
+			}
+		}
+	}
+	if json.Unmarshal(line, &entry) != nil || entry.Timestamp.Before(r.counted.since) {
+		return
+	}
+	main, payload := r.holds(func() bool { return path == r.main }), entry.Payload
+	switch {
+	case entry.Type == "token_usage_record" && r.counted.first(payload.ResponseID+entry.Timestamp.String(), entry.Timestamp):
+		r.gov.Spent(payload.Usage.response(payload.Model, main))
+	case payload.Type == "token_count":
+		var windows []Window
+		for _, w := range []*codexWindow{payload.RateLimits.Primary, payload.RateLimits.Secondary} {
+			if w != nil {
+				windows = append(windows, Window{w.Used, time.Unix(w.ResetsAt, 0)})
+			}
+		}
+		r.allowance(windows)
+	case payload.Type == "task_complete" && payload.Error != nil && main:
+		r.gov.Failed(codexFailure(payload.Error.Message, string(payload.Error.Info)))
+	}
+}
+
+func codexFailure(message, info string) Failure {
+	f := failure(0, message)
+	switch {
+	case f.Kind != Server:
+	case strings.Contains(info, "usage_limit_exceeded"), strings.Contains(info, "unauthorized"):
+		f.Kind = Login // out of credit, which no reset mends
+	case strings.Contains(info, "context_window_exceeded"), strings.Contains(info, "bad_request"), strings.Contains(message, "invalid_request"):
+		f.Kind = BadRequest
+	}
+	return f
+}
+
+func (r *codexRun) Signal(code int, payload string) {
+	if code == statusCode {
+		r.status(payload)
+	}
+}
+
+func (r *codexRun) Send(ctx context.Context, pty io.Writer, text string) error {
+	return r.deliver(ctx, text, func(message string) error {
+		return r.press(ctx, pty, 50*time.Millisecond, cutDraft, paste(message), "\r")
+	})
+}
+
+func (r *codexRun) Close() {
+	r.rollouts.read()
+	r.end()
+}
+
+func (codex) invoke(call HeadlessCall) (Invocation, error) {
+	config := usersCodexConfig(call.Env)
+	argv := slices.Concat(
+		[]string{"codex", "exec", "--json", "--ephemeral", "--skip-git-repo-check", "-s", "read-only", "-c", "approval_policy=never"},
+		[]string{"--disable", "hooks", "--disable", "apps", "--disable", "plugins", "--disable", "memories"},
+		config.fewerRetries(), option("-m", call.Model))
+	// The sandbox doesn't hold what an MCP server does.
+	for name := range config.MCPServers {
+		argv = append(argv, "-c", "mcp_servers."+name+".enabled=false")
+	}
+	return Invocation{append(argv, "-"), call.Env, call.Prompt}, nil
+}
+
+func (codex) answer(call HeadlessCall, stdout, _ []byte) (answer Answer) {
+	type event struct {
+		Type  string
+		Item  struct{ Type, Text string }
+		Usage codexUsage
+		Error struct{ Message string }
+	}
+	for e := range jsonLines[event](stdout) {
+		switch {
+		case e.Type == "item.completed" && e.Item.Type == "agent_message":
+			answer.Text = e.Item.Text
+		case e.Type == "turn.completed":
+			answer.Spent = append(answer.Spent, e.Usage.response(cmp.Or(call.Model, usersCodexConfig(call.Env).Model), false))
+		case e.Type == "turn.failed":
+			answer.Failure = new(codexFailure(e.Error.Message, ""))
+		}
+	}
+	return answer
+}
+
+func codexHome(env []string) string {
+	return cmp.Or(getenv(env, "CODEX_HOME"), filepath.Join(getenv(env, "HOME"), ".codex"))
+}

@@ -1,0 +1,117 @@
+package agent
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+// codexConfig is what we need to know of the user's config.toml.
+type codexConfig struct {
+	Model      string              `toml:"model"`
+	Providers  map[string]struct{} `toml:"model_providers"`
+	Projects   map[string]struct{} `toml:"projects"`
+	MCPServers map[string]struct{} `toml:"mcp_servers"`
+}
+
+func usersCodexConfig(env []string) (config codexConfig) {
+	// Codex itself tells the user of a file that it can't read.
+	_ = toml.Unmarshal(readSettings(filepath.Join(codexHome(env), "config.toml")), &config)
+	return config
+}
+
+// fewerRetries makes errors surface at once. The built-in providers can't be
+// changed, and give up within half a minute.
+func (c codexConfig) fewerRetries() []string {
+	flags := []string{"--disable", "unbounded_connection_retries"}
+	for name := range c.Providers {
+		if !slices.Contains([]string{"openai", "ollama", "lmstudio", "amazon-bedrock"}, name) && !strings.Contains(name, ".") {
+			flags = append(flags, "-c", "model_providers."+name+".request_max_retries=0", "-c", "model_providers."+name+".stream_max_retries=1")
+		}
+	}
+	return flags
+}
+
+func codexCommand(launch Launch) []string {
+	argv := []string{"codex"}
+	if launch.Fork {
+		argv = append(argv, "fork")
+	} else if launch.Conversation != "" {
+		argv = append(argv, "resume")
+	}
+	config := usersCodexConfig(launch.Env)
+	// The shared daemon would run the tools outside our process tree.
+	argv = slices.Concat(argv, []string{"--no-daemon", "-C", launch.Dir}, option("-m", launch.Model),
+		codexSandbox(launch), config.fewerRetries(), codexHooks(launch.Sluice))
+	if _, decided := config.Projects[launch.Repo]; !decided {
+		argv = append(argv, "-c", "projects={"+quote(launch.Repo)+`={trust_level="trusted"}}`)
+	}
+	argv = append(append(argv, launch.Args...), "--")
+	for _, positional := range []string{launch.Conversation, asMessage(launch.Prompt)} {
+		if positional != "" {
+			argv = append(argv, positional)
+		}
+	}
+	return argv
+}
+
+func codexSandbox(launch Launch) []string {
+	flags := []string{"-s", "workspace-write", "-a", "on-request"}
+	switch launch.Mode {
+	case ModeAsk:
+		return []string{"-s", "read-only", "-a", "on-request"}
+	case ModeBypass:
+		return []string{"--dangerously-bypass-approvals-and-sandbox"}
+	case ModeAuto:
+		flags = []string{"--approve-for-me"}
+	}
+	// Enough to commit on a task's branch, and not to move the base.
+	for _, dir := range []string{
+		launch.Outbox, launch.GitDir, filepath.Join(launch.CommonDir, "objects"),
+		filepath.Join(launch.CommonDir, "refs/heads/sluice"), filepath.Join(launch.CommonDir, "logs/refs/heads/sluice"),
+	} {
+		if _, err := os.Stat(dir); err == nil {
+			flags = append(flags, "--add-dir", dir)
+		}
+	}
+	return flags
+}
+
+// codexHooks declares our hooks and trusts them, and only them, by the hash
+// that Codex would save if the user accepted each in its dialog.
+func codexHooks(sluice string) []string {
+	flags := []string{"--enable", "hooks"}
+	var trusted []string
+	for _, key := range []string{
+		"session_start", "user_prompt_submit", "pre_tool_use", "permission_request",
+		"post_tool_use", "pre_compact", "subagent_start", "subagent_stop", "stop",
+	} {
+		var event string
+		for word := range strings.SplitSeq(key, "_") {
+			event += strings.ToUpper(word[:1]) + word[1:]
+		}
+		command, seconds := hookCommand(sluice, "codex", event), int64(hookLimit.Seconds())
+		if event == "PreToolUse" {
+			command += refuseOnFailure
+		}
+		flags = append(flags, "-c", fmt.Sprintf(`hooks.%s=[{hooks=[{type="command",command=%s,timeout=%d}]}]`, event, quote(command), seconds))
+		identity := fmt.Appendf(nil, `{"event_name":%q,"hooks":[{"async":false,"command":%s,"timeout":%d,"type":"command"}]}`, key, quote(command), seconds)
+		trusted = append(trusted, fmt.Sprintf(`"/<session-flags>/config.toml:%s:0:0"={trusted_hash="sha256:%x"}`, key, sha256.Sum256(identity)))
+	}
+	return append(flags, "-c", "hooks.state={"+strings.Join(trusted, ",")+"}")
+}
+
+// quote makes a string of JSON, which is one of TOML too.
+func quote(text string) string {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(text)
+	return strings.TrimSpace(out.String())
+}

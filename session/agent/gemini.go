@@ -1,0 +1,303 @@
+package agent
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// gemini is Google's Gemini CLI. It takes no hooks for a single run, so they
+// come from an extension that is installed once. Usage is read from its chat logs.
+type gemini struct{}
+
+type geminiRun struct {
+	*run
+	chats   tail
+	counted fresh // only the tail touches it
+
+	// Guarded.
+	chatDir    string
+	sessions   []string
+	unanswered [sha256.Size]byte // the latest request, until any response arrives
+	failed     bool              // an API error ended this turn
+	title      Activity
+	calls      []ToolCall // of the latest response
+}
+
+func (gemini) Start(launch Launch, gov Governor) (Run, error) {
+	r := &geminiRun{run: newRun(launch, gov), counted: newFresh()}
+	modes := map[Mode]string{ModeAsk: "default", ModeEdits: "auto_edit", ModeAuto: "auto_edit", ModeBypass: "yolo"}
+	r.argv = slices.Concat(
+		[]string{"gemini", "--include-directories", launch.Outbox, "--include-directories", filepath.Dir(launch.Brief)},
+		geminiTrust(launch), option("--approval-mode", modes[launch.Mode]), option("--model", launch.Model),
+		option("--resume", launch.Conversation), launch.Args)
+	if launch.Prompt != "" {
+		r.argv = append(r.argv, "--prompt-interactive="+asMessage(launch.Prompt))
+	}
+	r.env = append(slices.Clone(launch.Env), geminiHookVariable+"="+launch.Sluice)
+	r.chats.find, r.chats.line = r.findChats, r.readChat
+	go r.chats.follow(r.ctx)
+	return r, nil
+}
+
+type geminiHook struct {
+	hookInput
+	Request  json.RawMessage `json:"llm_request"`
+	Answer   string          `json:"prompt_response"`
+	Response struct {
+		Error   json.RawMessage
+		Content json.RawMessage `json:"llmContent"`
+	} `json:"tool_response"`
+	Notification string                             `json:"notification_type"`
+	Details      struct{ Command, FilePath string } `json:"details"`
+}
+
+func (r *geminiRun) Hook(ctx context.Context, event string, payload []byte) ([]byte, error) {
+	var in geminiHook
+	if err := json.Unmarshal(payload, &in); err != nil {
+		return nil, fmt.Errorf("reading Gemini CLI's %s hook: %w", event, err)
+	}
+	if r.holds(func() bool {
+		if in.Transcript != "" {
+			r.chatDir = filepath.Dir(in.Transcript)
+		}
+		known := slices.Contains(r.sessions, in.Session)
+		if !known {
+			r.sessions = append(r.sessions, in.Session)
+		}
+		return !known
+	}) {
+		r.gov.Began(in.Session)
+	}
+	r.chats.read()
+	switch event {
+	case "SessionStart":
+		if r.holds(func() bool { return r.launch.Prompt == "" && r.activity == "" }) {
+			r.doing(Idle, "")
+		}
+	case "BeforeAgent":
+		r.update(func() { r.failed, r.unanswered = false, [sha256.Size]byte{} })
+		r.prompted(in.Prompt)
+		r.doing(Working, "")
+		return nil, r.gov.Proceed(ctx)
+	case "BeforeModel":
+		return r.beforeModel(ctx, sha256.Sum256(in.Request))
+	case "BeforeTool":
+		call := toolCall(in.Tool, in.Input, in.Dir)
+		r.update(func() { r.calls = append(r.calls, call) })
+		return block(r.gov.Tool(call)), nil
+	case "AfterTool":
+		failed := in.Response.Error != nil || strings.Contains(string(in.Response.Content), `\nExit Code: `)
+		r.toolEnded(toolCall(in.Tool, in.Input, in.Dir), failed)
+	case "Notification":
+		if in.Notification == "ToolPermission" {
+			r.withdraw("") // it shows one dialog at a time
+			go r.answerDialog(r.askedAbout(in))
+		}
+	case "AfterAgent":
+		return r.afterAgent(ctx, in.Answer)
+	}
+	return nil, nil
+}
+
+// beforeModel also stands in for a retry limit, which can't be set for one run.
+// The same request again, with no response in between, is a retry: it is
+// reported as the failure that it follows, and not sent.
+func (r *geminiRun) beforeModel(ctx context.Context, request [sha256.Size]byte) ([]byte, error) {
+	if r.holds(func() bool {
+		retry := r.unanswered == request
+		r.unanswered, r.failed = request, r.failed || retry
+		return retry
+	}) {
+		r.gov.Failed(Failure{Server, "A request failed with a rate limit or a server error; Gemini CLI doesn't say which."})
+		return []byte(`{"continue":false,"stopReason":"The request failed. Sluice will try again."}`), nil
+	}
+	return nil, r.gov.Proceed(ctx)
+}
+
+// afterAgent fires after an API error too, when a refusal would only repeat the request.
+func (r *geminiRun) afterAgent(ctx context.Context, lastMessage string) ([]byte, error) {
+	if r.holds(func() bool { return r.failed || r.unanswered != [sha256.Size]byte{} }) {
+		r.doing(Idle, "")
+		return nil, nil
+	}
+	reason, err := r.stopping(ctx, lastMessage)
+	if reason == "" {
+		r.doing(Idle, "")
+	}
+	return block(reason), err
+}
+
+// askedAbout finds the call behind a dialog, of which the hook gives only details.
+func (r *geminiRun) askedAbout(in geminiHook) ToolCall {
+	call := ToolCall{Name: "tool", Summary: "a prompt in its pane", InPane: true}
+	r.holds(func() bool {
+		for _, each := range slices.Backward(r.calls) {
+			if each.Command == in.Details.Command && (in.Details.FilePath == "" || slices.Contains(each.Writes, in.Details.FilePath)) {
+				call = each
+				break
+			}
+		}
+		return true
+	})
+	return call
+}
+
+// answerDialog presses the keys that the person would, for no hook can grant a permission.
+func (r *geminiRun) answerDialog(call ToolCall) {
+	// Keys are safe only while the title shows that a dialog will take them.
+	shown := r.await(r.ctx, sendLimit, func() bool { return r.title == Blocked })
+	call.InPane = call.InPane || !shown
+	permission := r.permit(r.ctx, call)
+	if call.InPane || permission == (Permission{}) || r.await(r.ctx, geminiPause, func() bool { return r.title != Blocked }) {
+		return
+	}
+	if permission.Allow {
+		_, _ = io.WriteString(r.launch.Keyboard, "1")
+		return
+	}
+	// Esc ends the turn, so the reason follows as a message.
+	if _, err := io.WriteString(r.launch.Keyboard, "\x1b"); err == nil && r.await(r.ctx, sendLimit, func() bool { return r.title == Idle }) {
+		_ = r.Send(r.ctx, r.launch.Keyboard, permission.Refusal)
+	}
+}
+
+func (r *geminiRun) Signal(code int, title string) {
+	if code != 0 && code != 2 {
+		return
+	}
+	symbol, _, _ := strings.Cut(title, " ")
+	activity, ok := map[string]Activity{"◇": Idle, "✦": Working, "⏲": Working, "✋": Blocked}[symbol]
+	if !ok {
+		return
+	}
+	var begun bool
+	r.update(func() { r.title, begun = activity, r.prompts > 0 })
+	if activity == Blocked {
+		r.doing(Blocked, "a prompt in its pane")
+	} else if begun || r.is(Blocked) {
+		// It says "Ready" from the start, under a login dialog too.
+		r.doing(activity, "")
+	}
+}
+
+// geminiPause outlasts the time in which Gemini CLI takes Enter for part of a paste.
+const geminiPause = 400 * time.Millisecond
+
+func (r *geminiRun) Send(ctx context.Context, pty io.Writer, text string) error {
+	return r.deliver(ctx, text, func(message string) error {
+		if !r.is(Idle) {
+			// It queues the message and confirms nothing until the turn is over.
+			if err := r.press(ctx, pty, geminiPause, cutDraft, paste(message), "\r"); err != nil {
+				return err
+			}
+			return errQueued
+		}
+		return r.press(ctx, pty, geminiPause, cutDraft, paste(message), "\r")
+	})
+}
+
+func (r *geminiRun) Close() {
+	r.chats.read()
+	r.end()
+}
+
+// findChats goes by the conversation's id, because on resume the hooks name a file that doesn't exist.
+func (r *geminiRun) findChats() (paths []string) {
+	var dir string
+	var sessions []string
+	if r.holds(func() bool { dir, sessions = r.chatDir, r.sessions; return dir == "" }) {
+		return nil
+	}
+	all := logsIn(dir)
+	for _, session := range sessions {
+		for _, path := range all {
+			if strings.HasSuffix(path, fmt.Sprintf("-%.8s.jsonl", session)) {
+				paths = append(paths, path)
+			}
+		}
+		paths = append(paths, logsIn(filepath.Join(dir, session))...)
+	}
+	return paths
+}
+
+func (r *geminiRun) readChat(path string, line []byte) {
+	var entry struct {
+		ID, Type, Model string
+		Timestamp       time.Time
+		Content         json.RawMessage
+		// Input includes what was cached; output excludes the thoughts.
+		Tokens *struct{ Input, Cached, Tool, Output, Thoughts int64 }
+	}
+	if json.Unmarshal(line, &entry) != nil {
+		return
+	}
+	if t := entry.Tokens; t != nil && r.counted.first(entry.ID, entry.Timestamp) {
+		main := strings.HasPrefix(filepath.Base(path), "session-")
+		r.update(func() { r.unanswered, r.calls = [sha256.Size]byte{}, r.calls[max(0, len(r.calls)-32):] })
+		r.gov.Spent(Response{entry.Model, main, t.Input - t.Cached + t.Tool, t.Cached, 0, t.Output + t.Thoughts, nil})
+	}
+	var text string
+	if entry.Type == "error" && json.Unmarshal(entry.Content, &text) == nil && strings.Contains(text, "API Error") && r.counted.first(entry.ID, entry.Timestamp) {
+		r.gov.Failed(failure(0, text))
+	}
+}
+
+// geminiReadOnly removes every other tool. Plan mode would not do: headless, the model may leave it.
+const geminiReadOnly = `[[rule]]
+toolName = "*"
+decision = "deny"
+priority = 998
+
+[[rule]]
+toolName = ["read_file", "read_many_files", "list_directory", "glob", "grep_search"]
+decision = "allow"
+priority = 999
+`
+
+func (gemini) invoke(call HeadlessCall) (Invocation, error) {
+	policy := filepath.Join(call.Scratch, "read-only.toml")
+	argv := []string{
+		"gemini", "--skip-trust", "--approval-mode", "default", "--policy", policy, "--extensions", "none",
+		"--allowed-mcp-server-names", "none", "--include-directories", call.Scratch, "--output-format", "stream-json",
+	}
+	return Invocation{append(argv, option("--model", call.Model)...), call.Env, asMessage(call.Prompt)}, os.WriteFile(policy, []byte(geminiReadOnly), 0o600)
+}
+
+func (gemini) answer(_ HeadlessCall, stdout, _ []byte) (answer Answer) {
+	type event struct {
+		Type, Role, Content string
+		Error               *struct{ Message string }
+		Stats               struct {
+			Models map[string]struct {
+				Total         int64 `json:"total_tokens"`
+				Input, Cached int64
+			}
+		}
+	}
+	for e := range jsonLines[event](stdout) {
+		switch {
+		case e.Type == "tool_use":
+			answer.Text = "" // what it said on the way is not the answer
+		case e.Type == "message" && e.Role == "assistant":
+			answer.Text += e.Content
+		case e.Type == "result":
+			for model, u := range e.Stats.Models {
+				if u.Total > 0 {
+					answer.Spent = append(answer.Spent, Response{model, false, u.Input, u.Cached, 0, u.Total - u.Input - u.Cached, nil})
+				}
+			}
+			if e.Error != nil {
+				answer.Failure = new(failure(0, e.Error.Message))
+			}
+		}
+	}
+	return answer
+}

@@ -1,0 +1,70 @@
+package agent
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
+)
+
+// geminiHookVariable names our binary. Outside Sluice it is unset, and the extension does nothing.
+const geminiHookVariable = "SLUICE_GEMINI_HOOK"
+
+func geminiHome(env []string) string {
+	return filepath.Join(cmp.Or(getenv(env, "GEMINI_CLI_HOME"), getenv(env, "HOME")), ".gemini")
+}
+
+// geminiExtension gives the extension's files by path.
+func geminiExtension(env []string) map[string][]byte {
+	hooks := map[string][]hookGroup{}
+	for _, event := range []string{"SessionStart", "BeforeAgent", "BeforeModel", "BeforeTool", "AfterTool", "Notification", "AfterAgent"} {
+		command := `[ -z "$` + geminiHookVariable + `" ] || "$` + geminiHookVariable + `" hook gemini ` + event
+		if event == "BeforeTool" {
+			command += refuseOnFailure
+		}
+		hooks[event] = []hookGroup{{[]hookEntry{{Type: "command", Name: "sluice", Command: command, Timeout: hookLimit.Milliseconds()}}}}
+	}
+	dir := filepath.Join(geminiHome(env), "extensions", "sluice")
+	return map[string][]byte{
+		filepath.Join(dir, "gemini-extension.json"): []byte(`{"name":"sluice","version":"1.0.0","description":"Reports to Sluice when Sluice started Gemini CLI."}`),
+		filepath.Join(dir, "hooks", "hooks.json"):   encode(map[string]map[string][]hookGroup{"hooks": hooks}),
+	}
+}
+
+func geminiSetup() *Setup {
+	return &Setup{
+		Description: "add the extension ~/.gemini/extensions/sluice, whose hooks do nothing unless Sluice started Gemini CLI",
+		Done: func(env []string) bool {
+			for path, want := range geminiExtension(env) {
+				if have, _ := os.ReadFile(path); !bytes.Equal(have, want) {
+					return false
+				}
+			}
+			return true
+		},
+		Do: func(_ context.Context, env []string) error {
+			for path, content := range geminiExtension(env) {
+				if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+					return err
+				}
+				if err := os.WriteFile(path, content, 0o600); err != nil {
+					return err
+				}
+			}
+			return nil
+		},
+	}
+}
+
+// geminiTrust spares the dialog that each new worktree would raise, unless the
+// user has refused to trust the repository.
+func geminiTrust(launch Launch) []string {
+	var folders map[string]string
+	_ = json.Unmarshal(readSettings(filepath.Join(geminiHome(launch.Env), "trustedFolders.json")), &folders)
+	if folders[launch.Repo] == "DO_NOT_TRUST" {
+		return nil
+	}
+	return []string{"--skip-trust"}
+}

@@ -1,0 +1,153 @@
+// Sluice's plugin for OpenCode. It passes what happens to `sluice hook` and
+// carries out the answers; opencode.go says what they mean.
+import { spawn } from "node:child_process"
+
+const settings = JSON.parse(process.env.SLUICE_OPENCODE)
+
+// hook gives null if the command failed.
+const hook = (event, payload = {}) =>
+  new Promise((resolve) => {
+    const child = spawn(settings.sluice, ["hook", "opencode", event], { stdio: ["pipe", "pipe", "ignore"] })
+    const chunks = []
+    child.stdout.on("data", (chunk) => chunks.push(chunk))
+    child.stdin.on("error", () => {})
+    child.on("error", () => resolve(null))
+    child.on("close", (status) => resolve(status === 0 ? JSON.parse(Buffer.concat(chunks).toString() || "{}") : null))
+    child.stdin.end(JSON.stringify(payload))
+  })
+
+// A role's call has no supervisor to stop its endless retries.
+const headless = {
+  event: async ({ event: { type, properties } }) => {
+    if (type !== "session.status" || properties.status.type !== "retry") return
+    const line = JSON.stringify({ type: "error", error: { data: { message: properties.status.message } } })
+    process.stdout.write(line + "\n", () => process.exit(1))
+  },
+}
+
+export const Sluice = async ({ client, directory }) => {
+  if (!settings.sluice) return headless
+
+  let current = settings.conversation
+  let working = false
+  const parents = new Map() // of subagents' sessions
+  const models = new Map() // of the messages being written here, which leaves out a fork's copies
+  const started = Date.now()
+
+  // OpenCode doesn't wait for event handlers, so reports queue up to stay in order.
+  let reported = Promise.resolve()
+  const report = (event, payload) => (reported = reported.then(() => hook(event, payload)))
+
+  const send = (text) =>
+    current
+      ? client.session.promptAsync({ path: { id: current }, body: { parts: [{ type: "text", text }] } })
+      : client.tui.appendPrompt({ body: { text } }).then(() => client.tui.submitPrompt())
+
+  const listen = async () => {
+    await report("loaded")
+    for (let next; (next = await hook("next"))?.text; ) await send(next.text).catch(() => {})
+  }
+  listen()
+
+  const calls = new Map()
+  let lastMessage = ""
+  let interrupted = false
+
+  const onPart = (part) => {
+    const message = models.get(part.messageID)
+    if (!message) return
+    const subagent = parents.has(part.sessionID)
+    if (part.type === "step-finish") {
+      report("spent", { id: part.id, model: message.model, turn: !subagent && !message.summary, tokens: part.tokens, cost: part.cost })
+    } else if (part.type === "text" && !subagent) {
+      lastMessage = part.text
+    } else if (part.type === "tool" && ["completed", "error"].includes(part.state.status) && calls.has(part.callID)) {
+      report("ended", { ...calls.get(part.callID), failed: part.state.status === "error" || Boolean(part.state.metadata?.exit) })
+      calls.delete(part.callID)
+    }
+  }
+
+  const onStatus = async (session, status) => {
+    if (status.type === "retry") {
+      // It would retry for ever. Ending the turn leaves that to Sluice.
+      interrupted = true
+      await client.session.abort({ path: { id: current } })
+      report("failed", { message: status.message })
+    } else if (session === current && working !== (status.type === "busy")) {
+      working = !working
+      report(working ? "working" : "idle")
+      if (working || interrupted) return
+      await reported
+      const answer = await hook("stop", { last_assistant_message: lastMessage })
+      if (answer?.reason) await send(answer.reason)
+    }
+  }
+
+  const onAsked = async (asked) => {
+    const call = calls.get(asked.tool?.callID) ?? { tool_name: asked.permission, tool_input: { patterns: asked.patterns } }
+    await report("blocked")
+    const answer = await hook("permission", call)
+    if (!answer?.reply) return
+    // The client that plugins get has no method that carries a refusal's reason.
+    await client._client.post({ url: `/permission/${asked.id}/reply`, body: answer, headers: { "Content-Type": "application/json" } })
+  }
+
+  return {
+    // The last rule to match wins, so ours go first and the user's keep their say.
+    config: async (config) => {
+      const theirs = config.permission ?? {}
+      const rules = (rule) => (typeof rule === "string" ? { "*": rule } : rule)
+      config.permission = { ...settings.permission, ...theirs }
+      for (const [name, ours] of Object.entries(settings.permission)) config.permission[name] = { ...ours, ...rules(theirs[name]) }
+    },
+    "chat.message": async ({ sessionID }, { parts }) => {
+      if (parents.has(sessionID)) return
+      current = sessionID
+      interrupted = false
+      await report("prompt", { session_id: sessionID, prompt: parts.find((part) => part.type === "text")?.text })
+    },
+    "chat.params": async () => {
+      await reported
+      await hook("request")
+    },
+    "tool.execute.before": async ({ tool, callID }, { args }) => {
+      const call = { tool_name: tool, tool_input: args, cwd: directory }
+      const answer = await hook("tool", call)
+      if (!answer || answer.reason) throw new Error(answer?.reason ?? "Sluice's hook failed, so this call was refused.")
+      calls.set(callID, call)
+    },
+    event: async ({ event: { type, properties } }) => {
+      const { info, sessionID, error } = properties
+      switch (type) {
+        case "session.created":
+        case "session.updated":
+          if (info.parentID) parents.set(info.id, info.parentID)
+          else if (type === "session.created") report("session", { session_id: (current = info.id) })
+          break
+        case "message.updated":
+          if (info.role === "assistant" && info.time.created >= started)
+            models.set(info.id, { model: `${info.providerID}/${info.modelID}`, summary: info.summary })
+          break
+        case "message.part.updated":
+          return onPart(properties.part)
+        case "session.status":
+          return onStatus(sessionID, properties.status)
+        case "session.error":
+          // After an overflow it compacts and goes on.
+          if (sessionID !== current || error?.name === "ContextOverflowError") break
+          interrupted = true
+          if (error?.name !== "MessageAbortedError")
+            report("failed", { message: error?.data?.message, status: error?.name === "ProviderAuthError" ? 401 : error?.data?.statusCode })
+          break
+        case "permission.asked":
+          return onAsked(properties)
+        case "question.asked":
+          return report("blocked")
+        case "permission.replied":
+        case "question.replied":
+        case "question.rejected":
+          return report("answered")
+      }
+    },
+  }
+}
