@@ -35,9 +35,9 @@ func oneOf[T ~string](r *problems, at place, key string, value T, choices ...T) 
 }
 
 func (p *Plan) agentNames() []string {
-	names := BuiltInAgents()
+	names := agent.Names()
 	for _, name := range slices.Sorted(maps.Keys(p.Agents)) {
-		if !slices.Contains(BuiltInAgents(), name) {
+		if !slices.Contains(agent.Names(), name) {
 			names = append(names, name)
 		}
 	}
@@ -111,7 +111,7 @@ func validRule(rule string) error {
 func (r *reading) checkAgents() {
 	for _, name := range slices.Sorted(maps.Keys(r.Agents)) {
 		custom, at := r.Agents[name], r.key("agents."+name)
-		if len(custom.Command) > 0 && slices.Contains(BuiltInAgents(), name) {
+		if len(custom.Command) > 0 && slices.Contains(agent.Names(), name) {
 			r.add(at, "%s is built in. Give your own command another name, or add flags with args.", name)
 		} else if len(custom.Command)+len(custom.Headless) == 0 {
 			r.add(at, "the agent %s needs a command or a headless command.", name)
@@ -252,7 +252,7 @@ func (r *reading) checkTask(task Task, at func(key string) place) {
 		r.add(at("name"), "%v", err)
 	}
 	r.checkSettings(task, at)
-	if len(task.Command) == 0 && len(r.Agents[task.Agent].Headless) > 0 && !slices.Contains(BuiltInAgents(), task.Agent) {
+	if len(task.Command) == 0 && len(r.Agents[task.Agent].Headless) > 0 && !slices.Contains(agent.Names(), task.Agent) {
 		r.add(at("agent"), "%s can only take roles. Add command = [\"…\"] under [agents.%s].", task.Agent, task.Agent)
 	}
 	if task.ReadOnly && (len(task.Owns) > 0 || task.AutoMerge) {
@@ -274,7 +274,7 @@ func (r *reading) checkSettings(task Task, at func(key string) place) {
 	switch {
 	case len(task.Command) == 0:
 		oneOf(&r.problems, at("agent"), "agent", task.Agent, r.agentNames()...)
-	case slices.Contains(BuiltInAgents(), task.Agent):
+	case slices.Contains(agent.Names(), task.Agent):
 		r.add(at("command"), "a task runs either the agent %s or a command. Take one out; args adds flags to an agent.", task.Agent)
 	case task.Command[0] == "":
 		r.add(at("command"), "the command's first word is empty.")

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"sluice/plain"
+	"sluice/session/agent"
 )
 
 // Proposal is what `sluice init` suggests for a repository.
@@ -49,7 +50,7 @@ func Draft(root string, agents []string) Proposal {
 	}
 	line("# Refused in every permission mode.\ndeny = [\"git push *\"]\n\n[defaults]")
 	if len(agents) == 0 {
-		line("# No agent was found on PATH. Install one of: %s.\n# agent = \"claude\"", strings.Join(BuiltInAgents(), ", "))
+		line("# No agent was found on PATH. Install one of: %s.\n# agent = \"claude\"", strings.Join(agent.Names(), ", "))
 	} else {
 		line("agent = %q  # on PATH: %s", agents[0], strings.Join(agents, ", "))
 	}

@@ -23,7 +23,6 @@ func builtIn() *Plan {
 	return &Plan{
 		Parallel: 5, Permissions: agent.ModeEdits, OnStray: StrayFlag, HandoffWords: 300,
 		Defaults: Task{Attempts: 2},
-		Models:   map[string]Tiers{"claude": {Think: "opus", Execute: "sonnet"}},
 		Review:   Review{Reviewers: BuiltInReviewers(), Timeout: DefaultTimeout},
 		Breaker:  Breaker{Failures: 3, Window: Duration(time.Minute), Wait: Duration(5 * time.Minute)},
 		Watchdog: Watchdog{Silence: Duration(10 * time.Minute), Repeats: 5},

@@ -70,10 +70,10 @@ func (p *Plan) others(tasks []Task) []Task {
 // RoleAgent returns the agent and the model that take roles.
 func (p *Plan) RoleAgent() (name, model string) {
 	name = p.Review.Agent
-	if fallback := p.Defaults.Agent; name == "" && (slices.Contains(BuiltInAgents(), fallback) || len(p.Agents[fallback].Headless) > 0) {
+	if fallback := p.Defaults.Agent; name == "" && (slices.Contains(agent.Names(), fallback) || len(p.Agents[fallback].Headless) > 0) {
 		name = fallback
 	}
-	name = cmp.Or(name, BuiltInAgents()[0])
+	name = cmp.Or(name, agent.Names()[0])
 	return name, cmp.Or(p.Review.Model, p.Model(name, Think))
 }
 

@@ -16,6 +16,7 @@ import (
 	"sluice/fault"
 	"sluice/ownership"
 	"sluice/plain"
+	"sluice/session/agent"
 )
 
 // Limits on a task.
@@ -23,9 +24,6 @@ const (
 	MaxNameLength = 120 // bytes
 	MaxGoalSize   = 64 << 10
 )
-
-// BuiltInAgents names the CLIs that have an adapter, the default first.
-func BuiltInAgents() []string { return []string{"claude", "codex", "gemini", "opencode"} }
 
 // Resolve completes a task from the plan's defaults, and checks it.
 func (p *Plan) Resolve(task Task) (Task, error) {
@@ -41,7 +39,7 @@ func (p *Plan) resolve(given Task, at place) Task {
 	if len(task.Command) > 0 {
 		task.Agent = cmp.Or(task.Agent, CommandAgent)
 	} else {
-		task.Agent = cmp.Or(task.Agent, BuiltInAgents()[0])
+		task.Agent = cmp.Or(task.Agent, agent.Names()[0])
 		task.Command = p.Agents[task.Agent].Command
 	}
 	task.Model = cmp.Or(task.Model, p.Model(task.Agent, task.Tier))
@@ -55,7 +53,7 @@ func (p *Plan) resolve(given Task, at place) Task {
 
 // yieldTo drops the defaults that make no sense beside what upper chooses.
 func (t Task) yieldTo(upper Task) Task {
-	if len(upper.Command) > 0 || upper.Agent != "" && upper.Agent != cmp.Or(t.Agent, BuiltInAgents()[0]) {
+	if len(upper.Command) > 0 || upper.Agent != "" && upper.Agent != cmp.Or(t.Agent, agent.Names()[0]) {
 		t.Agent, t.Command, t.Args, t.Model = "", nil, nil, ""
 	}
 	if upper.Agent != "" {
@@ -68,8 +66,9 @@ func (t Task) yieldTo(upper Task) Task {
 }
 
 // Model returns an agent's model for a tier. Empty leaves it to the CLI.
-func (p *Plan) Model(agent string, tier Tier) string {
-	return map[Tier]string{Think: p.Models[agent].Think, Execute: p.Models[agent].Execute}[tier]
+func (p *Plan) Model(name string, tier Tier) string {
+	cli, _ := agent.Lookup(name)
+	return map[Tier]string{Think: cmp.Or(p.Models[name].Think, cli.Think), Execute: cmp.Or(p.Models[name].Execute, cli.Execute)}[tier]
 }
 
 // CheckName refuses a name that would be unsafe as a folder or an argument.
