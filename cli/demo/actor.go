@@ -1,0 +1,166 @@
+package demo
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"math"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"charm.land/lipgloss/v2"
+	"golang.org/x/term"
+
+	"sluice/fault"
+	"sluice/ownership"
+)
+
+// How long an actor listens for a message.
+const (
+	glance  = 300 * time.Millisecond
+	forever = time.Duration(math.MaxInt64)
+)
+
+// paceVariable holds the length of a scripted turn.
+const paceVariable = "SLUICE_DEMO_PACE"
+
+// actor is a scripted agent. It has only what any custom agent has: a
+// worktree, a terminal and the sluice command.
+type actor struct {
+	pace    time.Duration
+	resumed bool
+	lines   chan string
+}
+
+// Act plays the script of the task in whose terminal it runs, and then answers
+// messages until it is stopped.
+func Act() error {
+	script := scripts[os.Getenv("SLUICE_TASK")]
+	pace, err := time.ParseDuration(os.Getenv(paceVariable))
+	if err != nil {
+		return fault.Misuse(`The scripted agent runs only in the demo. Start that with "sluice demo".`)
+	}
+	a := &actor{pace: pace, lines: make(chan string)}
+	go func() {
+		for input := bufio.NewScanner(os.Stdin); input.Scan(); {
+			a.lines <- input.Text()
+		}
+		os.Exit(0)
+	}()
+	a.print(lipgloss.NewStyle().Reverse(true), "", " scripted agent: no model, no real cost ")
+	if script == nil {
+		script = improvise
+	}
+	changes, _ := a.run("", "git", "status", "--porcelain")
+	a.resumed = changes != ""
+	script(a)
+	for {
+		a.listen(forever)
+		a.say("Heard. A real agent would act on that; my script ends here.")
+	}
+}
+
+func (a *actor) check(err error) {
+	if err != nil {
+		fmt.Println(err)
+		os.Exit(int(fault.Broken))
+	}
+}
+
+// print wraps at words, which the pane would not.
+func (a *actor) print(style lipgloss.Style, bullet, text string) {
+	width, _, err := term.GetSize(int(os.Stdout.Fd()))
+	a.check(err)
+	for line := range strings.SplitSeq(lipgloss.Wrap(text, width-3, ""), "\n") {
+		fmt.Println(style.Render(bullet + line))
+		bullet = strings.Repeat(" ", lipgloss.Width(bullet))
+	}
+}
+
+func colored(color lipgloss.ANSIColor) lipgloss.Style { return lipgloss.NewStyle().Foreground(color) }
+
+func (a *actor) say(text string) { a.print(lipgloss.NewStyle(), "• ", text) }
+
+// hint speaks to the person, out of character.
+func (a *actor) hint(text string) {
+	fmt.Println()
+	a.print(colored(lipgloss.ANSIColor(lipgloss.Cyan)).Bold(true), "▸ ", text)
+}
+
+func (a *actor) run(stdin string, argv ...string) (output string, ok bool) {
+	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Stdin = strings.NewReader(stdin)
+	out, err := cmd.CombinedOutput()
+	return strings.TrimSpace(string(out)), err == nil
+}
+
+func (a *actor) spend(usd float64) {
+	a.run("", "sluice", "report", "--turns", "1", "--tokens", fmt.Sprint(int(usd*150_000)), "--usd", fmt.Sprint(usd))
+}
+
+// use takes one turn, in which the agent calls a tool.
+func (a *actor) use(tool, object string) {
+	time.Sleep(a.pace)
+	a.spend(0.02)
+	fmt.Println(colored(lipgloss.ANSIColor(lipgloss.Magenta)).Render("• "+tool), object)
+}
+
+func (a *actor) outcome(ok bool, text string) {
+	color := lipgloss.Green
+	if !ok {
+		color = lipgloss.Red
+	}
+	a.print(colored(lipgloss.ANSIColor(color)), "  ", text)
+}
+
+func (a *actor) read(path string) { a.use("Read", path) }
+
+func (a *actor) write(path, content string) {
+	a.use("Write", path)
+	a.check(os.WriteFile(path, []byte(content), 0o644))
+}
+
+// replace does nothing if old is gone, so that a resumed script may repeat itself.
+func (a *actor) replace(path, old, replacement string) {
+	content, err := os.ReadFile(path)
+	a.check(err)
+	if strings.Contains(string(content), old) {
+		a.use("Edit", path)
+		a.check(os.WriteFile(path, []byte(strings.Replace(string(content), old, replacement, 1)), 0o644))
+	}
+}
+
+func (a *actor) test() {
+	a.use("Run", "sh test/run.sh")
+	output, ok := a.run("", "sh", "test/run.sh")
+	a.outcome(ok, fmt.Sprintf("%d passed, %s", strings.Count(output, "ok  "), output[strings.LastIndexByte(output, '\n')+1:]))
+}
+
+func (a *actor) handOff(completed string) {
+	a.use("Run", "sluice handoff")
+	output, ok := a.run("Status: pass\n## Completed\n"+completed+"\n", "sluice", "handoff", "-")
+	a.outcome(ok, output)
+}
+
+// strays reports whether Sluice flags one of the task's paths.
+func (a *actor) strays() bool {
+	var task struct{ Touched []ownership.Ruling }
+	output, _ := a.run("", "sluice", "show", os.Getenv("SLUICE_TASK"), "--json")
+	a.check(json.Unmarshal([]byte(output), &task))
+	return slices.ContainsFunc(task.Touched, func(path ownership.Ruling) bool { return path.Verdict == ownership.Foreign })
+}
+
+// listen waits for a message, and takes all of its lines.
+func (a *actor) listen(patience time.Duration) (heard bool) {
+	for {
+		select {
+		case <-a.lines:
+			heard, patience = true, glance
+		case <-time.After(patience):
+			return heard
+		}
+	}
+}

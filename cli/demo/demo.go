@@ -1,0 +1,127 @@
+// Package demo is the tour: a scratch repository with a small real program, and
+// scripted agents that work on it through the real supervisor and gate.
+package demo
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"sluice/fault"
+)
+
+//go:embed shop
+var shop embed.FS
+
+const farewell = `
+The demo's agents are stopped and its repository is removed.
+To start on your own, in a git repository:
+
+    sluice init    writes a plan from what it finds there
+    sluice         opens the dashboard, where n starts a task
+`
+
+// Run plays the demo in a scratch folder, which it removes. With no dashboard,
+// it goes through the same story by commands. It changes the process's
+// environment and folder for good.
+func Run(ctx context.Context, out io.Writer, dashboard func(context.Context) error) (err error) {
+	if _, err := exec.LookPath("git"); err != nil {
+		return fault.Refuse("The demo needs git, which is not on PATH. Install git and try again.")
+	}
+	// Closing the terminal, or the pipe, must clean up too.
+	ctx, release := signal.NotifyContext(ctx, syscall.SIGHUP, syscall.SIGPIPE)
+	defer release()
+	scratch, err := os.MkdirTemp("", "sluice-demo-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
+	pace := "700ms"
+	if dashboard == nil {
+		pace = "0s"
+	}
+	if err := errors.Join(isolate(scratch), os.Setenv(paceVariable, pace)); err != nil {
+		return err
+	}
+	if err := openShop(ctx, filepath.Join(scratch, "till")); err != nil {
+		return err
+	}
+	defer func() {
+		if down := sluice(context.WithoutCancel(ctx), io.Discard, "down"); down != nil {
+			err = errors.Join(err, down)
+		} else if err == nil {
+			fmt.Fprint(out, farewell)
+		}
+	}()
+	if dashboard == nil {
+		return tour(ctx, out)
+	}
+	if err := sluice(ctx, io.Discard, "up", "--yes"); err != nil {
+		return err
+	}
+	return dashboard(ctx)
+}
+
+// isolate keeps the person's state, defaults, git hooks and signing key out of the demo.
+func isolate(scratch string) error {
+	var errs []error
+	for _, entry := range os.Environ() {
+		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "GIT_") || strings.HasPrefix(name, "SLUICE_") {
+			errs = append(errs, os.Unsetenv(name))
+		}
+	}
+	return errors.Join(append(errs,
+		os.Setenv("SLUICE_HOME", filepath.Join(scratch, "state")),
+		os.Setenv("XDG_CONFIG_HOME", filepath.Join(scratch, "config")),
+		os.Setenv("GIT_CONFIG_GLOBAL", os.DevNull),
+		os.Setenv("GIT_CONFIG_NOSYSTEM", "1"),
+	)...)
+}
+
+func openShop(ctx context.Context, dir string) error {
+	files, err := fs.Sub(shop, "shop")
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(os.CopyFS(dir, files), os.Chdir(dir)); err != nil {
+		return err
+	}
+	for _, args := range [][]string{
+		{"init", "--initial-branch=main"},
+		{"config", "user.name", "Sluice demo"},
+		{"config", "user.email", "demo@example.invalid"},
+		{"add", "."},
+		{"commit", "-m", "Open the café"},
+	} {
+		if err := run(ctx, io.Discard, "git", args...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func sluice(ctx context.Context, out io.Writer, args ...string) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	return run(ctx, out, self, args...)
+}
+
+func run(ctx context.Context, out io.Writer, program string, args ...string) error {
+	output, err := exec.CommandContext(ctx, program, args...).CombinedOutput()
+	_, _ = out.Write(output)
+	if err != nil {
+		return fmt.Errorf("The demo's \"%s %s\" failed: %w\n%s", filepath.Base(program), strings.Join(args, " "), err, output)
+	}
+	return nil
+}

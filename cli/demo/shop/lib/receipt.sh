@@ -1,0 +1,4 @@
+# line LABEL CENTS: one line of the receipt.
+line() {
+	echo "$1 $(money "$2")"
+}

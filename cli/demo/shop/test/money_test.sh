@@ -1,0 +1,1 @@
+expect '$4.05' money 405

@@ -1,0 +1,1 @@
+expect 80 tax 1000
