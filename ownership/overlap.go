@@ -115,7 +115,9 @@ func meet(x, y glob) []string {
 // spelled reports whether the segment before i names a folder outright.
 func (g glob) spelled(i int) bool { return i > 0 && !strings.ContainsAny(g.segments[i-1], "*?") }
 
-func apart(a, b string) bool { return a != b && !strings.ContainsAny(a, `*?\`) && !strings.ContainsAny(b, `*?\`) }
+func apart(a, b string) bool {
+	return a != b && !strings.ContainsAny(a, `*?\`) && !strings.ContainsAny(b, `*?\`)
+}
 
 // The wildcards, among a name's runes.
 const (

@@ -52,9 +52,14 @@ func (r *reading) checkRules() {
 		key   string
 		value int64
 	}{
-		{"parallel", int64(r.Parallel)}, {"handoff_words", int64(r.HandoffWords)}, {"review.timeout", int64(r.Review.Timeout)},
-		{"breaker.failures", int64(r.Breaker.Failures)}, {"breaker.window", int64(r.Breaker.Window)}, {"breaker.wait", int64(r.Breaker.Wait)},
-		{"watchdog.silence", int64(r.Watchdog.Silence)}, {"watchdog.repeats", int64(r.Watchdog.Repeats)},
+		{"parallel", int64(r.Parallel)},
+		{"handoff_words", int64(r.HandoffWords)},
+		{"review.timeout", int64(r.Review.Timeout)},
+		{"breaker.failures", int64(r.Breaker.Failures)},
+		{"breaker.window", int64(r.Breaker.Window)},
+		{"breaker.wait", int64(r.Breaker.Wait)},
+		{"watchdog.silence", int64(r.Watchdog.Silence)},
+		{"watchdog.repeats", int64(r.Watchdog.Repeats)},
 	} {
 		if figure.value <= 0 {
 			r.add(r.key(figure.key), "%s must be above zero.", figure.key)

@@ -69,7 +69,7 @@ func (p place) prefix() string {
 
 // problems collects mistakes, so that one reading reports them all.
 type problems struct {
-	list []string
+	list   []string
 	closed bool // a limit was passed, so the rest is not read
 }
 

@@ -38,7 +38,7 @@ func Run(ctx context.Context, out io.Writer, dashboard func(context.Context) err
 		return fault.Refuse("The demo needs git, which is not on PATH. Install git and try again.")
 	}
 	// Closing the terminal, or the pipe, must clean up too.
-	ctx, release := signal.NotifyContext(ctx, syscall.SIGHUP, syscall.SIGPIPE)
+	ctx, release := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 	defer release()
 	scratch, err := os.MkdirTemp("", "sluice-demo-")
 	if err != nil {

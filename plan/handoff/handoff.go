@@ -61,9 +61,16 @@ type Section struct {
 func (h Handoff) Sections() []Section {
 	var sections []Section
 	for _, section := range []Section{
-		{"Completed", h.Completed}, {"Files", h.Files}, {"Decisions", h.decisionTexts()}, {"Constraints", h.Constraints},
-		{"Next", h.Next}, {"Blockers", h.Blockers}, {"Risks", h.Risks}, {"Contract changes", h.ContractChanges},
-		{"Review", h.Review}, {"Notes", h.Notes},
+		{"Completed", h.Completed},
+		{"Files", h.Files},
+		{"Decisions", h.decisionTexts()},
+		{"Constraints", h.Constraints},
+		{"Next", h.Next},
+		{"Blockers", h.Blockers},
+		{"Risks", h.Risks},
+		{"Contract changes", h.ContractChanges},
+		{"Review", h.Review},
+		{"Notes", h.Notes},
 	} {
 		if len(section.Items) > 0 {
 			sections = append(sections, section)

@@ -35,11 +35,11 @@ type hunk struct {
 
 type file struct {
 	worktree.FileDiff
-	hunks  []*hunk
-	source []string // the new side, once the caller has supplied it
-	folded bool
+	hunks   []*hunk
+	source  []string // the new side, once the caller has supplied it
+	folded  bool
 	undrawn int // changed lines that have never been on screen, and 1 for the title
-	titled bool
+	titled  bool
 }
 
 func parseFile(diff worktree.FileDiff) *file {

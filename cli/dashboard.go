@@ -1,0 +1,37 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"sluice/fault"
+	"sluice/supervisor/api"
+)
+
+func (a *app) dashboard() *cobra.Command {
+	return &cobra.Command{
+		Use:   "sluice",
+		Short: "Supervise coding agents that work side by side on one repository",
+		Long: `Sluice supervises coding agents that work side by side on one repository.
+
+With no command, it opens the dashboard for the repository around the current
+folder. Agents keep running when you leave it.
+
+Exit status: 0 done; 1 a refusal or a "no"; 2 bad usage or a bad plan;
+3 something broke.`,
+		Example: `  sluice demo
+  sluice`,
+		RunE: supervised(func(ctx context.Context, c *api.Client, _ []string) error {
+			if !interactive() {
+				return fault.Refuse(`the dashboard needs a terminal. "sluice ls" lists the tasks, and "sluice --help" the commands`)
+			}
+			return openDashboard(ctx, c)
+		}),
+	}
+}
+
+func openDashboard(ctx context.Context, c *api.Client) error {
+	return errors.New("no dashboard yet")
+}

@@ -1,0 +1,38 @@
+package cli
+
+import (
+	"context"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"sluice/cli/demo"
+)
+
+func (a *app) demo() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Take a tour with scripted agents; needs no key and no network",
+		Long: `Opens the dashboard on a scratch repository, where scripted agents really edit
+files: one finishes cleanly, one strays outside its map, one breaks a test and
+one runs away. Each pane says which key to try. Leaving removes everything.
+
+Without a terminal, it goes through the same story by commands.`,
+		Example: `  sluice demo`,
+		Args:    takes(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if !interactive() {
+				return demo.Run(cmd.Context(), os.Stdout, nil)
+			}
+			return demo.Run(cmd.Context(), os.Stdout, func(ctx context.Context) error {
+				c, err := connect(ctx)
+				if err != nil {
+					return err
+				}
+				return openDashboard(ctx, c)
+			})
+		},
+	}
+	cmd.AddCommand(&cobra.Command{Use: "agent", Hidden: true, RunE: func(*cobra.Command, []string) error { return demo.Act() }})
+	return cmd
+}

@@ -1,0 +1,152 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+
+	"github.com/spf13/cobra"
+
+	"sluice/fault"
+	"sluice/plain"
+	"sluice/plan"
+	"sluice/session/agent"
+	"sluice/supervisor/api"
+	"sluice/worktree"
+)
+
+// diagnosis is what `sluice doctor --json` prints.
+type diagnosis struct {
+	Sluice     string     `json:"sluice"`
+	Git        *string    `json:"git"`
+	Repository string     `json:"repository"` // its root, or why there is none
+	State      string     `json:"state,omitempty"`
+	Agents     []examined `json:"agents"`
+	Problems   []string   `json:"problems"`
+}
+
+// examined is one agent CLI as found on this machine.
+type examined struct {
+	Name      string        `json:"name"`
+	Path      string        `json:"path"`
+	Version   *string       `json:"version"` // null if it is not installed or doesn't say
+	Tested    string        `json:"tested"`
+	Guards    []agent.Guard `json:"guards"`
+	GuardsOff []agent.Guard `json:"guards_off"`
+	Dollars   string        `json:"dollars"` // reported or estimated
+	Next      string        `json:"next,omitempty"`
+}
+
+func (a *app) doctor() *cobra.Command {
+	return &cobra.Command{
+		Use:     "doctor",
+		Short:   "Report on git, the plan and each agent CLI, with the guards that work",
+		Long:    `Runs each agent CLI with --version only. Exits 1 if git or the plan has a problem.`,
+		Example: `  sluice doctor`,
+		Args:    takes(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			d := diagnose(cmd.Context())
+			if err := emit(a, d, func() { a.diagnosis(d) }); err != nil || len(d.Problems) == 0 {
+				return err
+			}
+			return fault.Refuse("%s", strings.Join(d.Problems, "\n"))
+		},
+	}
+}
+
+func diagnose(ctx context.Context) diagnosis {
+	d := diagnosis{Sluice: version(), Git: versionOf(ctx, "git"), Agents: make([]examined, len(agent.Names())), Problems: []string{}}
+	var all sync.WaitGroup
+	for i, name := range agent.Names() {
+		all.Go(func() { d.Agents[i] = examine(ctx, name) })
+	}
+	all.Wait()
+	err := worktree.CheckGit(ctx)
+	if c, unusable := connect(ctx); unusable != nil {
+		d.Repository = unusable.Error()
+	} else {
+		d.Repository, d.State = c.Root, string(c.Home)
+		var view api.View
+		if view, err = glance(ctx, c); err == nil {
+			var existing []string
+			for _, task := range view.Tasks {
+				existing = append(existing, task.Name)
+			}
+			_, err = plan.Load(plan.Sources{Root: c.Root, Config: plan.ConfigPath()}, existing...)
+		}
+	}
+	if err != nil {
+		d.Problems = append(d.Problems, err.Error())
+	}
+	return d
+}
+
+func examine(ctx context.Context, name string) examined {
+	cli, _ := agent.Lookup(name)
+	e := examined{Name: name, Tested: cli.Tested, GuardsOff: list(cli.Off), Dollars: "estimated"}
+	e.Guards = slices.DeleteFunc(agent.Guards(), func(guard agent.Guard) bool { return slices.Contains(cli.Off, guard) })
+	if cli.Dollars {
+		e.Dollars = "reported"
+	}
+	if e.Path, _ = exec.LookPath(cli.Program); e.Path == "" {
+		e.Next = "install it with: " + cli.Install
+		return e
+	}
+	e.Version = versionOf(ctx, e.Path)
+	if cli.Setup != nil && !cli.Setup.Done(os.Environ()) {
+		e.Next = "its first launch will ask you to approve one step: " + cli.Setup.Description
+	}
+	return e
+}
+
+func versionOf(ctx context.Context, program string) *string {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, program, "--version")
+	cmd.WaitDelay = time.Second
+	output, _ := cmd.Output()
+	for word := range strings.FieldsSeq(string(output)) {
+		if unicode.IsDigit(rune(word[0])) {
+			return &word
+		}
+	}
+	return nil
+}
+
+func (a *app) diagnosis(d diagnosis) {
+	git := "not found"
+	if d.Git != nil {
+		git = *d.Git
+	}
+	rows := [][]string{{"sluice", d.Sluice}, {"git", git}, {"repository", d.Repository}}
+	if d.State != "" {
+		rows = append(rows, []string{"state", d.State})
+	}
+	for _, e := range d.Agents {
+		if e.Path == "" {
+			rows = append(rows, []string{e.Name, "not on PATH; " + e.Next})
+			continue
+		}
+		found := "unknown version"
+		if e.Version != nil {
+			found = *e.Version
+		}
+		if found != e.Tested {
+			found += " (Sluice is tested with " + e.Tested + ")"
+		}
+		lines := []string{found + " at " + e.Path, "guards: " + commas(spelled(e.Guards))}
+		if len(e.GuardsOff) > 0 {
+			lines = append(lines, "off: "+commas(spelled(e.GuardsOff)))
+		}
+		rows = append(rows, []string{e.Name, strings.TrimSpace(strings.Join(append(lines, "dollars: "+e.Dollars, e.Next), "\n"))})
+	}
+	for _, row := range rows {
+		row[1] = plain.Text(row[1])
+	}
+	a.table(rows)
+}

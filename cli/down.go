@@ -1,0 +1,31 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"sluice/supervisor/api"
+)
+
+func (a *app) down() *cobra.Command {
+	return &cobra.Command{
+		Use:     "down",
+		Short:   "Stop every agent and the supervisor; all work stays",
+		Example: `  sluice down`,
+		Args:    takes(0, 0),
+		RunE: supervised(func(ctx context.Context, c *api.Client, _ []string) error {
+			ran, err := c.Shutdown(ctx)
+			if err != nil {
+				return err
+			}
+			return emit(a, map[string]bool{"was_running": ran}, func() {
+				if ran {
+					a.say("Stopped every agent and the supervisor. All work stays.")
+				} else {
+					a.say("Nothing was running.")
+				}
+			})
+		}),
+	}
+}

@@ -1,0 +1,26 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"sluice/supervisor/api"
+)
+
+func (a *app) drop() *cobra.Command {
+	return &cobra.Command{
+		Use:               "drop NAME PATH...",
+		Short:             "Put a path in a task's worktree back as on the base",
+		Long:              `Paths are given from the repository's root. The worktree is snapshotted first.`,
+		Example:           `  sluice drop form web/`,
+		Args:              takes(2, many),
+		ValidArgsFunction: taskThenPaths(),
+		RunE: supervised(func(ctx context.Context, c *api.Client, args []string) error {
+			if _, err := api.Drop.Call(ctx, c, api.DropRequest{Task: args[0], Paths: args[1:]}); err != nil {
+				return err
+			}
+			return a.did(ctx, c, args[0], "Dropped the changes of %s to %s.", args[0], commas(args[1:]))
+		}),
+	}
+}

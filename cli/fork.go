@@ -1,0 +1,29 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"sluice/supervisor/api"
+)
+
+func (a *app) fork() *cobra.Command {
+	return &cobra.Command{
+		Use:               "fork NAME NEW",
+		Short:             "Start a copy of a task, as its rival",
+		Long:              `Copies the work and, where the agent can, the conversation. The two may share a map.`,
+		Example:           `  sluice fork api api-2`,
+		Args:              takes(2, 2),
+		ValidArgsFunction: taskNames(1),
+		RunE: supervised(func(ctx context.Context, c *api.Client, args []string) error {
+			task, err := api.Fork.Call(ctx, c, api.ForkRequest{Task: args[0], New: args[1]})
+			if err != nil {
+				return err
+			}
+			tasks := []api.Task{task}
+			return cmp.Or(emit(a, task, func() { a.launched(tasks) }), a.afterLaunch(ctx, c, tasks, true))
+		}),
+	}
+}

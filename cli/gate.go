@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"sluice/fault"
+	"sluice/mergegate"
+	"sluice/plain"
+	"sluice/supervisor/api"
+)
+
+func (a *app) gate() *cobra.Command {
+	var sendBack, cancel bool
+	cmd := &cobra.Command{
+		Use:   "gate NAME",
+		Short: "Judge a task, merged with today's base",
+		Long:  `Runs the gate's steps and prints the verdict. Exits 1 if a step fails. Nothing lands.`,
+		Example: `  sluice gate api
+  sluice gate api --json`,
+		Args:              takes(1, 1),
+		ValidArgsFunction: taskNames(1),
+		RunE: supervised(func(ctx context.Context, c *api.Client, args []string) error {
+			if cancel {
+				if _, err := api.CancelGate.Call(ctx, c, api.Named{Task: args[0]}); err != nil {
+					return err
+				}
+				return a.did(ctx, c, args[0], "Cancelled the gate of %s.", args[0])
+			}
+			verdict, err := judge(ctx, c, args[0])
+			if err != nil {
+				return err
+			}
+			if err := emit(a, verdict, func() { a.steps(verdict) }); err != nil {
+				return err
+			}
+			switch {
+			case verdict.Pass && !a.json:
+				a.say(`%s passes the gate. Land it with "sluice merge %[1]s".`, verdict.Task)
+			case verdict.Pass:
+			case sendBack:
+				_, err := api.SendBack.Call(ctx, c, api.SendBackRequest{Task: args[0]})
+				return cmp.Or(err, fault.Refuse("%s fails the gate, and its agent has been told why", verdict.Task))
+			default:
+				return blocked(verdict)
+			}
+			return nil
+		}),
+	}
+	cmd.Flags().BoolVar(&sendBack, "send-back", false, "tell the agent what failed")
+	cmd.Flags().BoolVar(&cancel, "cancel", false, "cut short the run that is under way")
+	return cmd
+}
+
+func blocked(verdict mergegate.Verdict) error {
+	var failed []string
+	for _, step := range verdict.Steps {
+		if step.Status == mergegate.Fail {
+			failed = append(failed, string(step.Name))
+		}
+	}
+	return fault.Refuse(`%s fails the gate at %s. Tell its agent with "sluice gate %[1]s --send-back"`, verdict.Task, commas(failed))
+}
+
+// judge runs the gate. At a terminal, it names each command as that starts.
+func judge(ctx context.Context, c *api.Client, name string) (verdict mergegate.Verdict, err error) {
+	named := map[string]bool{}
+	err = api.Gate.Each(ctx, c, api.Named{Task: name}, func(v mergegate.Verdict) error {
+		verdict = v
+		for _, step := range v.Steps {
+			for _, run := range step.Runs {
+				if run.Status == mergegate.Running && !named[run.Name] && isTerminal(os.Stderr) {
+					named[run.Name] = true
+					fmt.Fprintf(os.Stderr, "Running %s…\n", plain.Line(run.Name))
+				}
+			}
+		}
+		return nil
+	})
+	return verdict, err
+}
+
+// outputLines is how much of a failed command's output is printed. The JSON has more.
+const outputLines = 30
+
+func (a *app) steps(verdict mergegate.Verdict) {
+	var rows [][]string
+	for _, step := range verdict.Steps {
+		mark := a.theme.Step(step.Status)
+		rows = append(rows, []string{mark.Icon() + " " + string(step.Name), mark.Style.Render(string(step.Status)), plain.Text(step.Detail)})
+		for _, run := range step.Runs {
+			if run.Status == mergegate.Fail && run.Output != "" {
+				lines := strings.Split(strings.TrimRight(run.Output, "\n"), "\n")
+				lines = append([]string{"$ " + run.Command}, lines[max(0, len(lines)-outputLines):]...)
+				rows = append(rows, []string{"", "", plain.Text("│ " + strings.Join(lines, "\n│ "))})
+			}
+		}
+	}
+	a.table(rows)
+}

@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"sluice/plain"
+	"sluice/plan"
+	"sluice/supervisor/api"
+	"sluice/supervisor/fleet"
+)
+
+func (a *app) ls() *cobra.Command {
+	return &cobra.Command{
+		Use:     "ls",
+		Aliases: []string{"list", "status"},
+		Short:   "List the tasks",
+		Long:    `A figure that isn't known is ?, or null in JSON. ~ marks an estimate.`,
+		Example: `  sluice ls
+  sluice ls --json`,
+		Args: takes(0, 0),
+		RunE: supervised(func(ctx context.Context, c *api.Client, _ []string) error {
+			view, err := api.Look.Call(ctx, c, api.Named{})
+			if err != nil {
+				return err
+			}
+			return emit(a, list(view.Tasks), func() { a.tasks(view) })
+		}),
+	}
+}
+
+func (a *app) tasks(view api.View) {
+	if len(view.Tasks) == 0 {
+		a.say(`No tasks yet. Start one with "sluice new NAME --goal TEXT", or a plan's with "sluice up".`)
+		return
+	}
+	rows := [][]string{{"TASK", "STATE", "AGENT", "TURNS", "COST", "TIME", "CHANGES", "NOTE"}}
+	for _, task := range view.Tasks {
+		turns, usd, elapsed := figures(task.Usage, task.Budget)
+		rows = append(rows, []string{
+			plain.Line(task.Name), a.state(task), plain.Line(task.Agent), turns, usd, elapsed,
+			a.changes(task.Touched), plain.Line(strings.Join(notes(task), "; ")),
+		})
+	}
+	if len(view.Tasks) > 1 || view.Budget != (plan.Budget{}) {
+		turns, usd, elapsed := figures(view.Usage, view.Budget)
+		rows = append(rows, []string{"", "", "in all", turns, usd, elapsed, ""})
+	}
+	a.table(rows)
+	for _, provider := range view.Providers {
+		if provider.Open {
+			a.say("The breaker for %s is open; the next probe is at %s.", provider.Name, provider.ProbeAt.Local().Format(time.TimeOnly))
+		}
+		if window := provider.Window; window != nil {
+			a.say("%.0f%% of the %s usage window is left; it resets %s.", max(0, 100-window.UsedPercent), provider.Name, window.ResetsAt.Local().Format("Mon 15:04"))
+		}
+	}
+	if len(view.Inbox) > 0 {
+		a.say(`%s for you in "sluice inbox".`, plain.Count(len(view.Inbox), "item"))
+	}
+}
+
+func (a *app) changes(touched []api.Touch) string {
+	if len(touched) == 0 {
+		return ""
+	}
+	added, deleted := 0, 0
+	for _, touch := range touched {
+		added, deleted = added+touch.Added, deleted+touch.Deleted
+	}
+	return plain.Count(len(touched), "file") + " " + a.theme.Lines(added, deleted)
+}
+
+// notes lists what the person should know of a task beside its state.
+func notes(task api.Task) (notes []string) {
+	if task.Reason != "" {
+		notes = append(notes, task.Reason)
+	} else if len(task.WaitsFor) > 0 {
+		notes = append(notes, "waits for "+commas(task.WaitsFor))
+	}
+	if bad := slices.DeleteFunc(slices.Clone(task.Touched), func(touch api.Touch) bool { return !touch.Bad }); len(bad) > 0 {
+		notes = append(notes, plain.Count(len(bad), "file")+" outside its map")
+	}
+	for _, conflict := range task.Conflicts {
+		notes = append(notes, fmt.Sprintf("conflicts with %s in %s", conflict.With, commas(conflict.Paths)))
+	}
+	if len(task.Near) > 0 && task.State != fleet.Held {
+		notes = append(notes, "near its limit of "+commas(spelled(task.Near)))
+	}
+	return append(notes, task.Flags...)
+}

@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"sluice/fault"
+	"sluice/mergegate"
+	"sluice/plain"
+	"sluice/supervisor/api"
+)
+
+func (a *app) merge() *cobra.Command {
+	var (
+		request        api.MergeRequest
+		waive, message string
+	)
+	cmd := &cobra.Command{
+		Use:   "merge NAME...",
+		Short: "Land tasks on the base, each as one commit of the tree that passed",
+		Long: `Shows each task's verdict and asks once. The tasks then land in order, each
+judged on top of the ones before; one that fails goes back and the rest go on.
+Exits 1 unless all of them land.`,
+		Example: `  sluice merge api form
+  sluice merge docs --waive checks --reason "The link checker is down."`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case waive != "" && waive != string(mergegate.StepChecks):
+				return errors.New(`only checks can be waived. Ownership is settled with "sluice grant" or "sluice drop".`)
+			case (waive == "") != (strings.TrimSpace(request.Waiver) == ""):
+				return errors.New(`a waiver is written as --waive checks --reason TEXT.`)
+			case message != "" && len(args) > 1:
+				return errors.New("--message is for one task at a time.")
+			}
+			return takes(1, many)(cmd, args)
+		},
+		ValidArgsFunction: taskNames(many),
+		RunE: supervised(func(ctx context.Context, c *api.Client, args []string) error {
+			for _, name := range args {
+				request.Tasks = append(request.Tasks, api.Approval{Task: name, Message: message})
+			}
+			if err := a.approveWork(ctx, c, request.Tasks, waive != "", "Land %s?"); err != nil {
+				return err
+			}
+			var outcomes []api.Outcome
+			var refusals []error
+			err := api.Merge.Each(ctx, c, request, func(outcome api.Outcome) error {
+				outcomes = append(outcomes, outcome)
+				if !outcome.Landed {
+					refusals = append(refusals, fault.Refuse("%s", outcome.Refusal))
+				}
+				if !a.json {
+					a.outcome(outcome)
+				}
+				return nil
+			})
+			if err != nil {
+				return err
+			}
+			return errors.Join(emit(a, outcomes, func() { refusals = append(refusals, a.offerToDiscard(ctx, c, outcomes)) }), errors.Join(refusals...))
+		}),
+	}
+	cmd.Flags().BoolVar(&request.Keep, "keep", false, "let the agent go on; its next landing holds only the new work")
+	cmd.Flags().StringVarP(&message, "message", "m", "", "the commit message's `TEXT`, in place of one from the goal and the handoff")
+	cmd.Flags().StringVar(&waive, "waive", "", "land though the `STEP` fails; only checks can be waived")
+	cmd.Flags().StringVar(&request.Waiver, "reason", "", "the waiver's reason, as `TEXT` for the commit")
+	completeFlag(cmd, "waive", oneOf(mergegate.StepChecks))
+	return cmd
+}
+
+// approveWork shows each task's verdict, asks, and binds the yes to the work
+// that was shown. With --yes, the supervisor's own run of the gate is enough.
+func (a *app) approveWork(ctx context.Context, c *api.Client, approvals []api.Approval, waived bool, question string) error {
+	if err := a.canConfirm(); err != nil || a.yes {
+		return err
+	}
+	var names []string
+	for i, approval := range approvals {
+		verdict, err := judge(ctx, c, approval.Task)
+		if err != nil {
+			return err
+		}
+		a.asking().say("%s: %s", verdict.Task, plain.Count(len(verdict.Files), "file"))
+		a.asking().steps(verdict)
+		if !verdict.Pass && !waived && len(approvals) == 1 {
+			return blocked(verdict)
+		}
+		approvals[i].Work, names = verdict.Work, append(names, verdict.Task)
+	}
+	return a.confirm(question, commas(names))
+}
+
+func (a *app) outcome(outcome api.Outcome) {
+	if gate := outcome.Gate; gate != nil && (a.yes || !gate.Pass && !outcome.Landed) {
+		noteworthy := *gate
+		noteworthy.Steps = slices.DeleteFunc(slices.Clone(gate.Steps), func(step mergegate.Step) bool {
+			return step.Status != mergegate.Warn && step.Status != mergegate.Fail
+		})
+		a.steps(noteworthy)
+	}
+	switch {
+	case outcome.Landed && outcome.Kept:
+		a.say("Landed %s as %s. Its worktree stays.", outcome.Task, short(outcome.Commit))
+	case outcome.Landed:
+		a.say("Landed %s as %s.", outcome.Task, short(outcome.Commit))
+	}
+}
+
+// offerToDiscard is a question of its own, which --yes does not answer.
+func (a *app) offerToDiscard(ctx context.Context, c *api.Client, outcomes []api.Outcome) error {
+	for _, outcome := range outcomes {
+		for _, rival := range outcome.Rivals {
+			if a.yes || a.confirm("Discard its rival %s?", rival) != nil {
+				a.say(`Its rival %s is still open; "sluice discard %[1]s" removes it.`, rival)
+			} else if err := a.discardTask(ctx, c, rival); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

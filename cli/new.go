@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"sluice/plan"
+	"sluice/session/agent"
+	"sluice/supervisor/api"
+)
+
+func (a *app) new() *cobra.Command {
+	var (
+		given  api.NewTask
+		task   = &given.Task
+		detach bool
+	)
+	cmd := &cobra.Command{
+		Use:   "new NAME [-- COMMAND...]",
+		Short: "Start one task",
+		Long: `Starts an agent in a worktree and on a branch of its own. After --, any command
+can be the agent. With several --agent flags it starts rival attempts, named
+NAME-AGENT.
+
+It asks only if the plan holds commands that you have not yet approved. In a
+terminal it then opens the dashboard.`,
+		Example: `  sluice new api --goal "Add POST /invites/redeem." --owns server/ --budget usd=5
+  sluice new form --goal "Build the sign-up form." --owns web/ --after api
+  sluice new notes -- sh -c 'date > notes.txt'`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+				if args, task.Command = args[:dash], args[dash:]; len(task.Command) == 0 {
+					return errors.New("the command after -- is missing.")
+				}
+			}
+			return takes(1, 1)(cmd, args)
+		},
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: supervised(func(ctx context.Context, c *api.Client, args []string) error {
+			task.Name = args[0]
+			if len(given.Agents) == 1 {
+				task.Agent, given.Agents = given.Agents[0], nil
+			}
+			request := api.LaunchRequest{New: &given}
+			prospect, err := api.Preview.Call(ctx, c, request)
+			if err != nil {
+				return err
+			}
+			if prospect.Unapproved {
+				if err := a.approve(prospect); err != nil {
+					return err
+				}
+			}
+			request.Digest = prospect.Digest
+			tasks, err := api.Launch.Call(ctx, c, request)
+			if err != nil {
+				return err
+			}
+			if len(tasks) == 1 {
+				err = emit(a, tasks[0], func() { a.launched(tasks) })
+			} else {
+				err = emit(a, tasks, func() { a.launched(tasks) })
+			}
+			return cmp.Or(err, a.afterLaunch(ctx, c, tasks, detach))
+		}),
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&task.Goal, "goal", "", "the `TEXT` that says what to do")
+	flags.StringArrayVar(&given.Agents, "agent", nil, "the `AGENT`: claude, codex, gemini, opencode or one from the plan; repeat for rivals")
+	flags.StringVar(&task.Model, "model", "", "the `MODEL`, as the agent names it")
+	flags.StringVar((*string)(&task.Tier), "tier", "", "the model's `TIER`: think or execute")
+	flags.StringArrayVar(&task.Owns, "owns", nil, "a `PATTERN` of paths that it may change; repeatable")
+	flags.StringArrayVar(&task.Except, "except", nil, "a `PATTERN` to leave out of its map; repeatable")
+	flags.BoolVar(&task.ReadOnly, "read-only", false, "own nothing, and be done at the handoff")
+	flags.StringArrayVar(&task.Accept, "accept", nil, "the `TEXT` of an acceptance criterion; repeatable")
+	flags.StringArrayVar(&task.Expects, "expects", nil, "a `PATH` that must exist at the handoff; repeatable")
+	flags.StringArrayVar(&task.After, "after", nil, "start once the task `NAME` has merged; repeatable")
+	flags.BoolVar(&task.Chain, "chain", false, "start at that task's verified handoff, on top of its work")
+	flags.StringArrayVar(&given.Limits, "budget", nil, "a limit as `KEY=VALUE`: turns, tool_calls, tokens, usd or time; repeatable")
+	flags.StringVar((*string)(&task.Permissions), "permissions", "", "a `MODE` narrower than the plan's: ask, edits or auto")
+	flags.StringVar(&task.From, "from", "", "start from `REF` instead of the base")
+	detachFlag(cmd, &detach)
+	completeFlag(cmd, "agent", oneOf(agent.Names()...))
+	completeFlag(cmd, "tier", oneOf(plan.Think, plan.Execute))
+	completeFlag(cmd, "permissions", oneOf(agent.ModeAsk, agent.ModeEdits, agent.ModeAuto))
+	completeFlag(cmd, "after", taskNames(many))
+	return cmd
+}

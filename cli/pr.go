@@ -1,0 +1,32 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"sluice/supervisor/api"
+)
+
+func (a *app) pr() *cobra.Command {
+	return &cobra.Command{
+		Use:   "pr NAME",
+		Short: "Push a task that passes the gate, and open a pull request with gh",
+		Long: `The pull request's text is the handoff and the verdict. The task becomes merged
+when its work reaches the base, squashed or not.`,
+		Example:           `  sluice pr api`,
+		Args:              takes(1, 1),
+		ValidArgsFunction: taskNames(1),
+		RunE: supervised(func(ctx context.Context, c *api.Client, args []string) error {
+			approvals := []api.Approval{{Task: args[0]}}
+			if err := a.approveWork(ctx, c, approvals, false, "Push %s and open a pull request?"); err != nil {
+				return err
+			}
+			address, err := api.Propose.Call(ctx, c, approvals[0])
+			if err != nil {
+				return err
+			}
+			return a.did(ctx, c, args[0], "%s", address)
+		}),
+	}
+}

@@ -1,0 +1,30 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"sluice/fault"
+	"sluice/supervisor/api"
+)
+
+func (a *app) request() *cobra.Command {
+	var request api.PathRequest
+	letter := api.Letter{Request: &request}
+	cmd := &cobra.Command{
+		Use:     "request PATTERN --reason TEXT",
+		Short:   "Ask the person for paths outside the map",
+		Example: `  sluice request server/routes.go --reason "The new endpoint needs a route."`,
+		Args:    takes(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if request.Pattern = args[0]; strings.TrimSpace(request.Reason) == "" {
+				return fault.Misuse("a request needs its reason. Add --reason TEXT")
+			}
+			return a.post(cmd, letter)
+		},
+	}
+	cmd.Flags().StringVar(&request.Reason, "reason", "", "the `TEXT` that says why they are needed")
+	waitFlag(cmd, &letter.Wait)
+	return cmd
+}

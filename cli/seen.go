@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"sluice/fault"
+	"sluice/plain"
+	"sluice/supervisor/api"
+	"sluice/worktree"
+)
+
+func (a *app) seen() *cobra.Command {
+	return &cobra.Command{
+		Use:   "seen NAME [PATH]...",
+		Short: "Mark a task's files as seen, by default all of them",
+		Long: `A mark drops when its file changes. Marking all files also counts as a look, from
+which "sluice diff --since-look" starts.`,
+		Example: `  sluice diff api
+  sluice seen api`,
+		Args:              takes(1, many),
+		ValidArgsFunction: taskThenPaths(),
+		RunE: supervised(func(ctx context.Context, c *api.Client, args []string) error {
+			task, paths := args[0], args[1:]
+			changes, err := api.Diff.Call(ctx, c, api.DiffRequest{Task: task})
+			if err != nil {
+				return err
+			}
+			files := changes.Files
+			if len(paths) > 0 {
+				files = nil
+			} else if _, err := api.Looked.Call(ctx, c, api.LookedRequest{Task: task, Snapshot: changes.Snapshot}); err != nil {
+				return err
+			}
+			for _, path := range paths {
+				i := slices.IndexFunc(changes.Files, func(file worktree.FileDiff) bool { return file.Path == filepath.Clean(path) })
+				if i < 0 {
+					return fault.Misuse(`%s has not changed %s. "sluice show %[1]s" lists its files`, task, path)
+				}
+				files = append(files, changes.Files[i])
+			}
+			for _, file := range files {
+				if _, err := api.MarkSeen.Call(ctx, c, api.SeenRequest{Task: task, Path: file.Path, Blob: file.NewBlob, Seen: true}); err != nil {
+					return err
+				}
+			}
+			return a.did(ctx, c, task, "Marked %s of %s as seen.", plain.Count(len(files), "file"), task)
+		}),
+	}
+}

@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"sluice/plain"
+	"sluice/plan"
+	"sluice/supervisor/api"
+)
+
+func (a *app) show() *cobra.Command {
+	return &cobra.Command{
+		Use:   "show NAME",
+		Short: "Show a task: its state, counters, paths and handoff",
+		Example: `  sluice show api
+  sluice show api --json`,
+		Args:              takes(1, 1),
+		ValidArgsFunction: taskNames(1),
+		RunE: supervised(func(ctx context.Context, c *api.Client, args []string) error {
+			task, err := look(ctx, c, args[0])
+			if err != nil {
+				return err
+			}
+			return emit(a, task, func() { a.task(task) })
+		}),
+	}
+}
+
+func (a *app) task(task api.Task) {
+	rows := [][]string{{"task", plain.Line(task.Name)}, {"state", a.state(task)}}
+	add := func(label string, lines ...string) {
+		if text := strings.TrimSpace(strings.Join(lines, "\n")); text != "" {
+			rows = append(rows, []string{label, plain.Text(text)})
+		}
+	}
+	add("", notes(task)...)
+	add("goal", task.Goal)
+	add("agent", task.Agent+" "+task.Model)
+	add("guards off", task.GuardsOff...)
+	add("used", spent(task.Usage))
+	if task.Budget != (plan.Budget{}) {
+		add("budget", task.Budget.String())
+	}
+	add("owns", commas(task.Owns))
+	add("granted", commas(task.Granted))
+	add("after", commas(task.After))
+	add("rivals", commas(task.Rivals))
+	add("branch", task.Branch)
+	add("worktree", task.Worktree)
+	add("brief", task.Brief)
+	add("pull request", task.PullRequest)
+	if h := task.Handoff; h != nil {
+		stage := string(h.Stage)
+		if h.Stale {
+			stage += ", but older than the work"
+		}
+		add("handoff", stage, h.Problem)
+		if h.Report != nil {
+			add("", h.Report.Markdown())
+		}
+	}
+	a.table(rows)
+	if len(task.Touched) > 0 {
+		a.say("")
+		rows = nil
+		for _, touch := range task.Touched {
+			verdict := string(touch.Verdict)
+			if touch.Bad {
+				verdict = a.theme.Bad.Render("✗ " + verdict + ": " + plain.Line(touch.Reason()))
+			}
+			rows = append(rows, []string{plain.Line(touch.Path), a.theme.Lines(touch.Added, touch.Deleted), verdict})
+		}
+		a.table(rows)
+	}
+	if task.Gate != nil {
+		a.say("")
+		a.steps(*task.Gate)
+	}
+}
+
+func spent(usage api.Usage) string {
+	count := func(n *int64, noun string) string {
+		if n == nil {
+			return "? " + noun + "s"
+		}
+		return plain.Count(int(*n), noun)
+	}
+	_, usd, elapsed := figures(usage, plan.Budget{})
+	if usage.USD == nil {
+		usd = "cost unknown"
+	}
+	return strings.Join([]string{count(usage.Turns, "turn"), count(usage.ToolCalls, "tool call"), count(usage.Tokens, "token"), usd, elapsed}, ", ")
+}

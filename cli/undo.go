@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"sluice/fault"
+	"sluice/supervisor/api"
+)
+
+func (a *app) undo() *cobra.Command {
+	return &cobra.Command{
+		Use:   "undo",
+		Short: "Take back the last landing",
+		Long: `The base goes back if the commit is still its unpushed tip, and gets a revert
+otherwise. The task returns with its work, and can land again.`,
+		Example: `  sluice merge api
+  sluice undo`,
+		Args: takes(0, 0),
+		RunE: supervised(func(ctx context.Context, c *api.Client, _ []string) error {
+			view, err := glance(ctx, c)
+			if err != nil {
+				return err
+			}
+			last := view.LastLanding
+			if last == nil {
+				return fault.Refuse(`there is no landing to undo. "sluice log" shows what has happened`)
+			}
+			if err := a.confirm("Take back %s, which landed on %s as %s?", last.Task, last.Base, short(last.Commit)); err != nil {
+				return err
+			}
+			undone, err := api.Undo.Call(ctx, c, last.Commit)
+			if err != nil {
+				return err
+			}
+			return emit(a, undone, func() {
+				if undone.Revert == "" {
+					a.say("Took %s off %s. %s is back, with its work.", short(undone.Commit), undone.Base, undone.Task)
+				} else {
+					a.say("Reverted %s on %s with %s. %s is back, with its work.", short(undone.Commit), undone.Base, short(undone.Revert), undone.Task)
+				}
+			})
+		}),
+	}
+}

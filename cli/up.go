@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"sluice/fault"
+	"sluice/plain"
+	"sluice/plan"
+	"sluice/supervisor/api"
+	"sluice/supervisor/fleet"
+)
+
+func (a *app) up() *cobra.Command {
+	var dryRun, detach bool
+	cmd := &cobra.Command{
+		Use:   "up [PLAN]",
+		Short: "Show the launch sheet and, once approved, start the plan's tasks",
+		Long: `Reads sluice.toml, with PLAN laid over it, and shows what would start, what would
+run and the most it can cost. What you approve stays in force until the next up.
+After an edit, the sheet shows the difference, and existing tasks keep running.
+
+In a terminal it then opens the dashboard. Otherwise it returns once the agents
+are started or queued.`,
+		Example: `  sluice up --dry-run
+  sluice up`,
+		Args:              takes(0, 1),
+		ValidArgsFunction: cobra.FixedCompletions([]string{"toml"}, cobra.ShellCompDirectiveFilterFileExt),
+		RunE: supervised(func(ctx context.Context, c *api.Client, args []string) (err error) {
+			var request api.LaunchRequest
+			if len(args) > 0 {
+				if request.File, err = filepath.Abs(args[0]); err != nil {
+					return err
+				}
+			}
+			prospect, err := api.Preview.Call(ctx, c, request)
+			if err != nil {
+				return err
+			}
+			if dryRun {
+				return emit(a, prospect.Sheet, func() { a.sheet(prospect.Sheet) })
+			}
+			if len(prospect.Starts) > 0 || prospect.Edited || prospect.Unapproved {
+				if err := a.approve(prospect); err != nil {
+					return err
+				}
+			}
+			request.Digest = prospect.Digest
+			tasks, err := api.Launch.Call(ctx, c, request)
+			if err != nil {
+				return err
+			}
+			if err := emit(a, list(tasks), func() { a.launched(tasks) }); err != nil {
+				return err
+			}
+			return a.afterLaunch(ctx, c, tasks, detach)
+		}),
+	}
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "print the sheet and start nothing")
+	detachFlag(cmd, &detach)
+	return cmd
+}
+
+func detachFlag(cmd *cobra.Command, detach *bool) {
+	cmd.Flags().BoolVarP(detach, "detach", "d", false, "don't open the dashboard")
+}
+
+func (a *app) sheet(sheet plan.Sheet) { a.say("%s", strings.TrimRight(sheet.Text(width()), "\n")) }
+
+func (a *app) approve(prospect api.Prospect) error {
+	if !a.json || !a.yes {
+		a.asking().sheet(prospect.Sheet)
+		a.asking().say("")
+	}
+	if len(prospect.Starts) == 0 {
+		return a.confirm("Put this plan in force?")
+	}
+	return a.confirm("Approve this and start %s?", plain.Count(len(prospect.Starts), "task"))
+}
+
+func (a *app) launched(tasks []api.Task) {
+	if len(tasks) == 0 {
+		a.say(`The plan is in force, and has no task left to start. Add a [[task]] to it, or use "sluice new".`)
+	}
+	for _, task := range tasks {
+		switch {
+		case len(task.WaitsFor) > 0:
+			a.say("%s is queued: it waits for %s.", task.Name, commas(task.WaitsFor))
+		case task.State == fleet.Queued:
+			a.say("%s is queued.", task.Name)
+		case task.State != fleet.Failed:
+			a.say("Started %s on branch %s.", task.Name, task.Branch)
+		}
+		for _, guard := range task.GuardsOff {
+			a.say("  ! %s", guard)
+		}
+	}
+}
+
+// afterLaunch reports the tasks that could not start, or opens the dashboard.
+func (a *app) afterLaunch(ctx context.Context, c *api.Client, tasks []api.Task, detach bool) error {
+	var failures []error
+	for _, task := range tasks {
+		if task.State == fleet.Failed {
+			failures = append(failures, fault.Refuse(`%s failed: %s. See why with "sluice screen %[1]s", then "sluice resume %[1]s" or "sluice discard %[1]s"`, task.Name, task.Reason))
+		}
+	}
+	if len(failures) > 0 || detach || a.json || !interactive() {
+		return errors.Join(failures...)
+	}
+	return openDashboard(ctx, c)
+}
