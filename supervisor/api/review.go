@@ -53,6 +53,8 @@ type Changes struct {
 	Newer bool `json:"newer"`
 	// Seen lists the paths that were marked seen as they are now.
 	Seen []string `json:"seen"`
+	// Marks holds the blob at which each path was last marked seen.
+	Marks map[string]worktree.OID `json:"marks"`
 	// Message is the commit message that a landing would get.
 	Message string `json:"message"`
 }

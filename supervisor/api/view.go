@@ -78,6 +78,7 @@ type Task struct {
 	// its checks' output. It is null once the work or the base has changed.
 	Gate        *mergegate.Verdict `json:"gate"`
 	PullRequest string             `json:"pull_request,omitempty"`
+	Opinions
 }
 
 // Usage is what was spent. A figure that isn't known is null.
