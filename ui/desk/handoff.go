@@ -1,0 +1,71 @@
+package desk
+
+import (
+	"fmt"
+	"slices"
+
+	"charm.land/lipgloss/v2"
+
+	"sluice/plan/handoff"
+	"sluice/ui/theme"
+)
+
+// A topic is a section of the handoff, as the reviewer meets it.
+type topic struct {
+	label string
+	items []string
+	style lipgloss.Style
+}
+
+// topics puts first what the agent is unsure of, since that is where to look.
+func (g *gate) topics() []topic {
+	t, h := g.theme, handoff.Handoff{}
+	if g.task.Handoff != nil && g.task.Handoff.Report != nil {
+		h = *g.task.Handoff.Report
+	}
+	var decisions, goal []string
+	for _, decision := range h.Decisions {
+		decisions = append(decisions, decision.Text)
+	}
+	if g.task.Goal != "" {
+		goal = []string{g.task.Goal}
+	}
+	return slices.DeleteFunc([]topic{
+		{"risk", h.Risks, t.Warn},
+		{"question", h.Blockers, t.Warn},
+		{"look at", h.Review, t.Warn},
+		{"contract", h.ContractChanges, t.Warn},
+		{"done", h.Completed, t.Dim},
+		{"decision", decisions, t.Dim},
+		{"constraint", h.Constraints, t.Dim},
+		{"next", h.Next, t.Dim},
+		{"note", h.Notes, t.Dim},
+		{"goal", goal, t.Dim},
+	}, func(t topic) bool { return len(t.items) == 0 })
+}
+
+func (t topic) lead() string { return "   " + t.style.Render(theme.Fit(t.label, 11)) }
+
+// handoffRows is as much of the handoff as fits, an entry to a row.
+func (g *gate) handoffRows(width, most int) (rows []string) {
+	for _, topic := range g.topics() {
+		for _, item := range topic.items {
+			rows = append(rows, topic.lead()+firstLine(item))
+		}
+	}
+	if more := len(rows) - most; more > 0 {
+		rows = rows[:most]
+		rows[most-1] = theme.Spread(rows[most-1], g.theme.Hints(width, hint(keys().handoff, fmt.Sprintf("%d more ", more))), width)
+	}
+	return rows
+}
+
+func (g *gate) handoffText(width int) []string {
+	lines := []string{""}
+	for _, topic := range g.topics() {
+		for _, item := range topic.items {
+			lines = append(lines, hang(topic.lead(), item, g.theme.Plain, width)...)
+		}
+	}
+	return lines
+}

@@ -1,0 +1,228 @@
+package desk
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"sluice/mergegate"
+	"sluice/plain"
+	"sluice/ui/diffview"
+	"sluice/ui/theme"
+	"sluice/worktree"
+)
+
+// The sizes at which the gate view changes shape.
+const (
+	sidebarFrom  = 116 // columns: the files stand beside the diff, not above it
+	columnsFrom  = 150 // columns: the handoff stands beside the steps
+	allStepsFrom = 28  // rows: every step has its own
+)
+
+// places is where things were last drawn, for the mouse.
+type places struct {
+	steps                []mergegate.StepName
+	files                []string
+	stepsWidth           int
+	filesTop, filesWidth int
+	diffTop              int
+}
+
+func (g *gate) frame(width int) theme.Box {
+	t := g.theme
+	title := t.Strong.Render(plain.Line(g.task.Name)) + " → " + plain.Line(g.task.Base)
+	return theme.Box{Title: t.Join(title, t.State(string(g.task.State)).String()), Status: g.status(), Foot: t.Hints(width, g.hints()...)}
+}
+
+func (g *gate) status() string {
+	t := g.theme
+	say := func(status mergegate.Status, text string) string {
+		mark := t.Step(status)
+		return mark.Style.Bold(true).Render(mark.Symbol + " " + text)
+	}
+	switch failed := len(g.failed()); {
+	case g.merged:
+		return say(mergegate.Pass, "landed")
+	case g.landing:
+		return say(mergegate.Running, g.queuePlace())
+	case g.newer != nil:
+		return say(mergegate.Warn, "the work has changed")
+	case failed > 0:
+		return say(mergegate.Fail, "blocked by "+plain.Count(failed, "step"))
+	case g.judging || g.work == nil && g.verdict.Pass:
+		return say(mergegate.Running, "judging")
+	case g.verdict.Pass && g.verdict.Work == g.work.Work:
+		return say(mergegate.Pass, "ready to land")
+	}
+	return say(mergegate.Skipped, "not judged")
+}
+
+// hints offers first the keys that the moment calls for.
+func (g *gate) hints() (hints []theme.Hint) {
+	k, spot := keys(), g.reader().Spot()
+	offer := func(when bool, these ...theme.Hint) {
+		if when {
+			hints = append(hints, these...)
+		}
+	}
+	if g.landing && !g.merged {
+		return []theme.Hint{hint(k.output, "output"), hint(k.back, "back (it stays queued)")}
+	}
+	f, _ := g.current()
+	failed := len(g.failed()) > 0
+	offer(g.newer != nil, hint(k.again, "show what is new"))
+	offer(len(g.comments) > 0, hint(k.send, "send "+g.commentCount()))
+	offer(len(badPaths(f, g.rulings())) > 0, hint(k.allow, "allow"), hint(k.drop, "drop"))
+	offer(failed, hint(k.sendBack, "send back"))
+	offer(failed && g.onSteps() && g.newer == nil, hint(k.again, "run again"))
+	offer(!failed, hint(k.merge, "merge"))
+	offer(g.onSteps() && g.judging, hint(k.cancel, "cancel"))
+	offer(g.focus == inDetail, hint(k.focus, "diff"))
+	switch {
+	case g.onSteps():
+	case spot.Note != nil && spot.Note.Tone != diffview.Comment && g.focus == inDiff:
+		offer(true, hint(k.comment, "make it a comment"))
+	default:
+		offer(true, hint(k.comment, "comment"))
+	}
+	offer(spot.Gap && g.focus == inDiff, hint(k.open, "more context"))
+	offer(g.focus == inDiff && (g.unseen() > 0 || !g.reader().AtEnd()), hint(k.readOn, "read on"))
+	offer(true, hint(k.help, "keys"))
+	offer(g.focus != inDetail, hint(k.focus, "steps/files/diff"))
+	offer(len(g.task.Rivals) > 0, hint(k.compare, "compare"))
+	return append(hints, hint(k.review, "reviewers"), hint(k.split, "layout"), hint(k.search, "search"),
+		hint(k.zoom, "zoom"), hint(k.edit, "edit"), hint(k.stop, "stop"), hint(k.back, "back"))
+}
+
+func (g *gate) body(width, height int) []string {
+	g.places = places{}
+	var lines []string
+	if g.newer != nil {
+		height--
+	}
+	if !g.zoomed {
+		lines = g.top(width, height)
+	}
+	sidebar := width >= sidebarFrom && !g.zoomed
+	if !sidebar && !g.zoomed && !g.onSteps() && len(g.files()) > 0 && height-len(lines) >= 10 {
+		rows := max((height-len(lines))/5, 2)
+		if g.focus == inFiles {
+			rows = (height - len(lines)) / 2
+		}
+		lines = append(lines, g.rule(width, g.filesLabel(), ""))
+		g.places.filesTop, g.places.filesWidth = len(lines), width
+		lines = append(lines, g.fileRows(width, rows)...)
+	}
+	g.places.diffTop = len(lines) + 1
+	if room := height - len(lines) - 1; sidebar && room >= 0 {
+		side := min(max(width/4, 34), 52)
+		g.places.filesTop, g.places.filesWidth = len(lines)+1, side
+		main := g.main(width-side-1, room)
+		lines = append(lines, g.rule(side, g.filesLabel(), "")+g.theme.Border.Render("┬")+main[0])
+		lines = append(lines, g.beside(exactly(g.fileRows(side, room), room), main[1:], side)...)
+	} else if room > 0 {
+		lines = append(lines, g.main(width, room)...)
+	}
+	if g.newer != nil {
+		lines = append(exactly(lines, height), g.theme.Warn.Render(" ! The agent has changed "+g.whatIsNew()+" since this was shown."))
+	}
+	return lines
+}
+
+// top draws the steps and the head of the handoff.
+func (g *gate) top(width, height int) []string {
+	stepsWidth := width
+	if width >= columnsFrom {
+		stepsWidth = width * 11 / 20
+	}
+	rows, names := g.stepRows(stepsWidth, height < allStepsFrom && g.focus != inSteps)
+	g.places.steps, g.places.stepsWidth = names, stepsWidth
+	if stepsWidth < width {
+		return g.beside(rows, g.handoffRows(width-stepsWidth-1, len(rows)), stepsWidth)
+	}
+	if g.onSteps() {
+		return rows
+	}
+	return append(rows, g.handoffRows(width, max(height/10, 1))...)
+}
+
+// main draws the diff or the chosen step, under a rule that says which.
+func (g *gate) main(width, height int) []string {
+	t := g.theme
+	if g.onSteps() {
+		rows, position := g.detailRows(width, height), ""
+		if d := g.detail; d.length > d.height {
+			position = t.Dim.Render(fmt.Sprintf("lines %d-%d of %d", d.top+1, d.top+len(rows), d.length))
+		}
+		return append([]string{g.rule(width, g.label(inDetail, string(g.step)), position)}, rows...)
+	}
+	label, aside := "diff", ""
+	switch {
+	case g.narrowed:
+		label, aside = "changes since your last look", t.Hints(width, hint(keys().whole, "whole change"))
+	case g.work != nil && len(g.work.since) > 0:
+		aside = t.Hints(width, hint(keys().whole, "since your last look"))
+	}
+	lines := []string{g.rule(width, g.label(inDiff, label), aside)}
+	switch {
+	case g.work == nil:
+		return lines
+	case len(g.files()) == 0:
+		return append(lines, t.Dim.Render(" Nothing differs from "+plain.Line(g.task.Base)+"."))
+	}
+	return append(lines, g.reader().draw(width, height)...)
+}
+
+func (g *gate) label(a area, text string) string {
+	if a == g.focus {
+		return g.theme.Accent.Bold(true).Render(text)
+	}
+	return g.theme.Dim.Render(text)
+}
+
+func (g *gate) filesLabel() string {
+	return g.label(inFiles, plain.Count(len(g.files()), "file")) + " " + g.theme.Lines(size(g.files()))
+}
+
+func size(files []worktree.FileDiff) (added, deleted int) {
+	for _, f := range files {
+		added, deleted = added+f.Added, deleted+f.Deleted
+	}
+	return added, deleted
+}
+
+// fileRows lists as many files as fit, around the one that the diff is at.
+func (g *gate) fileRows(width, height int) (rows []string) {
+	t, files, path := g.theme, g.files(), g.reader().Spot().Path
+	rulings, remarks := g.rulings(), g.remarks()
+	current := slices.IndexFunc(files, func(f worktree.FileDiff) bool { return f.Path == path })
+	top := max(min(current-(height-1)/2, len(files)-height), 0)
+	for i, f := range files[top:min(top+height, len(files))] {
+		mark, ruling := t.Dim.Render("·"), rulings[f.Path]
+		verdict := t.Dim.Render(string(ruling.Verdict))
+		switch bad := badPaths(f, rulings); {
+		case len(bad) > 0:
+			mark, verdict = t.Step(mergegate.Fail).Icon(), t.Bad.Render(string(rulings[bad[0]].Verdict))
+		case remarks[f.Path]+remarks[f.RenamedFrom] != "":
+			mark = t.Step(mergegate.Warn).Icon()
+		case g.seen[f.Path]:
+			mark = t.Step(mergegate.Pass).Icon()
+		}
+		right := verdict + " "
+		if lines := t.Lines(f.Added, f.Deleted); lines != "" && width > 40 {
+			right = lines + " " + right
+		}
+		edge, name := " ", diffview.Shorten(f.Path, width-ansi.StringWidth(right)-4)
+		switch {
+		case top+i == current && g.focus == inFiles:
+			edge, name = t.Accent.Render("▌"), t.Accent.Bold(true).Render(name)
+		case top+i == current:
+			edge, name = t.Dim.Render("▸"), t.Strong.Render(name)
+		case g.seen[f.Path] || f.Generated:
+			name = t.Dim.Render(name)
+		}
+		rows, g.places.files = append(rows, theme.Spread(edge+mark+" "+name, right, width)), append(g.places.files, f.Path)
+	}
+	return rows
+}

@@ -1,0 +1,218 @@
+package desk
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"sluice/plain"
+	"sluice/supervisor/api"
+	"sluice/worktree"
+)
+
+// work is one state of a task's work, for reading.
+type work struct {
+	api.Changes
+	since  []worktree.FileDiff // what changed since the last look
+	looked bool                // the supervisor knows that this has been looked at
+}
+
+func (w *work) file(path string) (worktree.FileDiff, bool) {
+	at := slices.IndexFunc(w.Files, func(f worktree.FileDiff) bool { return f.Path == path })
+	if at < 0 {
+		return worktree.FileDiff{}, false
+	}
+	return w.Files[at], true
+}
+
+// fetch reads the work. Unless show is set, work that differs from what is on
+// screen waits: nothing changes under a reader's eyes, or just before their yes.
+func (g *gate) fetch(show bool) tea.Cmd {
+	g.fetches++
+	fetch := g.fetches
+	arrive := func(w *work) tea.Cmd {
+		switch {
+		case fetch != g.fetches && !show:
+		case show || g.work == nil || w.Work == g.work.Work:
+			g.show(w)
+		default:
+			g.newer = w
+		}
+		return nil
+	}
+	return request(g.Desk, api.Diff, api.DiffRequest{Task: g.task.Name}, func(all api.Changes) tea.Cmd {
+		if !all.Newer {
+			return arrive(&work{Changes: all})
+		}
+		return request(g.Desk, api.Diff, api.DiffRequest{Task: g.task.Name, SinceLook: true}, func(since api.Changes) tea.Cmd {
+			if since.Work != all.Work {
+				return arrive(&work{Changes: all})
+			}
+			return arrive(&work{Changes: all, since: since.Files})
+		})
+	})
+}
+
+func (g *gate) show(w *work) {
+	same := g.work != nil && g.work.Work == w.Work
+	if same {
+		w.since, w.looked = g.work.since, g.work.looked
+	} else {
+		// A file that has only left the diff, by a drop for instance, needs no reading.
+		g.narrowed = slices.ContainsFunc(w.since, func(f worktree.FileDiff) bool { _, lands := w.file(f.Path); return lands })
+		clear(g.seen)
+		for _, path := range w.Seen {
+			g.seen[path] = true
+		}
+	}
+	g.work, g.newer = w, nil
+	unread := g.unseen() > 0
+	g.whole.SetFiles(w.Files, func(f worktree.FileDiff) bool { return unread && g.seen[f.Path] })
+	g.since.SetFiles(w.since, func(worktree.FileDiff) bool { return false })
+	g.annotate()
+	if !same && !g.narrowed && !g.touched {
+		g.showUnseen()
+	}
+	g.pointOut()
+}
+
+// whatIsNew names the files in which the newer work differs from that on screen.
+func (g *gate) whatIsNew() string {
+	blobs := func(w *work) map[string]string {
+		blobs := map[string]string{}
+		for _, f := range w.Files {
+			blobs[f.Path] = f.NewMode + " " + string(f.NewBlob)
+		}
+		return blobs
+	}
+	var paths []string
+	was, is := blobs(g.work), blobs(g.newer)
+	for _, f := range slices.Concat(g.work.Files, g.newer.Files) {
+		if was[f.Path] != is[f.Path] {
+			paths = append(paths, f.Path)
+		}
+	}
+	slices.Sort(paths)
+	return fewOf(slices.Compact(paths))
+}
+
+func fewOf(names []string) string {
+	const most = 3
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", plain.Line(strings.Join(names[:most], ", ")), len(names)-most)
+	}
+	return plain.Line(strings.Join(names, ", "))
+}
+
+// unseen counts the files left to read. Nobody is expected to read generated ones.
+func (g *gate) unseen() (n int) {
+	for _, f := range g.files() {
+		if !g.seen[f.Path] && !f.Generated {
+			n++
+		}
+	}
+	return n
+}
+
+func (g *gate) files() []worktree.FileDiff {
+	if g.work == nil {
+		return nil
+	}
+	return g.work.Files
+}
+
+// drawn marks the files whose every change has been on screen.
+func (g *gate) drawn() tea.Cmd {
+	if g.work == nil {
+		return nil
+	}
+	var cmds []tea.Cmd
+	drawn := g.reader().Drawn()
+	for _, change := range drawn {
+		// What is new in a file counts for all of it only if the rest had been seen.
+		complete := !g.narrowed || change.OldMode == "" || g.work.Marks[change.Path] == change.OldBlob
+		if complete && !g.seen[change.Path] && !g.unmarked[change.Path] {
+			cmds = append(cmds, g.mark(change.Path, true))
+		}
+	}
+	if g.narrowed && len(drawn) == len(g.work.since) || len(drawn) > 0 && len(g.work.since) == 0 || len(g.files()) > 0 && g.unseen() == 0 {
+		cmds = append(cmds, g.look())
+	}
+	return tea.Batch(cmds...)
+}
+
+// look makes the work on screen the start of the next "since the last look".
+func (g *gate) look() tea.Cmd {
+	if g.work == nil || g.work.looked {
+		return nil
+	}
+	g.work.looked = true
+	return request(g.Desk, api.Looked, api.LookedRequest{Task: g.task.Name, Snapshot: g.work.Snapshot}, nil)
+}
+
+func (g *gate) mark(path string, seen bool) tea.Cmd {
+	f, lands := g.work.file(path)
+	if !lands {
+		return nil
+	}
+	g.seen[path], g.unmarked[path] = seen, !seen
+	return request(g.Desk, api.MarkSeen, api.SeenRequest{Task: g.task.Name, Path: path, Blob: f.NewBlob, Seen: seen}, nil)
+}
+
+func (g *gate) toggleSeen() tea.Cmd {
+	path := g.reader().Spot().Path
+	if path == "" {
+		return nil
+	}
+	cmd := g.mark(path, !g.seen[path])
+	if g.seen[path] {
+		g.reader().NextFile(1)
+	}
+	return cmd
+}
+
+// readOn pages down, and from the end goes to whatever is still unseen.
+func (g *gate) readOn() tea.Cmd {
+	switch {
+	case !g.reader().AtEnd():
+		g.reader().Page(1)
+	case !g.showUnseen() && g.work != nil:
+		return g.say("That is the end, and every file has been seen.")
+	}
+	return nil
+}
+
+func (g *gate) showUnseen() bool {
+	at := slices.IndexFunc(g.files(), func(f worktree.FileDiff) bool { return !g.seen[f.Path] && !f.Generated })
+	if at >= 0 {
+		path := g.files()[at].Path
+		g.narrowed, g.unmarked[path] = false, false
+		g.whole.Show(path)
+	}
+	return at >= 0
+}
+
+func (g *gate) toggleWhole() tea.Cmd {
+	if g.work == nil || len(g.work.since) == 0 {
+		return g.say("This is the whole change. Nothing is new since an earlier look.")
+	}
+	g.narrowed, g.focus = !g.narrowed, inDiff
+	return nil
+}
+
+// showFile goes to a file, in the whole diff if nothing in it is new.
+func (g *gate) showFile(path string) {
+	if !slices.ContainsFunc(g.work.since, func(f worktree.FileDiff) bool { return f.Path == path }) {
+		g.narrowed = false
+	}
+	g.reader().Show(path)
+}
+
+func (g *gate) moveInFiles(way int) {
+	files, path := g.files(), g.reader().Spot().Path
+	if at := slices.IndexFunc(files, func(f worktree.FileDiff) bool { return f.Path == path }) + way; at >= 0 && at < len(files) {
+		g.showFile(files[at].Path)
+	}
+}
