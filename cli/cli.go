@@ -75,9 +75,8 @@ func Root() *cobra.Command {
 	group("Steer", a.inbox(), a.answer(), a.send(), a.stop(), a.pause(), a.resume(), a.budget(), a.grant(), a.drop(), a.sync(), a.retire())
 	group("Review and land", a.gate(), a.seen(), a.comment(), a.merge(), a.pr(), a.undo(), a.discard(), a.restore())
 	group("Inside an agent's terminal", a.handoff(), a.request(), a.ask(), a.report())
-	group("Upkeep", a.doctor(), a.down())
+	group("Upkeep", a.doctor(), a.down(), a.completion())
 	root.SetHelpCommandGroupID("Upkeep")
-	root.SetCompletionCommandGroupID("Upkeep")
 	return root
 }
 
