@@ -3,7 +3,12 @@
 package mergegate
 
 import (
+	"fmt"
+	"slices"
+	"strings"
+
 	"sluice/ownership"
+	"sluice/plain"
 	"sluice/worktree"
 )
 
@@ -43,6 +48,36 @@ type Verdict struct {
 	Work     worktree.OID `json:"work"` // the snapshot's tree: what an approval belongs to
 	Steps    []Step       `json:"steps"`
 	Files    []File       `json:"files"`
+
+	Branch      string `json:"branch"`                // the base's name
+	Waiver      string `json:"waiver,omitempty"`      // why the checks were not run
+	Provisional bool   `json:"provisional,omitempty"` // judged on work that has not landed, so it can't land
+}
+
+// Step returns the named step, or a zero Step if the verdict is empty.
+func (v Verdict) Step(name StepName) Step {
+	for _, step := range v.Steps {
+		if step.Name == name {
+			return step
+		}
+	}
+	return Step{}
+}
+
+// With returns the steps that have a status, such as the warnings for a confirmation.
+func (v Verdict) With(status Status) []Step {
+	return slices.DeleteFunc(slices.Clone(v.Steps), func(s Step) bool { return s.Status != status })
+}
+
+// passes fails closed: only the checks may be skipped, and only by a waiver.
+func (v Verdict) passes() bool {
+	for _, step := range v.Steps {
+		waived := step.Name == StepChecks && step.Status == Skipped && v.Waiver != ""
+		if step.Status != Pass && step.Status != Warn && !waived {
+			return false
+		}
+	}
+	return len(v.Steps) > 0
 }
 
 // Step is the result of one step.
@@ -71,4 +106,31 @@ type File struct {
 	worktree.Change
 	ownership.Ruling
 	Note string `json:"note,omitempty"` // why it deserves a close look
+}
+
+// note adds a finding to the step, which takes the worst status of its findings.
+func (s *Step) note(status Status, detail string, paths ...string) {
+	order := []Status{Pass, Warn, Fail}
+	switch {
+	case s.Detail == "":
+		s.Detail = detail
+	case slices.Index(order, status) > slices.Index(order, s.Status):
+		s.Detail = detail + "; " + s.Detail
+	default:
+		s.Detail += "; " + detail
+	}
+	if slices.Index(order, status) > slices.Index(order, s.Status) {
+		s.Status = status
+	}
+	s.Paths = append(s.Paths, paths...)
+}
+
+// some names the first few of a list, safe to print.
+func some(names []string) string {
+	const shown = 3
+	text := plain.Line(strings.Join(names[:min(len(names), shown)], ", "))
+	if len(names) > shown {
+		text += fmt.Sprintf(" and %d more", len(names)-shown)
+	}
+	return text
 }

@@ -33,3 +33,9 @@ type Hunk struct {
 	// It is bytes because files need not be UTF-8.
 	Body []byte `json:"body"`
 }
+
+// The modes of the entries that are not plain files.
+const (
+	SymlinkMode = "120000"
+	GitlinkMode = "160000" // a submodule
+)

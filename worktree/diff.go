@@ -38,6 +38,12 @@ func (r *Repo) changes(ctx context.Context, from, to OID, flags ...string) ([]Ch
 	return changes, nil
 }
 
+// ChangedPaths lists only the paths of Changes, and reads no file.
+func (r *Repo) ChangedPaths(ctx context.Context, from, to OID) ([]string, error) {
+	changes, err := r.rawChanges(ctx, from, to)
+	return pathsOf(changes), err
+}
+
 func pathsOf(changes []Change) []string {
 	paths := make([]string, len(changes))
 	for i, c := range changes {
@@ -147,14 +153,12 @@ func (r *Repo) markGenerated(ctx context.Context, files []FileDiff) error {
 	for i, file := range files {
 		paths[i] = file.Path
 	}
-	// The person's attributes decide, so an agent can't fold its own work away by adding one.
-	out, err := r.git.paths(paths).output(ctx, "check-attr", "-z", "--stdin", "linguist-generated")
+	values, err := r.attribute(ctx, "linguist-generated", paths)
 	if err != nil {
 		return err
 	}
-	answers := strings.Split(out, "\x00")
 	for i := range files {
-		switch file := &files[i]; answers[3*i+2] {
+		switch file := &files[i]; values[i] {
 		case "set", "true":
 			file.Generated = true
 		case "unspecified":
@@ -165,7 +169,7 @@ func (r *Repo) markGenerated(ctx context.Context, files []FileDiff) error {
 }
 
 func (r *Repo) saysGenerated(ctx context.Context, file *FileDiff) bool {
-	if len(file.Hunks) == 0 || file.NewMode == gitlinkMode {
+	if len(file.Hunks) == 0 || file.NewMode == GitlinkMode {
 		return false
 	}
 	text := file.Hunks[0].Body

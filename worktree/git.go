@@ -105,6 +105,12 @@ func saidNo(err error) bool {
 	return ok && exit.ExitCode() == 1
 }
 
+// wasKilled reports whether a signal ended git, so that it may have left locks.
+func wasKilled(err error) bool {
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	return ok && !exit.Exited()
+}
+
 func (g runner) output(ctx context.Context, args ...string) (string, error) {
 	var argv []string
 	for _, setting := range settings {

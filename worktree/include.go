@@ -11,32 +11,32 @@ import (
 )
 
 // include copies the ignored files that .worktreeinclude names from the main
-// checkout to dir, and returns their paths.
-func (r *Repo) include(ctx context.Context, dir string) ([]string, error) {
+// checkout to dir.
+func (r *Repo) include(ctx context.Context, dir string) error {
 	list := filepath.Join(r.Root, ".worktreeinclude")
 	if !exists(list) {
-		return nil, nil
+		return nil
 	}
 	named, err := r.git.records(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-from="+list)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	// Asked in the new worktree: a file that isn't ignored there would land.
 	paths, err := ignored(ctx, r.git.in(dir), named)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	root, err := os.OpenRoot(dir)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer root.Close()
 	for _, path := range paths {
 		if err := copyInto(root, path, filepath.Join(r.Root, path)); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return paths, nil
+	return nil
 }
 
 // copyInto follows a link to a file, since a relative one would dangle in its new place.

@@ -50,6 +50,12 @@ func (r *Repo) Merge(ctx context.Context, base, work, since OID) (Merged, error)
 	return Merged{}, err
 }
 
+// Join makes a commit of a merged tree, to start a task on or to run checks on.
+// It is Sluice's own: unsigned, and never fit to land.
+func (r *Repo) Join(ctx context.Context, tree OID, parents ...OID) (OID, error) {
+	return r.bookkeep(ctx, "Work in progress", tree, parents...)
+}
+
 // graft gives both sides since as a further parent. Git then takes it as the
 // merge base, or blends it with a newer one if the work has synced meanwhile.
 func (r *Repo) graft(ctx context.Context, base, work, since OID) (ours, theirs OID, err error) {

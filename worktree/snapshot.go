@@ -87,7 +87,7 @@ func (t *Tree) snapshot(ctx context.Context, m *mirror) (s Snapshot, err error) 
 		s.Merging = OID(merging[0])
 	}
 	for _, path := range state.ignored {
-		if dir, name := filepath.Split(path); name == ".gitignore" && dir != "" {
+		if dir, name := filepath.Split(path); name == ".gitignore" && !t.isToolFolder(dir) {
 			s.Hidden = append(s.Hidden, dir)
 		}
 	}
@@ -128,6 +128,12 @@ func (t *Tree) writeTrees(ctx context.Context, m *mirror, state status) (staged,
 		staged = files
 	}
 	return staged, files, err
+}
+
+// isToolFolder knows the caches and environments that ignore themselves by design.
+func (t *Tree) isToolFolder(dir string) bool {
+	return dir == "" || strings.Contains("/"+dir, "/.") ||
+		exists(filepath.Join(t.Dir, dir, "CACHEDIR.TAG")) || exists(filepath.Join(t.Dir, dir, "pyvenv.cfg"))
 }
 
 // settled reports whether a conflicted file has been dealt with since the merge

@@ -2,7 +2,6 @@ package worktree
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"strings"
 )
@@ -11,7 +10,6 @@ import (
 // submodule in the main checkout. That needs no network, and a commit made in
 // it is at once known to the gate and to the person's own checkout.
 
-const gitlinkMode = "160000"
 
 // submodule is a gitlink in the index of one of our worktrees.
 type submodule struct {
@@ -22,13 +20,13 @@ type submodule struct {
 }
 
 func (r *Repo) submodules(ctx context.Context, dir string) ([]submodule, error) {
-	if !exists(filepath.Join(dir, ".gitmodules")) || linkedGitDir(dir) == "" {
+	if linkedGitDir(dir) == "" {
 		return nil, nil
 	}
 	records, err := r.git.in(dir).records(ctx, "ls-files", "-z", "--stage")
 	var found []submodule
 	for _, record := range records {
-		if !strings.HasPrefix(record, gitlinkMode) {
+		if !strings.HasPrefix(record, GitlinkMode) {
 			continue
 		}
 		entry, path, _ := strings.Cut(record, "\t")
@@ -51,6 +49,9 @@ func (s submodule) ours() bool { return s.origin != nil && s.origin.entryFor(s.d
 
 // fillSubmodules checks out the recorded commit of each submodule that the main checkout has.
 func (r *Repo) fillSubmodules(ctx context.Context, dir string) error {
+	if !exists(filepath.Join(dir, ".gitmodules")) {
+		return nil
+	}
 	subs, err := r.submodules(ctx, dir)
 	for _, sub := range subs {
 		if sub.origin == nil || !exists(sub.dir) { // left out by the person, or by a sparse checkout
@@ -131,7 +132,7 @@ func (r *Repo) removeSubmodules(ctx context.Context, dir string) error {
 func (r *Repo) relinkSubmodules(ctx context.Context, dir string) error {
 	subs, err := r.submodules(ctx, dir)
 	for _, sub := range subs {
-		if _, err := os.Stat(sub.dir); err != nil || !sub.ours() {
+		if !sub.populated() || !sub.ours() {
 			continue
 		}
 		if err := link(sub.dir, sub.origin.entryFor(sub.dir)); err != nil {

@@ -112,7 +112,7 @@ func (t *Tree) Drop(ctx context.Context, base, since OID, path string) error {
 	}
 	err = t.git.paths(literal(restored)).run(ctx, "checkout", "--quiet", "--ignore-skip-worktree-bits",
 		"--pathspec-from-file=-", "--pathspec-file-nul", string(source))
-	if err == nil && slices.ContainsFunc(changes, func(c Change) bool { return c.OldMode == gitlinkMode }) {
+	if err == nil && slices.ContainsFunc(changes, func(c Change) bool { return c.OldMode == GitlinkMode }) {
 		return t.repo.fillSubmodules(ctx, t.Dir)
 	}
 	return err

@@ -155,7 +155,7 @@ func (r *Repo) fill(ctx context.Context, dir, branch string, s Snapshot) error {
 			return err
 		}
 	}
-	if _, err := r.include(ctx, dir); err != nil {
+	if err := r.include(ctx, dir); err != nil {
 		return err
 	}
 	noCommit := strings.Repeat("0", len(s.Head))

@@ -1,0 +1,40 @@
+package mergegate
+
+import (
+	"context"
+	"fmt"
+
+	"sluice/plain"
+)
+
+func (t *trial) judgeConflicts(ctx context.Context, step *Step) error {
+	v, base := t.verdict, plain.Line(t.Base)
+	switch {
+	case len(t.merged.Conflicts) > 0:
+		step.note(Fail, fmt.Sprintf("conflicts with %s in %s: sync it", base, some(t.merged.Conflicts)), t.merged.Conflicts...)
+	case !t.merged.Clean:
+		step.note(Fail, fmt.Sprintf("conflicts with %s: sync it", base))
+	case len(t.Snapshot.Unmerged) > 0:
+		step.note(Fail, "a conflict is unsettled in "+some(t.Snapshot.Unmerged), t.Snapshot.Unmerged...)
+	default:
+		marked, err := t.repo.Markers(ctx, v.Base, v.Tree)
+		if err != nil {
+			return err
+		}
+		if len(marked) > 0 {
+			step.note(Fail, "conflict markers are left in "+some(marked), marked...)
+		} else {
+			step.note(Pass, "clean on "+base)
+		}
+	}
+	for _, sibling := range t.Siblings {
+		merged, err := t.repo.Merge(ctx, sibling.Snapshot, v.Snapshot, "")
+		switch name := plain.Line(sibling.Task); {
+		case err != nil: // another task's trouble must not block this one
+			step.note(Warn, "could not be compared with "+name)
+		case !merged.Clean:
+			step.note(Warn, fmt.Sprintf("would clash with %s in %s", name, some(merged.Conflicts)), merged.Conflicts...)
+		}
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,180 @@
+package mergegate
+
+import (
+	"context"
+	"slices"
+
+	"sluice/ownership"
+	"sluice/plan"
+	"sluice/worktree"
+)
+
+// Gate judges and lands the tasks of one repository. It is safe for concurrent use.
+type Gate struct {
+	repo *worktree.Repo
+	dir  string
+	turn chan struct{} // full while the gate's worktree is in use
+}
+
+// New returns a gate that keeps its worktree and its record of passed checks in dir.
+func New(repo *worktree.Repo, dir string) *Gate {
+	return &Gate{repo: repo, dir: dir, turn: make(chan struct{}, 1)}
+}
+
+// Submission is all that the gate knows about a task. Its commands and rules
+// must come from the approved plan.
+type Submission struct {
+	Task     string
+	Base     string       // the branch
+	Onto     worktree.OID // if set, stands in for the base's tip, and the verdict is provisional
+	Snapshot worktree.Snapshot
+	Since    worktree.OID // as for worktree.Repo.Merge
+
+	Rules     ownership.Rules
+	Setup     string
+	Checks    []plan.Check
+	Contracts []plan.Contract
+	Env       []string // for setup, checks and hooks; nil for this process's own
+
+	Briefed        worktree.OID // the base when the task was briefed or last synced
+	StaleContracts []string     // contracts whose text has changed since then
+	Siblings       []Sibling
+	Handoff        Handoff
+	Review         Review
+	Outside        []string // paths written in the main checkout since launch
+
+	Message string // the draft commit message, for the commit-msg hook
+	Waiver  string // if set, the checks and commit hooks are not run, for this reason
+}
+
+// Sibling is another unmerged task, with the commit of its snapshot.
+type Sibling struct {
+	Task     string
+	Snapshot worktree.OID
+}
+
+// steps are in the order that they are shown.
+var steps = []struct {
+	name  StepName
+	judge func(*trial, context.Context, *Step) error
+	runs  bool // it runs commands, so it comes after those that answer at once
+}{
+	{StepHandoff, (*trial).judgeHandoff, false},
+	{StepOwnership, (*trial).judgeOwnership, false},
+	{StepContract, (*trial).judgeContracts, true},
+	{StepConflicts, (*trial).judgeConflicts, false},
+	{StepChecks, (*trial).judgeChecks, true},
+	{StepReview, (*trial).judgeReview, false},
+}
+
+// trial is one judgment in progress.
+type trial struct {
+	Submission
+	gate     *Gate
+	repo     *worktree.Repo
+	verdict  Verdict
+	merged   worktree.Merged
+	bench    bench
+	progress func(Verdict)
+}
+
+// Judge merges the snapshot with the base as it is now and takes the result
+// through every step. progress, which may be nil, gets the verdict so far
+// whenever it changes, output included, on the caller's goroutine. Commands run
+// for one judgment at a time.
+//
+// A failed verdict is not an error. If ctx ends or git fails, the error comes
+// with a verdict that has failed at the step that was cut off.
+func (g *Gate) Judge(ctx context.Context, s Submission, progress func(Verdict)) (Verdict, error) {
+	t := &trial{Submission: s, gate: g, repo: g.repo.WithEnv(s.Env), progress: progress}
+	t.bench = bench{gate: g, repo: t.repo}
+	defer t.bench.leave()
+	t.verdict = Verdict{
+		Task: s.Task, Branch: s.Base, Snapshot: s.Snapshot.Commit, Work: s.Snapshot.Tree,
+		Waiver: s.Waiver, Provisional: s.Onto != "", Files: []File{},
+	}
+	for _, step := range steps {
+		t.verdict.Steps = append(t.verdict.Steps, Step{Name: step.name, Status: Waiting, Paths: []string{}})
+	}
+	t.report()
+	err := t.merge(ctx)
+	if err != nil {
+		cutOff(ctx, &t.verdict.Steps[0], err)
+	} else {
+		err = t.takeSteps(ctx)
+	}
+	for i := range t.verdict.Steps {
+		if step := &t.verdict.Steps[i]; step.Status == Waiting {
+			step.Status, step.Detail = Skipped, "not run"
+		}
+	}
+	t.verdict.Pass = err == nil && t.verdict.passes()
+	return t.verdict, err
+}
+
+func (t *trial) merge(ctx context.Context) (err error) {
+	v := &t.verdict
+	if v.Base = t.Onto; v.Base == "" {
+		if v.Base, err = t.repo.Tip(ctx, t.Base); err != nil {
+			return err
+		}
+	}
+	if t.merged, err = t.repo.Merge(ctx, v.Base, v.Snapshot, t.Since); err != nil {
+		return err
+	}
+	v.Tree = t.merged.Tree
+	changes, err := t.repo.Changes(ctx, v.Base, v.Tree)
+	if err != nil {
+		return err
+	}
+	rules, scripts := t.Rules.Compile(), t.scripts()
+	for _, c := range changes {
+		v.Files = append(v.Files, File{Change: c, Ruling: rules.Judge(c.Path), Note: t.noteOn(ctx, c, scripts)})
+	}
+	return nil
+}
+
+// empty reports that landing would change nothing.
+func (t *trial) empty() bool { return len(t.verdict.Files) == 0 && t.merged.Clean }
+
+func (t *trial) takeSteps(ctx context.Context) error {
+	for _, runs := range []bool{false, true} {
+		for i, kind := range steps {
+			if kind.runs != runs {
+				continue
+			}
+			step := &t.verdict.Steps[i]
+			step.Status = Running
+			if err := kind.judge(t, ctx, step); err != nil {
+				cutOff(ctx, step, err)
+				return err
+			}
+			if t.empty() {
+				return nil
+			}
+			t.report()
+		}
+	}
+	return nil
+}
+
+func cutOff(ctx context.Context, step *Step, err error) {
+	if ctx.Err() != nil {
+		step.note(Fail, "cancelled")
+	} else {
+		step.note(Fail, "could not be judged: "+err.Error())
+	}
+}
+
+// report hands out a copy, since the trial goes on writing to its steps.
+func (t *trial) report() {
+	if t.progress == nil {
+		return
+	}
+	v := t.verdict
+	v.Steps = slices.Clone(v.Steps)
+	for i := range v.Steps {
+		v.Steps[i].Runs = slices.Clone(v.Steps[i].Runs)
+	}
+	t.progress(v)
+}

@@ -1,0 +1,42 @@
+package mergegate
+
+import (
+	"context"
+
+	"sluice/plain"
+)
+
+// Handoff is what the supervisor knows about the task's handoff.
+type Handoff struct {
+	Missing  bool
+	Stale    bool // the work has changed since
+	Blockers []string
+	Risks    []string
+}
+
+func (t *trial) judgeHandoff(_ context.Context, step *Step) error {
+	switch h := t.Handoff; {
+	case t.empty() && len(t.Snapshot.Nested) > 0:
+		step.note(Fail, "nothing to merge: "+nestedDetail(t.Snapshot.Nested))
+		return nil
+	case t.empty():
+		step.note(Fail, "nothing to merge")
+		return nil
+	case h.Missing:
+		step.note(Warn, "no handoff")
+	case h.Stale:
+		step.note(Warn, "older than the work")
+	default:
+		step.note(Pass, "verified")
+	}
+	if len(t.Handoff.Blockers) > 0 {
+		step.note(Warn, "names blockers: "+some(t.Handoff.Blockers))
+	}
+	if n := len(t.Handoff.Risks); n > 0 {
+		step.note(Pass, plain.Count(n, "risk")+" noted")
+	}
+	if t.Snapshot.Switched {
+		step.note(Warn, "the agent left its branch, and what it has checked out now would land")
+	}
+	return nil
+}

@@ -1,0 +1,110 @@
+package mergegate
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"sluice/fault"
+	"sluice/plain"
+	"sluice/worktree"
+)
+
+// Landing is a move of the base that is ready to be made. Journal it, call Land,
+// then journal the outcome; if the outcome is missing at start-up, call Recover.
+type Landing struct {
+	worktree.Move
+	Task     string `json:"task"`
+	Undo     bool   `json:"undo,omitempty"`     // it takes an earlier landing back
+	Reverted bool   `json:"reverted,omitempty"` // by a new commit, not by going back
+}
+
+// ErrBaseMoved means that the verdict is for a base that is gone. Judge again.
+var ErrBaseMoved = worktree.ErrMoved
+
+// Commit turns a verdict that passed into one commit on its base, made as the
+// person: env is their environment, for identity, signing and the message hooks.
+// Nothing moves yet.
+func (g *Gate) Commit(ctx context.Context, v Verdict, message string, env []string) (Landing, error) {
+	task := plain.Line(v.Task)
+	switch failed := v.With(Fail); {
+	case len(failed) > 0:
+		return Landing{}, fault.Refuse("%s can't merge: %s", task, failed[0].Detail)
+	case !v.Pass || !v.passes():
+		return Landing{}, fault.Refuse(`%s has not passed the gate. Run "sluice gate %s".`, task, task)
+	case v.Provisional:
+		return Landing{}, fault.Refuse("%s is built on work that has not landed. Merge that first.", task)
+	case strings.TrimSpace(message) == "":
+		return Landing{}, fault.Refuse("The commit message is empty. Write one and try again.")
+	}
+	repo := g.repo.WithEnv(env)
+	message, err := stamp(ctx, repo, v, message)
+	if err != nil {
+		return Landing{}, err
+	}
+	if v.Waiver == "" {
+		hooks, err := repo.Hooks(ctx)
+		if err != nil {
+			return Landing{}, err
+		}
+		b := bench{gate: g, repo: repo}
+		defer b.leave()
+		var run Run
+		if message, run, err = b.hookMessage(ctx, v, hooks, message, env, func(Run) {}); err != nil {
+			return Landing{}, err
+		} else if run.Status != Pass {
+			return Landing{}, fault.Refuse("The %s refused the commit message (%s). Edit the message and try again.\n%s", run.Name, run.Detail, strings.TrimSpace(run.Output))
+		}
+	}
+	commit, err := repo.Commit(ctx, v.Tree, v.Base, message)
+	return Landing{Task: v.Task, Move: worktree.Move{Branch: v.Branch, From: v.Base, To: commit}}, err
+}
+
+// Land moves the base, and the checkout that has it. After a refusal or
+// ErrBaseMoved nothing has changed. After any other error, call Recover.
+func (g *Gate) Land(ctx context.Context, l Landing) error {
+	verb := "land"
+	if l.Undo {
+		verb = "undo"
+	}
+	return g.repo.Move(ctx, l.Move, fmt.Sprintf("sluice: %s %s", verb, plain.Line(l.Task)))
+}
+
+// Recover puts the person's checkout right after a Land that may have been cut
+// off, and reports whether the base moved. It is safe to repeat.
+func (g *Gate) Recover(ctx context.Context, l Landing) (landed bool, err error) {
+	return g.repo.Mend(ctx, l.Move)
+}
+
+// Undo prepares the Landing that takes l back: the base returns if l is still
+// its unpushed tip, and gets a revert otherwise. Nothing moves until Land.
+func (g *Gate) Undo(ctx context.Context, l Landing, env []string) (Landing, error) {
+	repo, task := g.repo.WithEnv(env), plain.Line(l.Task)
+	tip, err := repo.Tip(ctx, l.Branch)
+	if err != nil {
+		return Landing{}, err
+	}
+	back := Landing{Task: l.Task, Undo: true, Move: worktree.Move{Branch: l.Branch, From: tip, To: l.From}}
+	if pushed, err := repo.Pushed(ctx, l.To); err != nil || tip == l.To && !pushed {
+		return back, err
+	}
+	if there, err := repo.Contains(ctx, tip, l.To); err != nil {
+		return Landing{}, err
+	} else if !there {
+		return Landing{}, fault.Refuse(`The landing of %s (%s) is no longer on %s, whose history was rewritten. Take it back with "git revert".`, task, l.To.Short(), l.Branch)
+	}
+	merged, err := repo.Merge(ctx, tip, l.From, l.To)
+	if err != nil {
+		return Landing{}, err
+	}
+	if !merged.Clean {
+		return Landing{}, fault.Refuse(`Later commits changed what %s landed in %s, so nothing was undone. Run "git revert %s" and settle the conflict.`, task, some(merged.Conflicts), l.To.Short())
+	}
+	subject, err := repo.Subject(ctx, l.To)
+	if err != nil {
+		return Landing{}, err
+	}
+	back.Reverted = true
+	back.To, err = repo.Commit(ctx, merged.Tree, tip, fmt.Sprintf("Revert \"%s\"\n\nThis reverts commit %s.\n\nSluice-Undo: %s\n", subject, l.To, task))
+	return back, err
+}

@@ -1,0 +1,88 @@
+package mergegate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"sluice/ownership"
+	"sluice/plain"
+	"sluice/worktree"
+)
+
+func (t *trial) judgeOwnership(ctx context.Context, step *Step) error {
+	var bad, reasons, undeclared []string
+	for _, file := range t.verdict.Files {
+		switch {
+		case file.Bad:
+			bad, reasons = append(bad, file.Path), append(reasons, file.Path+" "+file.Reason())
+		case file.Verdict == ownership.Undeclared:
+			undeclared = append(undeclared, file.Path)
+		}
+	}
+	switch {
+	case len(bad) > 0:
+		step.note(Fail, some(reasons), bad...)
+	case len(t.Rules.Map.Owns) == 0 && !t.Rules.ReadOnly:
+		step.note(Warn, "the task is open: it has no map", undeclared...)
+	default:
+		step.note(Pass, plain.Count(len(t.verdict.Files), "file")+", all allowed")
+	}
+	if nested := t.nested(); len(nested) > 0 {
+		step.note(Fail, nestedDetail(nested), nested...)
+	}
+	if hidden := t.Snapshot.Hidden; len(hidden) > 0 {
+		step.note(Warn, some(hidden)+" is hidden by its own .gitignore and will not land")
+	}
+	if len(t.Outside) > 0 {
+		step.note(Warn, "your checkout changed while it ran, by you or by an agent: "+some(t.Outside))
+	}
+	return t.judgeNames(ctx, step)
+}
+
+// nested adds to the snapshot's nested repositories those that the agent has
+// committed as submodules which no clone could fetch.
+func (t *trial) nested() []string {
+	nested := slices.Clone(t.Snapshot.Nested)
+	if slices.ContainsFunc(t.verdict.Files, func(f File) bool { return f.Path == ".gitmodules" }) {
+		return nested
+	}
+	for _, file := range t.verdict.Files {
+		if file.NewMode == worktree.GitlinkMode && file.OldMode != worktree.GitlinkMode && !slices.Contains(nested, file.Path) {
+			nested = append(nested, file.Path)
+		}
+	}
+	return nested
+}
+
+func nestedDetail(paths []string) string {
+	return some(paths) + " is a repository of its own, so its files would not land: commit them there if it is a submodule, or else delete its .git"
+}
+
+// judgeNames fails a new path that macOS and Windows can't tell from another.
+func (t *trial) judgeNames(ctx context.Context, step *Step) error {
+	fold := func(path string) string { return strings.ToLower(norm.NFC.String(path)) }
+	added := map[string]string{}
+	for _, file := range t.verdict.Files {
+		if file.OldMode == "" {
+			added[fold(file.Path)] = file.Path
+		}
+	}
+	if len(added) == 0 {
+		return nil
+	}
+	all, err := t.repo.Files(ctx, t.verdict.Tree)
+	var paths, clashes []string
+	for _, entry := range all {
+		if path, ok := added[fold(entry.Path)]; ok && path != entry.Path {
+			paths, clashes = append(paths, path), append(clashes, fmt.Sprintf("%s and %s", path, entry.Path))
+		}
+	}
+	if len(paths) > 0 {
+		step.note(Fail, some(clashes)+" would be one file on macOS: rename one", paths...)
+	}
+	return err
+}

@@ -1,0 +1,61 @@
+package mergegate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"sluice/plain"
+	"sluice/worktree"
+)
+
+// Review is what the person and the reviewers have made of the work.
+type Review struct {
+	Seen       map[string]worktree.OID // path → the NewBlob that was marked seen
+	Findings   int
+	Rejected   string   // if an evaluator said fail, why
+	Unanswered []string // roles that gave no usable answer
+}
+
+func (t *trial) judgeReview(_ context.Context, step *Step) error {
+	*step = t.Review.step(t.verdict.Files)
+	return nil
+}
+
+func (r Review) step(files []File) Step {
+	step := Step{Name: StepReview, Paths: []string{}}
+	var unseen []string
+	for _, file := range files {
+		if blob, ok := r.Seen[file.Path]; !ok || blob != file.NewBlob {
+			unseen = append(unseen, file.Path)
+		}
+	}
+	status := Pass
+	if len(unseen) > 0 {
+		status = Warn
+	}
+	step.note(status, fmt.Sprintf("%d of %s seen", len(files)-len(unseen), plain.Count(len(files), "file")), unseen...)
+	if r.Findings > 0 {
+		step.note(Warn, plain.Count(r.Findings, "finding")+" from reviewers")
+	}
+	if len(r.Unanswered) > 0 {
+		step.note(Warn, "no answer from "+some(r.Unanswered))
+	}
+	if r.Rejected != "" {
+		step.note(Fail, "the evaluator said fail: "+plain.Line(r.Rejected))
+	}
+	return step
+}
+
+// Reviewed returns the verdict with its review step brought up to date. It is
+// pure and quick, for when a file is marked seen or a reviewer answers.
+func (v Verdict) Reviewed(r Review) Verdict {
+	at := slices.IndexFunc(v.Steps, func(s Step) bool { return s.Name == StepReview })
+	if at < 0 || v.Steps[at].Status == Skipped || v.Steps[at].Status == Waiting {
+		return v
+	}
+	v.Steps = slices.Clone(v.Steps)
+	v.Steps[at] = r.step(v.Files)
+	v.Pass = v.passes()
+	return v
+}

@@ -1,0 +1,73 @@
+package worktree
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"sluice/fault"
+)
+
+// Commit makes a commit as the person: with their identity, and signed if they
+// sign. It runs no hook and moves no ref.
+func (r *Repo) Commit(ctx context.Context, tree, parent OID, message string) (OID, error) {
+	// Unlike git commit, commit-tree doesn't read this setting.
+	sign, err := r.git.optional(ctx, "config", "--type=bool", "--get", "commit.gpgSign")
+	if err != nil {
+		return "", err
+	}
+	args := []string{"commit-tree", string(tree), "-p", string(parent)}
+	if sign == "true" {
+		args = append(args, "--gpg-sign")
+	}
+	commit, err := r.git.input(message).oid(ctx, args...)
+	switch {
+	case err == nil || ctx.Err() != nil:
+		return commit, err
+	case r.git.run(ctx, "var", "GIT_COMMITTER_IDENT") != nil:
+		return "", fault.Refuse(`Git doesn't know who you are. Set "git config user.name" and "git config user.email", then try again.`)
+	case sign == "true":
+		return "", fault.Refuse("The commit could not be signed (%w). Unlock your key so that it needs no prompt, then try again.", err)
+	}
+	return "", err
+}
+
+// Subject returns the first line of a commit's message.
+func (r *Repo) Subject(ctx context.Context, commit OID) (string, error) {
+	return r.git.line(ctx, "rev-list", "-1", "--no-commit-header", "--format=%s", string(commit), "--")
+}
+
+// WithTrailers adds "Key: value" lines to the trailers of a commit message.
+func (r *Repo) WithTrailers(ctx context.Context, message string, trailers ...string) (string, error) {
+	args := []string{"interpret-trailers", "--no-divider", "--where=end", "--if-exists=addIfDifferent", "--if-missing=add"}
+	for _, trailer := range trailers {
+		args = append(args, "--trailer="+trailer)
+	}
+	return r.git.set("trailer.separators=:").input(strings.TrimSpace(message)+"\n").output(ctx, args...)
+}
+
+// Hooks is the folder of the person's git hooks.
+type Hooks string
+
+// Hooks finds the hooks as the main checkout has them. In another worktree a
+// relative core.hooksPath would name an agent's copy, or nothing at all.
+func (r *Repo) Hooks(ctx context.Context) (Hooks, error) {
+	dir, err := r.git.withHooks().line(ctx, "rev-parse", "--path-format=absolute", "--git-path", "hooks")
+	return Hooks(dir), err
+}
+
+// Script returns the text of a hook that git would run, and whether there is one.
+func (h Hooks) Script(name string) (string, bool) {
+	file := filepath.Join(string(h), name)
+	info, err := os.Stat(file)
+	if err != nil || info.Mode()&0o111 == 0 {
+		return "", false
+	}
+	return readLine(file), true
+}
+
+// Command returns the command that runs a hook in the current folder's worktree.
+func (h Hooks) Command(name string, args ...string) []string {
+	return append([]string{"git", "-c", "core.hooksPath=" + string(h), "hook", "run", name, "--"}, args...)
+}

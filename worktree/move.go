@@ -1,0 +1,256 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"sluice/fault"
+	"sluice/plain"
+)
+
+// Move takes a branch from one commit to another.
+type Move struct {
+	Branch string `json:"branch"`
+	From   OID    `json:"from"`
+	To     OID    `json:"to"`
+}
+
+// ErrMoved means that the branch was not where a Move expected it.
+var ErrMoved = errors.New("the base has moved")
+
+// mover carries out a Move in the checkout that has the branch.
+//
+// git merge --ff-only is not enough. It is no compare-and-swap, and when it is
+// killed it leaves a lock that can't be told from the person's own. So we take
+// index.lock ourselves, with our name in it, and git works on a copy of the
+// index. The order is: files, then the ref, then the index. The ref decides:
+// cut off before it, the move is rolled back; after it, finished.
+type mover struct {
+	Move
+	repo    *Repo
+	git     runner
+	dir     string // empty if the branch isn't checked out
+	gitDir  string
+	changes []Change
+}
+
+func (m *mover) lockFile() string { return filepath.Join(m.gitDir, "index.lock") }
+
+func (m *mover) lockText() string { return "sluice is moving " + m.Branch + " to " + string(m.To) }
+
+// nextIndex exists from just before the first file changes until the move is whole.
+func (m *mover) nextIndex() string { return filepath.Join(m.gitDir, private+"next-index") }
+
+func (r *Repo) mover(ctx context.Context, move Move) (m *mover, err error) {
+	m = &mover{Move: move, repo: r, git: r.git}
+	if m.dir, err = r.holder(ctx, move.Branch); err != nil {
+		return nil, err
+	}
+	if m.dir != "" {
+		m.git = r.git.in(m.dir)
+		if m.gitDir, err = m.git.line(ctx, "rev-parse", "--absolute-git-dir"); err != nil {
+			return nil, err
+		}
+		if m.changes, err = r.rawChanges(ctx, move.From, move.To); err != nil {
+			return nil, err
+		}
+	}
+	m.git.hold, err = hold(ctx, r.CommonDir)
+	return m, err
+}
+
+// Move moves the branch, and with it the index and files of the checkout that
+// has it, keeping unrelated edits. It is all or nothing: if an edit, a lock or
+// an unfinished operation is in the way, it refuses and changes nothing. Once
+// begun it ignores ctx. After a crash, call Mend with the same Move.
+func (r *Repo) Move(ctx context.Context, move Move, reason string) error {
+	m, err := r.mover(ctx, move)
+	if err != nil {
+		return err
+	}
+	defer release(m.git.hold)
+	ctx = context.WithoutCancel(ctx)
+	if err := m.checkRewrite(); err != nil {
+		return err
+	}
+	if m.dir == "" {
+		return m.moveRef(ctx, reason)
+	}
+	if err := m.lock(); err != nil {
+		return err
+	}
+	err = m.prepare(ctx)
+	if err == nil {
+		err = m.git.index(m.nextIndex()).run(ctx, "read-tree", "-m", "-u", string(m.From), string(m.To))
+	}
+	if err == nil {
+		err = m.moveRef(ctx, reason)
+	}
+	if stuck := m.conclude(ctx, err == nil); stuck != nil {
+		return errors.Join(err, stuck)
+	}
+	return err
+}
+
+func (m *mover) lock() error {
+	file, err := os.OpenFile(m.lockFile(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if errors.Is(err, fs.ErrExist) {
+		return fault.Refuse("Git is busy in your checkout: %s exists. Let it finish, or delete that file if no git is running, then try again.", plain.Line(m.lockFile()))
+	} else if err != nil {
+		return err
+	}
+	_, err = file.WriteString(m.lockText())
+	if err = errors.Join(err, file.Close()); err != nil {
+		_ = os.Remove(m.lockFile())
+	}
+	return err
+}
+
+// checkRewrite finds a rebase or bisect of the branch, which git lists as a
+// detached HEAD. Aborting a rebase would drop whatever landed meanwhile.
+func (m *mover) checkRewrite() error {
+	gitDirs := []string{m.repo.CommonDir}
+	linked, _ := os.ReadDir(filepath.Join(m.repo.CommonDir, "worktrees"))
+	for _, entry := range linked {
+		gitDirs = append(gitDirs, filepath.Join(m.repo.CommonDir, "worktrees", entry.Name()))
+	}
+	for _, gitDir := range gitDirs {
+		for _, file := range []string{"rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START"} {
+			if strings.TrimPrefix(readLine(filepath.Join(gitDir, file)), heads) == m.Branch {
+				return m.busy(gitDir)
+			}
+		}
+	}
+	return nil
+}
+
+func (m *mover) busy(gitDir string) error {
+	return fault.Refuse("A %s of %s is under way in your checkout. Finish or abort it, then try again.", underWay(gitDir), m.Branch)
+}
+
+func (m *mover) checkTip(ctx context.Context) (OID, error) {
+	tip, err := m.repo.Tip(ctx, m.Branch)
+	if err == nil && tip != m.From {
+		err = fault.Refuse("%w: %s is no longer at %s. Try again.", ErrMoved, m.Branch, m.From.Short())
+	}
+	return tip, err
+}
+
+// prepare does everything that may refuse, while nothing has changed yet.
+func (m *mover) prepare(ctx context.Context) error {
+	_ = os.Remove(m.nextIndex()) // from a crash whose lock the person has removed
+	_ = os.Remove(m.nextIndex() + ".lock")
+	if underWay(m.gitDir) != "" {
+		return m.busy(m.gitDir)
+	}
+	if _, err := m.checkTip(ctx); err != nil {
+		return err
+	}
+	if head, _ := m.git.optional(ctx, "symbolic-ref", "--quiet", "HEAD"); head != heads+m.Branch {
+		return fault.Refuse("Your checkout left %s just now. Try again.", m.Branch)
+	}
+	trial := m.nextIndex() + "-trial"
+	_ = os.Remove(trial + ".lock")
+	defer os.Remove(trial)
+	if err := copyIndex(filepath.Join(m.gitDir, "index"), trial); err != nil {
+		return err
+	}
+	git := m.git.index(trial)
+	state, err := readStatus(ctx, git.with("GIT_OPTIONAL_LOCKS=1"), "--untracked-files=no", "--ignore-submodules=all")
+	if err != nil {
+		return err
+	}
+	if len(state.unmerged) > 0 {
+		return fault.Refuse("Your checkout has an unsettled conflict in %s. Settle it, then try again.", plain.Line(state.unmerged[0]))
+	}
+	if path := m.obstacle(state); path != "" {
+		return fault.Refuse("Your uncommitted %s is in the way, so nothing was changed. Commit it or move it aside, then try again.", plain.Line(path))
+	}
+	if err := git.run(ctx, "read-tree", "--dry-run", "-m", "-u", string(m.From), string(m.To)); err != nil {
+		return fault.Refuse("Your checkout can't follow, so nothing was changed (%w).", err)
+	}
+	return os.Rename(trial, m.nextIndex())
+}
+
+// obstacle returns a file of the person's that the move would overwrite. Git
+// itself would overwrite an ignored one without a word.
+func (m *mover) obstacle(state status) string {
+	edited, leaving := map[string]bool{}, map[string]bool{}
+	for _, paths := range [][]string{state.staged, state.changed, state.deleted} {
+		for _, path := range paths {
+			edited[path] = true
+		}
+	}
+	renamed := map[string]string{}
+	for _, c := range m.changes {
+		if leaving[c.Path] = c.NewMode == ""; leaving[c.Path] {
+			renamed[strings.ToLower(c.Path)] = c.Path
+		}
+	}
+	for _, c := range m.changes {
+		if edited[c.Path] {
+			return c.Path
+		}
+		if c.OldMode != "" {
+			continue
+		}
+		// On a disk that ignores case, a file that changes only its case meets itself.
+		if old := renamed[strings.ToLower(c.Path)]; old != "" && sameFile(filepath.Join(m.dir, old), filepath.Join(m.dir, c.Path)) {
+			continue
+		}
+		if path := m.occupant(c, leaving); path != "" {
+			return path
+		}
+	}
+	return ""
+}
+
+// occupant returns a file that stays and stands where a new path must go: in
+// place of one of its folders, in its own place, or below it.
+func (m *mover) occupant(c Change, leaving map[string]bool) (found string) {
+	for i, char := range c.Path {
+		if char != '/' {
+			continue
+		}
+		parent := c.Path[:i]
+		if info, err := os.Lstat(filepath.Join(m.dir, parent)); err != nil || leaving[parent] {
+			return ""
+		} else if !info.IsDir() {
+			return parent
+		}
+	}
+	_ = filepath.WalkDir(filepath.Join(m.dir, c.Path), func(file string, entry fs.DirEntry, _ error) error {
+		path := strings.TrimPrefix(file, m.dir+"/")
+		switch {
+		case entry == nil, entry.IsDir() && c.NewMode == GitlinkMode:
+			return fs.SkipAll
+		case !entry.IsDir() && !leaving[path]:
+			found = path
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return found
+}
+
+func (m *mover) moveRef(ctx context.Context, reason string) error {
+	// With hooks: reference-transaction is how some people guard a branch.
+	err := m.git.withHooks().run(ctx, "update-ref", "-m", reason, heads+m.Branch, string(m.To), string(m.From))
+	if err == nil {
+		return nil
+	}
+	if wasKilled(err) {
+		m.removeRefLocks()
+	}
+	switch tip, moved := m.checkTip(ctx); {
+	case tip == m.To:
+		return nil
+	case moved != nil:
+		return moved
+	}
+	return fault.Refuse("Git would not move %s (%w).", m.Branch, err)
+}
