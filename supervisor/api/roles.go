@@ -1,18 +1,44 @@
 package api
 
-import "sluice/supervisor/role"
-
-// Asking roles.
-var (
-	// Review asks the reviewers about a task's present work.
-	Review = Method[Named, role.Note]{"review"}
-	// Judge asks which of some rivals, by name, is best.
-	Judge = Method[[]string, role.Judgment]{"judge"}
+import (
+	"sluice/plan"
+	"sluice/supervisor/role"
 )
 
-// Opinions is what roles say of a task's present work. Each goes when the work changes.
+// Roles. Each call costs money, and Stop ends it.
+var (
+	// Review has the reviewers read a task's present work. Callers share one
+	// run, which goes on without them. A reviewer that failed is in the note.
+	Review = Method[Named, role.Note]{"review"}
+	// Judge asks a blind judge which of some tasks is best. It ends with its caller.
+	Judge = Method[JudgeRequest, role.Judgment]{"judge"}
+	// Draft has the planner write a new plan file. It starts nothing, and ends with its caller.
+	Draft = Method[DraftRequest, Drafted]{"draft"}
+)
+
+// JudgeRequest names two or more tasks.
+type JudgeRequest struct {
+	Tasks []string `json:"tasks"`
+}
+
+// DraftRequest is `sluice plan`.
+type DraftRequest struct {
+	Goal string `json:"goal"`
+	// File is where the plan goes, as an absolute path. Empty picks a free name at the root.
+	File string `json:"file,omitempty"`
+}
+
+// Drafted is a plan that was written and not yet approved.
+type Drafted struct {
+	File  string     `json:"file"` // absolute; give it to Preview and Launch
+	Sheet plan.Sheet `json:"sheet"`
+	role.Draft
+}
+
+// Opinions is what roles say of a task's present work. Each is null once the work has changed.
 type Opinions struct {
-	Asking     []string         `json:"asking,omitempty"` // the roles whose calls are under way
-	Review     *role.Note       `json:"review,omitempty"`
-	Evaluation *role.Evaluation `json:"evaluation,omitempty"`
+	Review     *role.Note       `json:"review"`
+	Evaluation *role.Evaluation `json:"evaluation"`
+	// Roles names those at work on it now: "reviewers", "evaluator", "judge".
+	Roles []string `json:"roles"`
 }

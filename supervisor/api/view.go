@@ -78,6 +78,8 @@ type Task struct {
 	// its checks' output. It is null once the work or the base has changed.
 	Gate        *mergegate.Verdict `json:"gate"`
 	PullRequest string             `json:"pull_request,omitempty"`
+
+	Opinions
 	Opinions
 }
 
