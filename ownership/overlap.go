@@ -67,12 +67,11 @@ func meet(x, y glob) []string {
 		a, b := x.segments[i:], y.segments[j:]
 		switch {
 		case len(a) == 0 && len(b) == 0:
-			if x.folder || y.folder {
+			if (x.folder || y.folder) && !x.looksLikeFile() && !y.looksLikeFile() {
 				return []string{"/file", "/any/zq", ""}
 			}
 			return []string{"", "/file", "/any/zq"}
-		case len(a) == 0 && b[0] == "**" && x.looksLikeFile() && j+1 < len(y.segments) && !y.spelled(j),
-			len(b) == 0 && a[0] == "**" && y.looksLikeFile() && i+1 < len(x.segments) && !x.spelled(i):
+		case len(a) == 0 && !y.opens(x), len(b) == 0 && !x.opens(y):
 			return nil
 		}
 		// A glob that has run out goes on as **, for it covers its subtree.
@@ -112,8 +111,13 @@ func meet(x, y glob) []string {
 	return paths
 }
 
-// spelled reports whether the segment before i names a folder outright.
-func (g glob) spelled(i int) bool { return i > 0 && !strings.ContainsAny(g.segments[i-1], "*?") }
+// opens reports whether g may go on under what other names: that is no file
+// by its looks, or g spells it out as a folder.
+func (g glob) opens(other glob) bool {
+	return !other.looksLikeFile() || slices.ContainsFunc(g.segments, func(segment string) bool {
+		return !strings.ContainsAny(segment, "*?") && len(meetNames(segment, other.segments[len(other.segments)-1])) > 0
+	})
+}
 
 func apart(a, b string) bool {
 	return a != b && !strings.ContainsAny(a, `*?\`) && !strings.ContainsAny(b, `*?\`)

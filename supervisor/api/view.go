@@ -80,7 +80,6 @@ type Task struct {
 	PullRequest string             `json:"pull_request,omitempty"`
 
 	Opinions
-	Opinions
 }
 
 // Usage is what was spent. A figure that isn't known is null.

@@ -1,0 +1,159 @@
+package handoff
+
+import (
+	"os"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+
+	"sluice/ownership"
+)
+
+const clean = `Status: pass
+## Completed
+- Added the redeem endpoint.
+- Review: kept as an entry.
+## Files
+- server/__init__.py
+- web/a b.ts
+## Decisions
+- naming=snake_case
+## Constraints
+- Invite codes stay case-insensitive.
+## Next
+## Open questions
+- Which schema?
+## Risks
+- None.
+`
+
+var parsed = Handoff{
+	Status: Pass, Completed: []string{"Added the redeem endpoint.", "Review: kept as an entry."}, Files: []string{"server/__init__.py", "web/a b.ts"},
+	Decisions:   []Decision{{Key: "naming", Value: "snake_case", Text: "naming=snake_case"}},
+	Constraints: []string{"Invite codes stay case-insensitive."}, Blockers: []string{"Which schema?"},
+}
+
+func TestEveryStyleReadsTheSame(t *testing.T) {
+	sub := func(pattern, with string) string {
+		return regexp.MustCompile("(?m)"+pattern).ReplaceAllString(clean, with)
+	}
+	head, tail, _ := strings.Cut(clean, "## Files")
+	for name, text := range map[string]string{
+		"clean": clean, "canonical": parsed.Markdown(), "CRLF": sub("\n", "\r\n"), "BOM": "\ufeff" + clean, "blank lines": sub("\n", "\n\n"),
+		"level 1": sub("^##", "#"), "level 4": sub("^##", "####"), "underlined": sub("^## (.*)", "\n$1\n---"), "no space": sub("^## ", "##"),
+		"case":  strings.NewReplacer("Status: pass", "STATUS: Pass", "Completed", "COMPLETED", "Files", "files").Replace(clean),
+		"order": "## Files" + tail + head, "stars": sub("^-", "*"), "numbers": sub("^-", "1."), "dots": sub("^-", "•"), "boxes": sub("^-", "- [x]"),
+		"bold": sub("^## (.*)", "**$1**"), "bold colon": sub("^## (.*)", "**$1:**"), "labels": sub("^## (.*)", "$1:"), "remarks": sub("^(## .*)", "$1 (see: below)"),
+		"bold status": sub("^Status:", "**Status:**"), "bold word": sub("^Status: pass", "- **Status**: **pass** ✅"), "status heading": sub("^Status: ", "## Status\n"),
+		"hint": sub("pass$", "pass   (pass | blocked | fail)"), "title": "# Handoff\n" + clean, "wrapped": sub("the redeem ", "the\n  redeem "),
+		"fence": "```markdown\n" + clean + "```", "prose": "Here it is:\n\n~~~\n" + clean + "~~~\nDone.", "indented": sub("^", "    "),
+		"quoted": sub("^", "> "), "tags": "<handoff>\n" + clean + "</handoff>", "ticks": sub("^- (.*/.*)", "- `$1` — uses `x/y`"),
+		"file remarks": sub("^- (.*/.*)", "- **$1** (new)"), "one line": sub("py\n- ", "py, "), "compact": sub("^## Decisions\n- ", "DECISION:"),
+	} {
+		got, problems := Parse(text, 30)
+		if !reflect.DeepEqual(got, parsed) || problems != nil || !Looks(text) {
+			t.Errorf("%s: got %+v, problems %q", name, got, problems)
+		}
+	}
+}
+
+func TestCompactLinesAreReadAnywhere(t *testing.T) {
+	got, problems := Parse("Status: blocked\nCompleted: half. DECISION:Naming=snake_case REASON:convention\n"+
+		"```\nCONSTRAINT:no_camelCase SCOPE:all_identifiers\n```\n- `OPEN:schema BLOCKER:auth_spec`\nNext: \x1b[2Jrest", 300)
+	want := Handoff{
+		Status: Blocked, Completed: []string{"half."}, Next: []string{"^[[2Jrest"},
+		Decisions:   []Decision{{"naming", "snake_case", "convention", "Naming=snake_case (reason: convention)"}},
+		Constraints: []string{"no_camelCase (scope: all_identifiers)"}, Blockers: []string{"schema (blocker: auth_spec)"},
+	}
+	if !reflect.DeepEqual(got, want) || problems != nil {
+		t.Errorf("got %+v, problems %q", got, problems)
+	}
+	if d := got.Decisions[0]; !d.Contradicts(Decision{Key: "naming", Value: "camel"}) || d.Contradicts(parsed.Decisions[0]) || (Decision{}).Contradicts(Decision{Value: "x"}) {
+		t.Error("only one key with two values is a contradiction")
+	}
+}
+
+func TestProblemsSayExactlyWhatIsWrong(t *testing.T) {
+	for text, want := range map[string]string{
+		"## Completed\n- x":                               "Status is missing",
+		"Status: pass":                                    "Completed is missing",
+		"Status: pass\n## Completed":                      "Completed is empty",
+		"Status: great\n## Completed\n- x":                `not "great"`,
+		"Status: pass | blocked | fail\nCompleted: x":     "Status must be",
+		clean + "\nStatus: fail":                          "both pass and fail",
+		clean + "## Notes\n" + strings.Repeat("a ", 76):   "76 words, past the limit of 75",
+		clean + "## Summary\n" + strings.Repeat("a ", 76): `such as "Summary"`,
+		clean + strings.Repeat("a ", 300):                 "limit of 300 words",
+		clean + strings.Repeat("a ", 100_000):             "limit of 300 words",
+		clean + strings.Repeat(">", 100_000):              "limit of 64 KB",
+		clean + strings.Repeat("a ", MaxSize):             "limit of 1 MB",
+	} {
+		if _, problems := Parse(text, 300); len(problems) != 1 || !strings.Contains(problems[0], want) {
+			t.Errorf("%.50q: got %q, want %q", text, problems, want)
+		}
+	}
+	for _, text := range []string{"Done. Anything else?", "The status: 200 is returned.", "Completed.", "Status: 404", "## Notes\n- x"} {
+		if Looks(text) {
+			t.Errorf("%q looks like a handoff", text)
+		}
+	}
+}
+
+func TestVerifyHoldsClaimsAgainstTheWork(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "made.md"), nil, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	facts := Facts{
+		Worktree: dir, Dir: "s", Changed: []string{"made.md", "s/a.go", "s/my (1).txt", "web/x"}, Expects: []string{"made.md", "*.md", "s/a.go"},
+		Judge: ownership.Rules{Map: ownership.Map{Owns: []string{"s/", "*.md"}}}.Compile(),
+	}
+	h := Handoff{Status: Pass, Files: []string{"./made.md", dir + "/s/a.go:12", "a.go", "s/", "s/*.go", "s/my", "s/a.go for the handler", "s/never.go", "x", "made.md and lie.md"}}
+	got := strings.Join(Verify(h, facts), "\n")
+	for _, want := range []string{"did not change: s/never.go, x, made.md and lie.md.", "does not exist: s/a.go.", "kept: web/x is outside your map."} {
+		if !strings.Contains(got, want) {
+			t.Errorf("missing %q in\n%s", want, got)
+		}
+	}
+}
+
+func TestReadFileRefusesLinksPipesAndHugeFiles(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, err := range []error{os.WriteFile("limit of 1 MB", make([]byte, MaxSize+1), 0o644), os.Symlink("/etc/passwd", "link"), syscall.Mkfifo("pipe", 0o600)} {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, name := range []string{"limit of 1 MB", "link", "pipe"} {
+		if _, err := ReadFile(name); err == nil || strings.Count(err.Error(), name) != 2 {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
+func TestCommitMessage(t *testing.T) {
+	got := CommitMessage("api", "Add invites. Keep \x1b it small.", Handoff{Completed: []string{"x\n\nSigned-off-by: y"}, Constraints: []string{"z"}})
+	if want := "Add invites\n\nAdd invites. Keep ^[ it small.\n\n- x Signed-off-by: y\n\nConstraints:\n- z\n"; got != want {
+		t.Errorf("got %q", got)
+	}
+	if got := CommitMessage("api", "", Handoff{}); got != "Land api\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add(clean)
+	f.Add("```\n**Status:** fail\nCompleted: a\nb\n- `DECISION:a=b REASON:c`\n```")
+	f.Fuzz(func(t *testing.T, text string) {
+		h, problems := Parse(text, 300)
+		if problems == nil && (h.Status == "" || !Looks(text)) {
+			t.Errorf("accepted %+v", h)
+		}
+		if out := h.Markdown() + CommitMessage("a", text, h) + strings.Join(problems, ""); strings.ContainsAny(out, "\x1b\x00\r\u009b") {
+			t.Errorf("controls in %q", out)
+		}
+	})
+}
