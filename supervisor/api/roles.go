@@ -11,15 +11,10 @@ var (
 	// run, which goes on without them. A reviewer that failed is in the note.
 	Review = Method[Named, role.Note]{"review"}
 	// Judge asks a blind judge which of some tasks is best. It ends with its caller.
-	Judge = Method[JudgeRequest, role.Judgment]{"judge"}
+	Judge = Method[[]string, role.Judgment]{"judge"}
 	// Draft has the planner write a new plan file. It starts nothing, and ends with its caller.
 	Draft = Method[DraftRequest, Drafted]{"draft"}
 )
-
-// JudgeRequest names two or more tasks.
-type JudgeRequest struct {
-	Tasks []string `json:"tasks"`
-}
 
 // DraftRequest is `sluice plan`.
 type DraftRequest struct {
@@ -39,6 +34,6 @@ type Drafted struct {
 type Opinions struct {
 	Review     *role.Note       `json:"review"`
 	Evaluation *role.Evaluation `json:"evaluation"`
-	// Roles names those at work on it now: "reviewers", "evaluator", "judge".
-	Roles []string `json:"roles"`
+	// Asking names those at work on it now: "reviewers", "evaluator", "judge".
+	Asking []string `json:"asking,omitempty"`
 }

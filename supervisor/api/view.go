@@ -78,7 +78,6 @@ type Task struct {
 	// its checks' output. It is null once the work or the base has changed.
 	Gate        *mergegate.Verdict `json:"gate"`
 	PullRequest string             `json:"pull_request,omitempty"`
-
 	Opinions
 }
 
