@@ -146,8 +146,8 @@ func (r *claudeRun) Signal(code int, payload string) {
 
 func (r *claudeRun) Send(ctx context.Context, pty io.Writer, text string) error {
 	return r.deliver(ctx, text, func(message string) error {
-		// Ctrl-S sets the person's draft aside until the message is in.
-		keys := slices.Concat([]string{"\x13"}, smallPastes(message), []string{"\r"})
+		// Ctrl-S sets the person's draft aside, but with none brings an older one back.
+		keys := slices.Concat([]string{"\x13", cutDraft()}, smallPastes(message), []string{"\r"})
 		return r.press(ctx, pty, 50*time.Millisecond, keys...)
 	})
 }

@@ -22,14 +22,14 @@ type codexRun struct {
 	counted  fresh // only the tail touches it
 
 	// Guarded.
-	main      string          // the conversation's rollout
-	paths     []string        // it, and those before it and of its subagents
-	subagents map[string]bool // still running
-	unsettled map[string]bool // rollouts with a response that no hook has followed yet
+	main      string              // the conversation's rollout
+	paths     []string            // it, and those before it and of its subagents
+	subagents map[string]bool     // still running
+	calls     map[string]ToolCall // under way, by id
 }
 
 func (codex) Start(launch Launch, gov Governor) (Run, error) {
-	r := &codexRun{run: newRun(launch, gov), counted: newFresh(), subagents: map[string]bool{}, unsettled: map[string]bool{}}
+	r := &codexRun{run: newRun(launch, gov), counted: newFresh(), subagents: map[string]bool{}, calls: map[string]ToolCall{}}
 	r.argv = codexCommand(launch)
 	r.rollouts.line = r.readRollout
 	r.rollouts.find = func() (paths []string) {
@@ -43,7 +43,7 @@ func (codex) Start(launch Launch, gov Governor) (Run, error) {
 func (r *codexRun) Hook(ctx context.Context, event string, payload []byte) ([]byte, error) {
 	var in struct {
 		hookInput
-		Response json.RawMessage `json:"tool_response"`
+		Call string `json:"tool_use_id"`
 	}
 	if err := json.Unmarshal(payload, &in); err != nil {
 		return nil, fmt.Errorf("reading Codex's %s hook: %w", event, err)
@@ -67,20 +67,19 @@ func (r *codexRun) Hook(ctx context.Context, event string, payload []byte) ([]by
 		}
 		return nil, r.gov.Proceed(ctx)
 	case "PreToolUse":
-		refusal := r.gov.Tool(toolCall(in.Tool, in.Input, in.Dir))
+		call := toolCall(in.Tool, in.Input, in.Dir)
+		refusal := r.gov.Tool(call)
+		r.update(func() { r.calls[in.Call] = call })
 		// No hook is sure to follow this one: a call that is refused or fails has none.
 		return refuseTool(refusal), r.gov.Proceed(ctx)
 	case "PermissionRequest":
 		return answerPrompt(r.permit(ctx, toolCall(in.Tool, in.Input, in.Dir))), nil
-	case "PostToolUse":
-		r.toolEnded(toolCall(in.Tool, in.Input, in.Dir), false)
-		return nil, r.gov.Proceed(ctx)
 	case "SubagentStart":
 		r.update(func() { r.subagents[in.Subagent] = true })
 		return nil, r.gov.Proceed(ctx)
 	case "SubagentStop":
 		r.update(func() { delete(r.subagents, in.Subagent) })
-	case "PreCompact":
+	case "PostToolUse", "PreCompact":
 		return nil, r.gov.Proceed(ctx)
 	case "Stop":
 		if r.holds(func() bool { return len(r.subagents) > 0 }) {
@@ -116,8 +115,8 @@ func (r *codexRun) readRollout(path string, line []byte) {
 		Payload   struct {
 			Type, Model string
 			ResponseID  string `json:"response_id"`
-			TurnID      string `json:"turn_id"`
 			Usage       codexUsage
+			Item        struct{ ID, Status string }
 			RateLimits  struct{ Primary, Secondary *codexWindow } `json:"rate_limits"`
 			Error       *struct {
 				Message string
@@ -132,6 +131,13 @@ func (r *codexRun) readRollout(path string, line []byte) {
 	switch {
 	case entry.Type == "token_usage_record" && r.counted.first(payload.ResponseID+entry.Timestamp.String(), entry.Timestamp):
 		r.gov.Spent(payload.Usage.response(payload.Model, main))
+	case payload.Type == "item_completed":
+		// PostToolUse doesn't say whether the call failed.
+		var call ToolCall
+		r.update(func() { call = r.calls[payload.Item.ID]; delete(r.calls, payload.Item.ID) })
+		if call.Name != "" {
+			r.toolEnded(call, payload.Item.Status == "failed")
+		}
 	case payload.Type == "token_count":
 		var windows []Window
 		for _, w := range []*codexWindow{payload.RateLimits.Primary, payload.RateLimits.Secondary} {
@@ -165,7 +171,7 @@ func (r *codexRun) Signal(code int, payload string) {
 
 func (r *codexRun) Send(ctx context.Context, pty io.Writer, text string) error {
 	return r.deliver(ctx, text, func(message string) error {
-		return r.press(ctx, pty, 50*time.Millisecond, cutDraft, paste(message), "\r")
+		return r.press(ctx, pty, 50*time.Millisecond, cutDraft(), paste(message), "\r")
 	})
 }
 

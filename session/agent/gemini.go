@@ -132,7 +132,7 @@ func (r *geminiRun) afterAgent(ctx context.Context, lastMessage string) ([]byte,
 	if reason == "" {
 		r.doing(Idle, "")
 	}
-	return block(reason), err
+	return r.sendBack(reason), err
 }
 
 // askedAbout finds the call behind a dialog, of which the hook gives only details.
@@ -195,12 +195,13 @@ func (r *geminiRun) Send(ctx context.Context, pty io.Writer, text string) error 
 	return r.deliver(ctx, text, func(message string) error {
 		if !r.is(Idle) {
 			// It queues the message and confirms nothing until the turn is over.
-			if err := r.press(ctx, pty, geminiPause, cutDraft, paste(message), "\r"); err != nil {
+			if err := r.press(ctx, pty, geminiPause, cutDraft(), paste(message), "\r"); err != nil {
 				return err
 			}
 			return errQueued
 		}
-		return r.press(ctx, pty, geminiPause, cutDraft, paste(message), "\r")
+		// Only Esc leaves its shell mode.
+		return r.press(ctx, pty, geminiPause, "\x1b", cutDraft(), paste(message), "\r")
 	})
 }
 

@@ -53,6 +53,7 @@ type opencodeRun struct {
 
 	// Guarded.
 	counted      fresh
+	loaded       bool
 	conversation string
 	dialogs      int
 }
@@ -102,7 +103,7 @@ func (u opencodeUsage) response(model string, turn bool) Response {
 	t := u.Tokens
 	response := Response{model, turn, t.Input, t.Cache.Read, t.Cache.Write, t.Output + t.Reasoning, nil}
 	// It gives 0 for a model whose price it doesn't know.
-	if u.Cost > 0 {
+	if u.Cost > 0 || response.Tokens() == 0 {
 		response.USD = &u.Cost
 	}
 	return response
@@ -138,6 +139,7 @@ func (r *opencodeRun) Hook(ctx context.Context, event string, payload []byte) ([
 	case "prompt":
 		r.began(in.Session)
 		r.prompted(in.Prompt)
+		r.doing(Working, "")
 	case "working":
 		r.doing(Working, "")
 	case "idle":
@@ -170,7 +172,11 @@ func (r *opencodeRun) Hook(ctx context.Context, event string, payload []byte) ([
 		r.gov.Failed(failure(in.Status, in.Message))
 	case "stop":
 		// A stop can't be refused, so the plugin submits the reason as a message.
-		return block(r.gov.Stopping(ctx, in.LastMessage)), nil
+		reason := r.gov.Stopping(ctx, in.LastMessage)
+		if reason == "" {
+			r.doing(Idle, "")
+		}
+		return r.sendBack(reason), nil
 	}
 	return nil, nil
 }
@@ -180,21 +186,18 @@ func (r *opencodeRun) Hook(ctx context.Context, event string, payload []byte) ([
 func (r *opencodeRun) began(conversation string) {
 	var first, same bool
 	r.update(func() {
-		first, same = r.activity == "", r.activity != "" && r.conversation == conversation
-		r.conversation = conversation
+		first, same = !r.loaded, r.loaded && r.conversation == conversation
+		r.loaded, r.conversation = true, conversation
 	})
 	if !same {
 		r.gov.Began(conversation)
 	}
-	if !first {
-		return
-	}
-	if r.launch.Prompt == "" {
+	switch {
+	case !first:
+	case r.launch.Prompt == "":
 		r.doing(Idle, "")
-		return
-	}
-	r.doing(Working, "")
-	if r.launch.Conversation != "" {
+	case r.launch.Conversation != "":
+		r.doing(Working, "")
 		go func() { _ = r.Send(r.ctx, nil, r.launch.Prompt) }()
 	}
 }

@@ -57,8 +57,11 @@ export const Sluice = async ({ client, directory }) => {
     const message = models.get(part.messageID)
     if (!message) return
     const subagent = parents.has(part.sessionID)
-    if (part.type === "step-finish") {
-      report("spent", { id: part.id, model: message.model, turn: !subagent && !message.summary, tokens: part.tokens, cost: part.cost })
+    // Tokens come only once the response's tools have ended. The turn needn't wait for that.
+    const turn = !subagent && !message.counted
+    if (part.type === "step-finish" || (part.type === "tool" && turn)) {
+      message.counted = true
+      report("spent", { id: part.id, model: message.model, turn, tokens: part.tokens, cost: part.cost })
     } else if (part.type === "text" && !subagent) {
       lastMessage = part.text
     } else if (part.type === "tool" && ["completed", "error"].includes(part.state.status) && calls.has(part.callID)) {
@@ -75,8 +78,7 @@ export const Sluice = async ({ client, directory }) => {
       report("failed", { message: status.message })
     } else if (session === current && working !== (status.type === "busy")) {
       working = !working
-      report(working ? "working" : "idle")
-      if (working || interrupted) return
+      if (working || interrupted) return report(working ? "working" : "idle")
       await reported
       const answer = await hook("stop", { last_assistant_message: lastMessage })
       if (answer?.reason) await send(answer.reason)
@@ -125,8 +127,8 @@ export const Sluice = async ({ client, directory }) => {
           else if (type === "session.created") report("session", { session_id: (current = info.id) })
           break
         case "message.updated":
-          if (info.role === "assistant" && info.time.created >= started)
-            models.set(info.id, { model: `${info.providerID}/${info.modelID}`, summary: info.summary })
+          if (info.role === "assistant" && info.time.created >= started && !models.has(info.id))
+            models.set(info.id, { model: `${info.providerID}/${info.modelID}`, counted: info.summary })
           break
         case "message.part.updated":
           return onPart(properties.part)

@@ -26,6 +26,7 @@ type run struct {
 	activity Activity
 	detail   string
 	prompts  int
+	sentBack bool
 	permits  []*openPermit
 }
 
@@ -104,8 +105,17 @@ func (r *run) is(activity Activity) bool {
 
 // prompted reports a submitted message, which also confirms a Send.
 func (r *run) prompted(text string) {
+	if r.holds(func() bool { echo := r.sentBack; r.sentBack = false; return echo }) {
+		return
+	}
 	r.gov.Prompted(text)
 	r.update(func() { r.prompts++ })
+}
+
+// sendBack refuses a stop where the CLI will report the reason as a prompt, which it isn't.
+func (r *run) sendBack(reason string) []byte {
+	r.update(func() { r.sentBack = reason != "" })
+	return block(reason)
 }
 
 // permit asks the governor, until the prompt is withdrawn.
@@ -166,7 +176,11 @@ func (r *run) status(payload string) {
 	switch fields["state"] {
 	case "working":
 		r.doing(Working, "")
-	case "idle", "done", "error":
+	case "idle":
+		if r.holds(func() bool { return r.launch.Prompt == "" || r.prompts > 0 }) {
+			r.doing(Idle, "") // not in the moment before the first message is submitted
+		}
+	case "done", "error":
 		r.doing(Idle, "")
 	case "blocked":
 		r.doing(Blocked, "a prompt in its pane")

@@ -25,9 +25,10 @@ func asMessage(text string) string {
 	return text
 }
 
-// cutDraft is Ctrl-E and Ctrl-U. A draft would join the message, and make a
+// cutDraft empties the prompt with Ctrl-K and Ctrl-U, which cut a line each, and
+// leaves shell mode with Backspace. A draft would join the message, and make a
 // command of it if it began with "!".
-const cutDraft = "\x05\x15"
+func cutDraft() string { return strings.Repeat("\x0b", 12) + strings.Repeat("\x15", 12) + "\x7f" }
 
 // errQueued is from a submit whose message waits for the end of the turn, unconfirmed.
 var errQueued = errors.New("queued")

@@ -231,16 +231,17 @@ func refuse(w http.ResponseWriter, status int, message string) {
 	writeJSON(w, status, object{"type": "error", "error": object{"type": kind, "message": message}})
 }
 
-// content is a message's text, whether it comes as a string or in parts. Tool results have none.
-type content string
+// content is a message's texts, whether it comes as a string or in parts. Tool results have none.
+type content []string
 
 func (c *content) UnmarshalJSON(data []byte) error {
 	var parts []struct{ Text string }
 	if json.Unmarshal(data, &parts) != nil {
-		return json.Unmarshal(data, (*string)(c))
+		*c = content{""}
+		return json.Unmarshal(data, &(*c)[0])
 	}
 	for _, part := range parts {
-		*c += content(part.Text + "\n")
+		*c = append(*c, part.Text)
 	}
 	return nil
 }
@@ -253,7 +254,7 @@ type message struct {
 func userTexts(messages []message) (texts []string) {
 	for _, m := range messages {
 		if m.Role == "user" {
-			texts = append(texts, string(m.Content+m.Parts))
+			texts = slices.Concat(texts, m.Content, m.Parts)
 		}
 	}
 	return texts
