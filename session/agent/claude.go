@@ -64,8 +64,9 @@ func (r *claudeRun) Hook(ctx context.Context, event string, payload []byte) ([]b
 	case "SessionStart":
 		r.meter.watch(in.Transcript)
 		r.gov.Began(in.Session)
-		if r.holds(func() bool { first := !r.began; r.began = true; return first && r.prompts == 0 }) {
-			r.doing(map[bool]Activity{true: Idle, false: Working}[r.launch.Prompt == ""], "")
+		r.update(func() { r.began = true })
+		if r.launch.Prompt == "" {
+			go r.idleUnlessTold()
 		}
 	case "UserPromptSubmit":
 		if !strings.HasPrefix(in.Prompt, "<task-notification>") {
@@ -147,8 +148,8 @@ func (r *claudeRun) Signal(code int, payload string) {
 func (r *claudeRun) Send(ctx context.Context, pty io.Writer, text string) error {
 	return r.deliver(ctx, text, func(message string) error {
 		// Ctrl-S sets the person's draft aside, but with none brings an older one back.
-		keys := slices.Concat([]string{"\x13", cutDraft()}, smallPastes(message), []string{"\r"})
-		return r.press(ctx, pty, 50*time.Millisecond, keys...)
+		keys := append([]string{"\x13", cutDraft()}, smallPastes(message)...)
+		return r.submit(ctx, pty, 50*time.Millisecond, message, keys...)
 	})
 }
 

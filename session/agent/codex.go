@@ -22,10 +22,11 @@ type codexRun struct {
 	counted  fresh // only the tail touches it
 
 	// Guarded.
-	main      string              // the conversation's rollout
-	paths     []string            // it, and those before it and of its subagents
-	subagents map[string]bool     // still running
-	calls     map[string]ToolCall // under way, by id
+	compacting bool                // the next response is a summary
+	main       string              // the conversation's rollout
+	paths      []string            // it, and those before it and of its subagents
+	subagents  map[string]bool     // still running
+	calls      map[string]ToolCall // under way, by id
 }
 
 func (codex) Start(launch Launch, gov Governor) (Run, error) {
@@ -73,13 +74,16 @@ func (r *codexRun) Hook(ctx context.Context, event string, payload []byte) ([]by
 		// No hook is sure to follow this one: a call that is refused or fails has none.
 		return refuseTool(refusal), r.gov.Proceed(ctx)
 	case "PermissionRequest":
-		return answerPrompt(r.permit(ctx, toolCall(in.Tool, in.Input, in.Dir))), nil
+		return answerPrompt(r.permitSoon(toolCall(in.Tool, in.Input, in.Dir))), nil
 	case "SubagentStart":
 		r.update(func() { r.subagents[in.Subagent] = true })
 		return nil, r.gov.Proceed(ctx)
 	case "SubagentStop":
 		r.update(func() { delete(r.subagents, in.Subagent) })
-	case "PostToolUse", "PreCompact":
+	case "PreCompact":
+		r.update(func() { r.compacting = in.Subagent == "" })
+		fallthrough
+	case "PostToolUse":
 		return nil, r.gov.Proceed(ctx)
 	case "Stop":
 		if r.holds(func() bool { return len(r.subagents) > 0 }) {
@@ -89,6 +93,21 @@ func (r *codexRun) Hook(ctx context.Context, event string, payload []byte) ([]by
 		return block(reason), err
 	}
 	return nil, nil
+}
+
+// permitSoon returns an answer that a rule gives. For the person's it lets the
+// dialog open, because Codex shows none while a hook waits, and goes back to
+// the model after half a minute.
+func (r *codexRun) permitSoon(call ToolCall) Permission {
+	answer := make(chan Permission, 1)
+	go func() { answer <- r.permit(r.ctx, call) }()
+	select {
+	case permission := <-answer:
+		return permission
+	case <-time.After(time.Second):
+		go func() { r.answerDialog(<-answer, "y", r.Send) }()
+		return Permission{}
+	}
 }
 
 // codexUsage counts cached tokens within the input, and reasoning within the output.
@@ -130,7 +149,9 @@ func (r *codexRun) readRollout(path string, line []byte) {
 	main, payload := r.holds(func() bool { return path == r.main }), entry.Payload
 	switch {
 	case entry.Type == "token_usage_record" && r.counted.first(payload.ResponseID+entry.Timestamp.String(), entry.Timestamp):
-		r.gov.Spent(payload.Usage.response(payload.Model, main))
+		var turn bool
+		r.update(func() { turn, r.compacting = main && !r.compacting, r.compacting && !main })
+		r.gov.Spent(payload.Usage.response(payload.Model, turn))
 	case payload.Type == "item_completed":
 		// PostToolUse doesn't say whether the call failed.
 		var call ToolCall
@@ -171,7 +192,7 @@ func (r *codexRun) Signal(code int, payload string) {
 
 func (r *codexRun) Send(ctx context.Context, pty io.Writer, text string) error {
 	return r.deliver(ctx, text, func(message string) error {
-		return r.press(ctx, pty, 50*time.Millisecond, cutDraft(), paste(message), "\r")
+		return r.submit(ctx, pty, 50*time.Millisecond, message, cutDraft(), paste(message))
 	})
 }
 

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -27,21 +28,24 @@ type geminiRun struct {
 	sessions   []string
 	unanswered [sha256.Size]byte // the latest request, until any response arrives
 	failed     bool              // an API error ended this turn
-	title      Activity
-	calls      []ToolCall // of the latest response
+	calls      []ToolCall        // of the latest response
 }
 
 func (gemini) Start(launch Launch, gov Governor) (Run, error) {
+	trust, err := geminiTrust(launch)
+	if err != nil {
+		return nil, err
+	}
 	r := &geminiRun{run: newRun(launch, gov), counted: newFresh()}
 	modes := map[Mode]string{ModeAsk: "default", ModeEdits: "auto_edit", ModeAuto: "auto_edit", ModeBypass: "yolo"}
 	r.argv = slices.Concat(
 		[]string{"gemini", "--include-directories", launch.Outbox, "--include-directories", filepath.Dir(launch.Brief)},
-		geminiTrust(launch), option("--approval-mode", modes[launch.Mode]), option("--model", launch.Model),
+		option("--approval-mode", modes[launch.Mode]), option("--model", launch.Model),
 		option("--resume", launch.Conversation), launch.Args)
 	if launch.Prompt != "" {
 		r.argv = append(r.argv, "--prompt-interactive="+asMessage(launch.Prompt))
 	}
-	r.env = append(slices.Clone(launch.Env), geminiHookVariable+"="+launch.Sluice)
+	r.env = append(slices.Clone(launch.Env), trust, geminiHookVariable+"="+launch.Sluice)
 	r.chats.find, r.chats.line = r.findChats, r.readChat
 	go r.chats.follow(r.ctx)
 	return r, nil
@@ -79,8 +83,8 @@ func (r *geminiRun) Hook(ctx context.Context, event string, payload []byte) ([]b
 	r.chats.read()
 	switch event {
 	case "SessionStart":
-		if r.holds(func() bool { return r.launch.Prompt == "" && r.activity == "" }) {
-			r.doing(Idle, "")
+		if r.launch.Prompt == "" {
+			go r.idleUnlessTold()
 		}
 	case "BeforeAgent":
 		r.update(func() { r.failed, r.unanswered = false, [sha256.Size]byte{} })
@@ -99,7 +103,8 @@ func (r *geminiRun) Hook(ctx context.Context, event string, payload []byte) ([]b
 	case "Notification":
 		if in.Notification == "ToolPermission" {
 			r.withdraw("") // it shows one dialog at a time
-			go r.answerDialog(r.askedAbout(in))
+			call := r.askedAbout(in)
+			go func() { r.answerDialog(r.permit(r.ctx, call), "1", r.Send) }()
 		}
 	case "AfterAgent":
 		return r.afterAgent(ctx, in.Answer)
@@ -150,25 +155,6 @@ func (r *geminiRun) askedAbout(in geminiHook) ToolCall {
 	return call
 }
 
-// answerDialog presses the keys that the person would, for no hook can grant a permission.
-func (r *geminiRun) answerDialog(call ToolCall) {
-	// Keys are safe only while the title shows that a dialog will take them.
-	shown := r.await(r.ctx, sendLimit, func() bool { return r.title == Blocked })
-	call.InPane = call.InPane || !shown
-	permission := r.permit(r.ctx, call)
-	if call.InPane || permission == (Permission{}) || r.await(r.ctx, geminiPause, func() bool { return r.title != Blocked }) {
-		return
-	}
-	if permission.Allow {
-		_, _ = io.WriteString(r.launch.Keyboard, "1")
-		return
-	}
-	// Esc ends the turn, so the reason follows as a message.
-	if _, err := io.WriteString(r.launch.Keyboard, "\x1b"); err == nil && r.await(r.ctx, sendLimit, func() bool { return r.title == Idle }) {
-		_ = r.Send(r.ctx, r.launch.Keyboard, permission.Refusal)
-	}
-}
-
 func (r *geminiRun) Signal(code int, title string) {
 	if code != 0 && code != 2 {
 		return
@@ -178,30 +164,23 @@ func (r *geminiRun) Signal(code int, title string) {
 	if !ok {
 		return
 	}
-	var begun bool
-	r.update(func() { r.title, begun = activity, r.prompts > 0 })
 	if activity == Blocked {
 		r.doing(Blocked, "a prompt in its pane")
-	} else if begun || r.is(Blocked) {
+	} else if r.holds(func() bool { return r.prompts > 0 || r.activity == Blocked }) {
 		// It says "Ready" from the start, under a login dialog too.
 		r.doing(activity, "")
 	}
 }
 
-// geminiPause outlasts the time in which Gemini CLI takes Enter for part of a paste.
-const geminiPause = 400 * time.Millisecond
-
 func (r *geminiRun) Send(ctx context.Context, pty io.Writer, text string) error {
 	return r.deliver(ctx, text, func(message string) error {
-		if !r.is(Idle) {
-			// It queues the message and confirms nothing until the turn is over.
-			if err := r.press(ctx, pty, geminiPause, cutDraft(), paste(message), "\r"); err != nil {
-				return err
-			}
-			return errQueued
+		// It takes an Enter that comes any sooner for part of the paste.
+		const pause = 300 * time.Millisecond
+		if r.is(Idle) {
+			// Only Esc leaves its shell mode.
+			return r.submit(ctx, pty, pause, message, "\x1b", cutDraft(), paste(message))
 		}
-		// Only Esc leaves its shell mode.
-		return r.press(ctx, pty, geminiPause, "\x1b", cutDraft(), paste(message), "\r")
+		return cmp.Or(r.submit(ctx, pty, pause, message, cutDraft(), paste(message)), errQueued)
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"maps"
 	"os"
 	"path/filepath"
 )
@@ -58,13 +59,19 @@ func geminiSetup() *Setup {
 	}
 }
 
-// geminiTrust spares the dialog that each new worktree would raise, unless the
-// user has refused to trust the repository.
-func geminiTrust(launch Launch) []string {
-	var folders map[string]string
-	_ = json.Unmarshal(readSettings(filepath.Join(geminiHome(launch.Env), "trustedFolders.json")), &folders)
+// geminiTrust spares the dialogs that a new worktree and its outbox would raise,
+// by a copy of the user's list of trusted folders. It returns the variable that
+// names the copy. A repository that the user distrusts stays so.
+func geminiTrust(launch Launch) (string, error) {
+	const variable = "GEMINI_CLI_TRUSTED_FOLDERS_PATH"
+	folders := map[string]string{}
+	theirs := cmp.Or(getenv(launch.Env, variable), filepath.Join(geminiHome(launch.Env), "trustedFolders.json"))
+	_ = json.Unmarshal(readSettings(theirs), &folders)
+	ours := map[string]string{launch.Worktree: "TRUST_FOLDER", launch.Outbox: "TRUST_FOLDER", filepath.Dir(launch.Brief): "TRUST_FOLDER"}
 	if folders[launch.Repo] == "DO_NOT_TRUST" {
-		return nil
+		delete(ours, launch.Worktree)
 	}
-	return []string{"--skip-trust"}
+	maps.Copy(ours, folders)
+	path := filepath.Join(launch.Scratch, "trustedFolders.json")
+	return variable + "=" + path, os.WriteFile(path, encode(ours), 0o600)
 }

@@ -99,6 +99,14 @@ func (r *run) doing(activity Activity, detail string) {
 	}
 }
 
+// idleUnlessTold follows a start without a prompt. The first hook comes a moment
+// before the CLI reads keys as keys.
+func (r *run) idleUnlessTold() {
+	if !r.await(r.ctx, 2*time.Second, func() bool { return r.activity != "" }) && r.ctx.Err() == nil {
+		r.doing(Idle, "")
+	}
+}
+
 func (r *run) is(activity Activity) bool {
 	return r.holds(func() bool { return r.activity == activity })
 }
