@@ -49,16 +49,6 @@ func (g *gate) showBadFile() bool {
 	return at >= 0
 }
 
-func whyBad(path string, ruling ownership.Ruling) string {
-	switch ruling.Verdict {
-	case ownership.Foreign:
-		return path + " belongs to " + ruling.Owner
-	case ownership.Protected:
-		return path + " is protected"
-	}
-	return path + " is outside the task's map"
-}
-
 // annotate sets every note at its place in the diff.
 func (g *gate) annotate() {
 	var notes []diffview.Note
@@ -67,7 +57,7 @@ func (g *gate) annotate() {
 		place := diffview.Place{Path: f.Path}
 		for _, path := range pathsOf(f) {
 			if rulings[path].Bad {
-				notes = append(notes, diffview.Note{Place: place, Tone: diffview.Problem, Text: whyBad(path, rulings[path])})
+				notes = append(notes, diffview.Note{Place: place, Tone: diffview.Problem, Text: path + " " + rulings[path].Reason()})
 			}
 			if remarks[path] != "" {
 				notes = append(notes, diffview.Note{Place: place, Tone: diffview.Finding, Text: remarks[path]})

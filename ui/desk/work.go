@@ -106,10 +106,10 @@ func fewOf(names []string) string {
 	return plain.Line(strings.Join(names, ", "))
 }
 
-// unseen counts the files left to read. Nobody is expected to read generated ones.
+// unseen counts the files left to read.
 func (g *gate) unseen() (n int) {
 	for _, f := range g.files() {
-		if !g.seen[f.Path] && !f.Generated {
+		if !g.seen[f.Path] {
 			n++
 		}
 	}
@@ -185,7 +185,7 @@ func (g *gate) readOn() tea.Cmd {
 }
 
 func (g *gate) showUnseen() bool {
-	at := slices.IndexFunc(g.files(), func(f worktree.FileDiff) bool { return !g.seen[f.Path] && !f.Generated })
+	at := slices.IndexFunc(g.files(), func(f worktree.FileDiff) bool { return !g.seen[f.Path] })
 	if at >= 0 {
 		path := g.files()[at].Path
 		g.narrowed, g.unmarked[path] = false, false

@@ -163,11 +163,12 @@ func (v *View) NearestLine() int {
 	return max(v.Spot().Line, 1)
 }
 
-// Drawn lists the files whose every changed line has been on screen.
+// Drawn lists the files whose every changed line has been on screen. For a
+// generated file, its title is enough.
 func (v *View) Drawn() []worktree.Change {
 	var drawn []worktree.Change
 	for _, f := range v.files {
-		if f.undrawn == 0 {
+		if f.titled && (f.undrawn == 0 || f.Generated) {
 			drawn = append(drawn, f.Change)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"sluice/plain"
 	"sluice/ui/theme"
+	"sluice/worktree"
 )
 
 const (
@@ -51,10 +52,7 @@ func (v *View) Render(width, height int) []string {
 }
 
 func (r row) markDrawn() {
-	if r.kind == titleRow && !r.file.titled {
-		r.file.titled = true
-		r.file.undrawn--
-	}
+	r.file.titled = true
 	for _, l := range [...]*line{r.left, r.right} {
 		if r.kind == codeRow && l != nil && l.kind != kept && !l.drawn {
 			l.drawn = true
@@ -242,7 +240,7 @@ func (v *View) code(f *file, l *line, gutter string, pan, width int) []string {
 	if more := len(k.text) - at + k.more; more > 0 {
 		remark("→ " + plain.Count(more, "more byte"))
 	}
-	if l.unended && f.NewMode != modeSymlink && f.OldMode != modeSymlink {
+	if l.unended && f.NewMode != worktree.SymlinkMode && f.OldMode != worktree.SymlinkMode {
 		remark(`\ no line break at the end`)
 	}
 	return lines

@@ -38,12 +38,12 @@ type file struct {
 	hunks   []*hunk
 	source  []string // the new side, once the caller has supplied it
 	folded  bool
-	undrawn int // changed lines that have never been on screen, and 1 for the title
+	undrawn int // changed lines that have never been on screen
 	titled  bool
 }
 
 func parseFile(diff worktree.FileDiff) *file {
-	f := &file{FileDiff: diff, folded: diff.Generated, undrawn: 1}
+	f := &file{FileDiff: diff, folded: diff.Generated}
 	for _, raw := range diff.Hunks {
 		h := parseHunk(raw)
 		f.hunks = append(f.hunks, h)
@@ -185,18 +185,13 @@ func (f *file) context(oldStart, newStart, n int) []*line {
 	return lines
 }
 
-// Git's modes.
-const (
-	modeExecutable = "100755"
-	modeSymlink    = "120000"
-	modeSubmodule  = "160000"
-)
+const modeExecutable = "100755"
 
 func noun(mode string) string {
 	switch mode {
-	case modeSymlink:
+	case worktree.SymlinkMode:
 		return "symlink"
-	case modeSubmodule:
+	case worktree.GitlinkMode:
 		return "submodule"
 	case modeExecutable:
 		return "executable file"
@@ -222,19 +217,19 @@ func (f *file) facts() []string {
 		facts = append(facts, "no longer executable")
 	case was != is:
 		facts = append(facts, fmt.Sprintf("%s replaced by %s", was, is))
-	case f.NewMode == modeSymlink || f.NewMode == modeSubmodule:
+	case f.NewMode == worktree.SymlinkMode || f.NewMode == worktree.GitlinkMode:
 		facts = append(facts, is+" changed")
 	}
 	switch {
 	case f.Binary:
 		facts = append(facts, "binary, not shown")
-	case f.NewMode == modeSymlink && len(f.hunks) > 0:
+	case f.NewMode == worktree.SymlinkMode && len(f.hunks) > 0:
 		if lines := f.hunks[len(f.hunks)-1].lines; len(lines) > 0 {
 			facts = append(facts, "points to "+plain.Line(clip(lines[len(lines)-1].text, 0)))
 		}
 	case f.OldBlob == f.NewBlob:
 		facts = append(facts, "same content")
-	case f.OldMode == "" && f.Added == 0 && f.NewMode != modeSubmodule:
+	case f.OldMode == "" && f.Added == 0 && f.NewMode != worktree.GitlinkMode:
 		facts = append(facts, "empty")
 	}
 	if f.Generated {

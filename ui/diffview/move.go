@@ -123,7 +123,7 @@ func (v *View) Expand() (needed worktree.OID) {
 	case f.folded:
 		v.ToggleFold()
 		return ""
-	case len(f.hunks) == 0 || !f.twoSided() || f.NewMode == modeSubmodule:
+	case len(f.hunks) == 0 || !f.twoSided() || f.NewMode == worktree.GitlinkMode:
 		return ""
 	case f.source == nil:
 		return f.NewBlob
