@@ -95,6 +95,7 @@ func (s *Screen) flow(p *picture) {
 			}
 		}
 		s.putBack(x, y-s.retired)
+		s.above = max(s.retired-y, 0)
 	})
 }
 
@@ -103,7 +104,7 @@ func (s *Screen) flow(p *picture) {
 func (s *Screen) flowBelowHistory(p picture) {
 	if p.size != s.size {
 		recalled := s.history.recall(s.size.Rows * 4)
-		p.lines, p.y = append(recalled, p.lines...), p.y+len(recalled)
+		p.lines, p.y = append(recalled, p.lines...), max(p.y+len(recalled)-s.above, 0)
 	}
 	s.flow(&p)
 }

@@ -49,6 +49,9 @@ type Screen struct {
 	modes
 	scanner
 	pastEdge bool // the last column is written, so the next character wraps
+	// above is how many rows above the screen a resize has pushed the cursor's
+	// character. It counts until the program draws.
+	above int
 
 	main   *picture // what the alternate screen covers, while it does
 	uncut  *picture // the alternate screen before a resize, until the program draws
@@ -95,7 +98,7 @@ func (s *Screen) change(edit func()) {
 // Feed takes the program's output, cut anywhere.
 func (s *Screen) Feed(output []byte) (effects Effects) {
 	s.change(func() {
-		s.uncut = nil
+		s.uncut, s.above = nil, 0
 		s.scan(output)
 		effects, s.effects = s.effects, Effects{}
 	})
