@@ -109,6 +109,13 @@ func (s *Screen) put(text []byte, width int) {
 		s.shiftCells(width)
 	}
 	x, y := s.cursor()
+	for _, edge := range [...]int{x, x + width} {
+		// The emulator would leave a half-covered wide character's colours behind.
+		if c := s.cells.CellAt(edge, y); c != nil && c.Width == 0 && edge > 0 && s.cells.CellAt(edge-1, y).Width == 2 {
+			s.cells.SetCell(edge-1, y, nil)
+			s.cells.SetCell(edge, y, nil)
+		}
+	}
 	_, _ = s.cells.Write(text)
 	r := &s.rows[y]
 	r.stale, r.reach = true, max(r.reach, x+width)
