@@ -51,7 +51,7 @@ func Open(ctx context.Context, dir string, env []string) (*Client, error) {
 		return nil, err
 	}
 	socket, err := home.Socket()
-	return &Client{Root: repo.Root, Home: home, socket: socket, caller: Caller{Env: env, Prefix: repo.Prefix}}, err
+	return &Client{Root: repo.Root, Home: home, socket: socket, caller: Caller{Env: env, Checkout: repo.Checkout, Prefix: repo.Prefix}}, err
 }
 
 // At returns a client that only dials: it runs no git and starts no supervisor.

@@ -124,7 +124,7 @@ func (f *Fleet) probe(provider string, now time.Time) string {
 		return t.Spec.Name
 	}
 	for _, t := range f.Tasks {
-		if free(t) && (t.Failure != nil || t.Activity == agent.Working) {
+		if free(t) && (t.Failure != nil || t.Activity != agent.Idle && t.Activity != agent.Blocked) {
 			return t.Spec.Name
 		}
 	}

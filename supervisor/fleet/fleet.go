@@ -149,7 +149,7 @@ func (e *Approved) apply(f *Fleet, _ *Task, _ time.Time) {
 	}
 	for _, t := range f.Open() {
 		if f.Plan != nil && t.BriefedOn != "" {
-			t.Reworded = append(t.Reworded, rewordedContracts(f.Plan, e.Plan)...)
+			t.Reworded = append(t.Reworded, Reworded(f.Plan, e.Plan)...)
 		}
 	}
 	f.Plan = e.Plan

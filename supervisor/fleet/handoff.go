@@ -48,10 +48,13 @@ func (t *Task) Report() *handoff.Handoff {
 	return t.Handoff.Report
 }
 
+// AwaitsAnswer reports whether the agent has asked the person something.
+func (f *Fleet) AwaitsAnswer(t *Task) bool { return f.hasItem(t, Request, Question) }
+
 // OwesHandoff reports whether an agent that stops now with changed files
 // should be reminded. One that waits for an answer has reason to stop.
 func (f *Fleet) OwesHandoff(t *Task) bool {
-	if t.Typed || f.hasItem(t, Request, Question) {
+	if t.Typed || f.AwaitsAnswer(t) {
 		return false
 	}
 	h := t.Handoff
@@ -70,9 +73,10 @@ func (t *Task) Rebuff(problem string) Event {
 // HandedOff is a new handoff.
 type HandedOff struct {
 	Handoff
+	Stamp int64 `json:"stamp,omitempty"`
 }
 
-func (e *HandedOff) apply(_ *Fleet, t *Task, _ time.Time) { t.Handoff = new(e.Handoff) }
+func (e *HandedOff) apply(_ *Fleet, t *Task, _ time.Time) { t.Handoff, t.Stamp = new(e.Handoff), e.Stamp }
 
 func (e *HandedOff) String() string {
 	if e.Problem != "" {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"sluice/mergegate"
 	"sluice/worktree"
 )
 
@@ -23,10 +24,19 @@ type Landing struct {
 // Move is a change of the base that has begun. If the supervisor dies, the next
 // one finishes it or finds that it never happened.
 type Move struct {
-	Landing Landing      `json:"landing"`
-	Undo    bool         `json:"undo,omitempty"`
-	From    worktree.OID `json:"from"`
-	To      worktree.OID `json:"to"`
+	Step    mergegate.Landing `json:"step"`
+	Landing Landing `json:"landing"` // the one that it makes or takes back
+}
+
+// Made returns the event of a move that has happened.
+func (m Move) Made() Event {
+	switch {
+	case m.Step.Reverted:
+		return &Undone{Revert: m.Step.To}
+	case m.Step.Undo:
+		return &Undone{}
+	}
+	return &Landed{Landing: m.Landing}
 }
 
 // Moving announces a move.
@@ -53,6 +63,8 @@ func (e *Landed) apply(f *Fleet, t *Task, at time.Time) {
 	f.Move = nil
 	if e.From != "" {
 		f.Landings = append(f.Landings, e.Landing)
+		// It passed the contract step, so any change of a contract up to here is its own.
+		t.BriefedOn = e.To
 	}
 	t.Landed, t.Since, t.Proposal, t.Attempts = true, e.Snapshot, nil, 0
 	t.Seen, t.LastLook, t.Closing = nil, "", !e.Keep
@@ -101,7 +113,7 @@ func (e *Undone) apply(f *Fleet, t *Task, at time.Time) {
 	last := f.Landings[len(f.Landings)-1]
 	f.Move, f.Landings = nil, f.Landings[:len(f.Landings)-1]
 	f.Constraints = slices.DeleteFunc(f.Constraints, func(c Constraint) bool { return c.Commit == last.To })
-	t.Since, t.Closing, t.Undone = last.Since, false, last.Work
+	t.Since, t.BriefedOn, t.Closing, t.Undone = last.Since, last.From, false, last.Work
 	t.Landed = slices.ContainsFunc(f.Landings, func(l Landing) bool { return l.Task == last.Task })
 	if !t.Active() {
 		t.Phase, t.Reason = Stopped, "its landing was undone"
@@ -121,9 +133,7 @@ func (e *Undone) String() string {
 
 // Proposed is a pull request that waits on a forge.
 type Proposed struct {
-	URL      string       `json:"url"`
-	Branch   string       `json:"branch"`
-	Commit   worktree.OID `json:"commit"`
+	mergegate.Proposal
 	Snapshot worktree.OID `json:"snapshot"`
 	Work     worktree.OID `json:"work"`
 }

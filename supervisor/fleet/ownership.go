@@ -61,8 +61,8 @@ func some(names []string) string {
 	return strings.Join(names, ", ")
 }
 
-// rewordedContracts names the contracts whose text differs between two plans.
-func rewordedContracts(before, after *plan.Plan) []string {
+// Reworded names the contracts whose text differs between two plans.
+func Reworded(before, after *plan.Plan) []string {
 	var names []string
 	for _, c := range after.Contracts {
 		if slices.ContainsFunc(before.Contracts, func(old plan.Contract) bool { return old.Name == c.Name && old.Text != c.Text }) {

@@ -30,7 +30,7 @@ var kinds = sync.OnceValue(func() map[Kind]Event {
 	return map[Kind]Event{
 		"approved": &Approved{}, "noticed": &Noticed{}, "always_allowed": &AlwaysAllowed{},
 
-		"created": &Created{}, "starting": &Launching{}, "placed": &Placed{}, "briefed": &Briefed{},
+		"created": &Created{}, "starting": &Launching{}, "requeued": &Requeued{}, "placed": &Placed{}, "briefed": &Briefed{},
 		"set_up": &SetUp{}, "started": &Started{}, "ended": &Ended{}, "snapshotted": &Snapshotted{},
 		"discarded": &Dropped{}, "restored": &Restored{},
 

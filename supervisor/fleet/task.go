@@ -50,6 +50,7 @@ type Task struct {
 	Phase    State  `json:"phase"`
 	Reason   string `json:"reason,omitempty"` // why it stopped or failed
 	Crashed  bool   `json:"crashed,omitempty"`
+	Unstarted bool `json:"unstarted,omitempty"` // it failed before its agent ran
 	Launched bool   `json:"launched,omitempty"` // its agent has run at least once
 	Forced   bool   `json:"forced,omitempty"`   // the person said not to wait for what is upstream
 
@@ -77,6 +78,7 @@ type Task struct {
 	Refiled   []string `json:"refiled,omitempty"`  // contracts whose files did
 
 	Handoff  *Handoff `json:"handoff,omitempty"`
+	Stamp int64 `json:"stamp,omitempty"` // when the handoff file that was read last had been written
 	Attempts int      `json:"attempts,omitempty"` // times sent back since it was last ready
 
 	Seen     map[string]worktree.OID `json:"seen,omitempty"`
@@ -202,16 +204,24 @@ func (e *Created) String() string {
 type Launching struct{}
 
 func (*Launching) apply(f *Fleet, t *Task, _ time.Time) {
-	t.Phase, t.Reason, t.Crashed, t.Run = Starting, "", false, Run{}
+	t.Phase, t.Reason, t.Crashed, t.Unstarted, t.Run = Starting, "", false, false, Run{}
 	f.countAsking(t)
 }
 func (*Launching) String() string { return "starting" }
+
+// Requeued puts a task that never started back in line.
+type Requeued struct{}
+
+func (*Requeued) apply(_ *Fleet, t *Task, _ time.Time) {
+	t.Phase, t.Reason, t.Crashed, t.Unstarted = Queued, "", false, false
+}
+func (*Requeued) String() string { return "queued again" }
 
 // Placed gives a task its worktree.
 type Placed struct {
 	Dir    string       `json:"dir"`
 	Branch string       `json:"branch"`
-	Head   worktree.OID `json:"head"`
+	Head   worktree.OID `json:"head,omitempty"`
 	Since  worktree.OID `json:"since,omitempty"`
 }
 
@@ -259,6 +269,7 @@ type Ended struct {
 }
 
 func (e *Ended) apply(f *Fleet, t *Task, _ time.Time) {
+	t.Unstarted = e.Failed && t.Phase == Starting
 	t.Phase, t.Reason, t.Crashed, t.Run = Stopped, e.Reason, e.Crashed, Run{}
 	if e.Failed {
 		t.Phase = Failed
@@ -289,8 +300,5 @@ type Restored struct{}
 
 func (*Restored) apply(_ *Fleet, t *Task, _ time.Time) {
 	t.Phase, t.Reason, t.Crashed = Stopped, "restored", false
-	if t.Dir == "" {
-		t.Phase, t.Reason = Queued, ""
-	}
 }
 func (*Restored) String() string { return "restored" }

@@ -21,7 +21,7 @@ func (t *Task) delivered() bool { return t.Landed || t.Phase == Done }
 func (f *Fleet) Stack(t *Task) []*Task {
 	var lower []*Task
 	for _, name := range t.Spec.After {
-		if up := f.Task(name); t.Spec.Chain && up != nil && !up.delivered() {
+		if up := f.standIn(name); t.Spec.Chain && !up.delivered() {
 			lower = append(lower, up)
 		}
 	}
@@ -32,6 +32,9 @@ func (f *Fleet) Stack(t *Task) []*Task {
 func (f *Fleet) Waiting(t *Task) Wait {
 	if w := f.waitingUpstream(t); w.Why != "" && !t.Forced {
 		return w
+	}
+	if len(f.reached(nil, time.Time{})) > 0 {
+		return Wait{Why: "waits for the common budget to be raised"}
 	}
 	busy := 0
 	for _, other := range f.Tasks {

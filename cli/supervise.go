@@ -1,0 +1,18 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"sluice/supervisor"
+	"sluice/supervisor/api"
+)
+
+// supervise is what a client starts when no supervisor answers.
+func supervise() *cobra.Command {
+	return &cobra.Command{
+		Use:    api.SuperviseCommand,
+		Hidden: true,
+		Args:   takes(0, 0),
+		RunE:   func(cmd *cobra.Command, _ []string) error { return supervisor.Run(cmd.Context(), ".") },
+	}
+}

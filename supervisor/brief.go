@@ -1,0 +1,99 @@
+package supervisor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"sluice/ownership"
+	"sluice/plan"
+	"sluice/plan/brief"
+	"sluice/supervisor/board"
+	"sluice/supervisor/fleet"
+	"sluice/worktree"
+)
+
+// promptLimit is the longest first message that goes to a CLI as an argument.
+const promptLimit = 60 << 10
+
+// brief saves a task's brief, and returns the first message of a new conversation.
+func (s *supervisor) brief(ctx context.Context, t *task, opening string) (string, error) {
+	in := brief.Input{Outbox: s.home.Outbox(t.name)}
+	var state fleet.Task
+	s.locked(func() {
+		state = *t.Task
+		in.Plan, in.Task, in.Granted, in.Context = s.fleet.Plan, t.Spec, t.Granted, s.context
+		in.Others = s.fleet.Rules(t.Task).Others
+		for _, up := range s.fleet.Upstream(t.Task) {
+			if up.Report() != nil && up.Phase != fleet.Discarded {
+				in.Upstream = append(in.Upstream, brief.Upstream{Task: up.Spec.Name, Handoff: s.fleet.HandedOn(up)})
+			}
+		}
+		for _, c := range s.fleet.Standing() {
+			in.Standing = append(in.Standing, brief.Constraint{Task: c.Task, Text: c.Text})
+		}
+	})
+	var err error
+	if in.Context == nil {
+		if in.Context, err = brief.ReadContext(in.Plan); err != nil {
+			return "", err
+		}
+	}
+	for i, up := range in.Upstream {
+		in.Upstream[i].Reports = brief.ReadReports(s.home.Outbox(up.Task))
+	}
+	if in.Contracts, err = s.contractFiles(ctx, in.Plan, state.BriefedOn); err != nil {
+		return "", err
+	}
+	text := brief.Compose(in)
+	if err := board.WriteFile(s.home.Brief(t.name), []byte(text)); err != nil {
+		return "", err
+	}
+
+	switch {
+	case state.Spec.Goal == "" && opening == "":
+		return "", nil // the person will say what they want in the pane
+	case len(text)+len(opening) > promptLimit:
+		text = "Your brief is in " + s.home.Brief(t.name) + ". Read all of it first, then do what it says."
+	}
+	switch {
+	case state.Forking:
+		text = "This conversation was forked. You now work in " + state.Dir + ", a copy of your files; leave the old folder alone.\n\n" + text
+	case state.Launched || state.Origin.Commit != "":
+		text += "\n\nAn earlier attempt at this task has left its work in your worktree. Look at it before you begin."
+	}
+	return strings.TrimSpace(text + "\n\n" + opening), nil
+}
+
+// contractFiles reads each contract's files as they are at a commit.
+func (s *supervisor) contractFiles(ctx context.Context, p *plan.Plan, at worktree.OID) (map[string][]brief.File, error) {
+	files := map[string][]brief.File{}
+	if !slices.ContainsFunc(p.Contracts, func(c plan.Contract) bool { return len(c.Paths) > 0 }) {
+		return files, nil
+	}
+	entries, err := s.repo.Files(ctx, at)
+	if err != nil {
+		return nil, err
+	}
+	for _, contract := range p.Contracts {
+		covers := matcher(contract.Paths)
+		for _, entry := range entries {
+			if !covers(entry.Path) {
+				continue
+			}
+			data, err := s.repo.Blob(ctx, entry.Blob)
+			if err != nil {
+				return nil, fmt.Errorf("can't read the contract %s: %w", contract.Name, err)
+			}
+			files[contract.Name] = append(files[contract.Name], brief.NewFile(entry.Path, data))
+		}
+	}
+	return files, nil
+}
+
+// matcher compiles patterns once, for many paths.
+func matcher(patterns []string) func(path string) bool {
+	judge := ownership.Rules{Granted: patterns}.Compile()
+	return func(path string) bool { return judge.Judge(path).Verdict == ownership.Granted }
+}

@@ -1,0 +1,153 @@
+package supervisor
+
+import (
+	"fmt"
+	"maps"
+	"strings"
+
+	"sluice/fault"
+	"sluice/mergegate"
+	"sluice/plan/brief"
+	"sluice/supervisor/api"
+	"sluice/supervisor/fleet"
+	"sluice/worktree"
+)
+
+// What the person reads of a task, and says back.
+
+// span returns the two trees of a diff, and the work that it shows.
+func (s *supervisor) span(c call, req api.DiffRequest) (t *task, now sight, from worktree.OID, err error) {
+	if t, err = s.placed(req.Task); err != nil {
+		return nil, now, "", err
+	}
+	if now, err = s.look(c, t); err != nil {
+		return nil, now, "", err
+	}
+	switch last := s.stored(t).LastLook; {
+	case req.From != "":
+		rival, err := s.placed(req.From)
+		if err != nil {
+			return nil, now, "", err
+		}
+		theirs, err := s.look(c, rival)
+		return t, now, theirs.Merged.Tree, err
+	case req.SinceLook && last != "":
+		return t, now, s.lastLook(c, last, now), nil
+	}
+	return t, now, now.Onto, nil
+}
+
+// lastLook puts what was read last onto today's base, so that only the agent's
+// own changes differ. If git has collected that snapshot, everything is new.
+func (s *supervisor) lastLook(c call, last worktree.OID, now sight) worktree.OID {
+	if last == now.Snapshot.Commit {
+		return now.Merged.Tree
+	}
+	then, err := s.repo.Merge(c, now.Onto, last, now.Since)
+	if err != nil || !then.Clean {
+		return now.Onto
+	}
+	return then.Tree
+}
+
+func (s *supervisor) diff(c call, req api.DiffRequest) (api.Changes, error) {
+	t, now, from, err := s.span(c, req)
+	if err != nil {
+		return api.Changes{}, err
+	}
+	changes := api.Changes{Snapshot: now.Snapshot.Commit, Work: now.Snapshot.Tree, Seen: []string{}}
+	if changes.Files, err = s.repo.Diff(c, from, now.Merged.Tree); err != nil {
+		return changes, err
+	}
+	changes.Files = list(changes.Files)
+	if last := s.stored(t).LastLook; last != "" {
+		if !req.SinceLook || req.From != "" {
+			from = s.lastLook(c, last, now)
+		}
+		changes.Newer = from != now.Merged.Tree
+	}
+	s.locked(func() {
+		changes.Marks, changes.Message = maps.Clone(t.Seen), t.commitMessage()
+		for _, change := range now.Changes {
+			if t.HasSeen(change) {
+				changes.Seen = append(changes.Seen, change.Path)
+			}
+		}
+	})
+	return changes, nil
+}
+
+func (s *supervisor) patch(c call, req api.DiffRequest) ([]byte, error) {
+	_, now, from, err := s.span(c, req)
+	if err != nil {
+		return nil, err
+	}
+	patch, err := s.repo.Patch(c, from, now.Merged.Tree)
+	return []byte(patch), err
+}
+
+func (s *supervisor) markSeen(_ call, req api.SeenRequest) error {
+	return s.with(req.Task, func(t *task) error {
+		return s.commitLocked(t.name, &fleet.Seen{Path: req.Path, Blob: req.Blob, Seen: req.Seen})
+	})
+}
+
+func (s *supervisor) looked(_ call, req api.LookedRequest) error {
+	return s.with(req.Task, func(t *task) error {
+		if t.LastLook == req.Snapshot || t.Closed() || t.Since == req.Snapshot {
+			return nil
+		}
+		return s.commitLocked(t.name, &fleet.Looked{Snapshot: req.Snapshot})
+	})
+}
+
+func (s *supervisor) comment(c call, req api.CommentRequest) error {
+	t, err := s.placed(req.Task)
+	if err != nil {
+		return err
+	}
+	if len(req.Comments) == 0 {
+		return fault.Misuse("there is no comment to send")
+	}
+	var text strings.Builder
+	text.WriteString("The person has reviewed your work. Deal with each comment, then hand off again.\n")
+	for _, remark := range req.Comments {
+		text.WriteString("\n" + remark.Path)
+		if remark.Line > 0 {
+			fmt.Fprintf(&text, ":%d", remark.Line)
+		}
+		if remark.Removed {
+			text.WriteString(" (a line that you removed)")
+		}
+		if remark.Quote != "" {
+			text.WriteString("\n" + brief.Fence(clip(remark.Quote, 1000)))
+		}
+		text.WriteString("\n" + remark.Text + "\n")
+	}
+	if err := checkMessage(text.String()); err != nil {
+		return err
+	}
+	return s.sendBackByHand(c, t, text.String())
+}
+
+func (s *supervisor) sendBackStep(c call, req api.SendBackRequest) error {
+	t, err := s.placed(req.Task)
+	if err != nil {
+		return err
+	}
+	var steps []mergegate.Step
+	s.locked(func() {
+		if t.judged == nil {
+			return
+		}
+		for _, step := range s.verdictLocked(t.judged).Steps {
+			if step.Name == req.Step || req.Step == "" && step.Status == mergegate.Fail {
+				steps = append(steps, step)
+			}
+		}
+	})
+	if len(steps) == 0 {
+		return fault.Refuse(`no step of the gate has failed for %s. Run "sluice gate %[1]s" first`, t.name)
+	}
+	return s.sendBackByHand(c, t, describeSteps(steps)+"\nMend that, and hand off again.")
+}

@@ -1,0 +1,207 @@
+package supervisor
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"sluice/fault"
+	"sluice/mergegate"
+	"sluice/plan/handoff"
+	"sluice/supervisor/api"
+	"sluice/supervisor/fleet"
+)
+
+// terms are what the person adds to a judgment when they approve a landing.
+type terms struct {
+	message string
+	waiver  string
+	env     []string
+}
+
+// judgment is one run of the gate. It is guarded by the supervisor's lock.
+type judgment struct {
+	t       *task
+	of      sight
+	grounds string
+	shared  bool // it has no terms, so any caller can use it
+	cancel  context.CancelFunc
+
+	verdict  mergegate.Verdict
+	revision int
+	done     bool
+	err      error
+}
+
+// groundsLocked stands for all that a verdict depends on besides the work and the base.
+func (s *supervisor) groundsLocked(t *task) string {
+	return fmt.Sprintf("%p %d %s %v %p", s.fleet.Plan, len(t.Granted), t.BriefedOn, t.Reworded, t.Handoff)
+}
+
+// judge starts the gate on what was seen, or joins a run that is judging the same.
+func (s *supervisor) judge(t *task, now sight, asked terms) *judgment {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	j := &judgment{t: t, of: now, grounds: s.groundsLocked(t), shared: asked.message == "" && asked.waiver == ""}
+	for _, running := range t.judging {
+		if j.shared && running.shared && running.of.same(now) && running.grounds == j.grounds {
+			return running
+		}
+	}
+	ctx, cancel := context.WithCancel(s.ctx)
+	j.cancel, j.done, j.err = cancel, ctx.Err() != nil, ctx.Err()
+	t.judging, t.judged = append(t.judging, j), j
+	submission, before := s.submissionLocked(t, now, asked), t.checkout
+	s.startLocked(t.name, "the gate", func() error {
+		defer cancel()
+		var verdict mergegate.Verdict
+		err := s.survive(func() (err error) {
+			if checkout, err := s.repo.Fingerprint(ctx); err == nil && before != nil {
+				submission.Outside = checkout.Since(before)
+			}
+			verdict, err = s.gate.Judge(ctx, submission, func(v mergegate.Verdict) {
+				s.locked(func() { s.reviseLocked(j, v) })
+			})
+			return err
+		})
+		s.locked(func() {
+			if j.done, j.err = true, err; ctx.Err() != nil {
+				j.err = fault.Refuse("the gate was cancelled")
+			}
+			t.judging = slices.DeleteFunc(t.judging, func(other *judgment) bool { return other == j })
+			s.reviseLocked(j, verdict)
+		})
+		return nil
+	})
+	return j
+}
+
+func (s *supervisor) reviseLocked(j *judgment, v mergegate.Verdict) {
+	j.verdict = v
+	j.revision++
+	s.publishLocked()
+}
+
+func (s *supervisor) submissionLocked(t *task, now sight, asked terms) mergegate.Submission {
+	p := s.fleet.Plan
+	if asked.env == nil {
+		asked.env = t.envLocked()
+	}
+	submission := mergegate.Submission{
+		Task: t.name, Base: t.Base, Snapshot: now.Snapshot, Since: now.Since, Rules: s.fleet.Rules(t.Task),
+		Setup: p.Setup, Checks: p.Checks, Contracts: p.Contracts, Env: p.Inherit(asked.env),
+		Briefed: t.BriefedOn, StaleContracts: slices.Clone(t.Reworded), Review: s.reviewLocked(t),
+		Handoff: mergegate.Handoff{Missing: true}, Message: asked.message, Waiver: asked.waiver,
+	}
+	if submission.Message == "" {
+		submission.Message = t.commitMessage()
+	}
+	if now.stacked() {
+		submission.Onto = now.Onto
+	}
+	if report := t.current(); report != nil {
+		submission.Handoff = mergegate.Handoff{Stale: t.Handoff.Work != now.Snapshot.Tree, Blockers: report.Blockers, Risks: report.Risks}
+	}
+	for _, other := range s.siblingsLocked(t) {
+		if len(t.clashes[other.name]) > 0 {
+			submission.Siblings = append(submission.Siblings, mergegate.Sibling{Task: other.name, Snapshot: other.sight.Snapshot.Commit})
+		}
+	}
+	return submission
+}
+
+// current returns the handoff for the work that has yet to land, or nil. One
+// whose claims were found false is none.
+func (t *task) current() *handoff.Handoff {
+	if t.Handoff == nil || t.Handoff.Stage == fleet.OnBase || t.Handoff.Stage == fleet.Rejected {
+		return nil
+	}
+	return t.Handoff.Report
+}
+
+func (t *task) commitMessage() string {
+	var report handoff.Handoff
+	if current := t.current(); current != nil {
+		report = *current
+	}
+	return handoff.CommitMessage(t.name, t.Spec.Goal, report)
+}
+
+func (s *supervisor) reviewLocked(t *task) mergegate.Review {
+	return mergegate.Review{Seen: maps.Clone(t.Seen)}
+}
+
+// verdictLocked is a judgment's verdict with what has been reviewed since.
+func (s *supervisor) verdictLocked(j *judgment) mergegate.Verdict {
+	if !j.done || j.err != nil {
+		return j.verdict
+	}
+	return j.verdict.Reviewed(s.reviewLocked(j.t))
+}
+
+// await follows a judgment to its end. progress, if not nil, gets each verdict on the way.
+func (s *supervisor) await(ctx context.Context, j *judgment, progress func(mergegate.Verdict) error) (verdict mergegate.Verdict, failure error) {
+	for seen, done := 0, false; !done; {
+		err := s.until(ctx, func() bool {
+			if j.revision == seen && !j.done {
+				return false
+			}
+			verdict, seen, done, failure = s.verdictLocked(j), j.revision, j.done, j.err
+			return true
+		})
+		if err == nil && progress != nil && len(verdict.Steps) > 0 {
+			err = progress(verdict)
+		}
+		if err != nil {
+			return verdict, err
+		}
+	}
+	return verdict, failure
+}
+
+func (s *supervisor) streamGate(c call, req api.Named, yield func(mergegate.Verdict) error) error {
+	t, err := s.placed(req.Task)
+	if err != nil {
+		return err
+	}
+	now, err := s.look(c, t)
+	if err != nil {
+		return err
+	}
+	verdict, err := s.await(c, s.judge(t, now, terms{env: c.Env}), yield)
+	if fault.KindOf(err) == fault.Refused && len(verdict.Steps) > 0 {
+		return nil // the verdict has failed, and says where it was cut off
+	}
+	return err
+}
+
+func (s *supervisor) cancelGate(_ call, req api.Named) error {
+	return s.with(req.Task, func(t *task) error {
+		t.cancelJudgments()
+		return nil
+	})
+}
+
+func (t *task) cancelJudgments() {
+	for _, j := range t.judging {
+		j.cancel()
+	}
+}
+
+// gateSummaryLocked returns the task's verdict, without its bulk, while it holds.
+func (s *supervisor) gateSummaryLocked(t *task) *mergegate.Verdict {
+	j := t.judged
+	if j == nil || len(j.verdict.Steps) == 0 || !j.of.same(t.sight) || j.grounds != s.groundsLocked(t) {
+		return nil
+	}
+	v := s.verdictLocked(j)
+	v.Files, v.Steps = nil, slices.Clone(v.Steps)
+	for i := range v.Steps {
+		v.Steps[i].Runs = slices.Clone(v.Steps[i].Runs)
+		for k := range v.Steps[i].Runs {
+			v.Steps[i].Runs[k].Output = ""
+		}
+	}
+	return &v
+}

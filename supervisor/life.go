@@ -1,0 +1,283 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"sluice/plan"
+	"sluice/session"
+	"sluice/session/agent"
+	"sluice/session/holder"
+	"sluice/supervisor/api"
+	"sluice/supervisor/fleet"
+	"sluice/worktree"
+)
+
+// life is one run of a task: its worktree is made, setup runs, then the agent
+// until its tree is gone. The fields below the gap need the supervisor's lock.
+type life struct {
+	ctx     context.Context // ends when it is told to stop
+	cancel  context.CancelFunc
+	done    chan struct{} // closed once its work is snapshotted and its end recorded
+	pane    *session.Pane
+	secrets atomic.Pointer[strings.Replacer]
+	sending sync.Mutex
+
+	process *session.Process // setup, then the agent
+	run     agent.Run
+	stopped string // why it was told to stop
+	frozen  bool
+	overrun int  // turns taken in spite of the present hold
+	late    bool // its hooks should have come up by now
+	typed   bool // the person has typed since Sluice last sent a message
+	sent    string
+	heard   time.Time
+}
+
+func (s *supervisor) beginLifeLocked(t *task) {
+	l := &life{done: make(chan struct{}), pane: s.paneLocked(t), heard: time.Now()}
+	l.ctx, l.cancel = context.WithCancel(s.ctx)
+	t.life = l
+	opening := t.opening
+	t.opening = ""
+	s.startLocked(t.name, "running", func() error {
+		defer close(l.done)
+		var exit holder.Exit
+		err := s.survive(func() (err error) {
+			exit, err = s.live(t, l, opening)
+			return err
+		})
+		l.cancel()
+		s.endLife(t, l, exit, err)
+		return nil
+	})
+}
+
+// live returns how the agent exited, or why it never started.
+func (s *supervisor) live(t *task, l *life, opening string) (holder.Exit, error) {
+	tree, err := s.place(l.ctx, t)
+	if err != nil {
+		return holder.Exit{}, err
+	}
+	launch, err := s.prepare(t, l, tree, opening)
+	if err != nil {
+		return holder.Exit{}, err
+	}
+	if err := s.setUp(t, l, tree, launch.Env); err != nil {
+		return holder.Exit{}, err
+	}
+	spec := s.stored(t).Spec
+	run, err := adapterOf(spec).Start(launch, &governor{s, t, l})
+	if err != nil {
+		return holder.Exit{}, err
+	}
+	defer run.Close()
+	argv, env := run.Command()
+	process, err := s.spawn(l, holder.Command{Argv: argv, Dir: launch.Dir, Env: env}, run.Signal)
+	if err != nil {
+		return holder.Exit{}, err
+	}
+	s.locked(func() {
+		l.run, l.sent = run, launch.Prompt
+		s.recordLocked(t.name, &fleet.Started{Pid: process.Pid()})
+		if !t.Hooked && opening != "" {
+			s.tellLocked(t, opening)
+		}
+	})
+	s.watchOver(t, l, process, launch.Prompt != "")
+	return process.Wait(), nil
+}
+
+func adapterOf(spec plan.Task) agent.Adapter {
+	if cli, ok := cliOf(spec); ok {
+		return cli
+	}
+	return agent.Command(append(slices.Clone(spec.Command), spec.Args...))
+}
+
+// cliOf returns a task's CLI, unless it runs a command of its own.
+func cliOf(spec plan.Task) (agent.CLI, bool) {
+	if len(spec.Command) > 0 {
+		return agent.CLI{}, false
+	}
+	return agent.Lookup(spec.Agent)
+}
+
+// spawn starts a process in the pane, so that a stop at any moment finds it.
+func (s *supervisor) spawn(l *life, c holder.Command, signals func(int, string)) (*session.Process, error) {
+	if err := l.ctx.Err(); err != nil {
+		return nil, err
+	}
+	process, err := l.pane.Run(c, signals)
+	if err != nil {
+		return nil, err
+	}
+	s.locked(func() { l.process = process })
+	context.AfterFunc(l.ctx, process.Stop)
+	return process, nil
+}
+
+func (s *supervisor) setUp(t *task, l *life, tree *worktree.Tree, env []string) error {
+	var command string
+	var done bool
+	s.locked(func() { command, done = s.fleet.Plan.Setup, t.SetUp })
+	if done {
+		return nil
+	}
+	if command != "" {
+		l.pane.Print("setup: " + command)
+		process, err := s.spawn(l, holder.Command{Argv: []string{"/bin/sh", "-c", command}, Dir: tree.Dir, Env: env}, nil)
+		if err != nil {
+			return err
+		}
+		if exit := process.Wait(); !exit.Success() {
+			return fmt.Errorf(`setup failed (%s). Read its output with "sluice screen %[2]s"; once it is mended, run "sluice resume %[2]s"`, exit, t.name)
+		}
+	}
+	s.record(t.name, &fleet.SetUp{})
+	return nil
+}
+
+// prepare gathers what the agent starts with.
+func (s *supervisor) prepare(t *task, l *life, tree *worktree.Tree, opening string) (agent.Launch, error) {
+	var state fleet.Task
+	var approved *plan.Plan
+	var inherited []string
+	var handedOff bool
+	s.locked(func() { state, approved, inherited, handedOff = *t.Task, s.fleet.Plan, t.envLocked(), t.Verified() })
+	launch := agent.Launch{
+		Task: t.name, Dir: startDir(tree.Dir, state.Prefix), Worktree: tree.Dir, Repo: s.repo.Root,
+		GitDir: tree.GitDir, CommonDir: s.repo.CommonDir, Scratch: s.home.Scratch(t.name), Outbox: s.home.Outbox(t.name),
+		Sluice: s.binary(), Brief: s.home.Brief(t.name), Model: state.Spec.Model, Args: state.Spec.Args, Keyboard: l.pane,
+		Mode: cmp.Or(state.Spec.Permissions, approved.Permissions), Conversation: state.Conversation, Fork: state.Forking,
+	}
+	if err := errors.Join(os.MkdirAll(launch.Scratch, 0o700), s.post.open(t)); err != nil {
+		return launch, err
+	}
+	env, err := approved.Environment(l.ctx, state.Spec, inherited)
+	if err != nil {
+		return launch, err
+	}
+	l.learnSecrets(env, state.Spec)
+	launch.Env = setEnv(env,
+		api.EnvTask+"="+t.name, api.EnvBrief+"="+launch.Brief, api.EnvOutbox+"="+launch.Outbox,
+		api.EnvRepo+"="+s.repo.Root, api.EnvPort+"="+strconv.Itoa(state.Port), api.EnvSocket+"="+s.socket,
+		"SLUICE_HOME="+filepath.Dir(string(s.home)), "PWD="+launch.Dir,
+		"PATH="+strings.TrimSuffix(s.home.Path("bin")+":"+getEnv(env, "PATH"), ":"))
+
+	switch {
+	case state.Conversation == "" || state.Forking:
+		launch.Prompt, err = s.brief(l.ctx, t, opening)
+	case opening != "" || handedOff || state.Spec.Goal == "":
+		launch.Prompt = opening
+	default:
+		launch.Prompt = "You were stopped and have been started again. Your files are as you left them. Please carry on with your task."
+	}
+	return launch, err
+}
+
+// startDir is the person's subfolder in the worktree, if it is there.
+func startDir(top, prefix string) string {
+	if info, err := os.Stat(filepath.Join(top, prefix)); err == nil && info.IsDir() {
+		return filepath.Join(top, prefix)
+	}
+	return top
+}
+
+func getEnv(env []string, name string) string {
+	for _, entry := range slices.Backward(env) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+func setEnv(env []string, entries ...string) []string {
+	kept := slices.DeleteFunc(slices.Clone(env), func(old string) bool {
+		name, _, _ := strings.Cut(old, "=")
+		return slices.ContainsFunc(entries, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+	})
+	return append(kept, entries...)
+}
+
+// learnSecrets notes the credentials in an agent's environment, for mask.
+func (l *life) learnSecrets(env []string, spec plan.Task) {
+	const shortest = 8 // anything shorter would blot out ordinary words
+	var pairs []string
+	for _, entry := range env {
+		name, value, _ := strings.Cut(entry, "=")
+		if _, fetched := spec.EnvFrom[name]; len(value) >= shortest && (fetched || plan.LooksSecret(name)) {
+			pairs = append(pairs, value, strings.Repeat("*", len(value)))
+		}
+	}
+	l.secrets.Store(strings.NewReplacer(pairs...))
+}
+
+// mask blots the agent's credentials out of text that is about to be stored.
+func (l *life) mask(text string) string {
+	if l == nil || l.secrets.Load() == nil {
+		return text
+	}
+	return l.secrets.Load().Replace(text)
+}
+
+// endLife keeps what the run left, and only then says that it has ended.
+func (s *supervisor) endLife(t *task, l *life, exit holder.Exit, failure error) {
+	var stopped string
+	s.locked(func() { stopped = l.stopped })
+	ended := &fleet.Ended{Reason: stopped}
+	switch {
+	case stopped != "":
+	case failure != nil:
+		ended = &fleet.Ended{Failed: true, Crashed: true, Reason: l.mask(failure.Error())}
+		l.pane.Print(ended.Reason)
+	default:
+		ended = &fleet.Ended{Failed: !exit.Success(), Crashed: !exit.Success(), Reason: exit.String()}
+	}
+	if exit.Survivors > 0 {
+		ended.Reason += fmt.Sprintf("; %d of its processes could not be ended", exit.Survivors)
+	}
+	if s.stored(t).Dir != "" {
+		s.post.collect(t)
+		s.readHandoffFile(t)
+		_, err := s.save(t)
+		s.complain(t.name, "the snapshot", err)
+		_, _ = s.look(s.ctx, t) // whatever fails here has just been reported
+	}
+	s.complain(t.name, "saving the screen", s.saveScreen(t, l))
+	s.locked(func() {
+		t.life = nil
+		s.recordLocked(t.name, ended)
+		s.rebuffLocked(t)
+	})
+}
+
+// enforceHold makes the process tree frozen exactly when it should be.
+func (t *task) enforceHold() {
+	l := t.life
+	if l == nil || l.run == nil {
+		return
+	}
+	if t.Hold == "" {
+		l.overrun = 0
+	}
+	// A CLI that goes on in spite of its hooks is stopped by force.
+	if frozen := t.Frozen() || l.overrun > 1; frozen != l.frozen {
+		if l.frozen = frozen; frozen {
+			l.process.Freeze()
+		} else {
+			l.process.Thaw()
+		}
+	}
+}

@@ -1,0 +1,273 @@
+package supervisor
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"sluice/fault"
+	"sluice/mergegate"
+	"sluice/ownership"
+	"sluice/supervisor/api"
+	"sluice/supervisor/fleet"
+	"sluice/worktree"
+)
+
+// rounds is how often a task is judged again because the base moved under it.
+const rounds = 5
+
+// approval is a task's place in the merge queue.
+type approval struct {
+	api.Approval
+	terms
+	keep    bool
+	auto    bool
+	behind  bool // another task stood before it
+	outcome chan api.Outcome
+}
+
+func (s *supervisor) merge(c call, req api.MergeRequest, yield func(api.Outcome) error) error {
+	var queued []*approval
+	var err error
+	s.locked(func() {
+		var names []string
+		for _, a := range req.Tasks {
+			if _, err = s.fleet.Find(a.Task); err != nil {
+				return
+			}
+			names = append(names, a.Task)
+		}
+		for _, name := range s.fleet.InOrder(names) {
+			given := req.Tasks[slices.Index(names, name)]
+			a := &approval{Approval: given, keep: req.Keep, terms: terms{message: given.Message, waiver: req.Waiver, env: c.Env}}
+			s.enqueueLocked(a)
+			queued = append(queued, a)
+		}
+	})
+	for _, a := range queued {
+		select {
+		case outcome := <-a.outcome:
+			err = yield(outcome)
+		case <-c.Done():
+			err = c.Err()
+		}
+		if err != nil {
+			break
+		}
+	}
+	return err
+}
+
+func (s *supervisor) enqueueLocked(a *approval) {
+	a.outcome, a.behind = make(chan api.Outcome, 1), len(s.queue) > 0
+	s.queue = append(s.queue, a)
+	s.publishLocked()
+	s.startLocked(a.Task, "the landing", func() error {
+		if err := s.until(s.ctx, func() bool { return s.queue[0] == a }); err != nil {
+			return err
+		}
+		outcome := api.Outcome{Task: a.Task}
+		err := s.survive(func() error { return s.land(a, &outcome) })
+		var t *task
+		s.locked(func() {
+			t, s.queue = s.tasks[a.Task], s.queue[1:]
+			if err != nil {
+				outcome.Refusal = err.Error()
+				s.recordLocked(a.Task, &fleet.Noticed{Text: "did not land: " + outcome.Refusal})
+			} else {
+				outcome.Rivals = s.rivalsLocked(t)
+			}
+			s.publishLocked()
+		})
+		// Removing a large worktree is slow, and the next task needn't wait for it.
+		if outcome.Landed && !a.keep {
+			s.complain(a.Task, "cleaning up", s.cleanUp(t, outcome.Gate.Work))
+		}
+		outcome.Kept = outcome.Landed && s.stored(t).Phase != fleet.Merged
+		a.outcome <- outcome
+		return nil
+	})
+}
+
+func (s *supervisor) land(a *approval, outcome *api.Outcome) error {
+	t, err := s.placed(a.Task)
+	if err != nil {
+		return err
+	}
+	for range rounds {
+		verdict, now, err := s.pass(t, a.Work, a.terms)
+		if len(verdict.Steps) > 0 {
+			outcome.Gate = &verdict
+		}
+		if err != nil {
+			s.returnFromQueue(t, a, verdict)
+			return err
+		}
+		step, err := s.gate.Commit(s.ctx, verdict, s.message(t, a.terms), a.env)
+		if err != nil {
+			return err
+		}
+		err = s.move(fleet.Move{Step: step, Landing: fleet.Landing{
+			Task: t.name, Base: step.Branch, From: step.From, To: step.To,
+			Snapshot: now.Snapshot.Commit, Work: verdict.Work, Since: now.Since, Keep: a.keep, Auto: a.auto,
+		}})
+		if !errors.Is(err, mergegate.ErrBaseMoved) {
+			if outcome.Landed = err == nil; outcome.Landed {
+				outcome.Commit = step.To
+				_, _ = s.look(s.ctx, t)
+			}
+			return err
+		}
+	}
+	return fault.Refuse("%s can't merge: the base moved during each of %d runs of the gate, which is the limit. Try again when it is quiet", t.name, rounds)
+}
+
+func (s *supervisor) message(t *task, asked terms) (message string) {
+	s.locked(func() { message = cmp.Or(strings.TrimSpace(asked.message), t.commitMessage()) })
+	return message
+}
+
+// pass judges a task for a landing, and returns an error unless it may land.
+// approved, if not empty, is the only work that may.
+func (s *supervisor) pass(t *task, approved worktree.OID, asked terms) (verdict mergegate.Verdict, now sight, err error) {
+	if now, err = s.lookApproved(t, approved); err != nil {
+		return verdict, now, err
+	}
+	if now.stacked() {
+		var lower string
+		s.locked(func() { lower = s.fleet.Stack(t.Task)[0].Spec.Name })
+		return verdict, now, fault.Refuse(`%s can't merge before %s, which it is built on. Run "sluice merge %[2]s %[1]s"`, t.name, lower)
+	}
+	if verdict, err = s.await(s.ctx, s.judge(t, now, asked), nil); err != nil {
+		return verdict, now, err
+	}
+	if !verdict.Pass {
+		return verdict, now, refusal(verdict)
+	}
+	if approved != "" {
+		if _, err = s.lookApproved(t, approved); err != nil {
+			return verdict, now, err
+		}
+	}
+	_, err = s.repo.Keep(s.ctx, t.name, now.Snapshot)
+	return verdict, now, err
+}
+
+func (s *supervisor) lookApproved(t *task, approved worktree.OID) (sight, error) {
+	now, err := s.look(s.ctx, t)
+	if err != nil || approved == "" || approved == now.Snapshot.Tree {
+		return now, err
+	}
+	newer, _ := s.repo.Changes(s.ctx, approved, now.Snapshot.Tree)
+	return now, fault.Refuse("%s has changed since you approved it (%s), so nothing landed. Look at what is new, and approve again",
+		t.name, clip(strings.Join(sight{Changes: newer}.paths(), ", "), 200))
+}
+
+// refusal words a failed verdict with its next step.
+func refusal(v mergegate.Verdict) error {
+	failed := v.With(mergegate.Fail)
+	if len(failed) == 0 {
+		return fault.Refuse(`%s can't merge: the gate did not pass. See why with "sluice gate %[1]s"`, v.Task)
+	}
+	step, next := failed[0], fmt.Sprintf(`See "sluice gate %s"`, v.Task)
+	switch {
+	case step.Name == mergegate.StepOwnership && len(step.Paths) > 0:
+		next = fmt.Sprintf(`Allow it with "sluice grant %s %s", or drop it with "sluice drop %[1]s %[3]s"`, v.Task, ownership.Literal(step.Paths[0]), step.Paths[0])
+	case step.Name == mergegate.StepConflicts:
+		next = fmt.Sprintf(`Hand the conflict to its agent with "sluice sync %s"`, v.Task)
+	}
+	return fault.Refuse("%s can't merge: %s. %s.", v.Task, strings.TrimSuffix(step.Detail, "."), next)
+}
+
+// returnFromQueue takes a task that was ready, and fails on the base as it is
+// now, back to its agent or to the inbox.
+func (s *supervisor) returnFromQueue(t *task, a *approval, verdict mergegate.Verdict) {
+	failed := failures(verdict, mergegate.StepReview)
+	s.locked(func() {
+		if len(failed) > 0 && agentsFault(failed, len(t.Stale()) > 0) && (a.behind || t.Verified() && t.Handoff.Stage == fleet.Verified) {
+			s.sendBackLocked(t, "Your work fails on the base as it is now, with other tasks' work in it.\n"+t.life.mask(describeSteps(failed)))
+		}
+	})
+}
+
+// move makes a change of the base, journalled so that a crash in it is recovered.
+func (s *supervisor) move(m fleet.Move) error {
+	s.moving.Lock()
+	defer s.moving.Unlock()
+	if err := s.finishMove(); err != nil {
+		return err
+	}
+	var stale error
+	s.locked(func() {
+		if n := len(s.fleet.Landings); m.Step.Undo && (n == 0 || s.fleet.Landings[n-1] != m.Landing) {
+			stale = fault.Refuse("another landing came first, so nothing was undone. Look again")
+		} else if !m.Step.Undo {
+			stale = s.tasks[m.Landing.Task].checkOpen()
+		}
+	})
+	if err := cmp.Or(stale, s.ctx.Err()); err != nil {
+		return err
+	}
+	if err := s.commitDurably(m.Landing.Task, &fleet.Moving{Move: m}); err != nil {
+		return err
+	}
+	err := s.gate.Land(s.ctx, m.Step)
+	landed := err == nil
+	if err != nil && fault.KindOf(err) != fault.Refused && !errors.Is(err, mergegate.ErrBaseMoved) {
+		var unmended error
+		if landed, unmended = s.gate.Recover(s.ctx, m.Step); unmended != nil {
+			return errors.Join(err, unmended)
+		}
+	}
+	s.endMove(m, landed)
+	if landed {
+		return nil
+	}
+	return err
+}
+
+// finishMove settles a move that was cut off. The caller holds s.moving.
+func (s *supervisor) finishMove() error {
+	var m *fleet.Move
+	s.locked(func() { m = s.fleet.Move })
+	if m == nil {
+		return nil
+	}
+	landed, err := s.gate.Recover(s.ctx, m.Step)
+	if err != nil {
+		return fmt.Errorf("a landing of %s was cut off, and can't be put right: %w", m.Landing.Task, err)
+	}
+	s.endMove(*m, landed)
+	return nil
+}
+
+func (s *supervisor) endMove(m fleet.Move, made bool) {
+	if made {
+		s.record(m.Landing.Task, m.Made())
+	} else {
+		s.record(m.Landing.Task, &fleet.MoveAbandoned{})
+	}
+}
+
+// cleanUp stops a task whose work is delivered and removes its worktree,
+// unless that holds anything newer than the delivered tree.
+func (s *supervisor) cleanUp(t *task, delivered worktree.OID) error {
+	release := s.seize(t, "its work is delivered")
+	defer release()
+	if state := s.stored(t); state.Closed() || state.Landed && !state.Closing || !state.Landed && !state.Spec.ReadOnly {
+		return nil // discarded or undone meanwhile
+	}
+	snapshot, err := s.save(t)
+	if err != nil || snapshot.Tree != delivered {
+		s.record(t.name, &fleet.Finished{Kept: true})
+		return err
+	}
+	tree, err := s.tree(s.ctx, t)
+	if err == nil {
+		err = s.removeTree(t, tree)
+	}
+	s.record(t.name, &fleet.Finished{})
+	return err
+}

@@ -1,0 +1,209 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"sluice/fault"
+	"sluice/supervisor/fleet"
+	"sluice/worktree"
+)
+
+// place returns a task's worktree, and makes it at the first start.
+func (s *supervisor) place(ctx context.Context, t *task) (tree *worktree.Tree, err error) {
+	t.working.Lock()
+	defer t.working.Unlock()
+	fingerprinted := make(chan struct{})
+	go func() {
+		defer close(fingerprinted)
+		// Without it the gate only lacks one warning.
+		checkout, _ := s.repo.Fingerprint(ctx)
+		s.locked(func() {
+			if t.checkout == nil {
+				t.checkout = checkout
+			}
+		})
+	}()
+	defer func() { <-fingerprinted }()
+
+	state := s.stored(t)
+	if state.Dir != "" {
+		return s.repair(ctx, t)
+	}
+	placed := &fleet.Placed{Since: state.Since}
+	briefed := &fleet.Briefed{On: state.BriefedOn}
+	if state.Origin.Commit != "" {
+		placed.Head = state.Origin.Head
+		tree, err = s.repo.Restore(ctx, s.home.Worktree(t.name), t.name, state.Origin)
+	} else if placed.Head, placed.Since, briefed.On, err = s.startingPoint(ctx, t); err == nil {
+		tree, err = s.repo.Add(ctx, s.home.Worktree(t.name), t.name, placed.Head)
+	}
+	if err != nil {
+		return nil, err
+	}
+	placed.Dir, placed.Branch = tree.Dir, tree.Branch
+	s.locked(func() {
+		s.recordLocked(t.name, placed, briefed)
+		s.watchLocked(t)
+	})
+	return tree, nil
+}
+
+// startingPoint returns the commit that a task's branch starts at, where its
+// own work begins if that is not on the base, and the base that it holds.
+func (s *supervisor) startingPoint(ctx context.Context, t *task) (head, since, base worktree.OID, err error) {
+	state := s.stored(t)
+	if head, base, err = s.stackTop(ctx, t); head != "" || err != nil {
+		return head, head, base, err
+	}
+	if base, err = s.repo.Tip(ctx, state.Base); err != nil || state.Spec.From == "" {
+		return base, "", base, err
+	}
+	head, err = s.repo.Resolve(ctx, state.Spec.From)
+	return head, "", base, err
+}
+
+// stackTop returns the handed-off work that a chained task builds on, as one
+// commit, with the base that this work holds. It is empty if there is none.
+func (s *supervisor) stackTop(ctx context.Context, t *task) (top, base worktree.OID, err error) {
+	var lower []worktree.OID
+	var names []string
+	s.locked(func() {
+		for _, up := range s.fleet.Stack(t.Task) {
+			if up.Handoff != nil && up.Handoff.Snapshot != "" && !up.Closed() {
+				lower, names, base = append(lower, up.Handoff.Snapshot), append(names, up.Spec.Name), up.BriefedOn
+			}
+		}
+	})
+	if len(lower) == 0 {
+		return "", "", nil
+	}
+	if len(s.stored(t).Spec.After) > len(lower) {
+		// The rest of what it comes after is on the base by now.
+		if base, err = s.repo.Tip(ctx, s.stored(t).Base); err != nil {
+			return "", "", err
+		}
+		lower = append(lower, base)
+	}
+	top = lower[0]
+	for _, next := range lower[1:] {
+		merged, err := s.repo.Merge(ctx, top, next, "")
+		if err == nil && !merged.Clean {
+			err = fault.Refuse("can't build on %s, because of a conflict in %s. Land what it comes after first", strings.Join(names, " and "), strings.Join(merged.Conflicts, ", "))
+		}
+		if err == nil {
+			top, err = s.repo.Join(ctx, merged.Tree, top, next)
+		}
+		if err != nil {
+			return "", "", err
+		}
+	}
+	return top, base, nil
+}
+
+// removeTree takes away a stopped task's worktree. The caller holds t.working.
+func (s *supervisor) removeTree(t *task, tree *worktree.Tree) error {
+	s.locked(func() { s.unwatchLocked(t) })
+	t.looking.Lock()
+	defer t.looking.Unlock()
+	last, err := tree.Remove(s.ctx)
+	s.noteSnapshot(t, last)
+	if errors.Is(err, worktree.ErrLeftInPlace) {
+		s.record(t.name, &fleet.Noticed{Text: err.Error()})
+		return nil
+	}
+	return err
+}
+
+// restoreTree makes a closed task's worktree again. The caller holds t.working.
+func (s *supervisor) restoreTree(t *task) (*fleet.Placed, error) {
+	state := s.stored(t)
+	tree, err := s.repo.Restore(s.ctx, state.Dir, t.name, state.Snapshot)
+	if err != nil {
+		return nil, err
+	}
+	return &fleet.Placed{Dir: tree.Dir, Branch: tree.Branch, Since: state.Since}, nil
+}
+
+func (s *supervisor) discard(name string) error {
+	var t *task
+	err := s.with(name, func(found *task) error {
+		t = found
+		t.cancelJudgments()
+		return t.checkOpen()
+	})
+	if err != nil {
+		return err
+	}
+	release := s.seize(t, "discarded")
+	defer release()
+	if s.stored(t).Dir == "" {
+		return s.commit(name, &fleet.Dropped{})
+	}
+	if _, err := s.save(t); err != nil {
+		return fmt.Errorf("%s was not discarded, because its work could not be snapshotted: %w", name, err)
+	}
+	tree, err := s.tree(s.ctx, t)
+	if err != nil {
+		return err
+	}
+	if err := s.commitDurably(name, &fleet.Dropped{}); err != nil {
+		return err
+	}
+	return s.removeTree(t, tree)
+}
+
+// seize stops a task and takes its worktree, which keeps it from starting again
+// until the result is called.
+func (s *supervisor) seize(t *task, reason string) (release func()) {
+	for {
+		var l *life
+		s.locked(func() { l = s.haltLocked(t, reason) })
+		if l != nil {
+			<-l.done
+		}
+		t.working.Lock()
+		s.locked(func() { l, t.seized = t.life, t.life == nil })
+		if l == nil {
+			return func() {
+				s.locked(func() { t.seized = false })
+				t.working.Unlock()
+			}
+		}
+		t.working.Unlock()
+	}
+}
+
+func (s *supervisor) restore(name string) error {
+	var t *task
+	if err := s.with(name, func(found *task) error { t = found; return nil }); err != nil {
+		return err
+	}
+	s.creating.Lock()
+	defer s.creating.Unlock()
+	t.working.Lock()
+	defer t.working.Unlock()
+	var err error
+	s.locked(func() {
+		if t.Phase != fleet.Discarded {
+			err = fault.Refuse("%s is %s, not discarded, so there is nothing to restore", name, t.State())
+		}
+	})
+	if err != nil {
+		return err
+	}
+	if s.stored(t).Dir == "" {
+		return s.commit(name, &fleet.Restored{})
+	}
+	placed, err := s.restoreTree(t)
+	if err != nil {
+		return err
+	}
+	s.locked(func() {
+		s.recordLocked(name, placed, &fleet.Restored{})
+		s.watchLocked(t)
+	})
+	return nil
+}

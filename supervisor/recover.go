@@ -1,0 +1,99 @@
+package supervisor
+
+import (
+	"time"
+
+	"sluice/supervisor/fleet"
+)
+
+// recover takes up the state that the last supervisor left. The holders have
+// ended its agents, so no process id in the journal is ever signalled.
+func (s *supervisor) recover() {
+	s.branch, _ = s.repo.CurrentBranch(s.ctx) // only shown, and only until there is a task
+	var orphans []*task
+	s.locked(func() {
+		// Nothing starts by itself until the base and the worktrees are put right.
+		s.leaving = true
+		for _, stored := range s.fleet.Tasks {
+			s.adoptLocked(stored)
+		}
+		for _, stored := range s.fleet.Tasks {
+			if !stored.Active() {
+				continue
+			}
+			// Its clock stopped when it was last heard of, not now.
+			at := stored.Ticking
+			if at.IsZero() {
+				at = s.nowLocked()
+			}
+			ended := &fleet.Ended{Crashed: true, Reason: "stopped when the supervisor died"}
+			s.applyLocked([]fleet.Record{{At: at, Task: stored.Spec.Name, Event: ended}})
+			if stored.Dir != "" {
+				orphans = append(orphans, s.tasks[stored.Spec.Name])
+			}
+		}
+	})
+	s.complain("", "recovery", s.finishMove())
+	for _, t := range orphans {
+		_, err := s.save(t)
+		s.complain(t.name, "the snapshot", err)
+	}
+	var closing []*task
+	s.locked(func() {
+		for _, t := range s.tasks {
+			if t.checkPlaced() == nil {
+				s.watchLocked(t)
+			}
+			if t.Closing {
+				closing = append(closing, t)
+			}
+		}
+	})
+	for _, t := range orphans {
+		s.complain(t.name, "reading the outbox", s.post.open(t))
+		s.post.collect(t)
+	}
+	for _, t := range closing {
+		delivered, err := s.repo.TreeOf(s.ctx, s.stored(t).Since)
+		if err == nil {
+			err = s.cleanUp(t, delivered)
+		}
+		s.complain(t.name, "cleaning up", err)
+	}
+	s.locked(func() {
+		s.leaving = false
+		for _, t := range s.tasks {
+			s.rebuffLocked(t)
+			s.advanceHandoffLocked(t)
+		}
+		s.settleLocked()
+		s.startLocked("", "pruning old snapshots", s.prune)
+	})
+}
+
+// prune drops old snapshots of tasks whose work is on the base.
+func (s *supervisor) prune() error {
+	var spare []string
+	var base string
+	s.locked(func() {
+		for _, t := range s.fleet.Tasks {
+			if t.Phase == fleet.Merged {
+				base = t.Base
+			} else {
+				spare = append(spare, t.Spec.Name)
+			}
+		}
+		if n := len(s.fleet.Landings); n > 0 {
+			spare = append(spare, s.fleet.Landings[n-1].Task) // undo needs it
+		}
+	})
+	if base == "" {
+		return nil
+	}
+	tip, gone := s.repo.Tip(s.ctx, base)
+	if gone == nil {
+		_, err := s.repo.Prune(s.ctx, tip, time.Now(), spare)
+		return err
+	}
+	return nil
+}

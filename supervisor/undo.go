@@ -1,0 +1,71 @@
+package supervisor
+
+import (
+	"errors"
+
+	"sluice/fault"
+	"sluice/mergegate"
+	"sluice/supervisor/api"
+	"sluice/supervisor/fleet"
+	"sluice/worktree"
+)
+
+func (s *supervisor) undo(c call, expected worktree.OID) (api.Undone, error) {
+	var last fleet.Landing
+	var t *task
+	s.locked(func() {
+		if n := len(s.fleet.Landings); n > 0 {
+			last = s.fleet.Landings[n-1]
+			t = s.tasks[last.Task]
+		}
+	})
+	undone := api.Undone{Landing: landing(last)}
+	switch {
+	case t == nil:
+		return undone, fault.Refuse("there is no landing to undo")
+	case expected != "" && expected != last.To:
+		return undone, fault.Refuse("the last landing is now that of %s, so nothing was undone. Look again", last.Task)
+	}
+	if err := s.until(c, func() bool { return !t.Closing }); err != nil {
+		return undone, err
+	}
+	t.working.Lock()
+	defer t.working.Unlock()
+	made := mergegate.Landing{Task: last.Task, Move: worktree.Move{Branch: last.Base, From: last.From, To: last.To}}
+	err := mergegate.ErrBaseMoved
+	for round := 0; round < rounds && errors.Is(err, mergegate.ErrBaseMoved); round++ {
+		var step mergegate.Landing
+		if step, err = s.gate.Undo(s.ctx, made, c.Env); err != nil {
+			return undone, err
+		}
+		if err = s.move(fleet.Move{Step: step, Landing: last}); step.Reverted {
+			undone.Revert = step.To
+		}
+	}
+	if err != nil {
+		return undone, err
+	}
+	if err := s.bringBack(t); err != nil {
+		return undone, err
+	}
+	_, err = s.look(s.ctx, t)
+	return undone, err
+}
+
+// bringBack gives a task whose landing was undone its worktree again, if that was removed.
+func (s *supervisor) bringBack(t *task) error {
+	var watched bool
+	s.locked(func() { watched = t.unwatch != nil })
+	if watched {
+		return nil
+	}
+	placed, err := s.restoreTree(t)
+	if err != nil {
+		return err
+	}
+	s.locked(func() {
+		s.recordLocked(t.name, placed)
+		s.watchLocked(t)
+	})
+	return nil
+}
