@@ -155,6 +155,13 @@ func (p *Plan) warnings(tasks []Task, variables []string) []string {
 	return warnings
 }
 
+// LooksSecret reports whether a variable's name is that of a credential.
+func LooksSecret(name string) bool {
+	return slices.ContainsFunc(strings.Split(strings.ToUpper(name), "_"), func(word string) bool {
+		return slices.Contains([]string{"TOKEN", "SECRET", "KEY", "APIKEY", "CREDENTIALS", "PASSWD", "PAT"}, word) || strings.HasSuffix(word, "PASSWORD")
+	})
+}
+
 // credentials picks the variables that look like secrets and reach every task.
 // A provider's key is left out when only its own CLI would get it.
 func (p *Plan) credentials(tasks []Task, variables []string) []string {
@@ -166,12 +173,9 @@ func (p *Plan) credentials(tasks []Task, variables []string) []string {
 	for _, variable := range variables {
 		name, _, _ := strings.Cut(variable, "=")
 		words := strings.Split(strings.ToUpper(name), "_")
-		secret := slices.ContainsFunc(words, func(word string) bool {
-			return slices.Contains([]string{"TOKEN", "SECRET", "KEY", "APIKEY", "CREDENTIALS", "PASSWD", "PAT"}, word) || strings.HasSuffix(word, "PASSWORD")
-		})
 		withheld := slices.ContainsFunc(tasks, func(t Task) bool { return p.drops(t, name) })
 		needless := slices.ContainsFunc(tasks, func(t Task) bool { return !slices.Contains(needed[t.Agent], words[0]) })
-		if secret && needless && !withheld {
+		if LooksSecret(name) && needless && !withheld {
 			found = append(found, name)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"sluice/fault"
 	"sluice/mergegate"
+	"sluice/plan"
 	"sluice/plan/handoff"
 	"sluice/supervisor/api"
 	"sluice/supervisor/fleet"
@@ -53,10 +54,15 @@ func (s *supervisor) judge(t *task, now sight, asked terms) *judgment {
 	j.cancel, j.done, j.err = cancel, ctx.Err() != nil, ctx.Err()
 	t.judging, t.judged = append(t.judging, j), j
 	submission, before := s.submissionLocked(t, now, asked), t.checkout
+	approved := s.fleet.Plan
 	s.startLocked(t.name, "the gate", func() error {
 		defer cancel()
 		var verdict mergegate.Verdict
 		err := s.survive(func() (err error) {
+			// Checks run the agent's code, so they don't get what env_drop keeps from it.
+			if submission.Env, err = approved.Environment(ctx, plan.Task{}, submission.Env); err != nil {
+				return err
+			}
 			if checkout, err := s.repo.Fingerprint(ctx); err == nil && before != nil {
 				submission.Outside = checkout.Since(before)
 			}
@@ -90,7 +96,7 @@ func (s *supervisor) submissionLocked(t *task, now sight, asked terms) mergegate
 	}
 	submission := mergegate.Submission{
 		Task: t.name, Base: t.Base, Snapshot: now.Snapshot, Since: now.Since, Rules: s.fleet.Rules(t.Task),
-		Setup: p.Setup, Checks: p.Checks, Contracts: p.Contracts, Env: p.Inherit(asked.env),
+		Setup: p.Setup, Checks: p.Checks, Contracts: p.Contracts, Env: asked.env,
 		Briefed: t.BriefedOn, StaleContracts: slices.Clone(t.Reworded), Review: s.reviewLocked(t),
 		Handoff: mergegate.Handoff{Missing: true}, Message: asked.message, Waiver: asked.waiver,
 	}

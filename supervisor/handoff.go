@@ -195,7 +195,9 @@ func (s *supervisor) stopping(ctx context.Context, t *task, lastMessage string) 
 // handedOffAlready keeps a closing summary from replacing a handoff that was just accepted.
 func (s *supervisor) handedOffAlready(ctx context.Context, t *task) (already bool) {
 	_, _ = s.look(ctx, t)
-	s.locked(func() { already = t.Verified() || t.Handoff != nil && t.Handoff.Stage == fleet.Checking && !t.Handoff.Stale })
+	s.locked(func() {
+		already = t.Verified() || t.Handoff != nil && t.Handoff.Stage == fleet.Checking && !t.Handoff.Stale
+	})
 	return already
 }
 

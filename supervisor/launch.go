@@ -129,7 +129,9 @@ func (s *supervisor) checkNames(tasks []plan.Task) (err error) {
 
 // foresee adds to the sheet what only the adapters know.
 func (p *prospect) foresee(t plan.Task, env []string) {
-	warn := func(format string, args ...any) { p.Sheet.Warnings = append(p.Sheet.Warnings, fmt.Sprintf(format, args...)) }
+	warn := func(format string, args ...any) {
+		p.Sheet.Warnings = append(p.Sheet.Warnings, fmt.Sprintf(format, args...))
+	}
 	cli, hooked := cliOf(t)
 	if hooked && cli.Setup != nil && !slices.Contains(p.setups, cli.Setup) && !cli.Setup.Done(env) {
 		p.setups, p.Unapproved = append(p.setups, cli.Setup), true
@@ -148,7 +150,7 @@ func (p *prospect) foresee(t plan.Task, env []string) {
 
 func (s *supervisor) startable(p *plan.Plan, c call) []string {
 	var found []string
-	for _, name := range slices.Concat([]string{p.Defaults.Agent}, plan.BuiltInAgents(), slices.Sorted(maps.Keys(p.Agents))) {
+	for _, name := range slices.Concat([]string{p.Defaults.Agent}, agent.Names(), slices.Sorted(maps.Keys(p.Agents))) {
 		spec := plan.Task{Agent: name, Command: p.Agents[name].Command}
 		if !slices.Contains(found, name) && s.checkProgram(spec, c.Prefix, c.Env) == nil {
 			found = append(found, name)

@@ -48,11 +48,11 @@ type supervisor struct {
 	gate   *mergegate.Gate
 	post   *post
 	jobs   sync.WaitGroup
-	page []byte // the status page as last written
+	page   []byte // the status page as last written
 
-	creating sync.Mutex // one launch is checked and created at a time
-	moving   sync.Mutex // the base moves for one landing or undo at a time
-	scanning sync.Mutex // the radar runs once at a time
+	creating  sync.Mutex // one launch is checked and created at a time
+	moving    sync.Mutex // the base moves for one landing or undo at a time
+	scanning  sync.Mutex // the radar runs once at a time
 	answering sync.Mutex // an item is answered once
 
 	mu        sync.Mutex

@@ -32,17 +32,17 @@ type task struct {
 	life    *life  // its present run, from setup to exit
 	opening string // the message to start its next run with
 	askers  map[int]chan<- fleet.Choice
-	seized bool // its worktree is being removed
+	seized  bool // its worktree is being removed
 
 	unwatch  context.CancelFunc
 	sight    sight
 	touched  []api.Touch
 	bad      []string
-	told string // the change of contracts that its agent was last told of
-	blind string // why the last look failed
+	told     string              // the change of contracts that its agent was last told of
+	blind    string              // why the last look failed
 	clashes  map[string][]string // by task: the paths that conflict with it
 	checkout worktree.Fingerprint
-	judging []*judgment // those under way
+	judging  []*judgment // those under way
 	judged   *judgment   // the latest, while it still holds
 }
 
@@ -170,7 +170,9 @@ func (s *supervisor) paneLocked(t *task) *session.Pane {
 	return t.pane
 }
 
-func (s *supervisor) screenFile(t *task) string { return filepath.Join(s.home.Scratch(t.name), "screen") }
+func (s *supervisor) screenFile(t *task) string {
+	return filepath.Join(s.home.Scratch(t.name), "screen")
+}
 
 func (s *supervisor) saveScreen(t *task, l *life) error {
 	var screen bytes.Buffer

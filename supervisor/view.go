@@ -98,7 +98,9 @@ func (s *supervisor) viewLocked() api.View {
 	return v
 }
 
-func landing(l fleet.Landing) api.Landing { return api.Landing{Task: l.Task, Base: l.Base, Commit: l.To} }
+func landing(l fleet.Landing) api.Landing {
+	return api.Landing{Task: l.Task, Base: l.Base, Commit: l.To}
+}
 
 // list copies a slice, so that none is null in JSON.
 func list[T any](items []T) []T { return append([]T{}, items...) }

@@ -15,16 +15,16 @@ import (
 // View is the supervisor's state as clients see it. Its text comes from agents
 // and files: print it through package plain.
 type View struct {
-	At      time.Time      `json:"at"`
-	Root    string         `json:"root"`
-	PlanFile string `json:"plan_file,omitempty"` // laid over sluice.toml in the plan in force
-	Base    string         `json:"base"`
-	Tasks   []Task         `json:"tasks"` // in the order of creation, closed ones too
-	Usage   Usage          `json:"usage"`
-	Budget  plan.Budget    `json:"budget"`
-	Inbox   []fleet.Item   `json:"inbox"` // most pressing first
-	Actions fleet.Actions  `json:"actions"`
-	Notices []fleet.Notice `json:"notices"` // the latest last
+	At       time.Time      `json:"at"`
+	Root     string         `json:"root"`
+	PlanFile string         `json:"plan_file,omitempty"` // laid over sluice.toml in the plan in force
+	Base     string         `json:"base"`
+	Tasks    []Task         `json:"tasks"` // in the order of creation, closed ones too
+	Usage    Usage          `json:"usage"`
+	Budget   plan.Budget    `json:"budget"`
+	Inbox    []fleet.Item   `json:"inbox"` // most pressing first
+	Actions  fleet.Actions  `json:"actions"`
+	Notices  []fleet.Notice `json:"notices"` // the latest last
 
 	Providers   []Provider         `json:"providers"` // those with an open breaker or a known usage window
 	Constraints []fleet.Constraint `json:"constraints"`

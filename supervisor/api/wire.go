@@ -42,9 +42,9 @@ type Request struct {
 
 // Caller is where a client stands. Agents that it starts inherit this.
 type Caller struct {
-	Env    []string `json:"env,omitempty"`
-	Checkout string `json:"checkout,omitempty"` // the top of its worktree
-	Prefix string   `json:"prefix,omitempty"` // its subfolder of the repository
+	Env      []string `json:"env,omitempty"`
+	Checkout string   `json:"checkout,omitempty"` // the top of its worktree
+	Prefix   string   `json:"prefix,omitempty"`   // its subfolder of the repository
 }
 
 // Reply is one line of an answer.

@@ -76,7 +76,9 @@ type HandedOff struct {
 	Stamp int64 `json:"stamp,omitempty"`
 }
 
-func (e *HandedOff) apply(_ *Fleet, t *Task, _ time.Time) { t.Handoff, t.Stamp = new(e.Handoff), e.Stamp }
+func (e *HandedOff) apply(_ *Fleet, t *Task, _ time.Time) {
+	t.Handoff, t.Stamp = new(e.Handoff), e.Stamp
+}
 
 func (e *HandedOff) String() string {
 	if e.Problem != "" {

@@ -25,7 +25,7 @@ type Landing struct {
 // one finishes it or finds that it never happened.
 type Move struct {
 	Step    mergegate.Landing `json:"step"`
-	Landing Landing `json:"landing"` // the one that it makes or takes back
+	Landing Landing           `json:"landing"` // the one that it makes or takes back
 }
 
 // Made returns the event of a move that has happened.

@@ -47,12 +47,12 @@ type Task struct {
 	Hooked   bool      `json:"hooked,omitempty"` // its CLI has an adapter with hooks
 	Port     int       `json:"port"`
 
-	Phase    State  `json:"phase"`
-	Reason   string `json:"reason,omitempty"` // why it stopped or failed
-	Crashed  bool   `json:"crashed,omitempty"`
-	Unstarted bool `json:"unstarted,omitempty"` // it failed before its agent ran
-	Launched bool   `json:"launched,omitempty"` // its agent has run at least once
-	Forced   bool   `json:"forced,omitempty"`   // the person said not to wait for what is upstream
+	Phase     State  `json:"phase"`
+	Reason    string `json:"reason,omitempty"` // why it stopped or failed
+	Crashed   bool   `json:"crashed,omitempty"`
+	Unstarted bool   `json:"unstarted,omitempty"` // it failed before its agent ran
+	Launched  bool   `json:"launched,omitempty"`  // its agent has run at least once
+	Forced    bool   `json:"forced,omitempty"`    // the person said not to wait for what is upstream
 
 	Dir       string            `json:"dir,omitempty"`
 	Branch    string            `json:"branch,omitempty"`
@@ -78,7 +78,7 @@ type Task struct {
 	Refiled   []string `json:"refiled,omitempty"`  // contracts whose files did
 
 	Handoff  *Handoff `json:"handoff,omitempty"`
-	Stamp int64 `json:"stamp,omitempty"` // when the handoff file that was read last had been written
+	Stamp    int64    `json:"stamp,omitempty"`    // when the handoff file that was read last had been written
 	Attempts int      `json:"attempts,omitempty"` // times sent back since it was last ready
 
 	Seen     map[string]worktree.OID `json:"seen,omitempty"`
