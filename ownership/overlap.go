@@ -1,53 +1,66 @@
 package ownership
 
 import (
+	"fmt"
 	"path"
 	"slices"
 	"strings"
 )
 
-// candidates bounds the witnesses tried for one pair of patterns.
-const candidates = 64
+// Bounds on a search.
+const (
+	MaxSteps   = 5_000_000 // over all of its calls
+	candidates = 64        // witnesses tried for one pair of patterns
+)
 
 // Area is a map prepared for many calls of Overlap.
 type Area struct{ area }
 
-// Neutral is what no task owns, whatever its map says.
-type Neutral struct {
-	paths  set
-	isFile func(string) bool
-}
-
 // Area prepares the map.
 func (m Map) Area() Area { return Area{m.compile()} }
 
-// NewNeutral takes the shared and protected patterns. isFile tells which paths
-// are files today, since nothing can lie under those.
-func NewNeutral(patterns []string, isFile func(path string) bool) Neutral {
-	return Neutral{compile(patterns), isFile}
+// Search looks for overlaps among the maps of one plan.
+type Search struct {
+	neutral set
+	isFile  func(string) bool
+	steps   int
 }
 
-// Overlap returns a path that both areas would own, if there is one.
-func Overlap(a, b Area, neutral Neutral) (witness string, found bool) {
+// NewSearch takes the patterns of what no task owns: shared and protected
+// paths. isFile tells which paths are files today, since nothing can lie under those.
+func NewSearch(neutral []string, isFile func(path string) bool) *Search {
+	return &Search{neutral: compile(neutral), isFile: isFile}
+}
+
+// Overlap returns a path that both areas would own, or "" if there is none.
+func (s *Search) Overlap(a, b Area) (witness string, err error) {
 	for _, x := range a.owns.globs {
 		for _, y := range b.owns.globs {
-			for _, w := range meet(x, y) {
-				if a.holds(w) && b.holds(w) && !neutral.holds(w) {
-					return w, true
+			for _, w := range s.meet(x, y) {
+				s.steps += len(a.except.wild) + len(b.except.wild) + len(s.neutral.wild)
+				if !a.except.match(w) && !b.except.match(w) && x.match(w) && y.match(w) && !s.exempt(w) {
+					return w, nil
 				}
+			}
+			if s.steps > MaxSteps {
+				return "", fmt.Errorf("comparing the maps ran past the limit of %d steps; use fewer wildcards", MaxSteps)
 			}
 		}
 	}
-	return "", false
+	return "", nil
 }
 
-func (n Neutral) holds(witness string) bool {
-	for dir := path.Dir(witness); dir != "." && dir != "/" && n.isFile != nil; dir = path.Dir(dir) {
-		if n.isFile(dir) {
+func (g glob) match(path string) bool {
+	return g.subtree == "" || set{globs: []glob{g}, wild: []glob{g}}.match(path) // a witness starts with any literal
+}
+
+func (s *Search) exempt(witness string) bool {
+	for dir := path.Dir(witness); dir != "." && dir != "/"; dir = path.Dir(dir) {
+		if s.isFile(dir) {
 			return true
 		}
 	}
-	return n.paths.match(witness)
+	return s.neutral.match(witness)
 }
 
 // looksLikeFile keeps "main.go" and "*.md" from meeting at "main.go/x.md".
@@ -58,12 +71,14 @@ func (g glob) looksLikeFile() bool {
 // meet lists paths that both globs match, one or two for each way of lining
 // them up. Wildcards are filled with names that an exception is unlikely to
 // single out.
-func meet(x, y glob) []string {
-	if len(x.segments) > 0 && len(y.segments) > 0 && apart(x.segments[0], y.segments[0]) {
-		return nil
+func (s *Search) meet(x, y glob) []string {
+	for i := 0; i < min(len(x.segments), len(y.segments)) && x.segments[i] != "**" && y.segments[i] != "**"; i++ {
+		if apart(x.segments[i], y.segments[i]) {
+			return nil
+		}
 	}
 	var walk func(i, j int) []string
-	walk = memoise(func(i, j int) []string {
+	walk = s.memoise(func(i, j int) []string {
 		a, b := x.segments[i:], y.segments[j:]
 		switch {
 		case len(a) == 0 && len(b) == 0:
@@ -71,7 +86,7 @@ func meet(x, y glob) []string {
 				return []string{"/file", "/any/zq", ""}
 			}
 			return []string{"", "/file", "/any/zq"}
-		case len(a) == 0 && !y.opens(x), len(b) == 0 && !x.opens(y):
+		case len(a) == 0 && !s.opens(y, x), len(b) == 0 && !s.opens(x, y):
 			return nil
 		}
 		// A glob that has run out goes on as **, for it covers its subtree.
@@ -93,11 +108,11 @@ func meet(x, y glob) []string {
 		case left == "**" && right == "**":
 			return append(found, join([]string{"any"}, found, "/")...)
 		case left == "**":
-			return append(found, join(meetNames("*", right), walk(i, nextJ), "/")...)
+			return append(found, join(s.meetNames("*", right), walk(i, nextJ), "/")...)
 		case right == "**":
-			return append(found, join(meetNames(left, "*"), walk(nextI, j), "/")...)
+			return append(found, join(s.meetNames(left, "*"), walk(nextI, j), "/")...)
 		}
-		if names := meetNames(left, right); len(names) > 0 {
+		if names := s.meetNames(left, right); len(names) > 0 {
 			return join(names, walk(nextI, nextJ), "/")
 		}
 		return nil
@@ -113,14 +128,26 @@ func meet(x, y glob) []string {
 
 // opens reports whether g may go on under what other names: that is no file
 // by its looks, or g spells it out as a folder.
-func (g glob) opens(other glob) bool {
+func (s *Search) opens(g, other glob) bool {
 	return !other.looksLikeFile() || slices.ContainsFunc(g.segments, func(segment string) bool {
-		return !strings.ContainsAny(segment, "*?") && len(meetNames(segment, other.segments[len(other.segments)-1])) > 0
+		return !strings.ContainsAny(segment, "*?") && len(s.meetNames(segment, other.segments[len(other.segments)-1])) > 0
 	})
 }
 
+// apart tells cheaply of most names that can't meet: they differ in a first or last byte.
 func apart(a, b string) bool {
-	return a != b && !strings.ContainsAny(a, `*?\`) && !strings.ContainsAny(b, `*?\`)
+	wild := func(c byte) bool { return c == '*' || c == '?' || c == '\\' }
+	for i := 0; i < min(len(a), len(b)) && !wild(a[i]) && !wild(b[i]); i++ {
+		if a[i] != b[i] {
+			return true
+		}
+	}
+	for i := 1; i <= min(len(a), len(b)) && !wild(a[len(a)-i]) && !wild(b[len(b)-i]); i++ {
+		if a[len(a)-i] != b[len(b)-i] {
+			return true
+		}
+	}
+	return false
 }
 
 // The wildcards, among a name's runes.
@@ -151,13 +178,13 @@ func tokens(name string) []rune {
 }
 
 // meetNames is meet for one segment.
-func meetNames(left, right string) []string {
+func (s *Search) meetNames(left, right string) []string {
 	if apart(left, right) {
 		return nil
 	}
 	a, b := tokens(left), tokens(right)
 	var walk func(i, j int) []string
-	walk = memoise(func(i, j int) []string {
+	walk = s.memoise(func(i, j int) []string {
 		emit := func(r rune, i, j int) []string {
 			switch r {
 			case end:
@@ -203,14 +230,14 @@ func join(heads, tails []string, lead string) []string {
 }
 
 // memoise also drops repeats and caps each list, which keeps a walk polynomial.
-func memoise(step func(i, j int) []string) func(i, j int) []string {
+func (s *Search) memoise(step func(i, j int) []string) func(i, j int) []string {
 	known := map[[2]int][]string{}
 	return func(i, j int) []string {
 		found, ok := known[[2]int{i, j}]
-		if !ok {
-			for _, s := range step(i, j) {
-				if len(found) < candidates && !slices.Contains(found, s) {
-					found = append(found, s)
+		if s.steps++; !ok && s.steps <= MaxSteps {
+			for _, text := range step(i, j) {
+				if s.steps += 1 + len(text)/8; len(found) < candidates && !slices.Contains(found, text) {
+					found = append(found, text)
 				}
 			}
 			known[[2]int{i, j}] = found

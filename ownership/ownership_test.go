@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"pgregory.net/rapid"
 )
@@ -87,7 +88,7 @@ func TestFirstVerdictWins(t *testing.T) {
 }
 
 func TestOverlap(t *testing.T) {
-	neutral := NewNeutral([]string{"go.sum", "gen/"}, func(path string) bool { return path == "Makefile" })
+	search := NewSearch([]string{"go.sum", "gen/"}, func(path string) bool { return path == "Makefile" })
 	for _, c := range []struct{ a, except, b, want string }{
 		{"server/invites/", "", "server/*/api.go", "server/invites/api.go"},
 		{"server/", "", "server/a.go", "server/a.go"},
@@ -107,12 +108,14 @@ func TestOverlap(t *testing.T) {
 		{"gen/a/", "", "gen/", ""},
 	} {
 		a, b := Map{Owns: []string{c.a}, Except: strings.Fields(c.except)}.Area(), Map{Owns: []string{c.b}}.Area()
-		got, _ := Overlap(a, b, neutral)
-		if _, back := Overlap(b, a, neutral); got != c.want || back != (c.want != "") {
-			t.Errorf("%s except %q with %s: got %q (reversed %v), want %q", c.a, c.except, c.b, got, back, c.want)
+		got, _ := search.Overlap(a, b)
+		if back, _ := search.Overlap(b, a); got != c.want || (back == "") != (c.want == "") {
+			t.Errorf("%s except %q with %s: got %q (reversed %q), want %q", c.a, c.except, c.b, got, back, c.want)
 		}
 	}
 }
+
+func noFiles(string) bool { return false }
 
 func TestOverlapAgreesWithBruteForce(t *testing.T) {
 	names := []string{"a", "b", "ab", "ba", "c"}
@@ -130,8 +133,11 @@ func TestOverlapAgreesWithBruteForce(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		a := Map{Owns: []string{pattern.Draw(t, "a")}, Except: rapid.SliceOfN(rapid.SampledFrom(paths), 0, 2).Draw(t, "except")}.Area()
 		b := Map{Owns: []string{pattern.Draw(t, "b")}}.Area()
-		if _, found := Overlap(a, b, Neutral{}); found {
-			return // Overlap returns only a witness that both hold
+		if witness, err := NewSearch(nil, noFiles).Overlap(a, b); witness != "" {
+			if err != nil || !a.holds(witness) || !b.holds(witness) {
+				t.Fatalf("a false witness: %s, %v", witness, err)
+			}
+			return
 		}
 		for _, path := range paths {
 			if a.holds(path) && b.holds(path) {
@@ -146,7 +152,10 @@ func FuzzPatterns(f *testing.F) {
 		f.Add(seed, "a/**")
 	}
 	f.Fuzz(func(t *testing.T, text, other string) {
-		Overlap(Map{Owns: []string{text}}.Area(), Map{Owns: []string{other}}.Area(), Neutral{})
+		if w, _ := NewSearch(nil, noFiles).Overlap(Map{Owns: []string{text}}.Area(), Map{Owns: []string{other}}.Area()); w != "" && utf8.ValidString(text+other) &&
+			(!Match([]string{text}, w) || !Match([]string{other}, w)) {
+			t.Errorf("a false witness: %q", w)
+		}
 		Anchors(text)
 		path := "f" + strings.ReplaceAll(text, "/", "_")
 		if len(path) < 1000 && (!Match([]string{Literal(path)}, path) || Match([]string{Literal(path)}, "x/"+path+"x")) {

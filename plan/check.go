@@ -276,6 +276,16 @@ func (r *reading) checkTask(task Task, at func(key string) place) {
 
 // checkSettings checks the keys that a task shares with [defaults].
 func (r *reading) checkSettings(task Task, at func(key string) place) {
+	for key, n := range map[string]int{
+		"accept": len(task.Accept), "inputs": len(task.Inputs), "after": len(task.After), "args": len(task.Args), "command": len(task.Command),
+		"env": len(task.Env), "env_from": len(task.EnvFrom), "env_drop": len(task.EnvDrop), "expects": len(task.Expects),
+	} {
+		if n > MaxEntries {
+			r.add(at(key), "%s is past the limit of %d entries.", key, MaxEntries)
+			r.closed = true
+			return
+		}
+	}
 	switch {
 	case len(task.Command) == 0:
 		oneOf(&r.problems, at("agent"), "agent", task.Agent, r.agentNames()...)
@@ -344,12 +354,12 @@ func (r *reading) withinPatternLimit(at place, lists ...[]string) bool {
 	return true
 }
 
-func (r *reading) checkPatternCount() {
+func (r *reading) checkPatternCount() bool {
 	lists := [][]string{r.Shared, r.reserved()}
 	for _, task := range r.Tasks {
 		lists = append(lists, task.Owns, task.Except)
 	}
-	r.withinPatternLimit(cmp.Or(r.key("task"), r.key("protect"), r.key("shared")), lists...)
+	return r.withinPatternLimit(cmp.Or(r.key("task"), r.key("protect"), r.key("shared")), lists...)
 }
 
 // checkOrder checks that after names real tasks and goes round no cycle.

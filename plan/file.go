@@ -35,6 +35,7 @@ type file struct {
 	text    []byte
 	offsets map[string]int // by dotted path, with list positions: "task.2.owns.0"
 	counts  map[string]int // entries so far in each [[list]]
+	values  int
 	report  *problems
 }
 
@@ -140,7 +141,8 @@ func (f *file) index(root reflect.Type) {
 }
 
 func (f *file) note(at place, offset int) {
-	if f.offsets[at.key] = offset; len(f.offsets) > MaxValues {
+	f.offsets[at.key] = offset
+	if f.values++; f.values > MaxValues {
 		f.report.add(at, "the file is past the limit of %d values.", MaxValues)
 		f.report.closed = true
 	}

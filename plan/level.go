@@ -212,6 +212,9 @@ func (p *Plan) deniedCall(words []string, depth int) string {
 		}
 		// Options before a subcommand don't hide it: git -C dir push.
 		rest := words[start+1:]
+		if start > 0 {
+			rest = rest[:min(len(rest), 2*maxWrapped)]
+		}
 		for skip := 0; skip <= min(len(rest), maxWrapped); skip++ {
 			for _, program := range []string{word, path.Base(word)} {
 				if rule := p.denies("", strings.TrimSpace(program+" "+strings.Join(rest[skip:], " "))); rule != "" {

@@ -200,9 +200,15 @@ func (r *reading) finish(existing []string) (*Plan, error) {
 	if !r.key("review.evaluate").given() {
 		r.Review.Evaluate = r.Review.Agent != ""
 	}
+	if !r.checkPatternCount() {
+		return nil, r.err()
+	}
 	r.checkRules()
 	r.checkFiles()
 	for i, task := range r.Tasks {
+		if r.full() {
+			break
+		}
 		at := r.where["task/"+task.Name]
 		r.Tasks[i] = r.resolve(task, at)
 		r.checkTask(r.Tasks[i], func(key string) place {
@@ -213,8 +219,7 @@ func (r *reading) finish(existing []string) (*Plan, error) {
 		})
 	}
 	r.checkOrder(existing)
-	r.checkPatternCount()
-	if len(r.list) == 0 {
+	if len(r.list) == 0 && r.checkPatternCount() {
 		r.overlaps(r.Tasks, nil, func(task Task, message string) {
 			r.add(r.where["task/"+task.Name].at("owns"), "%s", message)
 		})

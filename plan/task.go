@@ -23,6 +23,7 @@ import (
 const (
 	MaxNameLength = 120 // bytes
 	MaxGoalSize   = 64 << 10
+	MaxEntries    = 200 // in one of its lists or tables, other than its map
 )
 
 // Resolve completes a task from the plan's defaults, and checks it.
@@ -106,7 +107,7 @@ func (p *Plan) overlaps(added, unmerged []Task, report func(Task, string)) {
 	all := slices.Concat(unmerged, added)
 	upstream := upstreams(all)
 	files := map[string]bool{}
-	neutral := ownership.NewNeutral(slices.Concat(p.Shared, p.reserved()), func(path string) bool {
+	search := ownership.NewSearch(slices.Concat(p.Shared, p.reserved()), func(path string) bool {
 		if _, known := files[path]; !known {
 			info, err := os.Lstat(filepath.Join(p.Sources.Root, path))
 			files[path] = err == nil && !info.IsDir()
@@ -124,7 +125,12 @@ func (p *Plan) overlaps(added, unmerged []Task, report func(Task, string)) {
 				task.Rivals != "" && task.Rivals == other.Rivals {
 				continue
 			}
-			if witness, found := ownership.Overlap(areas[j], areas[i], neutral); found {
+			witness, err := search.Overlap(areas[j], areas[i])
+			if err != nil {
+				report(task, err.Error()+".")
+				return
+			}
+			if witness != "" {
 				report(task, fmt.Sprintf("the maps of %s and %s overlap: both would own %s. Narrow one, list the path under shared, or start one after the other.",
 					other.Name, task.Name, plain.Line(witness)))
 				break
