@@ -17,7 +17,10 @@ type claude struct{}
 type claudeRun struct {
 	*run
 	meter *claudeMeter
-	began bool // guarded
+
+	// Guarded.
+	began   bool
+	signals bool // it reports its status to the terminal
 }
 
 func (claude) Start(launch Launch, gov Governor) (Run, error) {
@@ -117,7 +120,8 @@ func (r *claudeRun) stop(ctx context.Context, in claudeHook) ([]byte, error) {
 		}
 	}
 	reason, err := r.stopping(ctx, in.LastMessage)
-	if reason == "" {
+	// Only its own report knows whether a queued message starts another turn.
+	if reason == "" && r.holds(func() bool { return !r.signals }) {
 		r.doing(Idle, "")
 	}
 	return block(reason), err
@@ -141,6 +145,7 @@ func claudeFailure(class, message string) Failure {
 func (r *claudeRun) Signal(code int, payload string) {
 	// Before the hooks are up, "idle" may be a dialog that Enter would answer.
 	if code == statusCode && (strings.Contains(payload, "state=blocked") || r.holds(func() bool { return r.began })) {
+		r.update(func() { r.signals = true })
 		r.status(payload)
 	}
 }

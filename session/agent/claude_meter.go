@@ -1,14 +1,8 @@
 package agent
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
-	"crypto/subtle"
 	"encoding/json"
-	"fmt"
-	"net"
-	"net/http"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -16,11 +10,8 @@ import (
 	"time"
 )
 
-const (
-	secretHeader = "x-sluice-secret"
-	// usageLimit is how long a hook waits for the usage of the response that led to it.
-	usageLimit = 3 * time.Second
-)
+// usageLimit is how long a hook waits for the usage of the response that led to it.
+const usageLimit = 3 * time.Second
 
 // claudeMeter counts responses. Telemetry is exact, priced and prompt, but it
 // has one destination. Where the user or their company has taken that, the
@@ -63,77 +54,15 @@ func (m *claudeMeter) settle(ctx context.Context, main bool) {
 	m.update(func() { m.unsettled[main] = 0 })
 }
 
-// listen receives telemetry on loopback until the run ends. The secret keeps
-// other users of the machine from moving the counters.
-func (m *claudeMeter) listen() (endpoint, secret string, err error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", "", fmt.Errorf("listening for Claude Code's usage: %w", err)
-	}
-	secret = rand.Text()
-	server := &http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		if subtle.ConstantTimeCompare([]byte(req.Header.Get(secretHeader)), []byte(secret)) != 1 {
-			w.WriteHeader(http.StatusForbidden)
-			return
-		}
-		var batch otlpLogs
-		if err := json.NewDecoder(http.MaxBytesReader(w, req.Body, logLineLimit)).Decode(&batch); err != nil {
-			w.WriteHeader(http.StatusBadRequest)
-			return
-		}
-		m.readTelemetry(batch)
-		_, _ = w.Write([]byte("{}"))
-	})}
-	go func() { _ = server.Serve(listener) }()
-	context.AfterFunc(m.ctx, func() { _ = server.Close() })
-	return "http://" + listener.Addr().String() + "/v1/logs", secret, nil
-}
-
-type otlpLogs struct {
-	ResourceLogs []struct {
-		ScopeLogs []struct {
-			LogRecords []otlpRecord
-		}
-	}
-}
-
-type otlpRecord struct {
-	Attributes []struct {
-		Key   string
-		Value struct {
-			StringValue           string
-			IntValue, DoubleValue json.Number
-		}
-	}
-}
-
-func (m *claudeMeter) readTelemetry(batch otlpLogs) {
+func (m *claudeMeter) readTelemetry(fields attributes) {
 	m.update(func() { m.telemetry = true })
-	for _, resource := range batch.ResourceLogs {
-		for _, scope := range resource.ScopeLogs {
-			for _, record := range scope.LogRecords {
-				m.readRecord(record)
-			}
-		}
-	}
-}
-
-func (m *claudeMeter) readRecord(record otlpRecord) {
-	fields := map[string]string{}
-	for _, a := range record.Attributes {
-		fields[a.Key] = cmp.Or(a.Value.StringValue, a.Value.IntValue.String(), a.Value.DoubleValue.String())
-	}
 	if fields["event.name"] != "api_request" {
 		return
-	}
-	tokens := func(name string) int64 {
-		n, _ := strconv.ParseInt(fields[name+"_tokens"], 10, 64)
-		return n
 	}
 	source := fields["query_source"]
 	response := Response{
 		Model: fields["model"], Turn: strings.HasPrefix(source, "repl_main_thread"),
-		Input: tokens("input"), CacheRead: tokens("cache_read"), CacheWrite: tokens("cache_creation"), Output: tokens("output"),
+		Input: fields.number("input_tokens"), CacheRead: fields.number("cache_read_tokens"), CacheWrite: fields.number("cache_creation_tokens"), Output: fields.number("output_tokens"),
 	}
 	if usd, err := strconv.ParseFloat(fields["cost_usd"], 64); err == nil {
 		response.USD = &usd

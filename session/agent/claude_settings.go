@@ -63,14 +63,14 @@ func (r *claudeRun) configure() (string, error) {
 
 	enabled := slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(theirEnv["CLAUDE_CODE_ENABLE_TELEMETRY"]))
 	if !enabled || cmp.Or(theirEnv["OTEL_LOGS_EXPORTER"], "none") == "none" {
-		endpoint, secret, err := r.meter.listen()
+		endpoint, header, err := receiveTelemetry(r.ctx, r.meter.readTelemetry)
 		if err != nil {
 			return "", err
 		}
-		r.env = append(r.env, "OTEL_EXPORTER_OTLP_LOGS_HEADERS="+secretHeader+"="+secret)
+		r.env = append(r.env, "OTEL_EXPORTER_OTLP_LOGS_HEADERS="+header)
 		maps.Copy(settings.Env, map[string]string{
 			"CLAUDE_CODE_ENABLE_TELEMETRY": "1", "OTEL_LOGS_EXPORTER": "otlp", "OTEL_LOGS_EXPORT_INTERVAL": "10",
-			"OTEL_EXPORTER_OTLP_LOGS_PROTOCOL": "http/json", "OTEL_EXPORTER_OTLP_LOGS_ENDPOINT": endpoint,
+			"OTEL_EXPORTER_OTLP_LOGS_PROTOCOL": "http/json", "OTEL_EXPORTER_OTLP_LOGS_ENDPOINT": endpoint + "/v1/logs",
 			"OTEL_EXPORTER_OTLP_LOGS_COMPRESSION": "none",
 		})
 		if !enabled {

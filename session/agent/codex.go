@@ -192,7 +192,12 @@ func (r *codexRun) Signal(code int, payload string) {
 
 func (r *codexRun) Send(ctx context.Context, pty io.Writer, text string) error {
 	return r.deliver(ctx, text, func(message string) error {
-		return r.submit(ctx, pty, 50*time.Millisecond, message, cutDraft(), paste(message))
+		busy := r.is(Working)
+		err := r.submit(ctx, pty, 50*time.Millisecond, message, cutDraft(), paste(message))
+		if err == nil && busy {
+			return errQueued
+		}
+		return err
 	})
 }
 

@@ -28,7 +28,8 @@ type geminiRun struct {
 	sessions   []string
 	unanswered [sha256.Size]byte // the latest request, until any response arrives
 	failed     bool              // an API error ended this turn
-	calls      []ToolCall        // of the latest response
+	calls      []ToolCall        // the latest ones
+	lastError  Failure           // as telemetry told it
 }
 
 func (gemini) Start(launch Launch, gov Governor) (Run, error) {
@@ -42,10 +43,14 @@ func (gemini) Start(launch Launch, gov Governor) (Run, error) {
 		[]string{"gemini", "--include-directories", launch.Outbox, "--include-directories", filepath.Dir(launch.Brief)},
 		option("--approval-mode", modes[launch.Mode]), option("--model", launch.Model),
 		option("--resume", launch.Conversation), launch.Args)
-	if launch.Prompt != "" {
+	if launch.Prompt != "" && launch.Conversation == "" {
 		r.argv = append(r.argv, "--prompt-interactive="+asMessage(launch.Prompt))
 	}
 	r.env = append(slices.Clone(launch.Env), trust, geminiHookVariable+"="+launch.Sluice)
+	if err := r.listen(); err != nil {
+		r.end()
+		return nil, err
+	}
 	r.chats.find, r.chats.line = r.findChats, r.readChat
 	go r.chats.follow(r.ctx)
 	return r, nil
@@ -54,6 +59,7 @@ func (gemini) Start(launch Launch, gov Governor) (Run, error) {
 type geminiHook struct {
 	hookInput
 	Request  json.RawMessage `json:"llm_request"`
+	Source   string          `json:"source"`
 	Answer   string          `json:"prompt_response"`
 	Response struct {
 		Error   json.RawMessage
@@ -85,6 +91,8 @@ func (r *geminiRun) Hook(ctx context.Context, event string, payload []byte) ([]b
 	case "SessionStart":
 		if r.launch.Prompt == "" {
 			go r.idleUnlessTold()
+		} else if in.Source == "resume" {
+			go r.resume()
 		}
 	case "BeforeAgent":
 		r.update(func() { r.failed, r.unanswered = false, [sha256.Size]byte{} })
@@ -112,16 +120,28 @@ func (r *geminiRun) Hook(ctx context.Context, event string, payload []byte) ([]b
 	return nil, nil
 }
 
+// resume types the first message of a resumed conversation. Given on the command
+// line, it would go to the model before the history has loaded.
+func (r *geminiRun) resume() {
+	if r.await(r.ctx, 2*time.Second, func() bool { return r.prompts > 0 }) {
+		return
+	}
+	r.update(func() { r.activity = Idle }) // untold, for it is about to work
+	_ = r.Send(r.ctx, r.launch.Keyboard, r.launch.Prompt)
+}
+
 // beforeModel also stands in for a retry limit, which can't be set for one run.
 // The same request again, with no response in between, is a retry: it is
 // reported as the failure that it follows, and not sent.
 func (r *geminiRun) beforeModel(ctx context.Context, request [sha256.Size]byte) ([]byte, error) {
+	var cause Failure
 	if r.holds(func() bool {
 		retry := r.unanswered == request
 		r.unanswered, r.failed = request, r.failed || retry
+		cause, r.lastError = r.lastError, Failure{}
 		return retry
 	}) {
-		r.gov.Failed(Failure{Server, "A request failed with a rate limit or a server error; Gemini CLI doesn't say which."})
+		r.gov.Failed(cmp.Or(cause, Failure{Server, "A request failed, and Gemini CLI doesn't say why."}))
 		return []byte(`{"continue":false,"stopReason":"The request failed. Sluice will try again."}`), nil
 	}
 	return nil, r.gov.Proceed(ctx)
@@ -187,47 +207,6 @@ func (r *geminiRun) Send(ctx context.Context, pty io.Writer, text string) error 
 func (r *geminiRun) Close() {
 	r.chats.read()
 	r.end()
-}
-
-// findChats goes by the conversation's id, because on resume the hooks name a file that doesn't exist.
-func (r *geminiRun) findChats() (paths []string) {
-	var dir string
-	var sessions []string
-	if r.holds(func() bool { dir, sessions = r.chatDir, r.sessions; return dir == "" }) {
-		return nil
-	}
-	all := logsIn(dir)
-	for _, session := range sessions {
-		for _, path := range all {
-			if strings.HasSuffix(path, fmt.Sprintf("-%.8s.jsonl", session)) {
-				paths = append(paths, path)
-			}
-		}
-		paths = append(paths, logsIn(filepath.Join(dir, session))...)
-	}
-	return paths
-}
-
-func (r *geminiRun) readChat(path string, line []byte) {
-	var entry struct {
-		ID, Type, Model string
-		Timestamp       time.Time
-		Content         json.RawMessage
-		// Input includes what was cached; output excludes the thoughts.
-		Tokens *struct{ Input, Cached, Tool, Output, Thoughts int64 }
-	}
-	if json.Unmarshal(line, &entry) != nil {
-		return
-	}
-	if t := entry.Tokens; t != nil && r.counted.first(entry.ID, entry.Timestamp) {
-		main := strings.HasPrefix(filepath.Base(path), "session-")
-		r.update(func() { r.unanswered, r.calls = [sha256.Size]byte{}, r.calls[max(0, len(r.calls)-32):] })
-		r.gov.Spent(Response{entry.Model, main, t.Input - t.Cached + t.Tool, t.Cached, 0, t.Output + t.Thoughts, nil})
-	}
-	var text string
-	if entry.Type == "error" && json.Unmarshal(entry.Content, &text) == nil && strings.Contains(text, "API Error") && r.counted.first(entry.ID, entry.Timestamp) {
-		r.gov.Failed(failure(0, text))
-	}
 }
 
 // geminiReadOnly removes every other tool. Plan mode would not do: headless, the model may leave it.

@@ -24,6 +24,7 @@ var opencodePlugin string
 // opencodeSettings is what the plugin is told. Without Sluice it serves a headless call.
 type opencodeSettings struct {
 	Sluice       string                       `json:"sluice,omitempty"`
+	Dir          string                       `json:"dir,omitempty"`
 	Conversation string                       `json:"conversation,omitempty"`
 	Permission   map[string]map[string]string `json:"permission"`
 }
@@ -59,7 +60,7 @@ type opencodeRun struct {
 }
 
 func (opencode) Start(launch Launch, gov Governor) (Run, error) {
-	settings := opencodeSettings{Sluice: launch.Sluice, Permission: map[string]map[string]string{
+	settings := opencodeSettings{Sluice: launch.Sluice, Dir: launch.Dir, Permission: map[string]map[string]string{
 		"external_directory": {filepath.Join(launch.Outbox, "*"): "allow", filepath.Join(filepath.Dir(launch.Brief), "*"): "allow"},
 	}}
 	if !launch.Fork {

@@ -1,6 +1,7 @@
 // Sluice's plugin for OpenCode. It passes what happens to `sluice hook` and
 // carries out the answers; opencode.go says what they mean.
 import { spawn } from "node:child_process"
+import { realpathSync } from "node:fs"
 
 const settings = JSON.parse(process.env.SLUICE_OPENCODE)
 
@@ -25,18 +26,37 @@ const headless = {
   },
 }
 
+let current = settings.conversation
+
+// OpenCode doesn't wait for event handlers, so reports queue up to stay in order.
+let reported = Promise.resolve()
+const report = (event, payload) => (reported = reported.then(() => hook(event, payload)))
+
+// The client that plugins get lacks methods for the newer routes.
+const post = (client, url, body) => client._client.post({ url, body, headers: { "Content-Type": "application/json" } })
+
+// A fork is made in the folder of the conversation that it copies, where OpenCode
+// loads this plugin a second time. Left there, it would work in the other task's worktree.
+const elsewhere = (client) => ({
+  event: async ({ event: { type, properties } }) => {
+    if (type !== "session.created" || current) return
+    const sessionID = properties.info.id
+    const { error } = await post(client, "/experimental/control-plane/move-session", { sessionID, destination: { directory: settings.dir } })
+    if (!error) report("session", { session_id: (current = sessionID) })
+  },
+  "chat.params": async () => {
+    throw new Error("This conversation belongs to another folder. Start a new one with /new.")
+  },
+})
+
 export const Sluice = async ({ client, directory }) => {
   if (!settings.sluice) return headless
+  if (realpathSync(directory) !== realpathSync(settings.dir)) return elsewhere(client)
 
-  let current = settings.conversation
   let working = false
   const parents = new Map() // of subagents' sessions
   const models = new Map() // of the messages being written here, which leaves out a fork's copies
   const started = Date.now()
-
-  // OpenCode doesn't wait for event handlers, so reports queue up to stay in order.
-  let reported = Promise.resolve()
-  const report = (event, payload) => (reported = reported.then(() => hook(event, payload)))
 
   const send = (text) =>
     current
@@ -51,7 +71,7 @@ export const Sluice = async ({ client, directory }) => {
 
   const calls = new Map()
   let lastMessage = ""
-  let interrupted = false
+  let prompted = false // the turn under way began with a message, and nothing has cut it short
 
   const onPart = (part) => {
     const message = models.get(part.messageID)
@@ -73,12 +93,13 @@ export const Sluice = async ({ client, directory }) => {
   const onStatus = async (session, status) => {
     if (status.type === "retry") {
       // It would retry for ever. Ending the turn leaves that to Sluice.
-      interrupted = true
+      prompted = false
       await client.session.abort({ path: { id: current } })
       report("failed", { message: status.message })
     } else if (session === current && working !== (status.type === "busy")) {
       working = !working
-      if (working || interrupted) return report(working ? "working" : "idle")
+      if (working || !prompted) return report(working ? "working" : "idle")
+      prompted = false
       await reported
       const answer = await hook("stop", { last_assistant_message: lastMessage })
       if (answer?.reason) await send(answer.reason)
@@ -89,9 +110,7 @@ export const Sluice = async ({ client, directory }) => {
     const call = calls.get(asked.tool?.callID) ?? { tool_name: asked.permission, tool_input: { patterns: asked.patterns } }
     await report("blocked")
     const answer = await hook("permission", call)
-    if (!answer?.reply) return
-    // The client that plugins get has no method that carries a refusal's reason.
-    await client._client.post({ url: `/permission/${asked.id}/reply`, body: answer, headers: { "Content-Type": "application/json" } })
+    if (answer?.reply) await post(client, `/permission/${asked.id}/reply`, answer)
   }
 
   return {
@@ -105,7 +124,7 @@ export const Sluice = async ({ client, directory }) => {
     "chat.message": async ({ sessionID }, { parts }) => {
       if (parents.has(sessionID)) return
       current = sessionID
-      interrupted = false
+      prompted = true
       await report("prompt", { session_id: sessionID, prompt: parts.find((part) => part.type === "text")?.text })
     },
     "chat.params": async () => {
@@ -137,7 +156,7 @@ export const Sluice = async ({ client, directory }) => {
         case "session.error":
           // After an overflow it compacts and goes on.
           if (sessionID !== current || error?.name === "ContextOverflowError") break
-          interrupted = true
+          prompted = false
           if (error?.name !== "MessageAbortedError")
             report("failed", { message: error?.data?.message, status: error?.name === "ProviderAuthError" ? 401 : error?.data?.statusCode })
           break

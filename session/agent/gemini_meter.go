@@ -1,0 +1,88 @@
+package agent
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// findChats goes by the conversation's id, because on resume the hooks name a file that doesn't exist.
+func (r *geminiRun) findChats() (paths []string) {
+	var dir string
+	var sessions []string
+	if r.holds(func() bool { dir, sessions = r.chatDir, r.sessions; return dir == "" }) {
+		return nil
+	}
+	all := logsIn(dir)
+	for _, session := range sessions {
+		for _, path := range all {
+			if strings.HasSuffix(path, fmt.Sprintf("-%.8s.jsonl", session)) {
+				paths = append(paths, path)
+			}
+		}
+		paths = append(paths, logsIn(filepath.Join(dir, session))...)
+	}
+	return paths
+}
+
+func (r *geminiRun) readChat(path string, line []byte) {
+	var entry struct {
+		ID, Type, Model string
+		Timestamp       time.Time
+		Content         json.RawMessage
+		Tokens          *geminiTokens
+	}
+	if json.Unmarshal(line, &entry) != nil {
+		return
+	}
+	if t := entry.Tokens; t != nil && r.counted.first(entry.ID, entry.Timestamp) {
+		main := strings.HasPrefix(filepath.Base(path), "session-")
+		r.update(func() { r.unanswered, r.calls = [sha256.Size]byte{}, r.calls[max(0, len(r.calls)-32):] })
+		r.gov.Spent(t.response(entry.Model, main))
+	}
+	var text string
+	if entry.Type == "error" && json.Unmarshal(entry.Content, &text) == nil && strings.Contains(text, "API Error") && r.counted.first(entry.ID, entry.Timestamp) {
+		r.gov.Failed(failure(0, text))
+	}
+}
+
+// listen takes Gemini CLI's telemetry unless the user has. Only that tells of the
+// requests outside the chat, compaction among them, and of errors that it will retry.
+func (r *geminiRun) listen() error {
+	var theirs struct{ Telemetry struct{ Enabled bool } }
+	for _, dir := range []string{geminiHome(r.env), filepath.Join(r.launch.Dir, ".gemini")} {
+		// It allows comments, so a file that we can't read may well enable telemetry.
+		if data := readSettings(filepath.Join(dir, "settings.json")); json.Unmarshal(data, &theirs) != nil && strings.Contains(string(data), `"telemetry"`) {
+			return nil
+		}
+	}
+	if theirs.Telemetry.Enabled || getenv(r.env, "GEMINI_TELEMETRY_ENABLED") != "" {
+		return nil
+	}
+	endpoint, header, err := receiveTelemetry(r.ctx, r.readTelemetry)
+	r.env = append(r.env, "GEMINI_TELEMETRY_ENABLED=true", "GEMINI_TELEMETRY_TARGET=local", "GEMINI_TELEMETRY_OUTFILE=",
+		"GEMINI_TELEMETRY_LOG_PROMPTS=false", "GEMINI_TELEMETRY_OTLP_PROTOCOL=http",
+		"GEMINI_TELEMETRY_OTLP_ENDPOINT="+endpoint, "GEMINI_TELEMETRY_OTLP_HEADERS="+header)
+	return err
+}
+
+func (r *geminiRun) readTelemetry(fields attributes) {
+	switch event := fields["event.name"]; {
+	case event == "gemini_cli.api_error":
+		r.update(func() { r.lastError = failure(int(fields.number("status_code")), fields["error"]) })
+	case event == "gemini_cli.api_response" && strings.HasPrefix(fields["role"], "utility"):
+		count := func(name string) int64 { return fields.number(name + "_token_count") }
+		tokens := geminiTokens{count("input"), count("cached_content"), count("tool"), count("output"), count("thoughts")}
+		r.gov.Spent(tokens.response(fields["model"], false))
+	}
+}
+
+// geminiTokens counts cached tokens within the input, and thoughts apart from the output.
+type geminiTokens struct{ Input, Cached, Tool, Output, Thoughts int64 }
+
+func (t geminiTokens) response(model string, turn bool) Response {
+	return Response{model, turn, t.Input - t.Cached + t.Tool, t.Cached, 0, t.Output + t.Thoughts, nil}
+}
