@@ -95,8 +95,7 @@ func (a *app) steps(verdict mergegate.Verdict) {
 		rows = append(rows, []string{mark.Icon() + " " + string(step.Name), mark.Style.Render(string(step.Status)), plain.Text(step.Detail)})
 		for _, run := range step.Runs {
 			if run.Status == mergegate.Fail && run.Output != "" {
-				lines := strings.Split(strings.TrimRight(run.Output, "\n"), "\n")
-				lines = append([]string{"$ " + run.Command}, lines[max(0, len(lines)-outputLines):]...)
+				lines := append([]string{"$ " + run.Command}, run.Excerpt(outputLines)...)
 				rows = append(rows, []string{"", "", plain.Text("│ " + strings.Join(lines, "\n│ "))})
 			}
 		}

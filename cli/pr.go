@@ -2,9 +2,13 @@ package cli
 
 import (
 	"context"
+	"fmt"
+	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"sluice/plain"
 	"sluice/supervisor/api"
 )
 
@@ -18,8 +22,15 @@ when its work reaches the base, squashed or not.`,
 		Args:              takes(1, 1),
 		ValidArgsFunction: taskNames(1),
 		RunE: supervised(func(ctx context.Context, c *api.Client, args []string) error {
+			push, err := api.Destination.Call(ctx, c, api.Named{Task: args[0]})
+			if err != nil {
+				return err
+			}
+			if warning := push.Warning(); warning != "" {
+				fmt.Fprintln(os.Stderr, plain.Line(warning)+".")
+			}
 			approvals := []api.Approval{{Task: args[0]}}
-			if err := a.approveWork(ctx, c, approvals, false, "Push %s and open a pull request?"); err != nil {
+			if err := a.approveWork(ctx, c, approvals, false, "Push %s to "+strings.ReplaceAll(push.Remote, "%", "%%")+" and open a pull request?"); err != nil {
 				return err
 			}
 			address, err := api.Propose.Call(ctx, c, approvals[0])

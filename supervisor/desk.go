@@ -1,8 +1,10 @@
 package supervisor
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"sluice/fault"
@@ -119,6 +121,9 @@ func (s *supervisor) comment(c call, req api.CommentRequest) error {
 		if remark.Removed {
 			text.WriteString(" (a line that you removed)")
 		}
+		if remark.Quote == "" && remark.Line > 0 && !remark.Removed {
+			remark.Quote = s.quote(c, t, remark)
+		}
 		if remark.Quote != "" {
 			text.WriteString("\n" + brief.Fence(clip(remark.Quote, 1000)))
 		}
@@ -128,6 +133,20 @@ func (s *supervisor) comment(c call, req api.CommentRequest) error {
 		return err
 	}
 	return s.sendBackByHand(c, t, text.String())
+}
+
+// quote returns the line that a remark is about, or nothing if the task has no such line.
+func (s *supervisor) quote(c call, t *task, remark api.Remark) string {
+	now, _ := s.look(c, t)
+	at := slices.IndexFunc(now.Changes, func(change worktree.Change) bool { return change.Path == remark.Path && !change.Binary })
+	if at < 0 {
+		return ""
+	}
+	content, _ := s.repo.Blob(c, now.Changes[at].NewBlob)
+	if lines := bytes.Split(content, []byte("\n")); remark.Line <= len(lines) {
+		return string(lines[remark.Line-1])
+	}
+	return ""
 }
 
 func (s *supervisor) sendBackStep(c call, req api.SendBackRequest) error {

@@ -167,7 +167,28 @@ func (s *supervisor) await(ctx context.Context, j *judgment, progress func(merge
 }
 
 func (s *supervisor) streamGate(c call, req api.Named, yield func(mergegate.Verdict) error) error {
-	t, err := s.placed(req.Task)
+	return s.streamJudgment(c, req.Task, yield, func(t *task, now sight) *judgment { return s.judge(t, now, terms{env: c.Env}) })
+}
+
+// streamVerdict spares whoever comes to read a failure the wait for it to happen again.
+func (s *supervisor) streamVerdict(c call, req api.Named, yield func(mergegate.Verdict) error) error {
+	failedRun := func(step mergegate.Step) bool { return len(step.Runs) > 0 }
+	return s.streamJudgment(c, req.Task, yield, func(t *task, now sight) (j *judgment) {
+		s.locked(func() {
+			if last := t.judged; last != nil && last.of.same(now) && last.grounds == s.groundsLocked(t) && last.err == nil &&
+				slices.ContainsFunc(last.verdict.With(mergegate.Fail), failedRun) {
+				j = last
+			}
+		})
+		if j == nil {
+			j = s.judge(t, now, terms{env: c.Env})
+		}
+		return j
+	})
+}
+
+func (s *supervisor) streamJudgment(c call, name string, yield func(mergegate.Verdict) error, pick func(*task, sight) *judgment) error {
+	t, err := s.placed(name)
 	if err != nil {
 		return err
 	}
@@ -175,7 +196,7 @@ func (s *supervisor) streamGate(c call, req api.Named, yield func(mergegate.Verd
 	if err != nil {
 		return err
 	}
-	verdict, err := s.await(c, s.judge(t, now, terms{env: c.Env}), yield)
+	verdict, err := s.await(c, pick(t, now), yield)
 	if fault.KindOf(err) == fault.Refused && len(verdict.Steps) > 0 {
 		return nil // the verdict has failed, and says where it was cut off
 	}

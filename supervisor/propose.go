@@ -6,27 +6,39 @@ import (
 	"sluice/supervisor/fleet"
 )
 
+func (s *supervisor) destination(c call, req api.Named) (push api.Push, err error) {
+	t, err := s.placed(req.Task)
+	if err != nil {
+		return push, err
+	}
+	state := s.stored(t)
+	push.Base, push.Branch = state.Base, state.Branch
+	if push.Remote, push.Unpushed, err = s.repo.Remote(c, push.Base); state.Proposal != nil {
+		push.Remote, push.Branch = state.Proposal.Remote, state.Proposal.Branch
+	}
+	return push, err
+}
+
 func (s *supervisor) propose(c call, req api.Approval) (string, error) {
 	t, err := s.placed(req.Task)
 	if err != nil {
 		return "", err
 	}
+	push, err := s.destination(c, api.Named{Task: req.Task})
+	if err != nil {
+		return "", err
+	}
 	asked := terms{message: req.Message, env: c.Env}
-	var proposal mergegate.Proposal
-	var base, text string
+	proposal := mergegate.Proposal{Remote: push.Remote, Branch: push.Branch}
+	var text string
 	s.locked(func() {
-		if base, proposal.Branch = t.Base, t.Branch; t.Proposal != nil {
+		if t.Proposal != nil {
 			proposal = t.Proposal.Proposal
 		}
 		if text = t.Spec.Goal; t.current() != nil {
 			text += "\n\n" + t.current().Markdown()
 		}
 	})
-	if proposal.Remote == "" {
-		if proposal.Remote, _, err = s.repo.Remote(c, base); err != nil {
-			return "", err
-		}
-	}
 	verdict, now, err := s.pass(t, req.Work, asked)
 	if err != nil {
 		return "", err

@@ -84,7 +84,7 @@ func agentsFault(failed []mergegate.Step, staleContract bool) bool {
 
 // describeSteps words what steps found, with the end of each failing command's output.
 func describeSteps(steps []mergegate.Step) string {
-	const tailLines = 40
+	const excerptLines = 40
 	var text strings.Builder
 	for _, step := range steps {
 		fmt.Fprintf(&text, "The gate's %s step: %s\n", step.Name, step.Detail)
@@ -92,10 +92,8 @@ func describeSteps(steps []mergegate.Step) string {
 			if run.Status != mergegate.Fail {
 				continue
 			}
-			lines := strings.Split(strings.TrimSpace(run.Output), "\n")
-			tail := strings.Join(lines[max(0, len(lines)-tailLines):], "\n")
-			tail = strings.ToValidUTF8(tail[max(0, len(tail)-4096):], "")
-			fmt.Fprintf(&text, "%s (%s) ended with:\n%s\n", run.Name, run.Command, brief.Fence(cmp.Or(tail, "(no output)")))
+			excerpt := strings.Join(run.Excerpt(excerptLines), "\n")
+			fmt.Fprintf(&text, "%s (%s) printed:\n%s\n", run.Name, run.Command, brief.Fence(cmp.Or(excerpt, "(no output)")))
 		}
 	}
 	return strings.TrimSpace(text.String())

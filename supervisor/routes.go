@@ -42,6 +42,7 @@ func (s *supervisor) routes() routes {
 	verb(r, api.Down, func(call, api.None) error { s.down(); return nil })
 
 	stream(r, api.Gate, person, s.streamGate)
+	stream(r, api.Verdict, person, s.streamVerdict)
 	verb(r, api.CancelGate, s.cancelGate)
 	verb(r, api.MarkSeen, s.markSeen)
 	verb(r, api.Looked, s.looked)
@@ -49,6 +50,7 @@ func (s *supervisor) routes() routes {
 	verb(r, api.SendBack, s.sendBackStep)
 	stream(r, api.Merge, person, s.merge)
 	method(r, api.Undo, person, s.undo)
+	method(r, api.Destination, person, s.destination)
 	method(r, api.Propose, person, s.propose)
 	return r
 }

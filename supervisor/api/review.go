@@ -1,7 +1,10 @@
 package api
 
 import (
+	"fmt"
+
 	"sluice/mergegate"
+	"sluice/plain"
 	"sluice/worktree"
 )
 
@@ -10,6 +13,9 @@ var (
 	// Gate judges a task's present work, and yields the verdict as it grows; the
 	// last one is final. Callers share one run, which goes on without them.
 	Gate = Stream[Named, mergegate.Verdict]{"gate"}
+	// Verdict is Gate, except that a check which has just failed on this work is
+	// shown as it failed, and is not run again.
+	Verdict = Stream[Named, mergegate.Verdict]{"verdict"}
 	// CancelGate cuts a task's run short. Its unfinished checks have failed.
 	CancelGate = Method[Named, None]{"cancel_gate"}
 	// Diff returns a task's present work for reading.
@@ -31,6 +37,8 @@ var (
 	Merge = Stream[MergeRequest, Outcome]{"merge"}
 	// Undo takes back the last landing. Given a commit, it refuses if that is not the last.
 	Undo = Method[worktree.OID, Undone]{"undo"}
+	// Destination says where Propose would push a task.
+	Destination = Method[Named, Push]{"destination"}
 	// Propose gates a task, pushes it and opens a pull request. It returns the address.
 	Propose = Method[Approval, string]{"propose"}
 )
@@ -128,4 +136,21 @@ type Undone struct {
 	Landing
 	// Revert is the commit that reverts it, or empty if the base went back.
 	Revert worktree.OID `json:"revert,omitempty"`
+}
+
+// Push is what a pull request would publish, and where.
+type Push struct {
+	Remote string `json:"remote"`
+	Branch string `json:"branch"`
+	Base   string `json:"base"`
+	// Unpushed counts the base's own commits that would go along.
+	Unpushed int `json:"unpushed"`
+}
+
+// Warning says what would be published besides the task, or nothing.
+func (p Push) Warning() string {
+	if p.Unpushed == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s has %s that %s lacks, which the pull request will hold too", p.Base, plain.Count(p.Unpushed, "commit"), p.Remote)
 }

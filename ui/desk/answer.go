@@ -194,7 +194,7 @@ func (g *gate) allow() tea.Cmd {
 	return request(g.Desk, api.Grant, grant, func(api.None) tea.Cmd {
 		g.touched = false
 		g.say("Allowed " + fewOf(paths) + ".")
-		return g.judge()
+		return g.judge(api.Verdict)
 	})
 }
 

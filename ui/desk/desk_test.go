@@ -18,7 +18,7 @@ import (
 )
 
 var (
-	gateCall  = api.Method[api.Named, mergegate.Verdict](api.Gate)
+	gateCall  = api.Method[api.Named, mergegate.Verdict](api.Verdict)
 	mergeCall = api.Method[api.MergeRequest, api.Outcome](api.Merge)
 )
 

@@ -33,9 +33,10 @@ type gate struct {
 	// expecting is set while the person changes the work themselves, in an editor or a shell.
 	expecting bool
 
-	verdict mergegate.Verdict
-	judging bool
-	runs    int
+	verdict  mergegate.Verdict
+	judging  bool
+	outdated bool // the supervisor has withdrawn the verdict
+	runs     int
 
 	whole, since *reader
 	narrowed     bool // since is shown
@@ -66,14 +67,14 @@ func (g *gate) named() api.Named { return api.Named{Task: g.task.Name} }
 
 func (g *gate) start() tea.Cmd { return g.reload() }
 
-func (g *gate) reload() tea.Cmd { return tea.Batch(g.fetch(true), g.judge()) }
+func (g *gate) reload() tea.Cmd { return tea.Batch(g.fetch(true), g.judge(api.Verdict)) }
 
-// judge runs the gate, or joins the run under way.
-func (g *gate) judge() tea.Cmd {
+// judge follows a run of the gate to its verdict.
+func (g *gate) judge(how api.Stream[api.Named, mergegate.Verdict]) tea.Cmd {
 	g.runs++
-	g.judging = true
+	g.judging, g.outdated = true, false
 	run := g.runs
-	return follow(g.ctx, g.Desk, api.Gate, g.named(), func(verdict mergegate.Verdict) tea.Cmd {
+	return follow(g.ctx, g.Desk, how, g.named(), func(verdict mergegate.Verdict) tea.Cmd {
 		if run == g.runs {
 			g.verdict, g.detail.lines = verdict, nil
 			g.annotate()
@@ -91,7 +92,7 @@ func (g *gate) judge() tea.Cmd {
 		if g.work != nil && g.work.Work != g.verdict.Work {
 			return g.fetch(false)
 		}
-		return nil
+		return g.keepUp()
 	})
 }
 
@@ -118,18 +119,22 @@ func (g *gate) observe(view api.View) tea.Cmd {
 		return g.close(task.Name + " is " + string(task.State))
 	}
 	g.annotate()
+	g.outdated = task.Gate == nil && (g.outdated || was.Gate != nil)
 	switch {
-	case g.work == nil:
-	case task.Work != was.Work && (task.Work != g.work.Work || g.newer != nil):
-		if g.expecting {
-			return g.reload()
-		}
-		return g.fetch(false)
-	case task.Gate == nil && was.Gate != nil && task.Work == g.work.Work && !g.judging:
-		// The base has moved, or the rules have.
-		return tea.Batch(g.fetch(false), g.judge())
+	case g.work == nil || task.Work == was.Work || task.Work == g.work.Work && g.newer == nil:
+		return g.keepUp()
+	case g.expecting:
+		return g.reload()
 	}
-	return nil
+	return g.fetch(false)
+}
+
+// keepUp judges the same work again after the base or the rules have changed.
+func (g *gate) keepUp() tea.Cmd {
+	if !g.outdated || g.judging || g.landing || g.work == nil || g.task.Work != g.work.Work {
+		return nil
+	}
+	return tea.Batch(g.fetch(false), g.judge(api.Verdict))
 }
 
 func (g *gate) reader() *reader {
@@ -161,7 +166,7 @@ func (g *gate) press(msg tea.KeyPressMsg) tea.Cmd {
 	case g.landing:
 		return g.navigate(msg)
 	case key.Matches(msg, k.again):
-		return g.reload()
+		return tea.Batch(g.fetch(true), g.judge(api.Gate))
 	case key.Matches(msg, k.shell):
 		g.expecting = true
 		return Shell(g.task.Worktree)
@@ -170,9 +175,9 @@ func (g *gate) press(msg tea.KeyPressMsg) tea.Cmd {
 	case key.Matches(msg, k.compare):
 		return g.compare()
 	case key.Matches(msg, k.merge):
-		return g.confirm(false)
+		return g.confirm(nil)
 	case key.Matches(msg, k.propose):
-		return g.confirm(true)
+		return request(g.Desk, api.Destination, g.named(), func(push api.Push) tea.Cmd { return g.confirm(&push) })
 	case key.Matches(msg, k.send):
 		return g.sendComments()
 	case key.Matches(msg, k.sendBack):

@@ -29,13 +29,14 @@ const (
 type confirmation struct {
 	gate            *gate
 	work            worktree.OID
-	propose, keep   bool
+	push            *api.Push // set for a pull request
+	keep            bool
 	message, waiver *field
 	drafted         string
 	entry           entry
 }
 
-func (g *gate) confirm(propose bool) tea.Cmd {
+func (g *gate) confirm(push *api.Push) tea.Cmd {
 	if g.newer != nil {
 		news := g.whatIsNew()
 		g.warn("Nothing has landed: the agent has changed " + news + " since you looked. Here is what is new.")
@@ -46,7 +47,7 @@ func (g *gate) confirm(propose bool) tea.Cmd {
 		return g.say("The work is not on screen yet.")
 	}
 	c := &confirmation{
-		gate: g, work: g.work.Work, propose: propose,
+		gate: g, work: g.work.Work, push: push,
 		message: newField(g.theme, g.work.Message, "the commit message"),
 		waiver:  newField(g.theme, "", "the reason, which the commit will record"),
 	}
@@ -69,7 +70,7 @@ func (g *gate) confirm(propose bool) tea.Cmd {
 // blocker returns a failed step that no reason can waive.
 func (c *confirmation) blocker() (mergegate.Step, bool) {
 	for _, step := range c.gate.failed() {
-		if step.Name != mergegate.StepChecks || c.propose {
+		if step.Name != mergegate.StepChecks || c.push != nil {
 			return step, true
 		}
 	}
@@ -83,7 +84,7 @@ func (c *confirmation) needsWaiver() bool {
 
 func (c *confirmation) entries() []entry {
 	switch {
-	case c.propose:
+	case c.push != nil:
 		return []entry{messageEntry}
 	case c.needsWaiver():
 		return []entry{messageEntry, keepEntry, waiverEntry}
@@ -130,7 +131,7 @@ func (c *confirmation) accept() tea.Cmd {
 		approval.Message = c.message.text()
 	}
 	g.sheet, g.landing = nil, true
-	if c.propose {
+	if c.push != nil {
 		g.say("Pushing " + g.task.Name + " and opening a pull request…")
 		return attempt(g.Desk, api.Propose, approval, func(address string, err error) tea.Cmd {
 			if err != nil {
@@ -201,6 +202,9 @@ func (c *confirmation) warnings(width int) (lines []string) {
 	if g.judging {
 		add(mergegate.Running, "the gate is still running; the work goes ahead only if it passes")
 	}
+	if c.push != nil && c.push.Warning() != "" {
+		add(mergegate.Warn, c.push.Warning())
+	}
 	if len(g.comments) > 0 {
 		add(mergegate.Warn, g.commentCount()+" will not be sent")
 	}
@@ -219,8 +223,8 @@ func (c *confirmation) draw(width, most int) drawing {
 	g, t := c.gate, c.gate.theme
 	out := drawing{title: "Land " + plain.Line(g.task.Name) + " on " + plain.Line(g.task.Base) + "?", lines: c.warnings(width)}
 	does := "land"
-	if c.propose {
-		out.title, does = "Push "+plain.Line(g.task.Name)+" and open a pull request?", "push"
+	if c.push != nil {
+		out.title, does = "Push "+plain.Line(g.task.Name)+" to "+plain.Line(c.push.Remote)+" and open a pull request?", "push"
 	}
 	if room := max(most-8, 2); len(out.lines) > room {
 		out.lines = append(out.lines[:room-1], t.Warn.Render(" ! and more, in the steps and the files"))
@@ -241,7 +245,7 @@ func (c *confirmation) draw(width, most int) drawing {
 	}
 	input(messageEntry, "commit message", c.message, min(most-len(out.lines)-2*len(c.entries())+1, 14))
 	second := theme.Hint{Key: "ctrl+j", Does: "new line"}
-	if !c.propose {
+	if c.push == nil {
 		box := "[ ]"
 		if c.keep {
 			box = "[x]"
@@ -256,7 +260,7 @@ func (c *confirmation) draw(width, most int) drawing {
 		input(waiverEntry, "waive the failed checks, because", c.waiver, 1)
 	}
 	out.hints = []theme.Hint{hint(keys().accept, does), second, hint(keys().dismiss, "cancel")}
-	if !c.propose {
+	if c.push == nil {
 		out.hints = slices.Insert(out.hints, 1, hint(keys().focus, "next field"))
 	}
 	return out

@@ -51,7 +51,7 @@ func (r *rivals) start() tea.Cmd {
 	cmds := []tea.Cmd{r.fetch()}
 	for _, name := range r.names() {
 		r.judging[name] = true
-		cmds = append(cmds, follow(r.ctx, r.Desk, api.Gate, api.Named{Task: name}, func(verdict mergegate.Verdict) tea.Cmd {
+		cmds = append(cmds, follow(r.ctx, r.Desk, api.Verdict, api.Named{Task: name}, func(verdict mergegate.Verdict) tea.Cmd {
 			r.verdicts[name] = verdict
 			return nil
 		}, func(err error) tea.Cmd {

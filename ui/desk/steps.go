@@ -2,10 +2,8 @@ package desk
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -163,7 +161,7 @@ func (g *gate) describeStep(width, height int) (lines []string, anchor int) {
 		lines = append(lines, hang(t.Dim.Render("   $ "), run.Command, t.Dim, width)...)
 		for text := range strings.Lines(plain.Text(run.Output)) {
 			text = strings.ReplaceAll(strings.TrimRight(text, "\n"), "\t", "    ")
-			alarming := run.Status == mergegate.Fail && failureLine().MatchString(text[:min(len(text), 200)])
+			alarming := run.Status == mergegate.Fail && mergegate.Alarming(text)
 			if alarming && failure < 0 {
 				failure = len(lines)
 			}
@@ -184,11 +182,6 @@ func (g *gate) describeStep(width, height int) (lines []string, anchor int) {
 	}
 	return lines, anchor
 }
-
-// failureLine matches how test runners and compilers begin to report a failure.
-var failureLine = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\bFAIL(ED|URES?)?\b|^\s*(not ok|panic:|Traceback|E {2,}|[✗✕×✖●] )|(^|: )(?i:(fatal )?error)[:\[ ]|\w+Error\b|panicked at|^\S+:\d+:\d+: `)
-})
 
 func runFacts(run mergegate.Run) string {
 	var facts []string
