@@ -172,7 +172,13 @@ func (g *governor) Proceed(ctx context.Context) error {
 		// A write through the shell must be seen before the next request, not after.
 		_, _ = g.s.look(ctx, g.t)
 	}
-	return g.s.until(ctx, func() bool { return g.t.Hold == "" })
+	return g.s.until(ctx, func() bool {
+		if cli, _ := cliOf(g.t.Spec); g.t.Hold != "" && cli.Impatient {
+			g.l.parked = true
+			g.t.enforceHold()
+		}
+		return g.t.Hold == ""
+	})
 }
 
 func (g *governor) Stopping(ctx context.Context, lastMessage string) string {

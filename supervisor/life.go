@@ -38,6 +38,7 @@ type life struct {
 	stopped string // why it was told to stop
 	frozen  bool
 	overrun int  // turns taken in spite of the present hold
+	parked  bool // it waits in a hook, and would not wait for long
 	late    bool // its hooks should have come up by now
 	typed   bool // the person has typed since Sluice last sent a message
 	sent    string
@@ -102,7 +103,7 @@ func adapterOf(spec plan.Task) agent.Adapter {
 	if cli, ok := cliOf(spec); ok {
 		return cli
 	}
-	return agent.Command(append(slices.Clone(spec.Command), spec.Args...))
+	return agent.Command(spec.Command)
 }
 
 // cliOf returns a task's CLI, unless it runs a command of its own.
@@ -270,10 +271,10 @@ func (t *task) enforceHold() {
 		return
 	}
 	if t.Hold == "" {
-		l.overrun = 0
+		l.overrun, l.parked = 0, false
 	}
 	// A CLI that goes on in spite of its hooks is stopped by force.
-	if frozen := t.Frozen() || l.overrun > 1; frozen != l.frozen {
+	if frozen := t.Frozen() || l.parked || l.overrun > 1; frozen != l.frozen {
 		if l.frozen = frozen; frozen {
 			l.process.Freeze()
 		} else {

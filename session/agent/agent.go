@@ -67,7 +67,8 @@ type Run interface {
 
 // Governor is the supervisor as an adapter sees it.
 type Governor interface {
-	// Began says that the hooks are up, and names the current conversation.
+	// Began says that the hooks are up, and names the current conversation,
+	// unless it is still empty and so can't be resumed.
 	Began(conversation string)
 	// Doing reports a change of activity.
 	Doing(activity Activity, detail string)

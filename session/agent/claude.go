@@ -66,12 +66,13 @@ func (r *claudeRun) Hook(ctx context.Context, event string, payload []byte) ([]b
 	switch event {
 	case "SessionStart":
 		r.meter.watch(in.Transcript)
-		r.gov.Began(in.Session)
+		r.gov.Began(in.resumable())
 		r.update(func() { r.began = true })
 		if r.launch.Prompt == "" {
 			go r.idleUnlessTold()
 		}
 	case "UserPromptSubmit":
+		r.gov.Began(in.Session)
 		if !strings.HasPrefix(in.Prompt, "<task-notification>") {
 			r.prompted(in.Prompt)
 		}

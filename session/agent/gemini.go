@@ -59,7 +59,6 @@ func (gemini) Start(launch Launch, gov Governor) (Run, error) {
 type geminiHook struct {
 	hookInput
 	Request  json.RawMessage `json:"llm_request"`
-	Source   string          `json:"source"`
 	Answer   string          `json:"prompt_response"`
 	Response struct {
 		Error   json.RawMessage
@@ -74,27 +73,25 @@ func (r *geminiRun) Hook(ctx context.Context, event string, payload []byte) ([]b
 	if err := json.Unmarshal(payload, &in); err != nil {
 		return nil, fmt.Errorf("reading Gemini CLI's %s hook: %w", event, err)
 	}
-	if r.holds(func() bool {
+	r.update(func() {
 		if in.Transcript != "" {
 			r.chatDir = filepath.Dir(in.Transcript)
 		}
-		known := slices.Contains(r.sessions, in.Session)
-		if !known {
+		if !slices.Contains(r.sessions, in.Session) {
 			r.sessions = append(r.sessions, in.Session)
 		}
-		return !known
-	}) {
-		r.gov.Began(in.Session)
-	}
+	})
 	r.chats.read()
 	switch event {
 	case "SessionStart":
+		r.gov.Began(in.resumable())
 		if r.launch.Prompt == "" {
 			go r.idleUnlessTold()
 		} else if in.Source == "resume" {
 			go r.resume()
 		}
 	case "BeforeAgent":
+		r.gov.Began(in.Session)
 		r.update(func() { r.failed, r.unanswered = false, [sha256.Size]byte{} })
 		r.prompted(in.Prompt)
 		r.doing(Working, "")

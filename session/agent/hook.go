@@ -22,12 +22,21 @@ const hookLimit = 20 * 24 * time.Hour
 type hookInput struct {
 	Session     string          `json:"session_id"`
 	Transcript  string          `json:"transcript_path"`
+	Source      string          `json:"source"`
 	Dir         string          `json:"cwd"`
 	Subagent    string          `json:"agent_id"`
 	Prompt      string          `json:"prompt"`
 	Tool        string          `json:"tool_name"`
 	Input       json.RawMessage `json:"tool_input"`
 	LastMessage string          `json:"last_assistant_message"`
+}
+
+// resumable names the conversation of a SessionStart, unless nothing was said in it yet.
+func (in hookInput) resumable() string {
+	if in.Source == "startup" || in.Source == "clear" {
+		return ""
+	}
+	return in.Session
 }
 
 // toolInput holds the arguments that say what a tool call touches, in every CLI's spelling.

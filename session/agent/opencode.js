@@ -127,6 +127,10 @@ export const Sluice = async ({ client, directory }) => {
       prompted = true
       await report("prompt", { session_id: sessionID, prompt: parts.find((part) => part.type === "text")?.text })
     },
+    // An OpenCode that the agent starts must not pass for the agent.
+    "shell.env": async (_, { env }) => {
+      env.SLUICE_OPENCODE = "{}"
+    },
     "chat.params": async () => {
       await reported
       await hook("request")
