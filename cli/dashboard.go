@@ -2,12 +2,12 @@ package cli
 
 import (
 	"context"
-	"errors"
 
 	"github.com/spf13/cobra"
 
 	"sluice/fault"
 	"sluice/supervisor/api"
+	"sluice/ui"
 )
 
 func (a *app) dashboard() *cobra.Command {
@@ -27,11 +27,7 @@ Exit status: 0 done; 1 a refusal or a "no"; 2 bad usage or a bad plan;
 			if !interactive() {
 				return fault.Refuse(`the dashboard needs a terminal. "sluice ls" lists the tasks, and "sluice --help" the commands`)
 			}
-			return openDashboard(ctx, c)
+			return ui.Run(ctx, c, ui.Options{})
 		}),
 	}
-}
-
-func openDashboard(ctx context.Context, c *api.Client) error {
-	return errors.New("no dashboard yet")
 }

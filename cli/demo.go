@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sluice/cli/demo"
+	"sluice/ui"
 )
 
 func (a *app) demo() *cobra.Command {
@@ -29,7 +30,7 @@ Without a terminal, it goes through the same story by commands.`,
 				if err != nil {
 					return err
 				}
-				return openDashboard(ctx, c)
+				return ui.Run(ctx, c, ui.Options{Banner: "Demo: these agents are scripts. The worktrees, the tests and the gate are real.", Leaving: "end the demo"})
 			})
 		},
 	}

@@ -13,6 +13,7 @@ import (
 	"sluice/plan"
 	"sluice/supervisor/api"
 	"sluice/supervisor/fleet"
+	"sluice/ui"
 )
 
 func (a *app) up() *cobra.Command {
@@ -112,5 +113,5 @@ func (a *app) afterLaunch(ctx context.Context, c *api.Client, tasks []api.Task, 
 	if len(failures) > 0 || detach || a.json || !interactive() {
 		return errors.Join(failures...)
 	}
-	return openDashboard(ctx, c)
+	return ui.Run(ctx, c, ui.Options{})
 }

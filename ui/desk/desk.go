@@ -146,6 +146,10 @@ func (d *Desk) View(width, height int) string {
 // Cursor is where text is being typed, or nil. It follows the last View.
 func (d *Desk) Cursor() *tea.Cursor { return d.cursor }
 
+// Left reports whether the visit is over. It is true before Closed arrives, so
+// that the very next key can be the dashboard's.
+func (d *Desk) Left() bool { return d.ctx.Err() != nil }
+
 func (d *Desk) close(notice string) tea.Cmd {
 	d.leave()
 	return func() tea.Msg { return Closed{Notice: notice} }

@@ -13,6 +13,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"sluice/session/terminal"
+	"sluice/supervisor/api/link"
 )
 
 // Scene is everything on the terminal but what the panes hold. Its rows are
@@ -43,7 +44,7 @@ type Dialog struct {
 type Canvas struct {
 	out     io.Writer
 	profile colorprofile.Profile
-	mouse   sync.Map // task → bool; apart from mu, which a slow terminal holds
+	wheel   sync.Map // task → bool; apart from mu, which a slow terminal holds
 
 	mu     sync.Mutex
 	scene  *Scene
@@ -73,33 +74,35 @@ func (c *Canvas) Draw(scene *Scene) {
 
 // Frames paints what changed on tasks' screens, in one write. It blocks while
 // the terminal does, which is what makes the supervisor leave frames out.
-func (c *Canvas) Frames(frames func(yield func(task string, frame *terminal.Frame) bool)) {
+func (c *Canvas) Frames(updates []link.Update) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for task, frame := range frames {
+	for i := range updates {
+		task, frame := updates[i].Task, &updates[i].Frame
 		p := c.pane(task)
-		if p.mouse != frame.Mouse {
-			c.mouse.Store(task, frame.Mouse)
+		if wheel := frame.Mouse || frame.Alt; p.wheel != wheel {
+			p.wheel = wheel
+			c.wheel.Store(task, wheel)
 		}
 		p.apply(frame)
 		area, shown := c.areaOf(task)
 		if !shown || c.hidden {
 			continue
 		}
-		if p.follow(area.Dy()) || frame.Full {
+		if frame.Full {
 			c.paintPane(p, area)
 			continue
 		}
 		for _, span := range frame.Spans {
-			c.paintPiece(piece{span, span.X, span.X + span.Width}, area, span.Y-p.top)
+			c.paintPiece(piece{span, span.X, span.X + span.Width}, area, span.Y)
 		}
 	}
 	c.flush()
 }
 
-// WantsMouse reports whether the program in a task's pane asked for the mouse.
-func (c *Canvas) WantsMouse(task string) bool {
-	wants, _ := c.mouse.Load(task)
+// WantsWheel reports whether the program in a task's pane does its own scrolling.
+func (c *Canvas) WantsWheel(task string) bool {
+	wants, _ := c.wheel.Load(task)
 	return wants == true
 }
 
@@ -172,9 +175,7 @@ func (c *Canvas) paintScene(old *Scene) {
 	}
 	if old == nil {
 		for _, place := range scene.Panes {
-			p := c.pane(place.Task)
-			p.follow(place.Area.Dy())
-			c.paintPane(p, place.Area)
+			c.paintPane(c.pane(place.Task), place.Area)
 		}
 	}
 	area := scene.Dialog.Area
@@ -190,8 +191,8 @@ func (c *Canvas) paintScene(old *Scene) {
 func (c *Canvas) paintPane(p *pane, area image.Rectangle) {
 	for y := range area.Dy() {
 		done := 0
-		if p.top+y < len(p.rows) {
-			for _, next := range p.rows[p.top+y] {
+		if y < len(p.rows) {
+			for _, next := range p.rows[y] {
 				c.paintPiece(piece{terminal.Span{X: done}, done, next.from}, area, y)
 				c.paintPiece(next, area, y)
 				done = next.to
@@ -281,9 +282,8 @@ func (c *Canvas) wantedCursor() terminal.Cursor {
 	if !typing {
 		return c.scene.Cursor
 	}
-	p := c.pane(c.scene.Typing)
-	cursor := p.cursor
-	cursor.X, cursor.Y = cursor.X+area.Min.X, cursor.Y-p.top+area.Min.Y
+	cursor := c.pane(c.scene.Typing).cursor
+	cursor.X, cursor.Y = cursor.X+area.Min.X, cursor.Y+area.Min.Y
 	cursor.Visible = cursor.Visible && image.Pt(cursor.X, cursor.Y).In(area)
 	return cursor
 }

@@ -3,7 +3,6 @@ package paint_test
 import (
 	"bytes"
 	"image"
-	"maps"
 	"strings"
 	"testing"
 
@@ -14,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"sluice/session/terminal"
+	"sluice/supervisor/api/link"
 	"sluice/ui/paint"
 )
 
@@ -31,7 +31,7 @@ func scene() *paint.Scene {
 }
 
 func send(c *paint.Canvas, frame terminal.Frame) {
-	c.Frames(maps.All(map[string]*terminal.Frame{"api": &frame}))
+	c.Frames([]link.Update{{Task: "api", Frame: frame}})
 }
 
 func emulator() *vt.Emulator {
@@ -120,8 +120,7 @@ func TestTheCursorIsThePanesOnlyWhileTyping(t *testing.T) {
 	var out bytes.Buffer
 	canvas := paint.NewCanvas(&out, colorprofile.TrueColor)
 	canvas.Draw(scene())
-	// The screen is taller than its place, so the rows shown follow the cursor.
-	send(canvas, terminal.Frame{Size: terminal.Size{Cols: 20, Rows: 40}, Cursor: terminal.Cursor{X: 2, Y: 39, Visible: true, Shape: 5}})
+	send(canvas, terminal.Frame{Size: terminal.Size{Cols: 20, Rows: 5}, Cursor: terminal.Cursor{X: 2, Y: 4, Visible: true, Shape: 5}})
 	if strings.Contains(out.String(), ansi.ShowCursor) {
 		t.Fatal("the cursor is shown although keys go to Sluice")
 	}

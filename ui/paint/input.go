@@ -119,7 +119,7 @@ func (in *input) deliver(event uv.Event) {
 			in.deliver(each)
 		}
 	case uv.KeyPressEvent, uv.MouseClickEvent, uv.MouseReleaseEvent, uv.MouseMotionEvent, uv.MouseWheelEvent,
-		uv.FocusEvent, uv.BlurEvent, uv.BackgroundColorEvent:
+		uv.FocusEvent, uv.BlurEvent, uv.BackgroundColorEvent, uv.ForegroundColorEvent:
 		in.send(event) // Bubble Tea turns these into its own messages
 	}
 }

@@ -44,10 +44,6 @@ func Suspend() tea.Msg { return suspendMsg{} }
 // Copy puts text on the clipboard through the terminal, which works over SSH.
 func Copy(text string) tea.Cmd { return tea.Raw(ansi.SetSystemClipboard(text)) }
 
-// Notify rings the bell and asks the terminal for a desktop notification. The
-// text must be plain.
-func Notify(text string) tea.Cmd { return tea.Raw(ansi.Notify(text) + "\a") }
-
 // Run runs the model until it quits, ctx ends or the terminal goes away. The
 // terminal is restored however it ends.
 func (t *Terminal) Run(ctx context.Context, model Model) error {
@@ -74,7 +70,7 @@ func (t *Terminal) Run(ctx context.Context, model Model) error {
 		return err
 	}
 	defer t.release()
-	t.Write(ansi.RequestBackgroundColor)
+	t.Write(ansi.RequestForegroundColor + ansi.RequestBackgroundColor)
 	model.Update(t.size())
 	go t.serve(ctx, signals)
 

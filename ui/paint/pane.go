@@ -17,8 +17,7 @@ type piece struct {
 type pane struct {
 	rows   [][]piece // each in order of column, without overlaps
 	cursor terminal.Cursor
-	mouse  bool
-	top    int // the first row shown, when the screen is taller than its place
+	wheel  bool
 }
 
 func (p *pane) apply(frame *terminal.Frame) {
@@ -29,7 +28,7 @@ func (p *pane) apply(frame *terminal.Frame) {
 		}
 		p.rows = rows
 	}
-	p.cursor, p.mouse = frame.Cursor, frame.Mouse
+	p.cursor = frame.Cursor
 	for _, span := range frame.Spans {
 		if span.Y >= 0 && span.Y < len(p.rows) && span.Width > 0 {
 			p.rows[span.Y] = cover(p.rows[span.Y], piece{span, span.X, span.X + span.Width})
@@ -56,13 +55,4 @@ func cover(row []piece, next piece) []piece {
 		with = append(with, piece{row[end-1].Span, next.to, row[end-1].to})
 	}
 	return slices.Replace(row, first, end, with...)
-}
-
-// follow keeps the cursor among the rows shown, and reports whether they moved.
-// A screen is taller than its place when a larger dashboard typed in it last.
-func (p *pane) follow(height int) bool {
-	before := p.top
-	p.top = max(p.top, p.cursor.Y-height+1)
-	p.top = max(min(p.top, p.cursor.Y, len(p.rows)-height), 0)
-	return p.top != before
 }

@@ -60,8 +60,8 @@ func Open(in, out *os.File, environ []string) (*Terminal, error) {
 	return &Terminal{Canvas: canvas, in: in, out: out, scenes: make(chan *Scene, 1)}, nil
 }
 
-// Colored reports whether the terminal shows colours and the person wants them.
-func (t *Terminal) Colored() bool { return t.profile > colorprofile.ASCII }
+// Profile is how many colours the terminal shows and the person wants.
+func (t *Terminal) Profile() colorprofile.Profile { return t.profile }
 
 func (t *Terminal) size() tea.WindowSizeMsg {
 	width, height, err := term.GetSize(int(t.out.Fd()))

@@ -31,6 +31,7 @@ type Theme struct {
 	Bad      lipgloss.Style
 	Typing   lipgloss.Style // whatever says that keys go to an agent
 	Selected lipgloss.Style // the current row of a list; give it unstyled text
+	Strip    lipgloss.Style // a faint background that sets our words apart from an agent's
 	Match    lipgloss.Style // a search hit
 }
 
@@ -45,6 +46,7 @@ func New(dark, colored bool) *Theme {
 	t.Good, t.Warn, t.Bad = ink("28", "114"), ink("130", "215"), ink("160", "203")
 	t.Typing = ink("91", "177")
 	t.Selected = plain.Background(t.Pick("254", "237")).Bold(true)
+	t.Strip = plain.Background(t.Pick("255", "235"))
 	t.Match = ink("16", "16").Background(t.Pick("222", "222"))
 	if !colored {
 		t.Dim, t.Border = plain.Faint(true), plain.Faint(true)

@@ -1,0 +1,127 @@
+package ui
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"sluice/plan"
+	"sluice/supervisor/api"
+	"sluice/supervisor/fleet"
+	"sluice/ui/theme"
+)
+
+// gauge is one counter against its limit, in words.
+type gauge struct {
+	limit      fleet.Limit
+	used, most string  // each is empty if unknown, or if there is none
+	share      float64 // 0 unless both are there
+}
+
+// gauges returns all five counters, in the order in which they are shown.
+func (m *model) gauges(budget plan.Budget, usage api.Usage) []gauge {
+	count := func(n int64) string { return strconv.FormatInt(n, 10) }
+	dollars := measure(fleet.USD, usage.USD, budget.USD, theme.Money)
+	switch {
+	case dollars.used == "":
+	case usage.AtLeast:
+		dollars.used = "≥" + dollars.used
+	case usage.Estimated:
+		dollars.used = "~" + dollars.used
+	}
+	return []gauge{
+		measure(fleet.Turns, usage.Turns, budget.Turns, count),
+		dollars,
+		measure(fleet.Tokens, usage.Tokens, budget.Tokens, theme.Tokens),
+		measure(fleet.ToolCalls, usage.ToolCalls, budget.ToolCalls, count),
+		measure(fleet.Time, new(m.elapsed(usage)), time.Duration(budget.Time), theme.Duration),
+	}
+}
+
+func measure[N ~int64 | ~float64](limit fleet.Limit, used *N, most N, word func(N) string) gauge {
+	g := gauge{limit: limit}
+	if most > 0 {
+		g.most = word(most)
+	}
+	if used != nil {
+		g.used = word(*used)
+	}
+	if used != nil && most > 0 {
+		g.share = float64(*used) / float64(most)
+	}
+	return g
+}
+
+// words is the counter with its unit, such as "turn 14/60". One that is
+// unknown shows only if it has a limit, and never as a zero.
+func (g gauge) words(between string) string {
+	text := g.used
+	if g.most != "" {
+		most := g.most
+		if between == "/" {
+			most = strings.TrimPrefix(most, "$")
+		}
+		if text == "" && g.limit == fleet.USD {
+			text = "$"
+		}
+		if g.used == "" {
+			text += "?"
+		}
+		text += between + most
+	}
+	switch {
+	case text == "":
+	case g.limit == fleet.Turns && between == "/":
+		return "turn " + text
+	case g.limit == fleet.Turns, g.limit == fleet.Tokens, g.limit == fleet.ToolCalls:
+		return text + " " + g.name()
+	}
+	return text
+}
+
+func (g gauge) name() string {
+	if g.limit == fleet.USD {
+		return "dollars"
+	}
+	return strings.ReplaceAll(string(g.limit), "_", " ")
+}
+
+// fullest is the index of the gauge nearest to its limit.
+func fullest(gauges []gauge) int {
+	best := 0
+	for i, g := range gauges {
+		if g.share > gauges[best].share {
+			best = i
+		}
+	}
+	return best
+}
+
+func (m *model) spent(budget plan.Budget, usage api.Usage) bool {
+	return slices.ContainsFunc(m.gauges(budget, usage), func(g gauge) bool { return g.share >= 1 })
+}
+
+// counters fits a task's counters to a width. The one nearest to its limit has
+// a meter, and comes first once it is nearly used up.
+func (m *model) counters(t api.Task, width int) string {
+	gauges := m.gauges(t.Budget, t.Usage)
+	top := fullest(gauges)
+	var parts []string
+	for i, g := range gauges {
+		text := g.words("/")
+		if text == "" || g.limit == fleet.Time && g.most == "" && m.elapsed(t.Usage) < time.Minute {
+			continue
+		}
+		text = m.look.Level(g.share).Render(text)
+		if i == top && g.share > 0 && width >= 24 {
+			text += " " + m.look.Meter(g.share, 5)
+		}
+		if i == top && g.share >= 0.8 {
+			parts = slices.Insert(parts, 0, text)
+		} else {
+			parts = append(parts, text)
+		}
+	}
+	return m.look.JoinWithin(width, parts...)
+}

@@ -1,0 +1,190 @@
+package ui
+
+import (
+	"fmt"
+	"image"
+
+	"charm.land/bubbles/v2/key"
+	tea "charm.land/bubbletea/v2"
+
+	"sluice/plain"
+	"sluice/supervisor/api"
+	"sluice/ui/paint"
+	"sluice/ui/theme"
+)
+
+// history shows a pane's past in its place, standing still while the agent goes on.
+type history struct {
+	task    string
+	loaded  bool
+	waiting []tea.Msg // input from before the lines came
+	transcript
+
+	searching bool
+	dragged   bool
+}
+
+// openHistory takes the input that opened it, since that may scroll as well.
+func (m *model) openHistory(first tea.Msg) tea.Cmd {
+	h := &history{task: m.selected, waiting: []tea.Msg{first}}
+	m.history = h
+	return try(m, api.Screen, api.ScreenRequest{Task: h.task, History: true, Styled: true}, func(lines []string) tea.Cmd {
+		h.lines, h.loaded = lines, true
+		var cmds []tea.Cmd
+		for _, msg := range h.waiting {
+			if m.history == h {
+				cmds = append(cmds, m.input(msg))
+			}
+		}
+		return tea.Batch(cmds...)
+	}, func(err error) tea.Cmd {
+		m.history = nil
+		return m.complain(err)
+	})
+}
+
+func (h *history) update(m *model, msg tea.Msg) tea.Cmd {
+	press, isKey := msg.(tea.KeyPressMsg)
+	mouse, isMouse := msg.(tea.MouseMsg)
+	var area image.Rectangle
+	for _, tile := range m.layout().tiles {
+		if tile.index == m.index() {
+			area = m.screenOf(tile)
+		}
+	}
+	switch {
+	case m.typing != "" && !isMouse:
+		// The wheel opened it in passing. As in any terminal, typing goes back to the end.
+		m.history = nil
+		return m.typeIn(msg)
+	case key.Matches(press, boardKeys.stop) && !h.searching && (h.loaded || len(h.waiting) == 1):
+		m.history = nil
+		return m.command(press)
+	case !h.loaded:
+		h.waiting = append(h.waiting, msg)
+		return nil
+	}
+	h.fit(area.Size())
+	switch {
+	case isMouse:
+		return h.point(m, mouse, area)
+	case h.searching:
+		return h.typeQuery(m, msg)
+	case isKey:
+		return h.press(m, press)
+	}
+	return nil
+}
+
+func (h *history) press(m *model, press tea.KeyPressMsg) tea.Cmd {
+	switch k := &historyKeys; {
+	case key.Matches(press, closeKey) && h.anchor != nil:
+		h.anchor = nil
+	case key.Matches(press, closeKey):
+		m.history = nil
+	case key.Matches(press, k.move):
+		h.moveTo(h.cursor.Add(direction(press)))
+	case key.Matches(press, k.edge) && press.String() == "0":
+		h.moveTo(image.Pt(0, h.cursor.Y))
+	case key.Matches(press, k.edge):
+		h.moveTo(image.Pt(h.rows[h.cursor.Y].width()-1, h.cursor.Y))
+	case key.Matches(press, k.search):
+		h.searching, h.query = true, ""
+	case key.Matches(press, k.again):
+		return h.search(m, press.String() == "n")
+	case key.Matches(press, k.mark, k.markLines):
+		h.anchor, h.wholeLines = new(h.cursor), key.Matches(press, k.markLines)
+	case key.Matches(press, k.copy):
+		return h.copy(m)
+	case key.Matches(press, boardKeys.zoom):
+		m.zoomed = !m.zoomed
+	default:
+		by := distance(press, h.size.Y)
+		h.top += by
+		h.moveTo(h.cursor.Add(image.Pt(0, by)))
+	}
+	return nil
+}
+
+func (h *history) typeQuery(m *model, msg tea.Msg) tea.Cmd {
+	switch press, _ := msg.(tea.KeyPressMsg); {
+	case key.Matches(press, formKeys.cancel):
+		h.searching, h.query = false, ""
+	case key.Matches(press, formKeys.submit):
+		h.searching = false
+		return h.search(m, true)
+	case press.Code == tea.KeyBackspace:
+		runes := []rune(h.query)
+		h.query = string(runes[:max(len(runes)-1, 0)])
+	default:
+		paste, _ := msg.(tea.PasteMsg)
+		h.query += plain.Line(press.Text + paste.Content)
+	}
+	return nil
+}
+
+func (h *history) search(m *model, up bool) tea.Cmd {
+	if h.query == "" || h.find(up) {
+		return nil
+	}
+	return m.say(fmt.Sprintf("%q is not in this history.", h.query))
+}
+
+func (h *history) copy(m *model) tea.Cmd {
+	if h.anchor == nil {
+		h.anchor, h.wholeLines = new(h.cursor), true
+	}
+	text, lines := h.selection()
+	h.anchor = nil
+	return tea.Batch(paint.Copy(text), m.say("Copied "+plain.Count(lines, "line")+"."))
+}
+
+func (h *history) point(m *model, msg tea.MouseMsg, area image.Rectangle) tea.Cmd {
+	at := image.Pt(msg.Mouse().X, msg.Mouse().Y)
+	cell := at.Sub(area.Min).Add(image.Pt(0, h.top))
+	switch msg.(type) {
+	case tea.MouseWheelMsg:
+		by := distance(msg, h.size.Y)
+		if by > 0 && h.top+h.size.Y >= len(h.rows) {
+			m.history = nil
+		}
+		h.scrollBy(by)
+	case tea.MouseClickMsg:
+		if !at.In(area) {
+			m.history = nil
+			return m.point(msg)
+		}
+		h.anchor, h.dragged = nil, false
+		h.moveTo(cell)
+	case tea.MouseMotionMsg:
+		if !h.dragged {
+			h.anchor, h.wholeLines, h.dragged = new(h.cursor), false, true
+		}
+		h.moveTo(cell)
+	case tea.MouseReleaseMsg:
+		if h.dragged {
+			h.dragged = false
+			return h.copy(m)
+		}
+	}
+	return nil
+}
+
+func (h *history) caret() *tea.Cursor {
+	if !h.loaded || h.searching {
+		return nil
+	}
+	return tea.NewCursor(h.cursor.X, h.cursor.Y-h.top)
+}
+
+func (h *history) prompt(look *theme.Theme, width int) string {
+	return theme.Spread(look.Key.Render("/")+h.query+look.Plain.Reverse(true).Render(" "),
+		look.Hints(width/2, hint(formKeys.submit, "search"), hint(formKeys.cancel, "cancel")), width)
+}
+
+func (h *history) position() string {
+	if !h.loaded || len(h.rows) == 0 {
+		return "reading…"
+	}
+	return fmt.Sprintf("line %d of %d", h.rows[h.cursor.Y].line+1, len(h.lines))
+}

@@ -1,0 +1,149 @@
+package ui
+
+import (
+	"image"
+
+	tea "charm.land/bubbletea/v2"
+
+	"sluice/session/terminal"
+	"sluice/supervisor/api/link"
+)
+
+// A pane's box is tiled down to the least size, and is all an agent needs at the ample one.
+const (
+	leastWidth, leastHeight = 60, 12
+	ampleWidth, ampleHeight = 100, 30
+)
+
+// layout is where the tasks are on the screen.
+type layout struct {
+	tiles   []tile
+	columns int // of the grid; 0 when one pane stands for all
+	count   int
+
+	list       image.Rectangle // empty unless the tasks are listed beside one pane
+	first      int             // the task at the list's top
+	entryLines int
+}
+
+type tile struct {
+	index int // of the task
+	box   image.Rectangle
+}
+
+// body is the room between the header and the footer.
+func (m *model) body() image.Rectangle {
+	top := 1
+	if m.options.Banner != "" {
+		top++
+	}
+	return image.Rect(0, top, m.size.Cols, max(m.size.Rows-1, top))
+}
+
+func (m *model) layout() layout { return arrange(m.body(), len(m.tasks), m.index(), m.zoomed) }
+
+func arrange(body image.Rectangle, count, selected int, zoomed bool) layout {
+	l := layout{count: count}
+	if count == 0 {
+		return l
+	}
+	if !zoomed {
+		l.columns = bestColumns(body.Size(), count)
+	}
+	if l.columns > 0 {
+		rows := (count + l.columns - 1) / l.columns
+		for i := range count {
+			row, column := i/l.columns, i%l.columns
+			across := min(l.columns, count-row*l.columns) // a short last row spreads out
+			box := image.Rect(body.Dx()*column/across, body.Dy()*row/rows, body.Dx()*(column+1)/across, body.Dy()*(row+1)/rows)
+			l.tiles = append(l.tiles, tile{i, box.Add(body.Min)})
+		}
+		return l
+	}
+	if !zoomed && count > 1 && body.Dx() >= leastWidth && body.Dy() > 2 {
+		l.list = body
+		l.list.Max.X = min(max(body.Dx()/5, 22), 34)
+		body.Min.X = l.list.Max.X
+		room := l.list.Dy() - 2
+		l.entryLines = min(max(room/count, 1), 4)
+		fit := room / l.entryLines
+		l.first = selected / fit * fit
+	}
+	l.tiles = []tile{{selected, body}}
+	return l
+}
+
+// bestColumns picks the grid whose panes come nearest to ample, or returns 0
+// if none gives them the least size.
+func bestColumns(room image.Point, count int) (best int) {
+	bestShare := 0
+	for columns := 1; columns <= count; columns++ {
+		width, height := room.X/columns, room.Y/((count+columns-1)/columns)
+		share := min(width*ampleHeight, height*ampleWidth)
+		if width >= leastWidth && height >= leastHeight && share > bestShare {
+			best, bestShare = columns, share
+		}
+	}
+	return best
+}
+
+func direction(press tea.KeyPressMsg) image.Point {
+	switch press.String() {
+	case "left", "h":
+		return image.Pt(-1, 0)
+	case "right", "l":
+		return image.Pt(1, 0)
+	case "up", "k", "shift+tab":
+		return image.Pt(0, -1)
+	}
+	return image.Pt(0, 1)
+}
+
+// beside returns the task one step from i. Where the grid has no other row,
+// up and down go to the task before and after.
+func (l layout) beside(i int, step image.Point) int {
+	if l.columns == 0 || l.columns >= l.count || step.Y == 0 {
+		return i + step.X + step.Y
+	}
+	if step.Y > 0 && i/l.columns < (l.count-1)/l.columns {
+		return min(i+l.columns, l.count-1)
+	}
+	return i + step.Y*l.columns
+}
+
+// at returns the task at a cell, or -1.
+func (l layout) at(cell image.Point) int {
+	if inside := l.list.Inset(1); cell.In(inside) {
+		return l.first + (cell.Y-inside.Min.Y)/l.entryLines
+	}
+	for _, tile := range l.tiles {
+		if cell.In(tile.box) {
+			return tile.index
+		}
+	}
+	return -1
+}
+
+// screenOf is the part of a tile that is the agent's own screen.
+func (m *model) screenOf(t tile) image.Rectangle {
+	area := t.box.Inset(1)
+	area.Max.Y = max(area.Max.Y-stripRows(len(m.remarks(m.tasks[t.index])), area.Dy()), area.Min.Y)
+	return area
+}
+
+// live reports whether a tile shows its agent's screen now.
+func (m *model) live(t tile) bool {
+	task := m.tasks[t.index]
+	return m.desk == nil && !unstarted(task) && (m.history == nil || m.history.task != task.Name) && !m.screenOf(t).Empty()
+}
+
+func (m *model) shown() []link.Shown {
+	var shown []link.Shown
+	for _, t := range m.layout().tiles {
+		if m.live(t) {
+			area := m.screenOf(t)
+			shown = append(shown, link.Shown{Task: m.tasks[t.index].Name, Size: terminal.Size{Cols: area.Dx(), Rows: area.Dy()}})
+		}
+	}
+	return shown
+}

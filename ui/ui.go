@@ -1,0 +1,50 @@
+// Package ui is the dashboard: every task's pane, with the keys that steer it.
+// It talks only to the supervisor and runs no git.
+//
+// One model holds the state. A key goes to the first of these that is open: the
+// desk, a dialog, a pane's history, the pane being typed in, the dashboard.
+package ui
+
+import (
+	"context"
+	"os"
+
+	"sluice/plan"
+	"sluice/supervisor/api"
+	"sluice/ui/paint"
+)
+
+// Options adapt the dashboard to its caller.
+type Options struct {
+	// Banner is a line that stays under the header.
+	Banner string
+	// Leaving says what q does, if it does more than leave.
+	Leaving string
+}
+
+// Run shows the dashboard on the process's terminal until the person leaves,
+// ctx ends or the supervisor is shut down. Agents keep running afterwards.
+func Run(ctx context.Context, client *api.Client, options Options) error {
+	preferences, err := plan.LoadPreferences(plan.ConfigPath())
+	if err != nil {
+		return err
+	}
+	leave, err := leaveBinding(preferences.Keys.Leave)
+	if err != nil {
+		return err
+	}
+	screen, err := paint.Open(os.Stdin, os.Stdout, os.Environ())
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	m := newModel(ctx, client, screen.Canvas, screen.Profile())
+	m.options, m.leave, m.notifications = options, leave, preferences.Notifications
+	if err := screen.Run(ctx, m); err != nil {
+		return err
+	}
+	// A stop pressed just before leaving must still reach the supervisor.
+	m.stops.Wait()
+	return m.fatal
+}
