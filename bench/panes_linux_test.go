@@ -1,0 +1,104 @@
+package bench
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+var soak = flag.Duration("soak", 0, "spread the memory benchmark's output over this time, such as 1h")
+
+func BenchmarkIdle(b *testing.B) {
+	s := sluice(b, largeRig(b), slices.Repeat([]string{"echo"}, 5)...)
+	s.watch(15 * time.Second) // until the agents count as idle
+	before := s.spawned()
+	percent, drawn := s.load(30 * time.Second)
+	report(b, "%core", percent, 0.5, "%d bytes drawn in 30 s; started a process: %v", drawn, s.spawned() != before)
+}
+
+func BenchmarkEcho(b *testing.B) {
+	s, t := sluice(b, newRig(b), "echo"), tmux(b, "echo")
+	var ours, theirs []time.Duration
+	for n := range 300 {
+		ours, theirs = append(ours, s.echo(n)), append(theirs, t.echo(n))
+	}
+	report(b, "×tmux", milliseconds(ours)/milliseconds(theirs), 4, "median %.2f ms, tmux %.2f ms", milliseconds(ours), milliseconds(theirs))
+}
+
+func BenchmarkFourPanes(b *testing.B) {
+	for _, name := range []string{"redraw", "repaint"} {
+		b.Run(name, func(b *testing.B) {
+			const seconds = 15
+			works := slices.Repeat([]string{name}, 4)
+			s, t := sluice(b, newRig(b), works...), tmux(b, works...)
+			var theirs float64
+			var theirBytes int64
+			var both sync.WaitGroup
+			both.Go(func() { theirs, theirBytes = t.load(seconds * time.Second) })
+			ours, ourBytes := s.load(seconds * time.Second)
+			both.Wait()
+			report(b, "×tmux", ours/theirs, 1.5, "%.1f%% of a core and %d KB/s drawn, tmux %.1f%% and %d KB/s",
+				ours, ourBytes/seconds/1000, theirs, theirBytes/seconds/1000)
+		})
+	}
+}
+
+func BenchmarkFlood(b *testing.B) {
+	sides := []*side{sluice(b, newRig(b), "log"), tmux(b, "log")}
+	var took, spent [2][]time.Duration
+	for round := range 3 {
+		for i, s := range sides {
+			s.watch(time.Second)
+			before, began := s.cpu(), time.Now()
+			s.press(fmt.Sprintln(50_000_000/len(logLine(0)), 0, round, "\r"))
+			s.await(fmt.Sprint(done, round))
+			took[i], spent[i] = append(took[i], time.Since(began)), append(spent[i], s.cpu()-before)
+		}
+	}
+	report(b, "×tmux", milliseconds(took[0])/milliseconds(took[1]), 1.5, "50 MB in %.0f ms with %.0f ms of CPU, tmux %.0f ms with %.0f ms",
+		milliseconds(took[0]), milliseconds(spent[0]), milliseconds(took[1]), milliseconds(spent[1]))
+}
+
+// BenchmarkMemory fills five histories, and then gives each agent an hour's
+// output at 100 lines a second, in six parts.
+func BenchmarkMemory(b *testing.B) {
+	r := largeRig(b)
+	s := sluice(b, r, slices.Repeat([]string{"log"}, 5)...)
+	var sizes []float64
+	for part, lines := range []int{11_000, 60_000, 60_000, 60_000, 60_000, 60_000, 60_000} {
+		over := *soak / 6 * time.Duration(min(part, 1))
+		for n := range 5 {
+			r.Must("send", fmt.Sprint("task", n), fmt.Sprint(lines, int64(over), part))
+		}
+		s.watch(over)
+		for n := range 5 {
+			for !strings.Contains(r.Must("screen", fmt.Sprint("task", n)), fmt.Sprint(done, part)) {
+				s.watch(time.Second)
+			}
+		}
+		sizes = append(sizes, s.mebibytes())
+	}
+	report(b, "MiB", slices.Max(sizes), 100, "PSS with full history, then after each part: %.0f", sizes)
+}
+
+// BenchmarkFiftyAgents has agents that print ten lines a second.
+func BenchmarkFiftyAgents(b *testing.B) {
+	var percent, size, echo [2]float64
+	for i, agents := range []int{5, 50} {
+		b.Run(fmt.Sprint(agents), func(b *testing.B) {
+			s := sluice(b, newRig(b), append([]string{"echo"}, slices.Repeat([]string{"trickle"}, agents)...)...)
+			percent[i], _ = s.load(10 * time.Second)
+			var times []time.Duration
+			for n := range 100 {
+				times = append(times, s.echo(n))
+			}
+			size[i], echo[i] = s.mebibytes(), milliseconds(times)
+			report(b, "×five", max(percent[i]/percent[0], size[i]/size[0]), float64(agents/5),
+				"%.1f%% of a core, %.0f MiB, echo %.2f ms", percent[i], size[i], echo[i])
+		})
+	}
+}
