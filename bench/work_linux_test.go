@@ -43,7 +43,7 @@ func echo() {
 
 // redraw draws as Ink does: it erases its rows and writes all of them again,
 // with a spinner and one growing line changed.
-func redraw() { animate(func(frame, row int) int { return row }) }
+func redraw() { animate(func(_, row int) int { return row }) }
 
 // repaint is the same with every row changed in every frame.
 func repaint() { animate(func(frame, row int) int { return frame + row }) }

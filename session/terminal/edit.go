@@ -14,7 +14,8 @@ func (s *Screen) emit(sequence string) {
 
 // emitCSI hands the emulator a control sequence with these parameters.
 func (s *Screen) emitCSI(final byte, params ...int) {
-	b := append(s.scratch[:0], "\x1b["...)
+	b := s.scratch[:0]
+	b = append(b, "\x1b["...)
 	for i, n := range params {
 		if i > 0 {
 			b = append(b, ';')

@@ -95,7 +95,7 @@ func appendStyle(b []byte, style *uv.Style) []byte {
 		b = append(b, ";4"...)
 	}
 	if style.Underline > uv.UnderlineSingle {
-		b = append(b, ':', '0'+byte(style.Underline))
+		b = append(b, ':', '0'+style.Underline)
 	}
 	b = appendColor(b, 30, style.Fg)
 	b = appendColor(b, 40, style.Bg)

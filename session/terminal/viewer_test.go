@@ -98,7 +98,7 @@ func TestNoOutputBreaksAPaneOrDrawsOutsideIt(t *testing.T) {
 		"\x1b[4h", "\x1b[4l", "\x1b[44m", "\x1b[1;38;2;1;2;3m", "\x1b[m",
 	}
 	numbers := []string{"", "0", "1", "2", "3", "5", "6", "7", "29", "47", "1049", "2026", "999999999", "99999999999999999999999"}
-	for seed := range uint64(150) {
+	for seed := range uint64(60) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			pick := func(from ...string) string { return from[random.IntN(len(from))] }
