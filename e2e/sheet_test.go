@@ -17,7 +17,7 @@ func TestTheLaunchSheetComesBeforeAnythingIsSpent(t *testing.T) {
 		planned("api", "budget = { usd = 2 }", `model = "small"`) + planned("form", `after = ["api"]`) + "[[task]]\nname = \"open\"\n")
 	sheet := c.Must("up", "--dry-run")
 	c.says("the sheet", sheet, "api", "listener", "small", "api/", "$2", "git push *", "edits", "touch $SLUICE_REPO/ran",
-		"no budget", "no map", "no check", "AWS_SECRET_ACCESS_KEY", "!not-a-real-secret")
+		"No budget", "No map", "No checks", "AWS_SECRET_ACCESS_KEY", "!not-a-real-secret")
 	var parsed plan.Sheet
 	c.JSON(&parsed, "up", "--dry-run")
 	if len(parsed.Tasks) != 3 || parsed.MaxUSD != nil {
