@@ -1,0 +1,161 @@
+package fleet
+
+import (
+	"strings"
+	"time"
+
+	"sluice/supervisor/role"
+	"sluice/worktree"
+)
+
+// Opinions is what roles made of one tree of a task's work.
+type Opinions struct {
+	Work       worktree.OID     `json:"work,omitempty"`
+	Note       *role.Note       `json:"note,omitempty"`
+	Evaluation *role.Evaluation `json:"evaluation,omitempty"`
+	Halt       string           `json:"halt,omitempty"` // why that work waits for the person
+}
+
+// On returns the opinions of a tree. Those of any other are stale.
+func (t *Task) On(work worktree.OID) Opinions {
+	if t.Opinions.Work != work {
+		return Opinions{Work: work}
+	}
+	return t.Opinions
+}
+
+// Supervised reports whether the plan has anything happen to the task's
+// verified handoff without the person.
+func (f *Fleet) Supervised(t *Task) bool {
+	return t.Verified() && t.Handoff.Stage == Verified && !t.Closed() && !t.Spec.ReadOnly &&
+		(f.Plan.Review.Auto || f.Plan.Evaluates(t.Spec) || t.Spec.AutoMerge)
+}
+
+// Course returns what follows once the roles have spoken on a supervised task:
+// it goes back, or to the person. With nil, nothing stands against it.
+func (f *Fleet) Course(t *Task) Event {
+	said := t.On(t.Handoff.Work)
+	if e := said.Evaluation; e != nil && e.Status == role.Fail {
+		if t.Rounds < t.Spec.Attempts {
+			return &Regraded{Problem: e.Feedback() + "\nMend that, and hand off again."}
+		}
+		return &HandoffJudged{Stage: Escalated, Problem: e.Summary() + "\n" + e.Feedback()}
+	}
+	reason := said.doubt()
+	if objection := f.Objection(t, said.Work); t.Spec.AutoMerge && objection != "" {
+		reason = "won't land by itself: " + objection
+	}
+	if reason == "" {
+		return nil
+	}
+	return &Halted{Work: said.Work, Reason: reason}
+}
+
+func (o Opinions) doubt() string {
+	switch {
+	case o.Evaluation != nil && o.Evaluation.Status != role.Pass:
+		return o.Evaluation.Summary()
+	case o.Note != nil && (o.Note.Disputed || o.Note.With(role.Failed) != nil):
+		return o.Note.Summary()
+	}
+	return ""
+}
+
+// Objection says why work may not land by itself, or returns "". The gate must pass besides.
+func (f *Fleet) Objection(t *Task, work worktree.OID) string {
+	switch said := t.On(work); {
+	case !t.Verified() || t.Handoff.Stage != Verified || t.Handoff.Work != work:
+		return "its handoff no longer stands"
+	case said.doubt() != "":
+		return said.doubt()
+	case len(f.Plan.Checks) == 0:
+		return "the plan has no check"
+	case said.Evaluation == nil:
+		return "it has no acceptance criteria for an evaluator to grade"
+	case said.Note != nil && !said.Note.Passed():
+		return "the reviewers said " + said.Note.Dispute()
+	case len(t.Granted) > 0:
+		return "it needed a grant: " + some(t.Granted)
+	case t.Undone == work:
+		return "you undid the landing of this work"
+	}
+	return ""
+}
+
+// haltItem is the inbox's item for a supervised task that waits for the person.
+func (t *Task) haltItem() (Item, bool) {
+	if !t.Verified() || t.Handoff.Stage != Verified {
+		return Item{}, false
+	}
+	said := t.On(t.Handoff.Work)
+	item := Item{Kind: Review, Text: firstLine(said.Halt), Choices: Choices(Retry, SendBack, Dismiss)}
+	if said.Note != nil {
+		item.Context = strings.TrimSpace(said.Note.Text())
+	}
+	return item, said.Halt != ""
+}
+
+// Reviewed is the reviewers' note on one tree.
+type Reviewed struct {
+	Work worktree.OID `json:"work"`
+	Note role.Note    `json:"note"`
+}
+
+func (e *Reviewed) apply(f *Fleet, t *Task, at time.Time) {
+	t.Opinions = t.On(e.Work)
+	t.Opinions.Note = new(e.Note)
+	f.notice(at, t, e.String())
+}
+func (e *Reviewed) String() string { return "reviewed: " + e.Note.Summary() }
+
+// Evaluated is the evaluator's grading of one tree.
+type Evaluated struct {
+	Work       worktree.OID    `json:"work"`
+	Evaluation role.Evaluation `json:"evaluation"`
+}
+
+func (e *Evaluated) apply(_ *Fleet, t *Task, _ time.Time) {
+	t.Opinions = t.On(e.Work)
+	if t.Opinions.Evaluation = new(e.Evaluation); e.Evaluation.Status == role.Pass {
+		t.Rounds = 0
+	}
+}
+func (e *Evaluated) String() string { return e.Evaluation.Summary() }
+
+// Regraded sends work that the evaluator failed back for another round.
+type Regraded struct {
+	Problem string `json:"problem"`
+}
+
+func (e *Regraded) apply(f *Fleet, t *Task, at time.Time) {
+	t.moveHandoff(Returned, e.Problem)
+	t.Rounds++
+	f.notice(at, t, "sent back: "+t.Opinions.Evaluation.Summary())
+}
+func (e *Regraded) String() string { return "sent back: " + e.Problem }
+
+// Halted leaves a supervised task to the person.
+type Halted struct {
+	Work   worktree.OID `json:"work"`
+	Reason string       `json:"reason"`
+}
+
+func (e *Halted) apply(_ *Fleet, t *Task, _ time.Time) {
+	t.Opinions = t.On(e.Work)
+	t.Opinions.Halt = e.Reason
+}
+func (*Halted) String() string { return "" }
+
+// Reconsidered forgets what halted a task, so that roles that gave no clear answer are asked again.
+type Reconsidered struct{}
+
+func (*Reconsidered) apply(_ *Fleet, t *Task, _ time.Time) {
+	o := &t.Opinions
+	if o.Halt = ""; o.Note != nil && !o.Note.Passed() {
+		o.Note = nil
+	}
+	if o.Evaluation != nil && o.Evaluation.Status != role.Pass {
+		o.Evaluation = nil
+	}
+}
+func (*Reconsidered) String() string { return "asking the roles again" }
