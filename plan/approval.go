@@ -40,6 +40,13 @@ func (p *Plan) Unapproved(approved *Plan) []Command {
 	return slices.DeleteFunc(p.Commands(), func(c Command) bool { return slices.Contains(known, c) })
 }
 
+// UnapprovedForRoles is Unapproved for what a role's call would run.
+func (p *Plan) UnapprovedForRoles(approved *Plan) []Command {
+	name, _ := p.RoleAgent()
+	used := &Plan{Agents: map[string]Agent{name: {Headless: p.Agents[name].Headless}}, Defaults: Task{Env: p.Defaults.Env, EnvFrom: p.Defaults.EnvFrom}}
+	return used.Unapproved(approved)
+}
+
 func (p *Plan) commands(tasks []Task) []Command {
 	var list []Command
 	add := func(purpose, run string) {

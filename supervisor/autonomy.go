@@ -120,7 +120,10 @@ func (s *supervisor) nextRound(t *task, h *fleet.Handoff, problem string) {
 // review may have come while it stood in the queue.
 func (s *supervisor) vetAuto(t *task, a *approval, verdict mergegate.Verdict) (err error) {
 	s.locked(func() {
-		objection := cmp.Or(a.recalled, s.fleet.Objection(t.Task, verdict.Work))
+		objection := s.fleet.Objection(t.Task, verdict.Work)
+		if a.recalled {
+			objection = stoppedByPerson
+		}
 		for _, step := range verdict.Steps {
 			if step.Name == mergegate.StepChecks && step.Status != mergegate.Pass {
 				objection = cmp.Or(objection, step.Detail)

@@ -3,7 +3,6 @@ package supervisor
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"sluice/fault"
@@ -97,7 +96,7 @@ func (s *supervisor) submissionLocked(t *task, now sight, asked terms) mergegate
 	submission := mergegate.Submission{
 		Task: t.name, Base: t.Base, Snapshot: now.Snapshot, Since: now.Since, Rules: s.fleet.Rules(t.Task),
 		Setup: p.Setup, Checks: p.Checks, Contracts: p.Contracts, Env: asked.env,
-		Briefed: t.BriefedOn, StaleContracts: slices.Clone(t.Reworded), Review: s.reviewLocked(t),
+		Briefed: t.BriefedOn, StaleContracts: slices.Clone(t.Reworded), Review: t.reviewOf(now.Snapshot.Tree),
 		Handoff: mergegate.Handoff{Missing: true}, Message: asked.message, Waiver: asked.waiver,
 	}
 	if submission.Message == "" {
@@ -134,16 +133,12 @@ func (t *task) commitMessage() string {
 	return handoff.CommitMessage(t.name, t.Spec.Goal, report)
 }
 
-func (s *supervisor) reviewLocked(t *task) mergegate.Review {
-	return mergegate.Review{Seen: maps.Clone(t.Seen)}
-}
-
 // verdictLocked is a judgment's verdict with what has been reviewed since.
 func (s *supervisor) verdictLocked(j *judgment) mergegate.Verdict {
 	if !j.done || j.err != nil {
 		return j.verdict
 	}
-	return j.verdict.Reviewed(s.reviewLocked(j.t))
+	return j.verdict.Reviewed(j.t.reviewOf(j.of.Snapshot.Tree))
 }
 
 // await follows a judgment to its end. progress, if not nil, gets each verdict on the way.

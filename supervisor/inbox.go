@@ -52,7 +52,10 @@ func (s *supervisor) answerItem(c call, req api.AnswerRequest) (fleet.Choice, er
 func (s *supervisor) decide(c call, item fleet.Item, choice fleet.Choice) (rest func() error, err error) {
 	name := item.Task
 	closed := &fleet.ItemClosed{ID: item.ID, Answer: choice.Label}
-	if !item.Standing && item.Kind != fleet.Review {
+	if item.Kind == fleet.Review && choice.Verb != fleet.Dismiss {
+		return func() error { return s.settleReview(c, item, choice.Verb) }, nil
+	}
+	if !item.Standing {
 		return s.reply(c, item, choice, closed)
 	}
 	var state fleet.Task
@@ -96,9 +99,6 @@ func (s *supervisor) decide(c call, item fleet.Item, choice fleet.Choice) (rest 
 	case fleet.Pick:
 		err = s.commit("", &fleet.Settled{Key: item.Subject, Value: choice.Label})
 	case fleet.SendBack, fleet.Fresh, fleet.Take:
-		if !item.Standing {
-			err = s.commit(name, closed)
-		}
 		rest = func() error { return s.settleHandoff(c, name, choice.Verb) }
 	default:
 		err = s.commit(name, closed)

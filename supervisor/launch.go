@@ -29,10 +29,8 @@ type prospect struct {
 	setups []*agent.Setup
 }
 
-func (s *supervisor) preview(c call, req api.LaunchRequest) (prospect, error) {
-	var approved *plan.Plan
-	var names []string
-	var unmerged []plan.Task
+// standing returns the plan in force, every task's name, and the tasks that may still land.
+func (s *supervisor) standing() (approved *plan.Plan, names []string, unmerged []plan.Task) {
 	s.locked(func() {
 		approved = s.fleet.Plan
 		for _, t := range s.fleet.Tasks {
@@ -41,6 +39,11 @@ func (s *supervisor) preview(c call, req api.LaunchRequest) (prospect, error) {
 			}
 		}
 	})
+	return approved, names, unmerged
+}
+
+func (s *supervisor) preview(c call, req api.LaunchRequest) (prospect, error) {
+	approved, names, unmerged := s.standing()
 	sources := plan.Sources{Root: s.repo.Root, File: req.File, Config: plan.ConfigPath()}
 	if req.New != nil && approved != nil && exists(approved.Sources.File) {
 		sources.File = approved.Sources.File

@@ -161,6 +161,12 @@ func (s *supervisor) reactLocked(r fleet.Record, t *task) {
 		s.tellLocked(t, "Your last request failed with an API error. Please carry on with your task.")
 	case *fleet.HandedOff, *fleet.HandoffJudged:
 		s.advanceHandoffLocked(t)
+	case *fleet.Reconsidered, *fleet.Outdated:
+		s.pilotLocked(t)
+	case *fleet.Landed:
+		for _, above := range s.tasks {
+			s.pilotLocked(above)
+		}
 	case *fleet.ItemClosed:
 		s.releaseAskerLocked(t, e.ID)
 	}

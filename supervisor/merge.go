@@ -22,10 +22,11 @@ const rounds = 5
 type approval struct {
 	api.Approval
 	terms
-	keep    bool
-	auto    bool
-	behind  bool // another task stood before it
-	outcome chan api.Outcome
+	keep     bool
+	auto     bool
+	recalled bool // its task was stopped, which ends a landing that nobody approved
+	behind   bool // another task stood before it
+	outcome  chan api.Outcome
 }
 
 func (s *supervisor) merge(c call, req api.MergeRequest, yield func(api.Outcome) error) error {
@@ -107,6 +108,9 @@ func (s *supervisor) land(a *approval, outcome *api.Outcome) error {
 		}
 		step, err := s.gate.Commit(s.ctx, verdict, s.message(t, a.terms), a.env)
 		if err != nil {
+			return err
+		}
+		if err := s.vetAuto(t, a, verdict); err != nil {
 			return err
 		}
 		err = s.move(fleet.Move{Step: step, Landing: fleet.Landing{

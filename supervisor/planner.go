@@ -41,14 +41,18 @@ func (s *supervisor) draft(c call, req api.DraftRequest) (drafted api.Drafted, e
 		return drafted, err
 	}
 	sources.File = drafted.File
+	var listed []string
+	for _, t := range st.plan.Tasks {
+		listed = append(listed, t.Name)
+	}
 	assignment := role.Assignment{Goal: req.Goal, Settled: settled(st.plan, names, unmerged), Validate: func(text string) error {
 		p, err := plan.LoadDraft(sources, text, names...)
 		if err != nil {
 			return err
 		}
-		own := p.TasksOf(text)
+		own := slices.DeleteFunc(slices.Clone(p.Tasks), func(t plan.Task) bool { return slices.Contains(listed, t.Name) })
 		if len(own) == 0 {
-			return errors.New("the plan has no [[task]]")
+			return errors.New("the plan has no [[task]] with a new name")
 		}
 		return errors.Join(s.checkNames(own), p.CheckMaps(own, unmerged))
 	}}

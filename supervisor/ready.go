@@ -18,6 +18,8 @@ func (s *supervisor) advanceHandoffLocked(t *task) {
 		s.startLocked(t.name, "checking the handoff", func() error { return s.checkHandoff(t, h) })
 	case t.Verified() && t.Spec.ReadOnly && len(t.sight.Changes) == 0:
 		s.startLocked(t.name, "cleaning up", func() error { return s.cleanUp(t, h.Work) })
+	default:
+		s.pilotLocked(t)
 	}
 }
 

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"os"
 	"time"
 
 	"sluice/supervisor/fleet"
@@ -10,6 +11,7 @@ import (
 // ended its agents, so no process id in the journal is ever signalled.
 func (s *supervisor) recover() {
 	s.branch, _ = s.repo.CurrentBranch(s.ctx) // only shown, and only until there is a task
+	_ = os.RemoveAll(s.home.Path("roles"))    // copies that roles were reading; what stays only takes room
 	var orphans []*task
 	s.locked(func() {
 		// Nothing starts by itself until the base and the worktrees are put right.

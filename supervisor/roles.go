@@ -3,6 +3,7 @@ package supervisor
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -99,9 +100,9 @@ func (s *supervisor) opinionsLocked(t *task) api.Opinions {
 	return opinions
 }
 
-// heard adds to the gate's review step what roles said of some work.
-func (t *task) heard(review mergegate.Review, work worktree.OID) mergegate.Review {
-	said := t.On(work)
+// reviewOf is what the person and the roles have made of some work, for the gate.
+func (t *task) reviewOf(work worktree.OID) mergegate.Review {
+	said, review := t.On(work), mergegate.Review{Seen: maps.Clone(t.Seen)}
 	if said.Note != nil {
 		review.Findings, review.Unanswered = len(said.Note.Findings()), said.Note.With(role.Failed)
 	}

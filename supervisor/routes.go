@@ -52,6 +52,10 @@ func (s *supervisor) routes() routes {
 	method(r, api.Undo, person, s.undo)
 	method(r, api.Destination, person, s.destination)
 	method(r, api.Propose, person, s.propose)
+
+	method(r, api.Review, person, s.review)
+	method(r, api.Judge, person, s.judgeRivals)
+	method(r, api.Draft, person, s.draft)
 	return r
 }
 

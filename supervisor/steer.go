@@ -19,6 +19,7 @@ const stoppedByPerson = "stopped by you"
 // stop signals every tree before it waits for any.
 func (s *supervisor) stop(req api.StopRequest) (err error) {
 	var lives []*life
+	var errands []*errand
 	s.locked(func() {
 		var named []*task
 		for _, name := range req.Tasks {
@@ -33,7 +34,14 @@ func (s *supervisor) stop(req api.StopRequest) (err error) {
 				named = append(named, s.tasks[stored.Spec.Name])
 			}
 		}
+		if req.All {
+			errands = s.recallLocked(nil, stoppedByPerson)
+		}
 		for _, t := range named {
+			errands = append(errands, s.recallLocked(t, stoppedByPerson)...)
+			for _, a := range s.queue {
+				a.recalled = a.recalled || a.Task == t.name
+			}
 			if l := s.haltLocked(t, stoppedByPerson); l != nil {
 				lives = append(lives, l)
 			}
@@ -42,11 +50,15 @@ func (s *supervisor) stop(req api.StopRequest) (err error) {
 	for _, l := range lives {
 		<-l.done
 	}
+	for _, e := range errands {
+		<-e.done
+	}
 	return err
 }
 
 // haltLocked tells a task to stop, and returns its run if it has one.
 func (s *supervisor) haltLocked(t *task, reason string) *life {
+	s.recallLocked(t, reason)
 	l := t.life
 	switch {
 	case t.Phase == fleet.Queued:

@@ -60,6 +60,7 @@ type supervisor struct {
 	journal   *board.Journal
 	tasks     map[string]*task
 	bases     map[string]bool // the branches being watched
+	errands   []*errand
 	queue     []*approval
 	context   []brief.File // nil until read for the plan in force
 	colors    *terminal.Colors

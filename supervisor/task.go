@@ -34,6 +34,8 @@ type task struct {
 	askers  map[int]chan<- fleet.Choice
 	seized  bool // its worktree is being removed
 
+	piloted *fleet.Handoff // the one that roles and auto_merge are acting on
+
 	unwatch  context.CancelFunc
 	sight    sight
 	touched  []api.Touch

@@ -150,6 +150,7 @@ func (s *supervisor) describeLocked(t *task, clashes []fleet.Clash) api.Task {
 	}
 	if t.checkPlaced() == nil {
 		d.Worktree, d.Work, d.Conflicts, d.Gate = t.Dir, t.sight.Snapshot.Tree, t.conflicts(), s.gateSummaryLocked(t)
+		d.Opinions = s.opinionsLocked(t)
 		if t.touched != nil {
 			d.Touched = t.touched
 		}

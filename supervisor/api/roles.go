@@ -21,6 +21,8 @@ type DraftRequest struct {
 	Goal string `json:"goal"`
 	// File is where the plan goes, as an absolute path. Empty picks a free name at the root.
 	File string `json:"file,omitempty"`
+	// Approved repeats Drafted.Needs, once the person has agreed.
+	Approved []plan.Command `json:"approved,omitempty"`
 }
 
 // Drafted is a plan that was written and not yet approved.
@@ -28,6 +30,9 @@ type Drafted struct {
 	File  string     `json:"file"` // absolute; give it to Preview and Launch
 	Sheet plan.Sheet `json:"sheet"`
 	role.Draft
+	// Needs lists commands that the planner would run and nobody has approved. If
+	// there are any, nothing was done.
+	Needs []plan.Command `json:"needs,omitempty"`
 }
 
 // Opinions is what roles say of a task's present work. Each is null once the work has changed.

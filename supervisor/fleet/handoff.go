@@ -130,7 +130,7 @@ type SentBack struct {
 func (e *SentBack) apply(f *Fleet, t *Task, at time.Time) {
 	t.moveHandoff(Returned, e.Problem)
 	if e.ByPerson {
-		t.Attempts = 0
+		t.Attempts, t.Rounds = 0, 0
 		return
 	}
 	t.Attempts++
@@ -156,7 +156,7 @@ func (e *Outdated) String() string {
 type Renewed struct{}
 
 func (*Renewed) apply(_ *Fleet, t *Task, _ time.Time) {
-	t.Conversation, t.Forking, t.Attempts = "", false, 0
+	t.Conversation, t.Forking, t.Attempts, t.Rounds = "", false, 0, 0
 	t.moveHandoff(Returned, t.Handoff.Problem)
 }
 func (*Renewed) String() string { return "given to a fresh agent" }

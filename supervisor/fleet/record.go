@@ -49,6 +49,8 @@ var kinds = sync.OnceValue(func() map[Kind]Event {
 		"outdated": &Outdated{}, "renewed": &Renewed{}, "settled": &Settled{}, "retired": &Retired{},
 		"unblocked": &Unblocked{},
 
+		"reviewed": &Reviewed{}, "evaluated": &Evaluated{}, "regraded": &Regraded{}, "halted": &Halted{}, "reconsidered": &Reconsidered{},
+
 		"item_opened": &ItemOpened{}, "item_closed": &ItemClosed{},
 
 		"seen": &Seen{}, "looked": &Looked{}, "moving": &Moving{}, "move_abandoned": &MoveAbandoned{},

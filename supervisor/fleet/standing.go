@@ -79,6 +79,9 @@ func (f *Fleet) conditions(t *Task, now time.Time) []Item {
 		text, context, _ := strings.Cut(t.Handoff.Problem, "\n")
 		add(true, BadHandoff, text, context, SendBack, Fresh, Take)
 	}
+	if item, halted := t.haltItem(); halted {
+		items = append(items, item)
+	}
 	if t.Phase == Queued {
 		switch w := f.Waiting(t); w.Stuck {
 		case Upstream:

@@ -81,6 +81,9 @@ type Task struct {
 	Stamp    int64    `json:"stamp,omitempty"`    // when the handoff file that was read last had been written
 	Attempts int      `json:"attempts,omitempty"` // times sent back since it was last ready
 
+	Opinions Opinions `json:"opinions,omitzero"`
+	Rounds   int      `json:"rounds,omitempty"` // times the evaluator has sent it back
+
 	Seen     map[string]worktree.OID `json:"seen,omitempty"`
 	LastLook worktree.OID            `json:"last_look,omitempty"`
 	Proposal *Proposed               `json:"proposal,omitempty"`

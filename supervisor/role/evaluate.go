@@ -64,15 +64,21 @@ func (p Panel) Evaluate(ctx context.Context, subject Subject) Evaluation {
 
 // Summary words the evaluation in one line.
 func (e Evaluation) Summary() string {
-	switch failed := e.unmet(); {
-	case e.Status == Failed:
+	switch e.Status {
+	case Failed:
 		return "the evaluator failed: " + e.Error
-	case e.Status == Pass:
+	case Pass:
 		return "the evaluator passed every criterion"
-	case len(failed) > 0:
-		return fmt.Sprintf("the evaluator said fail on %d of %d: %s", len(failed), len(e.Criteria), failed[0].Criterion)
 	}
-	return "the evaluator said " + e.Answer.Summary()
+	return fmt.Sprintf("the evaluator said %s: %s", e.Status, e.Objection())
+}
+
+// Objection names the first criterion that is not met, or else gives the recommendation.
+func (e Evaluation) Objection() string {
+	if failed := e.unmet(); len(failed) > 0 {
+		return fmt.Sprintf("%d of %d not met: %s", len(failed), len(e.Criteria), failed[0].Criterion)
+	}
+	return e.Recommendation
 }
 
 func (e Evaluation) unmet() []Grade {

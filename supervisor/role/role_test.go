@@ -111,7 +111,7 @@ func TestEvaluatorPassesOnlyIfEveryCriterionDoes(t *testing.T) {
 	for more, want := range map[string]string{
 		"": "passed every criterion",
 		`, "criteria": [{"status": "pass"}, {"status": "pass"}]`:  "passed every criterion",
-		`, "criteria": [{"status": "pass"}, {"status": "fail"}]`:  "said fail on 1 of 2: two",
+		`, "criteria": [{"status": "pass"}, {"status": "fail"}]`:  "said fail: 1 of 2 not met: two",
 		`, "criteria": [{"status": "pass"}]`:                      "grades 1 of the 2",
 		`, "criteria": [{"status": "pass"}, {"status": "maybe"}]`: "not pass or fail",
 	} {
