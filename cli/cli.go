@@ -70,10 +70,10 @@ func Root() *cobra.Command {
 		}
 		root.AddCommand(commands...)
 	}
-	group("Start", a.demo(), a.init(), a.up(), a.new(), a.fork())
+	group("Start", a.demo(), a.init(), a.plan(), a.up(), a.new(), a.fork())
 	group("Watch", a.ls(), a.show(), a.screen(), a.diff(), a.log(), a.wait(), a.constraints())
 	group("Steer", a.inbox(), a.answer(), a.send(), a.stop(), a.pause(), a.resume(), a.budget(), a.grant(), a.drop(), a.sync(), a.retire())
-	group("Review and land", a.gate(), a.seen(), a.comment(), a.merge(), a.pr(), a.undo(), a.discard(), a.restore())
+	group("Review and land", a.gate(), a.review(), a.compare(), a.seen(), a.comment(), a.merge(), a.pr(), a.undo(), a.discard(), a.restore())
 	group("Inside an agent's terminal", a.handoff(), a.request(), a.ask(), a.report())
 	group("Upkeep", a.doctor(), a.down(), a.completion())
 	root.SetHelpCommandGroupID("Upkeep")

@@ -14,8 +14,8 @@ func (a *app) completion() *cobra.Command {
 		Short: "Print the completion script for bash, zsh or fish",
 		Long: `It completes commands, flags, task names, touched paths and inbox answers.
 Load it from your shell's start-up file; the .deb installs all three.`,
-		Example: `  sluice completion bash > ~/.sluice-completion.bash`,
-		Args:    takes(1, 1),
+		Example:           `  sluice completion bash > ~/.sluice-completion.bash`,
+		Args:              takes(1, 1),
 		ValidArgsFunction: oneOf("bash", "zsh", "fish"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch args[0] {

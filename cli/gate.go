@@ -3,8 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -57,26 +55,30 @@ func (a *app) gate() *cobra.Command {
 	return cmd
 }
 
-func blocked(verdict mergegate.Verdict) error {
+func failedSteps(verdict mergegate.Verdict) string {
 	var failed []string
 	for _, step := range verdict.Steps {
 		if step.Status == mergegate.Fail {
 			failed = append(failed, string(step.Name))
 		}
 	}
-	return fault.Refuse(`%s fails the gate at %s. Tell its agent with "sluice gate %[1]s --send-back"`, verdict.Task, commas(failed))
+	return commas(failed)
 }
 
-// judge runs the gate. At a terminal, it names each command as that starts.
+func blocked(verdict mergegate.Verdict) error {
+	return fault.Refuse(`%s fails the gate at %s. Tell its agent with "sluice gate %[1]s --send-back"`, verdict.Task, failedSteps(verdict))
+}
+
+// judge runs the gate, and names each command as that starts.
 func judge(ctx context.Context, c *api.Client, name string) (verdict mergegate.Verdict, err error) {
 	named := map[string]bool{}
 	err = api.Gate.Each(ctx, c, api.Named{Task: name}, func(v mergegate.Verdict) error {
 		verdict = v
 		for _, step := range v.Steps {
 			for _, run := range step.Runs {
-				if run.Status == mergegate.Running && !named[run.Name] && isTerminal(os.Stderr) {
+				if run.Status == mergegate.Running && !named[run.Name] {
 					named[run.Name] = true
-					fmt.Fprintf(os.Stderr, "Running %s…\n", plain.Line(run.Name))
+					progress("Running " + run.Name)
 				}
 			}
 		}

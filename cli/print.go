@@ -24,6 +24,13 @@ func (a *app) say(format string, args ...any) {
 	fmt.Fprintln(a.out, plain.Text(fmt.Sprintf(format, args...)))
 }
 
+// progress tells a person who is waiting what for.
+func progress(doing string) {
+	if isTerminal(os.Stderr) {
+		fmt.Fprintln(os.Stderr, plain.Line(doing)+"…")
+	}
+}
+
 // emit prints a value as JSON if that was asked for, and else calls words.
 func emit[T any](a *app, value T, words func()) error {
 	if !a.json {

@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"sluice/fault"
+	"sluice/plain"
+	"sluice/plan"
+	"sluice/supervisor/api"
+	"sluice/supervisor/role"
+)
+
+// comparison is what `sluice compare --json` prints.
+type comparison struct {
+	Tasks    []api.Task     `json:"tasks"`
+	Diffs    []between      `json:"diffs"`
+	Judgment *role.Judgment `json:"judgment"`
+}
+
+// between is the patch that turns the first task's result into another's.
+type between struct {
+	From  string `json:"from"`
+	To    string `json:"to"`
+	Patch string `json:"patch"`
+}
+
+func (a *app) compare() *cobra.Command {
+	var withJudge bool
+	cmd := &cobra.Command{
+		Use:   "compare NAME NAME...",
+		Short: "Set rival attempts side by side",
+		Long: `Gates each task, and prints its verdict, size, cost and time, and the diff from
+the first to each of the others. Given one task, it takes that task's rivals.`,
+		Example: `  sluice fork api api-2
+  sluice compare api api-2 --judge`,
+		Args:              takes(1, many),
+		ValidArgsFunction: taskNames(many),
+		RunE: supervised(func(ctx context.Context, c *api.Client, names []string) error {
+			if len(names) == 1 {
+				task, err := look(ctx, c, names[0])
+				if err != nil {
+					return err
+				}
+				names = append(names, task.Rivals...)
+			}
+			if len(slices.Compact(slices.Sorted(slices.Values(names)))) < max(2, len(names)) {
+				return fault.Misuse(`name two or more different tasks to compare. "sluice fork" makes a rival`)
+			}
+			result, err := compare(ctx, c, names)
+			if err != nil {
+				return err
+			}
+			var failure error
+			if withJudge {
+				progress("The judge is reading")
+				judgment, err := api.Judge.Call(ctx, c, api.JudgeRequest{Tasks: names})
+				if failure = err; err == nil {
+					result.Judgment = &judgment
+				}
+				if judgment.Error != "" {
+					failure = fault.Refuse("the judge failed: %s", judgment.Error)
+				}
+			}
+			return cmp.Or(emit(a, result, func() { a.comparison(result) }), failure)
+		}),
+	}
+	cmd.Flags().BoolVar(&withJudge, "judge", false, "also ask a blind judge, which advises")
+	return cmd
+}
+
+func compare(ctx context.Context, c *api.Client, names []string) (result comparison, err error) {
+	for i, name := range names {
+		verdict, err := judge(ctx, c, name)
+		if err != nil {
+			return result, err
+		}
+		task, err := look(ctx, c, name)
+		if err != nil {
+			return result, err
+		}
+		task.Gate = &verdict
+		result.Tasks = append(result.Tasks, task)
+		if i > 0 {
+			patch, err := api.Patch.Call(ctx, c, api.DiffRequest{Task: name, From: names[0]})
+			if err != nil {
+				return result, err
+			}
+			result.Diffs = append(result.Diffs, between{From: names[0], To: name, Patch: string(patch)})
+		}
+	}
+	return result, nil
+}
+
+func (a *app) comparison(result comparison) {
+	rows := [][]string{{"TASK", "AGENT", "GATE", "CHANGES", "TURNS", "COST", "TIME"}}
+	for _, task := range result.Tasks {
+		gate := a.theme.Good.Render("✓ passes")
+		if !task.Gate.Pass {
+			gate = a.theme.Bad.Render("✗ fails " + failedSteps(*task.Gate))
+		}
+		turns, usd, elapsed := figures(task.Usage, plan.Budget{})
+		rows = append(rows, []string{plain.Line(task.Name), plain.Line(task.Agent), gate, a.changes(task.Touched), turns, usd, elapsed})
+	}
+	a.table(rows)
+	for _, diff := range result.Diffs {
+		if diff.Patch == "" {
+			a.say("\n%s and %s come to the same result.", diff.From, diff.To)
+		} else {
+			a.say("\nFrom %s to %s:", diff.From, diff.To)
+			a.patch(diff.Patch)
+		}
+	}
+	if judgment := result.Judgment; judgment != nil && judgment.Error == "" {
+		a.say("\nThe judge would land %s. %s", cmp.Or(judgment.Winner, "none of them"), judgment.Recommendation)
+		for _, finding := range judgment.Findings {
+			a.say("  %v", finding)
+		}
+		if judgment.Open != "" {
+			a.say("%s", judgment.Open)
+		}
+	}
+}
