@@ -57,7 +57,7 @@ the first to each of the others. Given one task, it takes that task's rivals.`,
 			var failure error
 			if withJudge {
 				progress("The judge is reading")
-				judgment, err := api.Judge.Call(ctx, c, api.JudgeRequest{Tasks: names})
+				judgment, err := api.Judge.Call(ctx, c, names)
 				if failure = err; err == nil {
 					result.Judgment = &judgment
 				}

@@ -18,7 +18,7 @@ func (a *app) plan() *cobra.Command {
 		Long: `A planner reads the repository and drafts contracts, maps, criteria and waves.
 Its errors are sent back to it, and a critic reviews the draft. The result is a
 new file and its launch sheet: nothing starts until "sluice up" is approved.`,
-		Example:           `  sluice plan "Let people sign up with an invite code." --output invites.toml`,
+		Example:           `  sluice plan "Let people sign up with an invite code." --out invites.toml`,
 		Args:              takes(1, many),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: supervised(func(ctx context.Context, c *api.Client, args []string) (err error) {
@@ -38,6 +38,6 @@ new file and its launch sheet: nothing starts until "sluice up" is approved.`,
 			})
 		}),
 	}
-	cmd.Flags().StringVarP(&request.File, "output", "o", "", "the new `FILE`; by default, a free name at the root")
+	cmd.Flags().StringVarP(&request.File, "out", "o", "", "the new `FILE`; by default, a free name at the root")
 	return cmd
 }
