@@ -76,6 +76,7 @@ func Root() *cobra.Command {
 	group("Review and land", a.gate(), a.review(), a.compare(), a.seen(), a.comment(), a.merge(), a.pr(), a.undo(), a.discard(), a.restore())
 	group("Inside an agent's terminal", a.handoff(), a.request(), a.ask(), a.report())
 	group("Upkeep", a.doctor(), a.down(), a.completion())
+	root.AddCommand(supervise())
 	root.SetHelpCommandGroupID("Upkeep")
 	return root
 }
