@@ -77,8 +77,11 @@ func (s *supervisor) preview(c call, req api.LaunchRequest) (prospect, error) {
 	for _, t := range p.tasks {
 		p.Starts = append(p.Starts, t.Name)
 		p.foresee(t, c.Env)
+		if err := s.checkProgram(t, c.Prefix, c.Env); err != nil {
+			p.Sheet.Warnings = append(p.Sheet.Warnings, err.Error())
+		}
 	}
-	if len(p.tasks) > 0 {
+	if len(p.tasks) > 0 || p.plan.Base != "" {
 		p.Sheet.Base, err = s.baseOf(c, p.plan)
 	}
 	return p, err
