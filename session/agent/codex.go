@@ -22,11 +22,12 @@ type codexRun struct {
 	counted  fresh // only the tail touches it
 
 	// Guarded.
-	compacting bool                // the next response is a summary
-	main       string              // the conversation's rollout
-	paths      []string            // it, and those before it and of its subagents
-	subagents  map[string]bool     // still running
-	calls      map[string]ToolCall // under way, by id
+	compacting  bool                // the next response is a summary
+	main        string              // the conversation's rollout
+	paths       []string            // it, and those before it and of its subagents
+	subagents   map[string]bool     // the rollouts of those still running
+	lastMessage *string             // of a turn that ended while they did
+	calls       map[string]ToolCall // under way, by id
 }
 
 func (codex) Start(launch Launch, gov Governor) (Run, error) {
@@ -44,6 +45,7 @@ func (codex) Start(launch Launch, gov Governor) (Run, error) {
 func (r *codexRun) Hook(ctx context.Context, event string, payload []byte) ([]byte, error) {
 	var in struct {
 		hookInput
+		Own  string `json:"agent_transcript_path"`
 		Call string `json:"tool_use_id"`
 	}
 	if err := json.Unmarshal(payload, &in); err != nil {
@@ -63,6 +65,7 @@ func (r *codexRun) Hook(ctx context.Context, event string, payload []byte) ([]by
 		r.gov.Began(in.Session)
 	case "UserPromptSubmit":
 		if in.Subagent == "" {
+			r.update(func() { r.lastMessage = nil })
 			r.prompted(in.Prompt)
 			r.doing(Working, "")
 		}
@@ -76,23 +79,48 @@ func (r *codexRun) Hook(ctx context.Context, event string, payload []byte) ([]by
 	case "PermissionRequest":
 		return answerPrompt(r.permitSoon(toolCall(in.Tool, in.Input, in.Dir))), nil
 	case "SubagentStart":
-		r.update(func() { r.subagents[in.Subagent] = true })
+		r.update(func() { r.subagents[in.Transcript] = true })
 		return nil, r.gov.Proceed(ctx)
 	case "SubagentStop":
-		r.update(func() { delete(r.subagents, in.Subagent) })
+		r.subagentEnded(in.Own)
 	case "PreCompact":
 		r.update(func() { r.compacting = in.Subagent == "" })
 		fallthrough
 	case "PostToolUse":
 		return nil, r.gov.Proceed(ctx)
 	case "Stop":
-		if r.holds(func() bool { return len(r.subagents) > 0 }) {
+		if r.holds(func() bool {
+			if len(r.subagents) > 0 {
+				r.lastMessage = &in.LastMessage
+			}
+			return len(r.subagents) > 0
+		}) {
 			return nil, nil
 		}
 		reason, err := r.stopping(ctx, in.LastMessage)
 		return block(reason), err
 	}
 	return nil, nil
+}
+
+// subagentEnded ends the agent's turn too if only subagents were still at work:
+// their results don't wake it.
+func (r *codexRun) subagentEnded(rollout string) {
+	var lastMessage *string
+	r.update(func() {
+		if delete(r.subagents, rollout); len(r.subagents) == 0 {
+			lastMessage, r.lastMessage = r.lastMessage, nil
+		}
+	})
+	if lastMessage == nil {
+		return
+	}
+	go func() {
+		reason := r.gov.Stopping(r.ctx, *lastMessage)
+		if r.doing(Idle, ""); reason != "" {
+			_ = r.Send(r.ctx, r.launch.Keyboard, reason)
+		}
+	}()
 }
 
 // permitSoon returns an answer that a rule gives. For the person's it lets the
@@ -167,7 +195,9 @@ func (r *codexRun) readRollout(path string, line []byte) {
 			}
 		}
 		r.allowance(windows)
-	case payload.Type == "task_complete" && payload.Error != nil && main:
+	case !main && (payload.Type == "turn_aborted" || payload.Error != nil):
+		r.subagentEnded(path) // no hook says so
+	case payload.Type == "task_complete" && payload.Error != nil:
 		r.gov.Failed(codexFailure(payload.Error.Message, string(payload.Error.Info)))
 	}
 }
@@ -185,7 +215,8 @@ func codexFailure(message, info string) Failure {
 }
 
 func (r *codexRun) Signal(code int, payload string) {
-	if code == statusCode {
+	delegating := strings.Contains(payload, "state=done") && r.holds(func() bool { return r.lastMessage != nil })
+	if code == statusCode && !delegating {
 		r.status(payload)
 	}
 }

@@ -191,7 +191,11 @@ func (r *run) status(payload string) {
 	case "done", "error":
 		r.doing(Idle, "")
 	case "blocked":
-		r.doing(Blocked, "a prompt in its pane")
+		if fields["kind"] == "auth" && r.holds(func() bool { return r.prompts > 0 }) {
+			r.doing(Idle, "") // a refused login ends the turn and opens no dialog
+		} else {
+			r.doing(Blocked, "a prompt in its pane")
+		}
 	}
 }
 
