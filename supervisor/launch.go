@@ -136,7 +136,9 @@ func (s *supervisor) checkNames(tasks []plan.Task) (err error) {
 // foresee adds to the sheet what only the adapters know.
 func (p *prospect) foresee(t plan.Task, env []string) {
 	warn := func(format string, args ...any) {
-		p.Sheet.Warnings = append(p.Sheet.Warnings, fmt.Sprintf(format, args...))
+		if warning := fmt.Sprintf(format, args...); !slices.Contains(p.Sheet.Warnings, warning) {
+			p.Sheet.Warnings = append(p.Sheet.Warnings, warning)
+		}
 	}
 	cli, hooked := cliOf(t)
 	if hooked && cli.Setup != nil && !slices.Contains(p.setups, cli.Setup) && !cli.Setup.Done(env) {
@@ -147,7 +149,7 @@ func (p *prospect) foresee(t plan.Task, env []string) {
 		return
 	}
 	if _, priced := agent.Estimate(agent.Response{Model: t.Model}, p.plan.Prices); !hooked {
-		warn(`%s: a dollar budget is enforced only on what its command gives "sluice report"`, t.Name)
+		warn(`Agent %s: a dollar budget is enforced only on what it gives "sluice report".`, t.Agent)
 	} else if !cli.Dollars && !priced {
 		p.Sheet.MaxUSD = nil
 		warn("%s: the dollar budget can't be enforced, because the price of its model is unknown. Name a model, and its price under [prices]", t.Name)
