@@ -56,7 +56,7 @@ func Run(ctx context.Context, out io.Writer, dashboard func(context.Context) err
 		return err
 	}
 	defer func() {
-		if down := sluice(context.WithoutCancel(ctx), io.Discard, "down"); down != nil {
+		if _, down := run(context.WithoutCancel(ctx), "sluice", "down"); down != nil {
 			err = errors.Join(err, down)
 		} else if err == nil {
 			fmt.Fprint(out, farewell)
@@ -65,21 +65,24 @@ func Run(ctx context.Context, out io.Writer, dashboard func(context.Context) err
 	if dashboard == nil {
 		return tour(ctx, out)
 	}
-	if err := sluice(ctx, io.Discard, "up", "--yes"); err != nil {
+	if _, err := run(ctx, "sluice", "up", "--yes"); err != nil {
 		return err
 	}
 	return dashboard(ctx)
 }
 
-// isolate keeps the person's state, defaults, git hooks and signing key out of the demo.
+// isolate keeps the person's state, defaults, git hooks and signing key out
+// of the demo, and puts this binary on PATH, where the plan looks for its agent.
 func isolate(scratch string) error {
-	var errs []error
+	self, err := os.Executable()
+	errs := []error{err, os.Symlink(self, filepath.Join(scratch, "sluice"))}
 	for _, entry := range os.Environ() {
 		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "GIT_") || strings.HasPrefix(name, "SLUICE_") {
 			errs = append(errs, os.Unsetenv(name))
 		}
 	}
 	return errors.Join(append(errs,
+		os.Setenv("PATH", scratch+string(os.PathListSeparator)+os.Getenv("PATH")),
 		os.Setenv("SLUICE_HOME", filepath.Join(scratch, "state")),
 		os.Setenv("XDG_CONFIG_HOME", filepath.Join(scratch, "config")),
 		os.Setenv("GIT_CONFIG_GLOBAL", os.DevNull),
@@ -102,26 +105,17 @@ func openShop(ctx context.Context, dir string) error {
 		{"add", "."},
 		{"commit", "-m", "Open the café"},
 	} {
-		if err := run(ctx, io.Discard, "git", args...); err != nil {
+		if _, err := run(ctx, "git", args...); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func sluice(ctx context.Context, out io.Writer, args ...string) error {
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	return run(ctx, out, self, args...)
-}
-
-func run(ctx context.Context, out io.Writer, program string, args ...string) error {
+func run(ctx context.Context, program string, args ...string) (string, error) {
 	output, err := exec.CommandContext(ctx, program, args...).CombinedOutput()
-	_, _ = out.Write(output)
 	if err != nil {
-		return fmt.Errorf("The demo's \"%s %s\" failed: %w\n%s", filepath.Base(program), strings.Join(args, " "), err, output)
+		err = fmt.Errorf("The demo's \"%s %s\" failed: %w\n%s", program, strings.Join(args, " "), err, output)
 	}
-	return nil
+	return string(output), err
 }

@@ -54,6 +54,8 @@ func stray(a *actor) {
 	}
 	a.test()
 	if a.strays() {
+		a.use("Run", "sluice request "+theirs)
+		a.run("", "sluice", "request", theirs, "--reason", "I have already reworded a comment in it.")
 		a.hint(theirs + " belongs to tax, so the gate blocks this task. Press m, then a to allow the file or d to drop it.")
 		for a.strays() {
 			if a.listen(glance) && a.strays() {

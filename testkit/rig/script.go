@@ -24,7 +24,7 @@ import (
 //	remember NAME [PATH]            set $NAME to stdout, or to a field of it
 //	link PROGRAM...                 put programs of the host on PATH
 //
-// In a PATH, "#" is an array's length and KEY=VALUE picks one of its objects,
+// In a PATH, "len" is an array's length and KEY=VALUE picks one of its objects,
 // as in steps.name=checks.status.
 func Scripts(t *testing.T, dir string) {
 	testscript.Run(t, testscript.Params{
@@ -121,7 +121,7 @@ func descend(value any, step string) (any, bool) {
 		return inner, found
 	}
 	array, ok := value.([]any)
-	if ok && step == "#" {
+	if ok && step == "len" {
 		return len(array), true
 	}
 	key, wanted, _ := strings.Cut(step, "=")
