@@ -109,7 +109,7 @@ func (f *form) update(m *model, msg tea.Msg) tea.Cmd {
 
 func (f *form) view(m *model, room image.Point) (string, *tea.Cursor) {
 	look := m.look
-	box := theme.Box{Width: min(room.X, 78), Title: f.title}
+	box := theme.Box{Width: min(room.X, 74), Title: f.title}
 	width, labels := box.Width-2*margin, 2
 	if len(f.fields) > 1 {
 		labels = 14

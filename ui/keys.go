@@ -87,7 +87,7 @@ var boardKeys = struct {
 }
 
 var typingKeys = struct{ leave key.Binding }{
-	leave: bind(`ctrl+\ or ctrl+q`, "come back; all else is the agent's", `ctrl+\`, "ctrl+q"),
+	leave: bind(`ctrl+\ or ctrl+q`, "come back to the dashboard", `ctrl+\`, "ctrl+q"),
 }
 
 var scrollKeys = struct{ page, ends key.Binding }{

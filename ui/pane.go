@@ -26,9 +26,11 @@ func (m *model) pane(at tile, inside string) string {
 	case t.Name == m.selected && m.dialog == nil:
 		box.Edge, name = theme.Focused, look.Key
 	}
-	box.Title = look.Dim.Render(fmt.Sprint(at.index+1)) + " " + look.JoinWithin(box.Width-lipgloss.Width(box.Status)-12,
-		name.Render(plain.Line(t.Name)), dim(look, t.Agent), dim(look, t.Model))
-	box.Foot = m.counters(t, box.Width-lipgloss.Width(box.Aside)-9)
+	box.Title = look.Dim.Render(fmt.Sprint(at.index+1)) + " " + look.Join(name.Render(plain.Line(t.Name)), dim(look, t.Agent), dim(look, guardsOff(t)))
+	box.Title = look.JoinWithin(box.Width-lipgloss.Width(box.Status)-9, box.Title, dim(look, t.Model))
+	if !unstarted(t) {
+		box.Foot = m.counters(t, box.Width-lipgloss.Width(box.Aside)-9)
+	}
 	if m.history != nil && m.history.task == t.Name {
 		box.Aside = look.Accent.Render(m.history.position())
 	}
@@ -45,6 +47,19 @@ func (m *model) pane(at tile, inside string) string {
 		rows = append(rows, m.strip(*r.style, plain.Line(strings.Join(strings.Fields(r.text), " ")), r.keys, box.Width-2))
 	}
 	return look.Box(box, strings.Join(rows, "\n"))
+}
+
+// guardsOff names the guards that don't work for a running agent. The details say why.
+func guardsOff(t api.Task) string {
+	if len(t.GuardsOff) == 0 || !isActive(t) {
+		return ""
+	}
+	var names []string
+	for _, guard := range t.GuardsOff {
+		name, _, _ := strings.Cut(guard, ": ")
+		names = append(names, name)
+	}
+	return "guard off: " + strings.Join(names, "; ")
 }
 
 func dim(look *theme.Theme, text string) string {
@@ -87,9 +102,6 @@ func stripRows(remarks, height int) int { return min(remarks, max(height/5, 1)) 
 // With nothing to report, it is the goal.
 func (m *model) remarks(t api.Task) []remark {
 	remarks := append(m.standing(t), m.warnings(t)...)
-	if len(t.GuardsOff) > 0 && isActive(t) {
-		remarks = append(remarks, remark{&m.look.Dim, "guard off: " + strings.Join(t.GuardsOff, "; "), "v details"})
-	}
 	if len(remarks) == 0 {
 		return []remark{{&m.look.Dim, t.Goal, ""}}
 	}
@@ -199,9 +211,22 @@ func waitsFor(t api.Task) string {
 	return "waits for its turn"
 }
 
+// gist is a task's turns and dollars, or what else there is to say in a few cells.
+func (m *model) gist(t api.Task, width int) string {
+	gauges := m.gauges(t.Budget, t.Usage)
+	turns, dollars := gauges[0], gauges[1]
+	switch {
+	case unstarted(t):
+		return dim(m.look, waitsFor(t))
+	case turns.used == "" && dollars.used == "":
+		return m.changes(t)
+	}
+	return theme.Spread(m.look.Level(turns.share).Render(turns.words("/")), m.look.Level(dollars.share).Render(dollars.used), width-1)
+}
+
 // list is the tasks beside one pane. Each gets as many lines as there is room for.
 func (m *model) list(l layout) string {
-	look, width := m.look, l.list.Dx()-4
+	look, width := m.look, l.list.Dx()-3
 	last := min(l.first+(l.list.Dy()-2)/l.entryLines, len(m.tasks))
 	var rows []string
 	for i := l.first; i < last; i++ {
@@ -216,13 +241,7 @@ func (m *model) list(l layout) string {
 		} else if m.needsYou(t) && t.State != fleet.Blocked {
 			flag = look.Warn.Render("?")
 		}
-		more := m.counters(t, width-2)
-		if unstarted(t) {
-			more = dim(look, waitsFor(t))
-		} else if more == "" {
-			more = m.changes(t)
-		}
-		lines := []string{theme.Spread(title, flag, width), "  " + state.String(), "  " + more, ""}
+		lines := []string{theme.Spread(title, flag, width-1), "  " + state.String(), "  " + m.gist(t, width-2), ""}
 		if l.entryLines == 1 {
 			lines[0] = theme.Spread(title, flag+look.State(string(t.State)).String(), width)
 		}

@@ -70,11 +70,11 @@ func (m *model) compose() *paint.Scene {
 		m.layProblem(scene)
 		return scene
 	}
-	box, cursor := m.dialog.view(m, body.Size().Sub(image.Pt(2, 0)))
+	box, cursor := m.dialog.view(m, body.Size())
 	size := image.Pt(lipgloss.Size(box))
 	// A little above the middle, where the eye looks first.
 	corner := body.Min.Add(image.Pt((body.Dx()-size.X)/2, max(body.Dy()-size.Y, 0)*2/5))
-	scene.Dialog = paint.Dialog{Area: image.Rectangle{corner, corner.Add(size)}, Rows: strings.Split(box, "\n")}
+	scene.Dialog = paint.Dialog{Area: image.Rectangle{corner, corner.Add(size)}, Rows: strings.Split(box, "\n"), Shade: body}
 	scene.Cursor = cursorAt(cursor, corner)
 	return scene
 }

@@ -23,7 +23,7 @@ func (m *model) forkForm(task string) *form {
 		suggested = fmt.Sprintf("%s-%d", task, n)
 		_, taken = m.view.Task(suggested)
 	}
-	name := newField("", suggested, "The copy's name. It gets the work so far and, if it can, the conversation.", 1)
+	name := newField("", suggested, "The copy's name. It gets the work and, if it can, the conversation.", 1)
 	return &form{title: "Fork " + task, does: "fork", fields: []*field{name}, submit: func(f *form) tea.Cmd {
 		m.awaited = cmp.Or(name.text(), suggested)
 		return send(m, f, api.Fork, api.ForkRequest{Task: task, New: m.awaited}, func(fork api.Task) tea.Cmd {
@@ -39,7 +39,7 @@ func (m *model) budgetForm(task string, budget plan.Budget, usage api.Usage) *fo
 	f := &form{title: "Budget of " + whose, does: "set", focus: fullest(gauges)}
 	for _, g := range gauges {
 		now := cmp.Or(g.most, "no limit") + " (used: " + cmp.Or(g.used, "unknown") + ")"
-		f.fields = append(f.fields, newField(g.name(), now, "Type a new limit, +N to add to it, or none. Empty fields stay as they are.", 1))
+		f.fields = append(f.fields, newField(g.name(), now, "Type a new limit, +N to add to it, or none to lift it.", 1))
 	}
 	f.submit = func(f *form) tea.Cmd {
 		request := api.BudgetRequest{Task: task}

@@ -36,8 +36,9 @@ type Place struct {
 
 // Dialog lies over the chrome and the panes. The zero value is none.
 type Dialog struct {
-	Area image.Rectangle
-	Rows []string
+	Area  image.Rectangle
+	Rows  []string
+	Shade image.Rectangle // the rows that fade behind it
 }
 
 // Canvas writes scenes and frames to a terminal. It is safe for concurrent use.
@@ -66,7 +67,7 @@ func (c *Canvas) Draw(scene *Scene) {
 	defer c.mu.Unlock()
 	old := c.scene
 	c.scene = scene
-	if c.stale || old.Size != scene.Size || old.Dialog.Area != scene.Dialog.Area || !slices.Equal(old.Panes, scene.Panes) {
+	if c.stale || old.Size != scene.Size || old.Dialog.Area != scene.Dialog.Area || old.Dialog.Shade != scene.Dialog.Shade || !slices.Equal(old.Panes, scene.Panes) {
 		old = nil
 	}
 	c.paintScene(old)
@@ -212,6 +213,9 @@ func (c *Canvas) paintPiece(p piece, area image.Rectangle, y int) {
 
 // paintAround is put, but for the cells under the dialog.
 func (c *Canvas) paintAround(span terminal.Span, from, to int) {
+	if shade := c.scene.Dialog.Shade; span.Y >= shade.Min.Y && span.Y < shade.Max.Y {
+		span.Text = "\x1b[2m" + ansi.Strip(span.Text) + ansi.ResetStyle
+	}
 	if over := c.scene.Dialog.Area; span.Y >= over.Min.Y && span.Y < over.Max.Y {
 		c.put(span, from, min(to, over.Min.X))
 		from = max(from, over.Max.X)

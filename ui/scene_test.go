@@ -1,0 +1,286 @@
+package ui
+
+import (
+	"errors"
+	"flag"
+	"image"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/colorprofile"
+	"github.com/charmbracelet/x/ansi"
+	"github.com/charmbracelet/x/vt"
+	"pgregory.net/rapid"
+
+	"sluice/mergegate"
+	"sluice/ownership"
+	"sluice/plain"
+	"sluice/plan"
+	"sluice/session/agent"
+	"sluice/supervisor/api"
+	"sluice/supervisor/fleet"
+	"sluice/ui/paint"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden screens")
+
+var noon = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
+
+// shop is a busy afternoon. Every text that comes from an agent or a file ends in extra.
+func shop(extra string) api.View {
+	spent := func(turns int64, usd float64) api.Usage {
+		return api.Usage{Turns: &turns, ToolCalls: new(turns + 5), Tokens: new(turns * 13_000), USD: &usd, Seconds: 312}
+	}
+	budget := plan.Budget{Turns: 60, USD: 5}
+	view := api.View{
+		At: noon, Root: "/shop" + extra, Base: "main" + extra, Usage: spent(85, 3.31), Budget: plan.Budget{USD: 20},
+		Actions: fleet.Actions{Total: 40, Asked: 4}, LastLanding: &api.Landing{Task: "old" + extra, Base: "main", Commit: "0123456789"},
+		Notices: []fleet.Notice{{At: noon.Add(-time.Hour), Task: "api", Text: "ran git commit" + extra}},
+		Tasks: []api.Task{
+			{
+				Name: "api", State: fleet.Working, Agent: "claude", Pid: new(1), Usage: spent(14, 0.82), Budget: budget,
+				Touched:   []api.Touch{{Path: "web/x.ts" + extra, Ruling: ownership.Ruling{Verdict: ownership.Foreign, Owner: "form", Bad: true}, Added: 212, Deleted: 8}},
+				Conflicts: []api.Conflict{{With: "docs", Paths: []string{"CHANGELOG.md" + extra}}},
+				Flags:     []string{"silent for 5m" + extra}, GuardsOff: []string{"writes are not refused" + extra},
+			},
+			{Name: "form", State: fleet.Ready, Agent: "codex", Usage: spent(22, 0.61), Budget: budget, Gate: &mergegate.Verdict{Pass: true}},
+			{Name: "docs", State: fleet.Blocked, Agent: "claude", Pid: new(2), Usage: spent(9, 0.3), Budget: budget},
+			{Name: "deps", State: fleet.Held, Reason: "budget", Agent: "gemini", Pid: new(3), Usage: spent(40, 1.58), Budget: plan.Budget{Turns: 40}},
+			{Name: "修正", State: fleet.Queued, Reason: "waits for api" + extra, Agent: "command", Budget: budget},
+			{Name: "old", State: fleet.Merged},
+		},
+		Inbox: []fleet.Item{
+			{ID: 1, Task: "docs", Kind: fleet.Question, At: noon, Text: "Which licence?" + extra, Context: "None is named." + extra, Choices: fleet.Options([]string{"MIT" + extra, "GPL"}, 1)},
+			{ID: 2, Task: "deps", Kind: fleet.OverBudget, At: noon, Text: "reached the turns limit of 40" + extra, Choices: fleet.Choices(fleet.Raise, fleet.Stop)},
+		},
+	}
+	for i := range view.Tasks {
+		view.Tasks[i].Goal, view.Tasks[i].Model = "Do the work."+extra, extra
+	}
+	return view
+}
+
+// dashboard has no supervisor: the commands that it returns are never run.
+func dashboard(t *testing.T, width, height int, view api.View, keys ...string) *model {
+	m := newModel(t.Context(), nil, paint.NewCanvas(io.Discard, colorprofile.TrueColor), colorprofile.TrueColor)
+	m.Update(tea.WindowSizeMsg{Width: width, Height: height})
+	m.Update(view)
+	press(m, keys...)
+	return m
+}
+
+func press(m *model, keys ...string) {
+	named := map[string]rune{"enter": tea.KeyEnter, "esc": tea.KeyEscape, "tab": tea.KeyTab, "down": tea.KeyDown, "pgdown": tea.KeyPgDown}
+	for _, name := range keys {
+		if code, ok := named[name]; ok {
+			m.Update(tea.KeyPressMsg{Code: code})
+		} else if letter, ok := strings.CutPrefix(name, "ctrl+"); ok {
+			m.Update(tea.KeyPressMsg{Code: rune(letter[0]), Mod: tea.ModCtrl})
+		} else {
+			m.Update(tea.KeyPressMsg{Code: rune(name[0]), Text: name})
+		}
+	}
+}
+
+func screen(m *model) string {
+	emulator := vt.NewEmulator(m.size.Cols, m.size.Rows)
+	_, _ = emulator.WriteString(ansi.ResetModeAutoWrap)
+	paint.NewCanvas(emulator, colorprofile.TrueColor).Draw(m.Scene())
+	return emulator.String() + "\n"
+}
+
+func shows(t *testing.T, m *model, texts ...string) {
+	t.Helper()
+	for _, text := range texts {
+		if got := screen(m); !strings.Contains(got, text) {
+			t.Errorf("the screen lacks %q:\n%s", text, got)
+		}
+	}
+}
+
+func TestGoldenScreens(t *testing.T) {
+	t.Parallel()
+	for name, m := range map[string]*model{
+		"empty":  dashboard(t, 80, 24, api.View{At: noon, Root: "/shop", Base: "main"}),
+		"list":   dashboard(t, 80, 24, shop("")),
+		"tiled":  dashboard(t, 130, 40, shop("")),
+		"typing": dashboard(t, 80, 24, shop(""), "3", "z", "enter"),
+		"inbox":  dashboard(t, 80, 24, shop(""), "i"),
+		"new":    dashboard(t, 80, 24, shop(""), "n", "a"),
+		"budget": dashboard(t, 80, 24, shop(""), "4", "b"),
+	} {
+		path, got := filepath.Join("testdata", name+".txt"), screen(m)
+		if *update {
+			if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if want, err := os.ReadFile(path); err != nil || string(want) != got {
+			t.Errorf("%s differs (%v); if that is meant, run with -update:\n%s", path, err, got)
+		}
+	}
+}
+
+// At any size and after any keys, the scene stays inside the screen and holds
+// no control sequence from an agent.
+func TestRulesAreCodeAndAgentsTextIsOnlyText(t *testing.T) {
+	t.Parallel()
+	view := shop("\x1b]0;owned\a\x1b[2J\r\n\t\u009b修" + strings.Repeat(" long", 30))
+	keys := strings.Fields("1 2 3 4 5 j l tab z v i n b B s f D X u ? w enter esc ctrl+q down pgdown")
+	rapid.Check(t, func(r *rapid.T) {
+		m := dashboard(t, rapid.IntRange(1, 220).Draw(r, "width"), rapid.IntRange(1, 60).Draw(r, "height"), view)
+		press(m, rapid.SliceOfN(rapid.SampledFrom(keys), 0, 4).Draw(r, "keys")...)
+		if rapid.Bool().Draw(r, "problem") {
+			m.Update(then(func() tea.Cmd { return m.complain(errors.New(view.Base)) }))
+		}
+		scene := m.Scene()
+		for _, row := range append(scene.Rows, scene.Dialog.Rows...) {
+			text := ansi.Strip(row)
+			if plain.Line(text) != text || strings.Contains(row, "\x1b]") || strings.Contains(row, "\x1b[2J") || m.size.Cols >= 20 && ansi.StringWidth(row) > m.size.Cols {
+				r.Fatalf("bad row %q", row)
+			}
+		}
+		for _, place := range scene.Panes {
+			if !place.Area.In(image.Rect(0, 1, m.size.Cols, m.size.Rows-1)) {
+				r.Fatalf("%v is outside the body", place)
+			}
+		}
+	})
+}
+
+func TestTilesCoverTheBodyAndNoneIsTooSmall(t *testing.T) {
+	t.Parallel()
+	rapid.Check(t, func(t *rapid.T) {
+		body := image.Rect(0, 1, rapid.IntRange(60, 400).Draw(t, "width"), rapid.IntRange(13, 100).Draw(t, "bottom"))
+		count := rapid.IntRange(1, 50).Draw(t, "tasks")
+		selected := rapid.IntRange(0, count-1).Draw(t, "selected")
+		l := arrange(body, count, selected, false)
+		cells := l.list.Dx() * l.list.Dy()
+		for _, tile := range l.tiles {
+			cells += tile.box.Dx() * tile.box.Dy()
+			if l.at(tile.box.Min) != tile.index || l.columns > 0 && (tile.box.Dx() < leastWidth || tile.box.Dy() < leastHeight) {
+				t.Fatalf("bad tile %v", tile)
+			}
+		}
+		if cells != body.Dx()*body.Dy() {
+			t.Fatalf("%d cells of %v are covered", cells, body)
+		}
+		if entry := image.Pt(2, 2+(selected-l.first)*l.entryLines); l.columns == 0 && l.at(entry) != selected {
+			t.Fatalf("the selected task is not at %v in the list", entry)
+		}
+	})
+}
+
+func TestUnknownIsShownAsUnknownOnAPane(t *testing.T) {
+	t.Parallel()
+	m := dashboard(t, 100, 24, api.View{At: noon, Tasks: []api.Task{{Name: "mine", State: fleet.Unknown, Budget: plan.Budget{Turns: 9, USD: 5}}}})
+	shows(t, m, "~ unknown", "turn ?/9 · $?/5")
+	press(m, "v")
+	shows(t, m, "tokens unknown")
+
+	view := shop("")
+	view.Usage.AtLeast, view.Tasks[0].Usage.Estimated = true, true
+	shows(t, dashboard(t, 200, 50, view), "≥$3.31 of $20", "~$0.82/5")
+}
+
+func TestTheHeaderCountsDownAndShowsTheUsageWindow(t *testing.T) {
+	t.Parallel()
+	view := shop("")
+	view.Providers = []api.Provider{
+		{Name: "anthropic", Open: true, ProbeAt: noon.Add(252 * time.Second)},
+		{Name: "openai", Window: &agent.Window{UsedPercent: 85, ResetsAt: noon.Add(time.Hour)}},
+	}
+	shows(t, dashboard(t, 80, 24, view), "anthropic breaker open: probe in 4:12", "2 need you")
+	shows(t, dashboard(t, 200, 50, view), "openai: 15% of its window left, resets in 1h00m")
+}
+
+func TestNothingTicksWhileNoClockRuns(t *testing.T) {
+	t.Parallel()
+	m := dashboard(t, 80, 24, shop(""))
+	if m.Update(tea.FocusMsg{}) != nil || m.ticking != 0 {
+		t.Error("an idle dashboard set a timer")
+	}
+}
+
+func TestAnAnswerNeverGoesToAnItemThatSlidUnderTheKey(t *testing.T) {
+	t.Parallel()
+	view := shop("")
+	m := dashboard(t, 80, 24, view, "i")
+	view.Inbox = view.Inbox[1:]
+	m.Update(view)
+	if m.Update(tea.KeyPressMsg{Code: 'b', Text: "b"}) != nil {
+		t.Error("the key answered an item that the person had not selected")
+	}
+	shows(t, m, "settled elsewhere")
+	if press(m, "down"); m.Update(tea.KeyPressMsg{Code: 'b', Text: "b"}) == nil {
+		t.Error("the key did not answer the selected item")
+	}
+}
+
+func TestKeysStayTheAgentsWhenItEnds(t *testing.T) {
+	t.Parallel()
+	view := shop("")
+	m := dashboard(t, 80, 24, view, "enter")
+	view.Tasks = view.Tasks[1:]
+	m.Update(view)
+	press(m, "D", "y", "q")
+	shows(t, m, "keys go to api", "It has ended.", `ctrl+\ or ctrl+q`)
+}
+
+func TestLeaveKeysAreReadAsPeopleWriteThem(t *testing.T) {
+	t.Parallel()
+	for name, want := range map[string]string{
+		"Ctrl+G": "ctrl+g", "shift + alt + q": "alt+shift+q", "F12": "f12", "ctrl+space": "ctrl+space",
+		"q": "", "shift+a": "", "control+g": "", "ctrl+": "", "ctrl+banana": "", "": "",
+	} {
+		if got := keystroke(name); got != want {
+			t.Errorf("keystroke(%q) = %q, want %q", name, got, want)
+		}
+	}
+}
+
+func TestTheHelpListsEveryBinding(t *testing.T) {
+	t.Parallel()
+	got := screen(dashboard(t, 200, 100, shop(""), "?"))
+	for _, s := range Keys() {
+		for _, b := range s.Keys {
+			if !strings.Contains(got, b.Help().Key) || !strings.Contains(got, b.Help().Desc) {
+				t.Errorf("%s: %v is not in the help", s.Name, b.Help())
+			}
+		}
+	}
+}
+
+func TestHistoryIsSearchedAndCopiedAcrossFolds(t *testing.T) {
+	t.Parallel()
+	tr := transcript{lines: []string{"\x1b[31mone 修正 Needle in hay\x1b[m", "two", "three"}}
+	tr.fit(image.Pt(12, 2))
+	if tr.query = "needle"; !tr.find(true) || tr.cursor != image.Pt(9, 0) {
+		t.Fatalf("the search ended at %v", tr.cursor)
+	}
+	if !strings.HasPrefix(tr.rows[1].styled, "\x1b[31m") {
+		t.Errorf("the fold lost the colour: %q", tr.rows[1].styled)
+	}
+	tr.anchor = new(image.Pt(1, 2))
+	if got, lines := tr.selection(); got != "Needle in hay\ntw" || lines != 2 {
+		t.Errorf("copied %q", got)
+	}
+	if tr.query = "NEEDLE"; tr.find(true) {
+		t.Error("a query with capitals ignored case")
+	}
+}
+
+func BenchmarkScene(b *testing.B) {
+	m := newModel(b.Context(), nil, paint.NewCanvas(io.Discard, colorprofile.TrueColor), colorprofile.TrueColor)
+	m.Update(tea.WindowSizeMsg{Width: 200, Height: 50})
+	view := shop("")
+	for b.Loop() {
+		m.Update(view)
+		m.Scene()
+	}
+}
