@@ -17,7 +17,6 @@ import (
 
 	"sluice/fault"
 	"sluice/plain"
-	"sluice/plan"
 	"sluice/supervisor/api"
 	"sluice/ui/theme"
 )
@@ -116,15 +115,8 @@ func takes(least, most int) cobra.PositionalArgs {
 // look returns a task, with its worktree read afresh.
 func look(ctx context.Context, c *api.Client, name string) (api.Task, error) {
 	view, err := api.Look.Call(ctx, c, api.Named{Task: name})
-	if err != nil {
-		return api.Task{}, err
-	}
-	for _, task := range view.Tasks {
-		if plan.SameName(task.Name, name) {
-			return task, nil
-		}
-	}
-	return api.Task{}, fault.Misuse(`there is no task named %q. "sluice ls" lists them`, name)
+	task, _ := view.Task(name) // the supervisor has refused an unknown name
+	return task, err
 }
 
 // errEnough ends a stream early.

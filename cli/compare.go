@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sluice/fault"
+	"sluice/mergegate"
 	"sluice/plain"
 	"sluice/plan"
 	"sluice/supervisor/api"
@@ -99,8 +100,8 @@ func (a *app) comparison(result comparison) {
 	rows := [][]string{{"TASK", "AGENT", "GATE", "CHANGES", "TURNS", "COST", "TIME"}}
 	for _, task := range result.Tasks {
 		gate := a.theme.Good.Render("✓ passes")
-		if !task.Gate.Pass {
-			gate = a.theme.Bad.Render("✗ fails " + failedSteps(*task.Gate))
+		if failed := task.Gate.With(mergegate.Fail); len(failed) > 0 {
+			gate = a.theme.Bad.Render("✗ fails " + string(failed[0].Name))
 		}
 		turns, usd, elapsed := figures(task.Usage, plan.Budget{})
 		rows = append(rows, []string{plain.Line(task.Name), plain.Line(task.Agent), gate, a.changes(task.Touched), turns, usd, elapsed})

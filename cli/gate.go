@@ -45,7 +45,7 @@ func (a *app) gate() *cobra.Command {
 				_, err := api.SendBack.Call(ctx, c, api.SendBackRequest{Task: args[0]})
 				return cmp.Or(err, fault.Refuse("%s fails the gate, and its agent has been told why", verdict.Task))
 			default:
-				return blocked(verdict)
+				return verdict.Refusal()
 			}
 			return nil
 		}),
@@ -53,20 +53,6 @@ func (a *app) gate() *cobra.Command {
 	cmd.Flags().BoolVar(&sendBack, "send-back", false, "tell the agent what failed")
 	cmd.Flags().BoolVar(&cancel, "cancel", false, "cut short the run that is under way")
 	return cmd
-}
-
-func failedSteps(verdict mergegate.Verdict) string {
-	var failed []string
-	for _, step := range verdict.Steps {
-		if step.Status == mergegate.Fail {
-			failed = append(failed, string(step.Name))
-		}
-	}
-	return commas(failed)
-}
-
-func blocked(verdict mergegate.Verdict) error {
-	return fault.Refuse(`%s fails the gate at %s. Tell its agent with "sluice gate %[1]s --send-back"`, verdict.Task, failedSteps(verdict))
 }
 
 // judge runs the gate, and names each command as that starts.

@@ -87,7 +87,7 @@ func (a *app) approveWork(ctx context.Context, c *api.Client, approvals []api.Ap
 		a.asking().say("%s: %s", verdict.Task, plain.Count(len(verdict.Files), "file"))
 		a.asking().steps(verdict)
 		if !verdict.Pass && !waived && len(approvals) == 1 {
-			return blocked(verdict)
+			return verdict.Refusal()
 		}
 		approvals[i].Work, names = verdict.Work, append(names, verdict.Task)
 	}

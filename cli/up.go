@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -87,6 +88,7 @@ func (a *app) launched(tasks []api.Task) {
 	if len(tasks) == 0 {
 		a.say(`The plan is in force, and has no task left to start. Add a [[task]] to it, or use "sluice new".`)
 	}
+	var guardsOff []string
 	for _, task := range tasks {
 		switch {
 		case len(task.WaitsFor) > 0:
@@ -96,9 +98,10 @@ func (a *app) launched(tasks []api.Task) {
 		case task.State != fleet.Failed:
 			a.say("Started %s on branch %s.", task.Name, task.Branch)
 		}
-		for _, guard := range task.GuardsOff {
-			a.say("  ! %s", guard)
-		}
+		guardsOff = append(guardsOff, task.GuardsOff...)
+	}
+	for _, guard := range slices.Compact(slices.Sorted(slices.Values(guardsOff))) {
+		a.say("Guard off: %s.", guard)
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 
 	"sluice/fault"
 	"sluice/mergegate"
-	"sluice/ownership"
 	"sluice/supervisor/api"
 	"sluice/supervisor/fleet"
 	"sluice/worktree"
@@ -148,7 +147,7 @@ func (s *supervisor) pass(t *task, approved worktree.OID, asked terms) (verdict 
 		return verdict, now, err
 	}
 	if !verdict.Pass {
-		return verdict, now, refusal(verdict)
+		return verdict, now, verdict.Refusal()
 	}
 	if approved != "" {
 		if _, err = s.lookApproved(t, approved); err != nil {
@@ -167,22 +166,6 @@ func (s *supervisor) lookApproved(t *task, approved worktree.OID) (sight, error)
 	newer, _ := s.repo.Changes(s.ctx, approved, now.Snapshot.Tree)
 	return now, fault.Refuse("%s has changed since you approved it (%s), so nothing landed. Look at what is new, and approve again",
 		t.name, clip(strings.Join(sight{Changes: newer}.paths(), ", "), 200))
-}
-
-// refusal words a failed verdict with its next step.
-func refusal(v mergegate.Verdict) error {
-	failed := v.With(mergegate.Fail)
-	if len(failed) == 0 {
-		return fault.Refuse(`%s can't merge: the gate did not pass. See why with "sluice gate %[1]s"`, v.Task)
-	}
-	step, next := failed[0], fmt.Sprintf(`See "sluice gate %s"`, v.Task)
-	switch {
-	case step.Name == mergegate.StepOwnership && len(step.Paths) > 0:
-		next = fmt.Sprintf(`Allow it with "sluice grant %s %s", or drop it with "sluice drop %[1]s %[3]s"`, v.Task, ownership.Literal(step.Paths[0]), step.Paths[0])
-	case step.Name == mergegate.StepConflicts:
-		next = fmt.Sprintf(`Hand the conflict to its agent with "sluice sync %s"`, v.Task)
-	}
-	return fault.Refuse("%s can't merge: %s. %s.", v.Task, strings.TrimSuffix(step.Detail, "."), next)
 }
 
 // returnFromQueue takes a task that was ready, and fails on the base as it is

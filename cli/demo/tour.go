@@ -34,7 +34,9 @@ sluice drop receipt lib/money.sh
 sluice wait tax --state blocked
 ! sluice gate tax
 sluice send tax "Run the tests first."
-sluice resume tidy
+
+# A message resumes a stopped agent.
+sluice send tidy "Use a for loop."
 
 # The rest land in order, each judged on top of the ones before.
 sluice wait receipt --state ready
