@@ -44,7 +44,8 @@ func (r *Repo) WithTrailers(ctx context.Context, message string, trailers ...str
 	for _, trailer := range trailers {
 		args = append(args, "--trailer="+trailer)
 	}
-	return r.git.set("trailer.separators=:").input(strings.TrimSpace(message)+"\n").output(ctx, args...)
+	// A last line such as "#12" is text here, not a comment to put trailers above.
+	return r.git.set("trailer.separators=:").set("core.commentChar=\x01").input(strings.TrimSpace(message)+"\n").output(ctx, args...)
 }
 
 // Hooks is the folder of the person's git hooks.

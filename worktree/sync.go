@@ -75,10 +75,13 @@ func underWay(gitDir string) string {
 	return ""
 }
 
-// Drop takes back the task's changes to path, a file or a folder, so that none
+// Drop takes back the task's changes to files or folders, so that none
 // of them would land. It keeps a snapshot first. base and since are as for Merge.
-func (t *Tree) Drop(ctx context.Context, base, since OID, path string) error {
-	path = filepath.ToSlash(filepath.Clean(path))
+func (t *Tree) Drop(ctx context.Context, base, since OID, paths ...string) error {
+	asked := map[string]bool{}
+	for _, path := range paths {
+		asked[filepath.Clean(path)] = true
+	}
 	s, err := t.Save(ctx)
 	if err != nil {
 		return err
@@ -92,9 +95,15 @@ func (t *Tree) Drop(ctx context.Context, base, since OID, path string) error {
 	if err != nil {
 		return err
 	}
-	changes = slices.DeleteFunc(changes, func(c Change) bool { return c.Path != path && !strings.HasPrefix(c.Path, path+"/") })
+	changes = slices.DeleteFunc(changes, func(c Change) bool {
+		path := c.Path
+		for path != "." && !asked[path] {
+			path = filepath.Dir(path)
+		}
+		return path == "."
+	})
 	if len(changes) == 0 {
-		return fault.Refuse(`The task has not changed %s. "sluice show" lists its paths, from the repository's root.`, plain.Line(path))
+		return fault.Refuse(`The task has not changed %s. "sluice show" lists its paths, from the repository's root.`, plain.Line(strings.Join(paths, ", ")))
 	}
 	var added, restored []string
 	for _, c := range changes {

@@ -173,6 +173,9 @@ func restoreIndex(ctx context.Context, git runner, s Snapshot) error {
 		}
 	}
 	if s.Stages != nil {
+		if err := updateIndex(ctx, git, s.Unmerged, "--force-remove"); err != nil {
+			return err
+		}
 		if err := git.paths(s.Stages).run(ctx, "update-index", "-z", "--index-info"); err != nil {
 			return err
 		}

@@ -1,0 +1,64 @@
+package worktree_test
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	. "sluice/testkit/gitrepo"
+	"sluice/worktree"
+)
+
+// follow runs a watcher for the length of the test, and returns a function that
+// waits for it to report a value.
+func follow(t *testing.T, watch func(context.Context, func(string))) func(want string) {
+	ctx, cancel := context.WithCancel(t.Context())
+	seen, done := make(chan string, 100), make(chan struct{})
+	go func() {
+		defer close(done)
+		watch(ctx, func(value string) { seen <- value })
+	}()
+	t.Cleanup(func() { cancel(); <-done })
+	last := ""
+	return func(want string) {
+		t.Helper()
+		for last != want {
+			select {
+			case last = <-seen:
+			case <-time.After(time.Minute):
+				t.Fatalf("the watcher last saw %q, want %q", last, want)
+			}
+		}
+	}
+}
+
+func TestWatchersSeeEveryChange(t *testing.T) {
+	for _, mode := range []string{"", "poll"} {
+		t.Run("SLUICE_WATCH="+mode, func(t *testing.T) {
+			t.Setenv("SLUICE_WATCH", mode)
+			r := New(t, start+"; echo build >>.gitignore")
+			tree := r.Task("t", "put build/out o")
+			files := follow(t, func(ctx context.Context, saw func(string)) {
+				tree.Watch(ctx, func() {
+					s, _ := tree.Snapshot(ctx)
+					saw(string(s.Commit))
+				})
+			})
+			tip := follow(t, func(ctx context.Context, saw func(string)) {
+				r.WatchBranch(ctx, "main", func(tip worktree.OID) { saw(string(tip)) })
+			})
+			for _, step := range [][2]string{
+				{"", ""},
+				{"put new/deep/f 1; put .gitignore '*.log'", "git pack-refs --all; put a packed; save"},
+				{"put build/out no-longer-ignored", "git reset -q --hard HEAD~"},
+				{"put new/deep/f again", ""},
+				{"git commit -qm Empty --allow-empty", ""},
+			} {
+				r.In(tree.Dir, step[0])
+				r.Sh(step[1])
+				files(string(Must(tree.Snapshot(t.Context()))(t).Commit))
+				tip(string(r.Base()))
+			}
+		})
+	}
+}
