@@ -75,16 +75,15 @@ func (g gauge) words(between string) string {
 	case g.limit == fleet.Turns && between == "/":
 		return "turn " + text
 	case g.limit == fleet.Turns, g.limit == fleet.Tokens, g.limit == fleet.ToolCalls:
-		return text + " " + g.name()
+		return text + " " + strings.ToLower(g.label())
 	}
 	return text
 }
 
-func (g gauge) name() string {
-	if g.limit == fleet.USD {
-		return "dollars"
-	}
-	return strings.ReplaceAll(string(g.limit), "_", " ")
+func (g gauge) label() string {
+	return map[fleet.Limit]string{
+		fleet.Turns: "Turns", fleet.USD: "Dollars", fleet.Tokens: "Tokens", fleet.ToolCalls: "Tool calls", fleet.Time: "Time",
+	}[g.limit]
 }
 
 // fullest is the index of the gauge nearest to its limit.

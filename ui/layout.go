@@ -23,6 +23,7 @@ type layout struct {
 
 	list       image.Rectangle // empty unless the tasks are listed beside one pane
 	first      int             // the task at the list's top
+	listed     int             // how many fit
 	entryLines int
 }
 
@@ -65,9 +66,12 @@ func arrange(body image.Rectangle, count, selected int, zoomed bool) layout {
 		l.list.Max.X = min(max(body.Dx()/5, 22), 34)
 		body.Min.X = l.list.Max.X
 		room := l.list.Dy() - 2
-		l.entryLines = min(max(room/count, 1), 4)
-		fit := room / l.entryLines
-		l.first = selected / fit * fit
+		l.entryLines = min(max(room/count, 1), 3)
+		l.listed = room / l.entryLines
+		if 4*count-1 <= room {
+			l.entryLines = 4 // with a blank line between them
+		}
+		l.first = selected / l.listed * l.listed
 	}
 	l.tiles = []tile{{selected, body}}
 	return l

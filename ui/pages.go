@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"charm.land/bubbles/v2/key"
 	"charm.land/lipgloss/v2"
 
 	"sluice/plain"
@@ -13,39 +14,32 @@ import (
 	"sluice/ui/theme"
 )
 
-// help lays the bindings out in as many columns as fit.
 func (m *model) help() *page {
-	const column = 52
-	return &page{title: "Keys", widest: 3*column + 2*margin, text: func(width int) []string {
-		var sections [][]string
-		total := 0
-		for _, screen := range screens(m.leave) {
-			lines, keyWidth := []string{m.look.Strong.Render(screen.Name)}, 0
-			for _, b := range screen.Keys {
-				keyWidth = max(keyWidth, lipgloss.Width(b.Help().Key))
-			}
-			for _, b := range screen.Keys {
-				lines = append(lines, theme.Fit(m.look.Key.Render(b.Help().Key), keyWidth+2)+b.Help().Desc)
-			}
-			sections, total = append(sections, append(lines, "")), total+len(lines)+1
-		}
-		columns := make([][]string, max(width/column, 1))
-		done := 0
-		for _, section := range sections {
-			at := (done + len(section)/2) * len(columns) / total
-			columns[at], done = append(columns[at], section...), done+len(section)
-		}
+	return &page{title: "Keys", widest: 160, text: func(width int) []string {
 		var lines []string
-		for i, c := range columns {
-			for y, line := range c {
-				if y == len(lines) {
-					lines = append(lines, strings.Repeat(" ", i*(width/len(columns))))
-				}
-				lines[y] = theme.Fit(lines[y], i*(width/len(columns))) + theme.Cut(line, width/len(columns)-1)
-			}
+		for _, screen := range screens(m.leave) {
+			lines = append(lines, "", m.look.Strong.Render(screen.Name))
+			lines = append(lines, m.keyTable(screen.Keys, width)...)
 		}
-		return lines[:len(lines)-1]
+		return lines[1:]
 	}}
+}
+
+// keyTable sets bindings in as many columns as fit.
+func (m *model) keyTable(bindings []key.Binding, width int) []string {
+	for count := min(len(bindings), 4); ; count-- {
+		var columns []string
+		for chunk := range slices.Chunk(bindings, (len(bindings)+count-1)/count) {
+			var keys, does []string
+			for _, b := range chunk {
+				keys, does = append(keys, m.look.Key.Render(b.Help().Key)), append(does, b.Help().Desc)
+			}
+			columns = append(columns, "   ", strings.Join(keys, "\n"), "  ", strings.Join(does, "\n"))
+		}
+		if table := lipgloss.JoinHorizontal(lipgloss.Top, columns[1:]...); count == 1 || lipgloss.Width(table) <= width {
+			return strings.Split(table, "\n")
+		}
+	}
 }
 
 // details is all that is known of a task, kept up to date while it is open.
@@ -77,8 +71,7 @@ func (m *model) details(name string) *page {
 		row("Granted", look.Plain, strings.Join(t.Granted, ", "))
 		row("After", look.Plain, strings.Join(t.After, ", "))
 		row("Rivals", look.Plain, strings.Join(t.Rivals, ", "))
-		row("Used", look.Plain, tally(m.gauges(t.Budget, t.Usage)))
-		row("All tasks", look.Plain, tally(m.gauges(m.view.Budget, m.view.Usage)))
+		lines = append(lines, m.tally(t, labels)...)
 		if t.Handoff != nil && t.Handoff.Report != nil {
 			row("Handoff", look.Plain, t.Handoff.Report.Markdown())
 		}
@@ -108,10 +101,22 @@ func owns(t api.Task) string {
 	return cmp.Or(strings.Join(t.Owns, ", "), "open: whatever no other task owns")
 }
 
-func tally(gauges []gauge) string {
-	var parts []string
-	for _, g := range gauges {
-		parts = append(parts, cmp.Or(g.words(" of "), g.name()+" unknown"))
+// tally sets each of a task's counters beside that of all tasks.
+func (m *model) tally(t api.Task, labels int) []string {
+	cell := func(g gauge) string {
+		text := cmp.Or(g.used, "unknown")
+		if g.most != "" {
+			text += " of " + g.most
+		}
+		if g.share > 0 {
+			text = theme.Fit(text, 17) + m.look.Meter(g.share, 5)
+		}
+		return theme.Fit(text, 28)
 	}
-	return strings.Join(parts, " · ")
+	lines := []string{"", m.look.Dim.Render(strings.Repeat(" ", labels) + theme.Fit("this task", 28) + "all tasks")}
+	all := m.gauges(m.view.Budget, m.view.Usage)
+	for i, g := range m.gauges(t.Budget, t.Usage) {
+		lines = append(lines, theme.Fit(m.look.Dim.Render(g.label()), labels)+cell(g)+cell(all[i]))
+	}
+	return append(lines, "")
 }

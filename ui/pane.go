@@ -227,7 +227,7 @@ func (m *model) gist(t api.Task, width int) string {
 // list is the tasks beside one pane. Each gets as many lines as there is room for.
 func (m *model) list(l layout) string {
 	look, width := m.look, l.list.Dx()-3
-	last := min(l.first+(l.list.Dy()-2)/l.entryLines, len(m.tasks))
+	last := min(l.first+l.listed, len(m.tasks))
 	var rows []string
 	for i := l.first; i < last; i++ {
 		t := m.tasks[i]

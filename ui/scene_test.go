@@ -181,7 +181,7 @@ func TestUnknownIsShownAsUnknownOnAPane(t *testing.T) {
 	m := dashboard(t, 100, 24, api.View{At: noon, Tasks: []api.Task{{Name: "mine", State: fleet.Unknown, Budget: plan.Budget{Turns: 9, USD: 5}}}})
 	shows(t, m, "~ unknown", "turn ?/9 · $?/5")
 	press(m, "v")
-	shows(t, m, "tokens unknown")
+	shows(t, m, "Tokens      unknown")
 
 	view := shop("")
 	view.Usage.AtLeast, view.Tasks[0].Usage.Estimated = true, true

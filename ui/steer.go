@@ -39,7 +39,7 @@ func (m *model) budgetForm(task string, budget plan.Budget, usage api.Usage) *fo
 	f := &form{title: "Budget of " + whose, does: "set", focus: fullest(gauges)}
 	for _, g := range gauges {
 		now := cmp.Or(g.most, "no limit") + " (used: " + cmp.Or(g.used, "unknown") + ")"
-		f.fields = append(f.fields, newField(g.name(), now, "Type a new limit, +N to add to it, or none to lift it.", 1))
+		f.fields = append(f.fields, newField(g.label(), now, "Type a new limit, +N to add to it, or none to lift it.", 1))
 	}
 	f.submit = func(f *form) tea.Cmd {
 		request := api.BudgetRequest{Task: task}
