@@ -29,6 +29,16 @@ new file and its launch sheet: nothing starts until "sluice up" is approved.`,
 			}
 			progress("The planner is reading the repository")
 			drafted, err := api.Draft.Call(ctx, c, request)
+			for err == nil && len(drafted.Needs) > 0 {
+				a.asking().say("To ask the planner, the plan runs what you have not yet approved:")
+				for _, command := range drafted.Needs {
+					a.asking().say("  %s: %s", command.For, command.Run)
+				}
+				if err = a.confirm("Go on?"); err == nil {
+					request.Approved = drafted.Needs
+					drafted, err = api.Draft.Call(ctx, c, request)
+				}
+			}
 			if err != nil {
 				return err
 			}

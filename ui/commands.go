@@ -129,7 +129,7 @@ func (m *model) stop(request api.StopRequest, done string) tea.Cmd {
 }
 
 func (m *model) askToStopAll() tea.Cmd {
-	if !slices.ContainsFunc(m.tasks, func(t api.Task) bool { return isActive(t) || t.State == fleet.Queued }) {
+	if !slices.ContainsFunc(m.tasks, func(t api.Task) bool { return isActive(t) || t.State == fleet.Queued || len(t.Asking) > 0 }) {
 		return m.say("No agent is running.")
 	}
 	m.ask("Stop all agents?", "stop all", "Every agent ends now, with all that it started. All work is kept.", func() tea.Cmd {

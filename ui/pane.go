@@ -132,6 +132,8 @@ func (m *model) standing(t api.Task) []remark {
 		return one(&look.Warn, "‖ held until its provider answers again", "")
 	case heldFor(t, fleet.HoldBudget):
 		return one(&look.Warn, "‖ held: a limit is reached", "b raise")
+	case len(t.Asking) > 0:
+		return one(&look.Accent, "◐ asking the "+strings.Join(t.Asking, " and the "), "x stop")
 	case t.PullRequest != "":
 		return one(&look.Good, "✓ pull request "+t.PullRequest, "")
 	case t.State == fleet.Ready:

@@ -1,0 +1,112 @@
+package e2e
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+	"unicode/utf16"
+
+	"sluice/supervisor/fleet"
+	"sluice/testkit/rig"
+)
+
+// capped runs a shell line with 512 MB and 20 s of processor time for each
+// process. A supervisor that it starts stays under the same cap.
+func (c crew) capped(line string) rig.Result {
+	return c.Exec("sh", "-c", "ulimit -d 524288 && ulimit -t 20 && "+line)
+}
+
+func (c crew) refuses(line string, exit int, words string) {
+	c.t.Helper()
+	if result := c.capped(line); result.Exit != exit || !strings.Contains(result.Stderr, words) || len(result.Stderr) > 8000 {
+		c.t.Errorf("%s: want exit %d and %q, got %.600s", line, exit, words, result)
+	}
+}
+
+func numbered(n int, format string) string {
+	var text strings.Builder
+	for i := range n {
+		fmt.Fprintf(&text, format, i)
+	}
+	return text.String()
+}
+
+func TestPlansPastALimitAreRefusedUnderACap(t *testing.T) {
+	t.Parallel()
+	c := newCrew(t)
+	for words, text := range map[string]string{
+		"limit of 1 MB":             strings.Repeat("# padding\n", 200_000),
+		"limit of 200 tasks":        numbered(2000, "[[task]]\nname = 't%d'\n"),
+		"limit of 20000 values":     "shared = [" + numbered(50_000, "'%d',") + "]",
+		"limit of 2000 patterns":    "protect = [" + numbered(5000, "'%d"+strings.Repeat("{a,b}", 8)+"',") + "]",
+		"limit of 256 alternatives": "shared = ['" + strings.Repeat("{a,b}", 64) + "']",
+		"limit of 16 wildcards":     "shared = ['" + strings.Repeat("*a", 500) + "']",
+		"nested":                    "shared = " + strings.Repeat("[", 500_000),
+	} {
+		c.Write("sluice.toml", text)
+		c.refuses("sluice up --yes", 2, words)
+	}
+	supervisor := c.Supervisor()
+	c.refuses("sluice up /dev/zero --yes; rm sluice.toml; sluice up /dev/zero --yes", 2, "not a file")
+
+	c.Write("sluice.toml", numbered(200, "[[task]]\nname = 't%[1]d'\ncommand = ['true']\nowns = ['src/t%[1]d/{a,b,c,d,e,f,g,h,i}/*.go']\n"))
+	c.says("the largest plan's sheet", c.capped("sluice up --dry-run").Stdout, "200 tasks")
+	if c.Supervisor() != supervisor {
+		t.Error("the supervisor did not survive")
+	}
+}
+
+func TestAgentsPastALimitAreRefusedUnderACap(t *testing.T) {
+	t.Parallel()
+	c := newCrew(t)
+	c.plan("[[check]]\nname = \"loud\"\nrun = \"yes | head -c 100000000; echo the end; exit 1\"\n" + reviewedAPI)
+	c.capped("sluice up --yes")
+	task, supervisor := c.Wait("api", fleet.Working), c.Supervisor()
+	agent := fmt.Sprintf("export SLUICE_TASK=api SLUICE_OUTBOX='%s'; ", task.Outbox)
+	c.refuses(agent+"yes | sluice handoff -", 1, "limit of 1 MB")
+	c.refuses(agent+"yes '> > -' | head -c 1000000 | sluice handoff -", 1, "too long")
+	c.refuses(agent+`sluice ask "$(yes | head -c 100000)"`, 1, "limit of 8 KB")
+	c.refuses(agent+`sluice request "`+strings.Repeat("{a,b}", 64)+`" --reason x`, 2, "limit of 256")
+	c.refuses(`sluice send api "$(yes | head -c 100000)"`, 2, "limit of 64 KB")
+	c.refuses(agent+`for n in $(seq 21); do sluice ask "Question $n?" || exit; done`, 1, "limit of 20")
+
+	c.edit("api", "api/work.txt", "work\n")
+	if gate := c.capped("sluice gate api --json"); gate.Exit != 1 || len(gate.Stdout) > 1<<20 || !strings.Contains(gate.Stdout, "the end") {
+		t.Errorf("a loud check: exit %d, %d bytes; %s", gate.Exit, len(gate.Stdout), gate.Stderr)
+	}
+	if c.Supervisor() != supervisor {
+		t.Error("the supervisor did not survive")
+	}
+}
+
+func TestFilesAsPeopleSaveThemGiveTheSameResult(t *testing.T) {
+	t.Parallel()
+	outcome := func(save func(string) string) string {
+		c := newCrew(t)
+		c.Write(filepath.Join(c.Home, ".config/sluice/config.toml"), save("deny = [\"git push *\"]\n[defaults]\ncommand = [\"listener\"]\n"))
+		c.Write("notes.md", save("Use tabs.\nSay café.\n"))
+		c.Write("sluice.toml", save("context = [\"notes.md\"]\n[[task]]\nname = \"api\"\ngoal = '''\nOne.\nTwo.'''\n"))
+		sheet := c.Must("up", "--dry-run")
+		c.Must("up", "--yes")
+		c.edit("api", "work.txt", "work\n")
+		c.Write(filepath.Join(c.Show("api").Outbox, "handoff.md"), save(passed+"## Files\n- work.txt\n"))
+		report := c.Wait("api", fleet.Ready).Handoff.Report
+		return sheet + strings.ReplaceAll(c.brief("api"), c.Show("api").Outbox, "") + report.Markdown()
+	}
+	want := outcome(func(text string) string { return text })
+	for name, save := range map[string]func(string) string{
+		"CRLF, a BOM and blank lines": func(text string) string { return "\ufeff" + strings.ReplaceAll("\n"+text+"\n\n", "\n", "\r\n") },
+		"UTF-16": func(text string) string {
+			wide := []byte{0xff, 0xfe}
+			for _, unit := range utf16.Encode([]rune(text)) {
+				wide = append(wide, byte(unit), byte(unit>>8))
+			}
+			return string(wide)
+		},
+	} {
+		if got := outcome(save); got != want || !strings.Contains(got, "Say café.") {
+			t.Errorf("with %s:\n%s\nwant:\n%s", name, got, want)
+		}
+	}
+}

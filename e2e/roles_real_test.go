@@ -1,0 +1,114 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"sluice/supervisor/fleet"
+	"sluice/supervisor/role"
+	"sluice/testkit/mockmodel"
+	"sluice/testkit/realcli"
+)
+
+// realPanel is a crew whose roles are taken by a real CLI.
+func realPanel(t *testing.T, cli string) (c crew, model *mockmodel.Server, review string) {
+	programs := realcli.Programs(t, cli)
+	t.Parallel()
+	c, model = newCrew(t), mockmodel.Start(t)
+	c.Link(programs...)
+	for _, entry := range realcli.Configure(t, cli, c.Home, c.Dir, model.URL) {
+		name, value, _ := strings.Cut(entry, "=")
+		c.Setenv(name, value)
+	}
+	return c, model, fmt.Sprintf("\n[review]\nagent = %q\nmodel = %q\n", cli, realcli.Model(cli))
+}
+
+func TestRealReviewersAgreeAndDispute(t *testing.T) {
+	c, model, review := realPanel(t, "claude")
+	model.Script("Reviewer: security", mockmodel.Write("api/planted", "x"), mockmodel.Say(verdictOf("fail", findingAt("api/work.txt", 1, "It leaks."))))
+	model.Script("Reviewer: tests", mockmodel.Say(verdictOf("fail", findingAt("api/work.txt", 1, "Untested."))))
+	model.Script("Reviewer: design", mockmodel.Say("All is well. "+verdictOf("pass", "")))
+	c.up(reviewedAPI + review)
+	c.finish("api", "")
+	var note role.Note
+	if exit := c.JSON(&note, "review", "api"); exit != 0 || len(note.Agreed) != 1 || !note.Disputed {
+		t.Fatalf("exit %d: %s", exit, note.Text())
+	}
+	task, served := c.Show("api"), mockmodel.Served(model.Requests())
+	if task.Usage.Tokens == nil || *task.Usage.Tokens != served.Tokens() || *task.Usage.USD == 0 || len(task.Touched) != 1 {
+		t.Errorf("served %d tokens; got %+v", served.Tokens(), task)
+	}
+}
+
+func TestRealRolesOnTheOtherCLIs(t *testing.T) {
+	t.Parallel()
+	for _, cli := range []string{"codex", "gemini", "opencode"} {
+		t.Run(cli, func(t *testing.T) {
+			c, model, review := realPanel(t, cli)
+			script := model.Script("Reviewer: design", mockmodel.Read("api/work.txt"), mockmodel.Say(verdictOf("pass", "")))
+			c.up(reviewedAPI + review + `reviewers = ["design"]`)
+			c.edit("api", "api/work.txt", "work\n")
+			c.edit("api", "AGENTS.md", "work\n")
+			c.says("the note", c.Must("review", "api"), "design pass")
+			if tokens, served := c.Show("api").Usage.Tokens, mockmodel.Served(script.Requests()); tokens == nil || *tokens != served.Tokens() {
+				t.Errorf("counted %v of %d tokens", tokens, served.Tokens())
+			}
+		})
+	}
+}
+
+func TestRealAPIErrorsFailRolesAndOpenTheBreaker(t *testing.T) {
+	c, model, review := realPanel(t, "claude")
+	model.Script("# Reviewer", mockmodel.Fail(429).Forever())
+	c.up(reviewedAPI + review)
+	c.edit("api", "api/work.txt", "work\n")
+	c.says("the note", c.Fails(1, "API error", "review", "api").Stdout, "!no findings", "!pass")
+	asked := len(model.Requests())
+	c.Fails(1, "circuit breaker", "review", "api")
+	if len(model.Requests()) != asked {
+		t.Error("a role was asked through an open breaker")
+	}
+}
+
+func TestRealJudgeIsToldNothingOfWhoWroteWhich(t *testing.T) {
+	c, model, review := realPanel(t, "claude")
+	script := model.Script("# Judge", mockmodel.Choose(func(r mockmodel.Request) mockmodel.Step {
+		best := map[bool]string{true: "A", false: "B"}[strings.Index(r.Body, "BETTER") < strings.Index(r.Body, "WORSE")]
+		return mockmodel.Say(verdictOf("pass", `, "winner": "`+best+`"`))
+	}))
+	c.up(`task = [{ name = "zebra", rivals = "x", model = "wombat-9" }, { name = "quokka", rivals = "x", model = "numbat-2" }]` + review)
+	c.edit("zebra", "zebra.go", "WORSE // Zebra, listener, wombat-9\n")
+	c.edit("quokka", "work.go", "BETTER // on sluice/quokka by numbat-2\n")
+	c.says("the advice", c.Must("compare", "zebra", "quokka", "--judge"), "would land quokka")
+	script.Await(1)
+	for _, request := range model.Requests() {
+		c.says("a request", strings.ToLower(fmt.Sprint(request.Header, request.Body)), "!zebra", "!quokka", "!wombat", "!numbat", "!listener")
+	}
+}
+
+func TestRealEvaluatorsFailLeadsToASecondRoundAndALanding(t *testing.T) {
+	c, model, review := realPanel(t, "claude")
+	worker := model.Script("REDEEM",
+		mockmodel.Write("api/redeem.go", "package api\n"), mockmodel.Say(passed),
+		mockmodel.Write("api/redeem_test.go", "package api\n"), mockmodel.Say(passed))
+	model.Script("# Evaluator", mockmodel.Say(verdictOf("fail", secondUnmet)), mockmodel.Say(verdictOf("pass", "")))
+	c.up(strings.Replace(autonomousAPI, "Add invites.", "REDEEM an invite.", 1) + "agent = \"claude\"\n" + review)
+	c.Wait("api", fleet.Merged)
+	c.says("the second round", worker.Await(4)[2].Body, "No test file.")
+	c.says("the base", c.Git("ls-files"), "api/redeem_test.go")
+	c.says("the log", c.Must("log", "api"), "landed by itself")
+}
+
+func TestRealPlannersOverlapIsSentBack(t *testing.T) {
+	c, model, review := realPanel(t, "claude")
+	draft := func(owns string) mockmodel.Step {
+		return mockmodel.Say("```toml\n[[task]]\nname = \"api\"\nowns = [\"server/\"]\n[[task]]\nname = \"form\"\nowns = [\"" + owns + "\"]\n```\n" + verdictOf("pass", ""))
+	}
+	planner := model.Script("# Planner", draft("server/form.go"), draft("web/"))
+	model.Script("# Critic", mockmodel.Say(verdictOf("pass", "")))
+	c.plan(review)
+	c.says("the sheet", c.Must("plan", "Add invites.", "--out", "invites.toml"), "owns server/", "owns web/")
+	c.says("the second request", planner.Await(2)[1].Body, "both would own server/form.go")
+	c.Must("up", "invites.toml", "--dry-run")
+}
