@@ -69,6 +69,20 @@ func TestAutoMergeStopsForThePerson(t *testing.T) {
 	}
 }
 
+func TestStopMeansStopBeforeTheEvaluatorIsAsked(t *testing.T) {
+	t.Parallel()
+	p := newPanel(t)
+	p.allPass()
+	p.up(strings.Replace(autonomousAPI, `"true"`, `"until [ -e `+p.file("go")+` ]; do sleep 0.02; done"`, 1) + panelPlan)
+	p.edit("api", "api/one", "1\n")
+	p.handOff("api", "")
+	p.Must("stop", "api")
+	p.Write(p.file("go"), "")
+	if p.halted("api", "stopped by you"); p.asked("Evaluator", 1) {
+		t.Error("a role was asked after the stop")
+	}
+}
+
 func TestAutomaticLandingsFollowAChainAndCanBeUndone(t *testing.T) {
 	t.Parallel()
 	p := newPanel(t)

@@ -90,9 +90,10 @@ func (p *Plan) commands(tasks []Task) []Command {
 	for _, rule := range slices.Concat(p.Allow, p.Notify) {
 		add("without asking", rule)
 	}
-	if p.Permissions == agent.ModeBypass {
+	switch p.Permissions {
+	case agent.ModeBypass:
 		add("without asking", "any command that is not denied")
-	} else if p.Permissions == agent.ModeAuto {
+	case agent.ModeAuto:
 		add("without asking", "whatever the agent's CLI finds safe")
 	}
 	return list

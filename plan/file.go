@@ -106,7 +106,12 @@ func decode[T any](name string, data []byte, target *T) (*file, error) {
 	err := toml.Unmarshal(f.text, target)
 	if failure, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := failure.Position()
-		return nil, fault.Misuse("%s:%d: this is not valid TOML: %s", name, line, plain.Line(strings.TrimPrefix(err.Error(), "toml: ")))
+		cause := plain.Line(strings.TrimPrefix(err.Error(), "toml: "))
+		// The decoder names only the first byte of what a word processor put in.
+		if lines := strings.Split(text, "\n"); line <= len(lines) && strings.Contains(cause, "U+00") && strings.ContainsAny(lines[line-1], "\u00a0“”‘’") {
+			cause = "it holds a no-break space or a curly quote. Type plain ones"
+		}
+		return nil, fault.Misuse("%s:%d: this is not valid TOML: %s", name, line, cause)
 	} else if err != nil {
 		return nil, fault.Misuse("%s is not valid TOML: %s", name, plain.Line(err.Error()))
 	}

@@ -138,7 +138,7 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 		"[review]\nreviewers = ['speed']":             ":2: unknown reviewer",
 		"parallel = 0":                                ":1: parallel must be above zero",
 		"base = 'a'\nbase = 'b'":                      ":2: this is not valid TOML",
-		"\nbase = “main”":                             ":2: this is not valid TOML",
+		"\nbase = “main”":                             ":2: this is not valid TOML: it holds a no-break space or a curly quote",
 		"\n# caf\xe9":                                 ":2: this line is not UTF-8",
 		task + "after = ['b']\n[[task]]\nname = 'b'\nafter = ['a']":     ":3: after has a cycle: a, b",
 		task + "owns = ['s/']\n[[task]]\nname = 'b'\nowns = ['s/*.go']": ":6: the maps of a and b overlap: both would own s/file.go",

@@ -15,7 +15,7 @@ import (
 // its agent, to the person or onto the base.
 func (s *supervisor) pilotLocked(t *task) {
 	h := t.Handoff
-	if !s.fleet.Supervised(t.Task) || t.piloted == h || t.On(h.Work).Halt != "" {
+	if !s.fleet.Piloted(t.Task) || t.piloted == h {
 		return
 	}
 	t.piloted = h
@@ -25,7 +25,7 @@ func (s *supervisor) pilotLocked(t *task) {
 			if t.piloted == h {
 				t.piloted = nil
 			}
-			if reason != nil && t.Handoff == h && s.fleet.Supervised(t.Task) {
+			if reason != nil && t.Handoff == h && s.fleet.Piloted(t.Task) {
 				s.recordLocked(t.name, &fleet.Halted{Work: h.Work, Reason: reason.Error()})
 			}
 		})
@@ -39,7 +39,7 @@ func (s *supervisor) pilot(t *task, h *fleet.Handoff) error {
 	if err != nil {
 		return err
 	}
-	stands := func() bool { return t.Handoff == h && s.fleet.Supervised(t.Task) && now.Snapshot.Tree == h.Work }
+	stands := func() bool { return t.Handoff == h && s.fleet.Piloted(t.Task) && now.Snapshot.Tree == h.Work }
 	var errands []*errand
 	s.locked(func() {
 		if !stands() {
@@ -116,14 +116,11 @@ func (s *supervisor) nextRound(t *task, h *fleet.Handoff, problem string) {
 	})
 }
 
-// vetAuto has the last word on a landing that nobody approved: a grant or a
-// review may have come while it stood in the queue.
+// vetAuto has the last word on a landing that nobody approved: a grant, a
+// review or a stop may have come while it stood in the queue.
 func (s *supervisor) vetAuto(t *task, a *approval, verdict mergegate.Verdict) (err error) {
 	s.locked(func() {
 		objection := s.fleet.Objection(t.Task, verdict.Work)
-		if a.recalled {
-			objection = stoppedByPerson
-		}
 		for _, step := range verdict.Steps {
 			if step.Name == mergegate.StepChecks && step.Status != mergegate.Pass {
 				objection = cmp.Or(objection, step.Detail)

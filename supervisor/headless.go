@@ -53,6 +53,18 @@ func speakerOf(p *plan.Plan) speaker {
 	return speaker{cli: cli, model: model, provider: cli.Provider(model)}
 }
 
+func (s *supervisor) checkSpeaker(p *plan.Plan, env []string) error {
+	who := speakerOf(p)
+	program := who.cli.Program
+	if who.command != nil {
+		program = who.command[0]
+	}
+	if _, err := holder.LookPath(program, s.repo.Root, env); err != nil {
+		return fault.Misuse("no role can be asked: %s is not on PATH. Install it, or name another agent under [review]", program)
+	}
+	return nil
+}
+
 // ledgerLocked is the state as a sitting's plan reads it. A planner may sit before any plan is approved.
 func (s *supervisor) ledgerLocked(st *sitting) *fleet.Fleet {
 	ledger := *s.fleet
@@ -87,9 +99,8 @@ func (s *supervisor) admitRole(ctx context.Context, st *sitting) (refusal error)
 
 // sit prepares a sitting, lets ask put its questions, and removes what they left.
 func (s *supervisor) sit(ctx context.Context, st *sitting, ask func(role.Panel)) (err error) {
-	who := speakerOf(st.plan)
-	if _, err := holder.LookPath(append(slices.Clone(who.command), who.cli.Program)[0], s.repo.Root, st.env); err != nil {
-		return fault.Misuse("no role can be asked: %v. Install it, or name another agent under [review]", err)
+	if err := s.checkSpeaker(st.plan, st.env); err != nil {
+		return err
 	}
 	if err := s.admitRole(ctx, st); err != nil {
 		return err
@@ -201,8 +212,7 @@ func (s *supervisor) account(st *sitting, provider string, answer agent.Answer) 
 			payer = st.task.name
 		}
 		for _, response := range answer.Spent {
-			spent := &fleet.Spent{Usage: s.ledgerLocked(st).Price(response)}
-			s.recordLocked(payer, spent)
+			s.recordLocked(payer, &fleet.Spent{Usage: s.ledgerLocked(st).Price(response)})
 		}
 		// The provider's health is no task's own: a role is never the agent that probes.
 		if answer.Failure != nil {

@@ -81,6 +81,9 @@ func (s *supervisor) preview(c call, req api.LaunchRequest) (prospect, error) {
 			p.Sheet.Warnings = append(p.Sheet.Warnings, err.Error())
 		}
 	}
+	if err := s.checkSpeaker(p.plan, c.Env); err != nil && len(p.Sheet.Roles) > 0 {
+		p.Sheet.Warnings = append(p.Sheet.Warnings, err.Error())
+	}
 	if len(p.tasks) > 0 || p.plan.Base != "" {
 		p.Sheet.Base, err = s.baseOf(c, p.plan)
 	}

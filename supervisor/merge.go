@@ -21,11 +21,10 @@ const rounds = 5
 type approval struct {
 	api.Approval
 	terms
-	keep     bool
-	auto     bool
-	recalled bool // its task was stopped, which ends a landing that nobody approved
-	behind   bool // another task stood before it
-	outcome  chan api.Outcome
+	keep    bool
+	auto    bool
+	behind  bool // another task stood before it
+	outcome chan api.Outcome
 }
 
 func (s *supervisor) merge(c call, req api.MergeRequest, yield func(api.Outcome) error) error {

@@ -39,8 +39,8 @@ func (s *supervisor) stop(req api.StopRequest) (err error) {
 		}
 		for _, t := range named {
 			errands = append(errands, s.recallLocked(t, stoppedByPerson)...)
-			for _, a := range s.queue {
-				a.recalled = a.recalled || a.Task == t.name
+			if s.fleet.Unattended(t.Task) {
+				s.recordLocked(t.name, &fleet.Halted{Work: t.Handoff.Work, Reason: stoppedByPerson + ", before it went on by itself"})
 			}
 			if l := s.haltLocked(t, stoppedByPerson); l != nil {
 				lives = append(lives, l)

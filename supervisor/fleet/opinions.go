@@ -24,14 +24,25 @@ func (t *Task) On(work worktree.OID) Opinions {
 	return t.Opinions
 }
 
-// Supervised reports whether the plan has anything happen to the task's
-// verified handoff without the person.
-func (f *Fleet) Supervised(t *Task) bool {
-	return t.Verified() && t.Handoff.Stage == Verified && !t.Closed() && !t.Spec.ReadOnly &&
+// Unattended reports whether the plan has yet to do something with the task's
+// handoff without the person: ask a role, or land it.
+func (f *Fleet) Unattended(t *Task) bool {
+	h := t.Handoff
+	if h == nil || h.Stale || h.Stage != Checking && h.Stage != Verified || t.Closed() || t.Spec.ReadOnly {
+		return false
+	}
+	said := t.On(h.Work)
+	return said.Halt == "" && (t.Spec.AutoMerge || f.Plan.Review.Auto && said.Note == nil || f.Plan.Evaluates(t.Spec) && said.Evaluation == nil)
+}
+
+// Piloted reports whether the task has a verified handoff that the plan acts
+// on, and that is not left to the person.
+func (f *Fleet) Piloted(t *Task) bool {
+	return t.Verified() && t.Handoff.Stage == Verified && !t.Closed() && !t.Spec.ReadOnly && t.On(t.Handoff.Work).Halt == "" &&
 		(f.Plan.Review.Auto || f.Plan.Evaluates(t.Spec) || t.Spec.AutoMerge)
 }
 
-// Course returns what follows once the roles have spoken on a supervised task:
+// Course returns what follows once the roles have spoken on a piloted task:
 // it goes back, or to the person. With nil, nothing stands against it.
 func (f *Fleet) Course(t *Task) Event {
 	said := t.On(t.Handoff.Work)
@@ -66,6 +77,8 @@ func (f *Fleet) Objection(t *Task, work worktree.OID) string {
 	switch said := t.On(work); {
 	case !t.Verified() || t.Handoff.Stage != Verified || t.Handoff.Work != work:
 		return "its handoff no longer stands"
+	case said.Halt != "":
+		return said.Halt
 	case said.doubt() != "":
 		return said.doubt()
 	case len(f.Plan.Checks) == 0:
@@ -82,7 +95,7 @@ func (f *Fleet) Objection(t *Task, work worktree.OID) string {
 	return ""
 }
 
-// haltItem is the inbox's item for a supervised task that waits for the person.
+// haltItem is the inbox's item for a piloted task that waits for the person.
 func (t *Task) haltItem() (Item, bool) {
 	if !t.Verified() || t.Handoff.Stage != Verified {
 		return Item{}, false
@@ -134,7 +147,7 @@ func (e *Regraded) apply(f *Fleet, t *Task, at time.Time) {
 }
 func (e *Regraded) String() string { return "sent back: " + e.Problem }
 
-// Halted leaves a supervised task to the person.
+// Halted leaves a piloted task to the person.
 type Halted struct {
 	Work   worktree.OID `json:"work"`
 	Reason string       `json:"reason"`
