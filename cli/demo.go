@@ -30,7 +30,7 @@ Without a terminal, it goes through the same story by commands.`,
 				if err != nil {
 					return err
 				}
-				return ui.Run(ctx, c, ui.Options{Banner: "Demo: the agents are scripts. The worktrees, tests and gate are real.", Leaving: "end the demo"})
+				return ui.Run(ctx, c, ui.Options{Banner: "Demo: the agents are scripted. The worktrees, tests and gate are real.", Leaving: "end the demo"})
 			})
 		},
 	}

@@ -11,9 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"charm.land/lipgloss/v2"
-	"golang.org/x/term"
-
 	"sluice/fault"
 	"sluice/ownership"
 )
@@ -30,6 +27,7 @@ const paceVariable = "SLUICE_DEMO_PACE"
 // actor is a scripted agent. It has only what any custom agent has: a
 // worktree, a terminal and the sluice command.
 type actor struct {
+	*transcript
 	pace    time.Duration
 	resumed bool
 	lines   chan string
@@ -43,14 +41,13 @@ func Act() error {
 	if err != nil {
 		return fault.Misuse(`The scripted agent runs only in the demo. Start that with "sluice demo".`)
 	}
-	a := &actor{pace: pace, lines: make(chan string)}
+	a := &actor{transcript: newTranscript(), pace: pace, lines: make(chan string)}
 	go func() {
 		for input := bufio.NewScanner(os.Stdin); input.Scan(); {
 			a.lines <- input.Text()
 		}
 		os.Exit(0)
 	}()
-	a.print(lipgloss.NewStyle().Reverse(true), "", " scripted agent: no model, no real cost ")
 	if script == nil {
 		script = improvise
 	}
@@ -70,26 +67,6 @@ func (a *actor) check(err error) {
 	}
 }
 
-// print wraps at words, which the pane would not.
-func (a *actor) print(style lipgloss.Style, bullet, text string) {
-	width, _, err := term.GetSize(int(os.Stdout.Fd()))
-	a.check(err)
-	for line := range strings.SplitSeq(lipgloss.Wrap(text, width-3, ""), "\n") {
-		fmt.Println(style.Render(bullet + line))
-		bullet = strings.Repeat(" ", lipgloss.Width(bullet))
-	}
-}
-
-func colored(color lipgloss.ANSIColor) lipgloss.Style { return lipgloss.NewStyle().Foreground(color) }
-
-func (a *actor) say(text string) { a.print(lipgloss.NewStyle(), "• ", text) }
-
-// hint speaks to the person, out of character.
-func (a *actor) hint(text string) {
-	fmt.Println()
-	a.print(colored(lipgloss.ANSIColor(lipgloss.Cyan)).Bold(true), "▸ ", text)
-}
-
 func (a *actor) run(stdin string, argv ...string) (output string, ok bool) {
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Stdin = strings.NewReader(stdin)
@@ -105,15 +82,7 @@ func (a *actor) spend(usd float64) {
 func (a *actor) use(tool, object string) {
 	time.Sleep(a.pace)
 	a.spend(0.02)
-	fmt.Println(colored(lipgloss.ANSIColor(lipgloss.Magenta)).Render("• "+tool), object)
-}
-
-func (a *actor) outcome(ok bool, text string) {
-	color := lipgloss.Green
-	if !ok {
-		color = lipgloss.Red
-	}
-	a.print(colored(lipgloss.ANSIColor(color)), "  ", text)
+	a.tool(tool, object)
 }
 
 func (a *actor) read(path string) { a.use("Read", path) }
@@ -153,14 +122,13 @@ func (a *actor) strays() bool {
 	return slices.ContainsFunc(task.Touched, func(path ownership.Ruling) bool { return path.Verdict == ownership.Foreign })
 }
 
-// listen waits for a message, and takes all of its lines.
-func (a *actor) listen(patience time.Duration) (heard bool) {
-	for {
-		select {
-		case <-a.lines:
-			heard, patience = true, glance
-		case <-time.After(patience):
-			return heard
-		}
+// listen reports whether a message came in time.
+func (a *actor) listen(patience time.Duration) bool {
+	select {
+	case message := <-a.lines:
+		a.heard(message)
+		return true
+	case <-time.After(patience):
+		return false
 	}
 }

@@ -45,7 +45,7 @@ func Run(ctx context.Context, out io.Writer, dashboard func(context.Context) err
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
-	pace := "700ms"
+	pace := "500ms"
 	if dashboard == nil {
 		pace = "0s"
 	}

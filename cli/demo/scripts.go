@@ -83,7 +83,7 @@ func breakTest(a *actor) {
 		a.say("Sluice ran the tests and sent my handoff back.")
 		try("($1 * 8 + 100) / 100")
 		a.handOff(done)
-		a.hint("Wrong again, and out of attempts: it goes to you. Press i for the inbox, or m to see the failing test and c to send it back.")
+		a.hint("Wrong again, and out of attempts: it goes to you. Press i for the inbox, or m to see the failing test and B to send it back.")
 		a.listen(forever)
 	}
 	a.say("Half a cent is 50, not 100. This time I'll run the tests.")
