@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"sluice/ownership"
+	"sluice/session/agent"
 	"sluice/supervisor/api"
 	"sluice/supervisor/fleet"
 )
@@ -121,6 +122,10 @@ func (s *supervisor) reply(c call, item fleet.Item, choice fleet.Choice, closed 
 		switch {
 		case t.askers[item.ID] != nil:
 			t.askers[item.ID] <- choice
+			if item.Kind == fleet.Permission && t.Activity == agent.Blocked {
+				// Its dialog is about to close, and must not come back as an item meanwhile.
+				s.recordLocked(item.Task, &fleet.Acting{Activity: agent.Working})
+			}
 		case t.life == nil && t.Hooked:
 			rest = func() error { return s.resume(c, item.Task, answerText(item, choice)) }
 		default:

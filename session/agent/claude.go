@@ -76,7 +76,7 @@ func (r *claudeRun) Hook(ctx context.Context, event string, payload []byte) ([]b
 		if !strings.HasPrefix(in.Prompt, "<task-notification>") {
 			r.prompted(in.Prompt)
 		}
-		r.doing(Working, "")
+		r.doing(Working)
 		return nil, r.gov.Proceed(ctx)
 	case "PreToolUse":
 		if in.Tool == "Agent" {
@@ -101,7 +101,7 @@ func (r *claudeRun) Hook(ctx context.Context, event string, payload []byte) ([]b
 	case "StopFailure":
 		if main {
 			r.gov.Failed(claudeFailure(in.Error, in.LastMessage))
-			r.doing(Idle, "")
+			r.doing(Idle)
 		}
 	case "StatusLine":
 		var windows []Window
@@ -123,7 +123,7 @@ func (r *claudeRun) stop(ctx context.Context, in claudeHook) ([]byte, error) {
 	reason, err := r.stopping(ctx, in.LastMessage)
 	// Only its own report knows whether a queued message starts another turn.
 	if reason == "" && r.holds(func() bool { return !r.signals }) {
-		r.doing(Idle, "")
+		r.doing(Idle)
 	}
 	return block(reason), err
 }

@@ -34,10 +34,7 @@ func (codex) Start(launch Launch, gov Governor) (Run, error) {
 	r := &codexRun{run: newRun(launch, gov), counted: newFresh(), subagents: map[string]bool{}, calls: map[string]ToolCall{}}
 	r.argv = codexCommand(launch)
 	r.rollouts.line = r.readRollout
-	r.rollouts.find = func() (paths []string) {
-		r.holds(func() bool { paths = r.paths; return true })
-		return paths
-	}
+	r.rollouts.find = func() []string { return guarded(r.run, &r.paths) }
 	go r.rollouts.follow(r.ctx)
 	return r, nil
 }
@@ -67,7 +64,7 @@ func (r *codexRun) Hook(ctx context.Context, event string, payload []byte) ([]by
 		if in.Subagent == "" {
 			r.update(func() { r.lastMessage = nil })
 			r.prompted(in.Prompt)
-			r.doing(Working, "")
+			r.doing(Working)
 		}
 		return nil, r.gov.Proceed(ctx)
 	case "PreToolUse":
@@ -117,7 +114,7 @@ func (r *codexRun) subagentEnded(rollout string) {
 	}
 	go func() {
 		reason := r.gov.Stopping(r.ctx, *lastMessage)
-		if r.doing(Idle, ""); reason != "" {
+		if r.doing(Idle); reason != "" {
 			_ = r.Send(r.ctx, r.launch.Keyboard, reason)
 		}
 	}()

@@ -94,7 +94,7 @@ func (r *geminiRun) Hook(ctx context.Context, event string, payload []byte) ([]b
 		r.gov.Began(in.Session)
 		r.update(func() { r.failed, r.unanswered = false, [sha256.Size]byte{} })
 		r.prompted(in.Prompt)
-		r.doing(Working, "")
+		r.doing(Working)
 		return nil, r.gov.Proceed(ctx)
 	case "BeforeModel":
 		return r.beforeModel(ctx, sha256.Sum256(in.Request))
@@ -147,29 +147,24 @@ func (r *geminiRun) beforeModel(ctx context.Context, request [sha256.Size]byte) 
 // afterAgent fires after an API error too, when a refusal would only repeat the request.
 func (r *geminiRun) afterAgent(ctx context.Context, lastMessage string) ([]byte, error) {
 	if r.holds(func() bool { return r.failed || r.unanswered != [sha256.Size]byte{} }) {
-		r.doing(Idle, "")
+		r.doing(Idle)
 		return nil, nil
 	}
 	reason, err := r.stopping(ctx, lastMessage)
 	if reason == "" {
-		r.doing(Idle, "")
+		r.doing(Idle)
 	}
 	return r.sendBack(reason), err
 }
 
 // askedAbout finds the call behind a dialog, of which the hook gives only details.
 func (r *geminiRun) askedAbout(in geminiHook) ToolCall {
-	call := ToolCall{Name: "tool", Summary: "a prompt in its pane", InPane: true}
-	r.holds(func() bool {
-		for _, each := range slices.Backward(r.calls) {
-			if each.Command == in.Details.Command && (in.Details.FilePath == "" || slices.Contains(each.Writes, in.Details.FilePath)) {
-				call = each
-				break
-			}
+	for _, call := range slices.Backward(guarded(r.run, &r.calls)) {
+		if call.Command == in.Details.Command && (in.Details.FilePath == "" || slices.Contains(call.Writes, in.Details.FilePath)) {
+			return call
 		}
-		return true
-	})
-	return call
+	}
+	return ToolCall{Name: "tool", Summary: "a prompt in its pane", InPane: true}
 }
 
 func (r *geminiRun) Signal(code int, title string) {
@@ -181,11 +176,9 @@ func (r *geminiRun) Signal(code int, title string) {
 	if !ok {
 		return
 	}
-	if activity == Blocked {
-		r.doing(Blocked, "a prompt in its pane")
-	} else if r.holds(func() bool { return r.prompts > 0 || r.activity == Blocked }) {
-		// It says "Ready" from the start, under a login dialog too.
-		r.doing(activity, "")
+	// It says "Ready" from the start, under a login dialog too.
+	if activity == Blocked || r.holds(func() bool { return r.prompts > 0 || r.activity == Blocked }) {
+		r.doing(activity)
 	}
 }
 

@@ -140,18 +140,18 @@ func (r *opencodeRun) Hook(ctx context.Context, event string, payload []byte) ([
 	case "prompt":
 		r.began(in.Session)
 		r.prompted(in.Prompt)
-		r.doing(Working, "")
+		r.doing(Working)
 	case "working":
-		r.doing(Working, "")
+		r.doing(Working)
 	case "idle":
 		r.update(func() { r.dialogs = 0 })
-		r.doing(Idle, "")
+		r.doing(Idle)
 	case "blocked":
 		r.update(func() { r.dialogs++ })
-		r.doing(Blocked, "a prompt in its pane")
+		r.doing(Blocked)
 	case "answered":
 		if r.holds(func() bool { r.dialogs--; return r.dialogs == 0 }) {
-			r.doing(Working, "")
+			r.doing(Working)
 		}
 	case "request":
 		return nil, r.gov.Proceed(ctx)
@@ -175,7 +175,7 @@ func (r *opencodeRun) Hook(ctx context.Context, event string, payload []byte) ([
 		// A stop can't be refused, so the plugin submits the reason as a message.
 		reason := r.gov.Stopping(ctx, in.LastMessage)
 		if reason == "" {
-			r.doing(Idle, "")
+			r.doing(Idle)
 		}
 		return r.sendBack(reason), nil
 	}
@@ -196,9 +196,9 @@ func (r *opencodeRun) began(conversation string) {
 	switch {
 	case !first:
 	case r.launch.Prompt == "":
-		r.doing(Idle, "")
+		r.doing(Idle)
 	case r.launch.Conversation != "":
-		r.doing(Working, "")
+		r.doing(Working)
 		go func() { _ = r.Send(r.ctx, nil, r.launch.Prompt) }()
 	}
 }

@@ -24,7 +24,7 @@ type run struct {
 	mu       sync.Mutex
 	changed  chan struct{} // closed and replaced at every change
 	activity Activity
-	detail   string
+	answered time.Time // when a prompt last got an answer through us
 	prompts  int
 	sentBack bool
 	permits  []*openPermit
@@ -80,30 +80,53 @@ func (r *run) await(ctx context.Context, limit time.Duration, condition func() b
 	}
 }
 
-// doing reports an activity if it is news. A dialog that closes, or a turn that
-// ends, has settled whatever was being asked.
-func (r *run) doing(activity Activity, detail string) {
-	r.telling.Lock()
-	defer r.telling.Unlock()
+// doing follows a change of activity. A dialog that closes, or a turn that ends,
+// has settled whatever was being asked.
+func (r *run) doing(activity Activity) {
 	var was Activity
-	var same bool
-	r.update(func() {
-		was, same = r.activity, r.activity == activity && r.detail == detail
-		r.activity, r.detail = activity, detail
-	})
-	if activity == Idle || was == Blocked && activity != Blocked {
+	r.update(func() { was, r.activity = r.activity, activity })
+	if activity == Blocked {
+		// A dialog that a rule answers shows for a moment too, and must not ring the bell.
+		time.AfterFunc(time.Second, r.tell)
+		return
+	}
+	r.tell()
+	if activity == Idle || was == Blocked {
 		r.withdraw("")
 	}
-	if !same {
+}
+
+// answerLimit is how long a dialog may outlast its answer before it needs the person again.
+const answerLimit = 5 * time.Second
+
+// tell reports the present activity.
+func (r *run) tell() {
+	r.telling.Lock()
+	defer r.telling.Unlock()
+	activity, detail := guarded(r, &r.activity), ""
+	if activity == Blocked {
+		detail = "a prompt in its pane"
+		if r.holds(func() bool { return len(r.permits) == 0 && time.Since(r.answered) < answerLimit }) {
+			activity, detail = Working, ""
+		}
+	}
+	if r.ctx.Err() == nil {
 		r.gov.Doing(activity, detail)
 	}
+}
+
+// guarded reads one guarded field.
+func guarded[T any](r *run, field *T) T {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return *field
 }
 
 // idleUnlessTold follows a start without a prompt. The first hook comes a moment
 // before the CLI reads keys as keys.
 func (r *run) idleUnlessTold() {
 	if !r.await(r.ctx, 2*time.Second, func() bool { return r.activity != "" }) && r.ctx.Err() == nil {
-		r.doing(Idle, "")
+		r.doing(Idle)
 	}
 }
 
@@ -137,6 +160,11 @@ func (r *run) permit(ctx context.Context, call ToolCall) Permission {
 	r.update(func() { r.permits = slices.DeleteFunc(r.permits, func(p *openPermit) bool { return p == open }) })
 	if ctx.Err() != nil {
 		return Permission{}
+	}
+	if permission != (Permission{}) {
+		r.update(func() { r.answered = time.Now() })
+		r.tell()
+		time.AfterFunc(answerLimit, r.tell)
 	}
 	return permission
 }
@@ -183,18 +211,18 @@ func (r *run) status(payload string) {
 	}
 	switch fields["state"] {
 	case "working":
-		r.doing(Working, "")
+		r.doing(Working)
 	case "idle":
 		if r.holds(func() bool { return r.launch.Prompt == "" || r.prompts > 0 }) {
-			r.doing(Idle, "") // not in the moment before the first message is submitted
+			r.doing(Idle) // not in the moment before the first message is submitted
 		}
 	case "done", "error":
-		r.doing(Idle, "")
+		r.doing(Idle)
 	case "blocked":
 		if fields["kind"] == "auth" && r.holds(func() bool { return r.prompts > 0 }) {
-			r.doing(Idle, "") // a refused login ends the turn and opens no dialog
+			r.doing(Idle) // a refused login ends the turn and opens no dialog
 		} else {
-			r.doing(Blocked, "a prompt in its pane")
+			r.doing(Blocked)
 		}
 	}
 }

@@ -15,7 +15,13 @@ func (e *Began) apply(_ *Fleet, t *Task, _ time.Time) {
 	t.HooksUp, t.Conversation, t.Forking = true, e.Conversation, false
 	t.Usage.add(Usage{Reported: []Limit{Turns, ToolCalls, Tokens, USD}})
 }
-func (e *Began) String() string { return "conversation " + e.Conversation }
+
+func (e *Began) String() string {
+	if e.Conversation == "" {
+		return "its hooks are up"
+	}
+	return "conversation " + e.Conversation
+}
 
 // Acting is a change in what the agent does.
 type Acting struct {
