@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -57,6 +58,7 @@ func TestRealConformance(t *testing.T) {
 			step("a message is never a command", conformer.message)
 			step("subagents are counted", conformer.subagent)
 			step("permissions are answered in the inbox or the pane", conformer.permissions)
+			step("a request reaches the person and the answer the agent", conformer.request)
 			step("a budget cuts off a model that never finishes", conformer.budget)
 			step("API errors are retried or go to the inbox", conformer.errors)
 			step("a repeated failing call is flagged", conformer.repeats)
@@ -104,7 +106,12 @@ func (c conformer) ownHook(ran string) string {
 	case "claude":
 		c.Write(path, `{"hooks": {"Stop": `+hooks+`}, "statusLine": {"type": "command", "command": "grep -q session_id && echo OWN-STATUS"}}`)
 	case "codex":
-		c.Write(path, fmt.Sprintf("notify = [\"sh\", \"-c\", \"touch %s\"]\n", ran)+c.Read(path))
+		trust := sha256.Sum256(fmt.Appendf(nil, `{"event_name":"stop","hooks":[{"async":false,"command":"touch %s","timeout":600,"type":"command"}]}`, ran))
+		c.Write(path, c.Read(path)+fmt.Sprintf(`
+[hooks]
+Stop = [{ hooks = [{ type = "command", command = "touch %s" }] }]
+state."%s:stop:0:0".trusted_hash = "sha256:%x"
+`, ran, path, trust))
 	case "gemini":
 		c.Write(path, `{"hooks": {"AfterAgent": `+hooks+`}, `+c.Read(path)[1:])
 	case "opencode":
@@ -224,6 +231,15 @@ func (c conformer) permissions() {
 	if log := c.Must("log", "api"); strings.Count(log, "needs you") != 3 {
 		c.t.Errorf("three prompts needed the person, and no rule's answer did:\n%s", log)
 	}
+}
+
+func (c conformer) request() {
+	n := c.begin("Request.", mock.Shell("sluice request docs/ --reason needed"))
+	item := c.item(fleet.Request)
+	c.script.Await(n + 2)
+	c.countsMatch(*c.subagentTurns)
+	c.answer(item, "grant")
+	c.holds(c.finish(n+3), "Your request was granted")
 }
 
 func (c conformer) budget() {

@@ -36,7 +36,7 @@ func govern(t testing.TB, plan string) governed {
 	return g
 }
 
-func governReal(t *testing.T, cli, plan string) governed {
+func governReal(t testing.TB, cli, plan string) governed {
 	t.Helper()
 	programs := realcli.Programs(t, cli)
 	g := govern(t, plan)

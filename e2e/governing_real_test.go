@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"sluice/session/agent"
 	"sluice/supervisor/api"
 	"sluice/supervisor/fleet"
 	mock "sluice/testkit/mockmodel"
@@ -84,6 +85,32 @@ func TestRealClaudeKeepsTheUsersTelemetryAndWaitsAtADialog(t *testing.T) {
 	quietly()
 	if n := len(script.Requests()); n > 3 || !task.Usage.Estimated {
 		t.Errorf("%d requests, estimated %v", n, task.Usage.Estimated)
+	}
+}
+
+// BenchmarkRealCounterLag times a response from the mock to a client's view of the counters.
+func BenchmarkRealCounterLag(b *testing.B) {
+	for _, cli := range agent.Names() {
+		b.Run(cli, func(b *testing.B) {
+			g := governReal(b, cli, "")
+			script := g.mock.Script("GOAL")
+			g.Must("new", "api", "--agent", cli, "--goal", "GOAL", "--yes")
+			script.Await(1)
+			g.countsMatch(0)
+			var longest time.Duration
+			for b.Loop() {
+				before, release := g.Wait("api", fleet.Idle).Usage.Tokens, make(chan struct{})
+				n := len(script.Requests())
+				script.Play(mock.Say("Done.").After(release))
+				g.Must("send", "api", "Again.")
+				script.Await(n + 1)
+				began := time.Now()
+				close(release)
+				g.Eventually("the counters to move", func() bool { return *g.Show("api").Usage.Tokens > *before })
+				longest = max(longest, time.Since(began))
+			}
+			b.ReportMetric(float64(longest.Milliseconds()), "ms-longest")
+		})
 	}
 }
 

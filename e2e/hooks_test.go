@@ -140,6 +140,26 @@ func TestAUsageWindowIsShownAndHoldsUntilItResets(t *testing.T) {
 	g.Wait("api", fleet.Working)
 }
 
+func TestUnknownIsShownAsUnknownWhenHooksNeverComeUp(t *testing.T) {
+	t.Parallel()
+	g := govern(t, "watchdog.silence = \"200ms\"\n")
+	g.Program("claude", "exec cat")
+	g.Must("new", "api", "--goal", "Work.", "--yes")
+	task := g.Wait("api", fleet.Unknown)
+	if g.holds(strings.Join(task.GuardsOff, "\n"), "write refusal", "have not come up"); task.Usage.Turns != nil {
+		t.Errorf("it shows %d turns", *task.Usage.Turns)
+	}
+	g.item(fleet.Dialog)
+	g.Terminal(200, 50).WaitFor("write refusal")
+}
+
+func TestDoctorReportsVersionsAndGuards(t *testing.T) {
+	t.Parallel()
+	g := govern(t, "")
+	g.Program("gemini", "echo 9.9.9")
+	g.holds(g.Must("doctor"), "git", "9.9.9 (Sluice is tested with", "write refusal", "off: usage window", "one step", "not on PATH")
+}
+
 func TestLaunchesFollowTiersAndPermissions(t *testing.T) {
 	t.Parallel()
 	const plan = `permissions = "edits"

@@ -41,6 +41,7 @@ func (g *governor) Began(conversation string) {
 
 func (g *governor) Doing(activity agent.Activity, detail string) {
 	g.hear(func() {
+		g.l.worked = g.l.worked || activity == agent.Working
 		if detail = g.l.mask(detail); activity != g.t.Activity || detail != g.t.Detail {
 			g.note(&fleet.Acting{Activity: activity, Detail: detail})
 		}

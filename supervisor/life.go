@@ -39,6 +39,7 @@ type life struct {
 	frozen  bool
 	overrun int  // turns taken in spite of the present hold
 	parked  bool // it waits in a hook, and would not wait for long
+	worked  bool // it has been seen working
 	late    bool // its hooks should have come up by now
 	typed   bool // the person has typed since Sluice last sent a message
 	sent    string
@@ -159,7 +160,7 @@ func (s *supervisor) prepare(t *task, l *life, tree *worktree.Tree, opening stri
 	launch := agent.Launch{
 		Task: t.name, Dir: startDir(tree.Dir, state.Prefix), Worktree: tree.Dir, Repo: s.repo.Root,
 		GitDir: tree.GitDir, CommonDir: s.repo.CommonDir, Scratch: s.home.Scratch(t.name), Outbox: s.home.Outbox(t.name),
-		Sluice: s.binary(), Brief: s.home.Brief(t.name), Model: state.Spec.Model, Args: state.Spec.Args, Keyboard: l.pane,
+		Sluice: s.binary(), Brief: s.home.Brief(t.name), Model: state.Spec.Model, Args: state.Spec.Args, Terminal: l.pane,
 		Mode: cmp.Or(state.Spec.Permissions, approved.Permissions), Conversation: state.Conversation, Fork: state.Forking,
 	}
 	if err := errors.Join(os.MkdirAll(launch.Scratch, 0o700), s.post.open(t)); err != nil {

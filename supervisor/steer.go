@@ -207,7 +207,7 @@ func (s *supervisor) deliver(t *task, l *life, text string) error {
 	}); err != nil {
 		return fault.Refuse("%s ended before it could take the message", t.name)
 	}
-	if err := l.run.Send(l.ctx, l.pane, text); err != nil {
+	if err := l.run.Send(l.ctx, text); err != nil {
 		return fmt.Errorf("%s did not take the message: %w", t.name, err)
 	}
 	if !hooked {

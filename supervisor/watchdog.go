@@ -18,9 +18,11 @@ const (
 // watchOver notices what an agent fails to do, until its process ends.
 func (s *supervisor) watchOver(t *task, l *life, process *session.Process, prompted bool) {
 	cli, hooked := cliOf(s.stored(t).Spec)
-	hooksDue := time.NewTimer(hooksLimit)
+	var patience time.Duration
+	s.locked(func() { patience = min(hooksLimit, s.fleet.Plan.Watchdog.Silence.Std()) })
+	hooksDue := time.NewTimer(patience)
 	defer hooksDue.Stop()
-	if !hooked || cli.LateHooks && !prompted {
+	if !hooked {
 		hooksDue.Stop()
 	}
 	for {
@@ -41,6 +43,12 @@ func (s *supervisor) watchOver(t *task, l *life, process *session.Process, promp
 		case <-time.After(every):
 		case <-hooksDue.C:
 			s.locked(func() {
+				if cli.LateHooks && !prompted {
+					// Its hooks come with its first prompt, and are due a whole wait after that.
+					prompted = l.worked
+					hooksDue.Reset(patience)
+					return
+				}
 				if l.late = true; t.Activity == "" {
 					s.recordLocked(t.name, &fleet.Acting{Activity: agent.Unknown, Detail: "its hooks have not come up"})
 				}

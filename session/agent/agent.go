@@ -37,12 +37,19 @@ type Launch struct {
 	Mode      Mode
 	Args      []string
 	Env       []string
-	// Keyboard types into the agent's terminal once it runs, for dialogs that
-	// no hook can answer.
-	Keyboard io.Writer
+	Terminal  Terminal
 
 	Conversation string // to resume; empty starts a new one
 	Fork         bool   // go on in a copy of Conversation
+}
+
+// Terminal is the agent's terminal. What is written to it is typed.
+type Terminal interface {
+	io.Writer
+	// Text is what the screen shows.
+	Text() string
+	// BracketedPaste reports whether the program has asked for it.
+	BracketedPaste() bool
 }
 
 // Adapter is one agent CLI.
@@ -60,7 +67,7 @@ type Run interface {
 	// Signal takes an OSC sequence that the CLI printed: its title or its status.
 	Signal(code int, payload string)
 	// Send delivers text as a message, never as a command.
-	Send(ctx context.Context, pty io.Writer, text string) error
+	Send(ctx context.Context, text string) error
 	// Close reports any usage not yet reported and releases what Start made.
 	Close()
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"time"
@@ -46,6 +45,7 @@ func (claude) Start(launch Launch, gov Governor) (Run, error) {
 
 type claudeHook struct {
 	hookInput
+	Kind       string `json:"agent_type"`
 	Error      string `json:"error"`
 	Background []struct {
 		Type   string `json:"type"`
@@ -94,6 +94,10 @@ func (r *claudeRun) Hook(ctx context.Context, event string, payload []byte) ([]b
 	case "PostToolBatch":
 		r.meter.settle(ctx, main)
 		return nil, r.gov.Proceed(ctx)
+	case "SubagentStop":
+		if in.Kind != "" { // compaction fires it too
+			r.meter.settle(ctx, false)
+		}
 	case "PreCompact":
 		return nil, r.gov.Proceed(ctx)
 	case "Stop":
@@ -151,11 +155,11 @@ func (r *claudeRun) Signal(code int, payload string) {
 	}
 }
 
-func (r *claudeRun) Send(ctx context.Context, pty io.Writer, text string) error {
+func (r *claudeRun) Send(ctx context.Context, text string) error {
 	return r.deliver(ctx, text, func(message string) error {
 		// Ctrl-S sets the person's draft aside, but with none brings an older one back.
 		keys := append([]string{"\x13", cutDraft()}, smallPastes(message)...)
-		return r.submit(ctx, pty, 50*time.Millisecond, message, keys...)
+		return r.submit(ctx, 50*time.Millisecond, message, keys...)
 	})
 }
 

@@ -51,7 +51,12 @@ func (m *claudeMeter) catchUp(ctx context.Context, main bool) {
 // settle is catchUp for the last hook before the next request.
 func (m *claudeMeter) settle(ctx context.Context, main bool) {
 	m.catchUp(ctx, main)
-	m.update(func() { m.unsettled[main] = 0 })
+	m.update(func() {
+		// Subagents run side by side, so the other responses may be theirs.
+		if m.unsettled[main] = max(0, m.unsettled[main]-1); main {
+			m.unsettled[main] = 0
+		}
+	})
 }
 
 func (m *claudeMeter) readTelemetry(fields attributes) {

@@ -43,7 +43,7 @@ func (r *claudeRun) configure() (string, error) {
 	}
 	for _, event := range []string{
 		"SessionStart", "UserPromptSubmit", "PreToolUse", "PermissionRequest", "PostToolUse",
-		"PostToolUseFailure", "PostToolBatch", "PreCompact", "Stop", "StopFailure",
+		"PostToolUseFailure", "PostToolBatch", "SubagentStop", "PreCompact", "Stop", "StopFailure",
 	} {
 		entry := hookEntry{Type: "command", Command: hookCommand(launch.Sluice, "claude", event), Timeout: int64(hookLimit.Seconds())}
 		if event == "PreToolUse" {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -115,7 +114,7 @@ func (r *codexRun) subagentEnded(rollout string) {
 	go func() {
 		reason := r.gov.Stopping(r.ctx, *lastMessage)
 		if r.doing(Idle); reason != "" {
-			_ = r.Send(r.ctx, r.launch.Keyboard, reason)
+			_ = r.Send(r.ctx, reason)
 		}
 	}()
 }
@@ -218,10 +217,10 @@ func (r *codexRun) Signal(code int, payload string) {
 	}
 }
 
-func (r *codexRun) Send(ctx context.Context, pty io.Writer, text string) error {
+func (r *codexRun) Send(ctx context.Context, text string) error {
 	return r.deliver(ctx, text, func(message string) error {
 		busy := r.is(Working)
-		err := r.submit(ctx, pty, 50*time.Millisecond, message, cutDraft(), paste(message))
+		err := r.submit(ctx, 50*time.Millisecond, message, cutDraft(), paste(message))
 		if err == nil && busy {
 			return errQueued
 		}

@@ -19,31 +19,31 @@ func (c command) Start(launch Launch, _ Governor) (Run, error) {
 	for i, arg := range c {
 		argv[i] = strings.ReplaceAll(arg, "{brief}", launch.Brief)
 	}
-	return commandRun{append(argv, launch.Args...), launch.Env}, nil
+	return commandRun{append(argv, launch.Args...), launch.Env, launch.Terminal}, nil
 }
 
-type commandRun struct{ argv, env []string }
+type commandRun struct {
+	argv, env []string
+	terminal  Terminal
+}
 
 func (c commandRun) Command() (argv, env []string)                      { return c.argv, c.env }
 func (commandRun) Hook(context.Context, string, []byte) ([]byte, error) { return nil, nil }
 func (commandRun) Signal(int, string)                                   {}
 func (commandRun) Close()                                               {}
 
-// Paster is a terminal that knows whether its program asked for bracketed paste.
-type Paster interface{ BracketedPaste() bool }
-
 // Send pastes where the program understands a paste. Otherwise it types one
 // line, because each line would be read as a message of its own.
-func (commandRun) Send(_ context.Context, pty io.Writer, text string) error {
+func (c commandRun) Send(_ context.Context, text string) error {
 	message := strings.TrimSpace(plain.Text(text))
 	if strings.HasPrefix(message, "!") || strings.HasPrefix(message, "/") {
 		message = asMessage(message)
 	}
-	if terminal, ok := pty.(Paster); ok && terminal.BracketedPaste() {
+	if c.terminal.BracketedPaste() {
 		message = paste(message)
 	} else {
 		message = strings.NewReplacer("\n", " ", "\t", " ").Replace(message)
 	}
-	_, err := io.WriteString(pty, message+"\r")
+	_, err := io.WriteString(c.terminal, message+"\r")
 	return err
 }

@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -124,7 +123,7 @@ func (r *geminiRun) resume() {
 		return
 	}
 	r.update(func() { r.activity = Idle }) // untold, for it is about to work
-	_ = r.Send(r.ctx, r.launch.Keyboard, r.launch.Prompt)
+	_ = r.Send(r.ctx, r.launch.Prompt)
 }
 
 // beforeModel also stands in for a retry limit, which can't be set for one run.
@@ -182,15 +181,15 @@ func (r *geminiRun) Signal(code int, title string) {
 	}
 }
 
-func (r *geminiRun) Send(ctx context.Context, pty io.Writer, text string) error {
+func (r *geminiRun) Send(ctx context.Context, text string) error {
 	return r.deliver(ctx, text, func(message string) error {
 		// It takes an Enter that comes any sooner for part of the paste.
 		const pause = 300 * time.Millisecond
 		if r.is(Idle) {
 			// Only Esc leaves its shell mode.
-			return r.submit(ctx, pty, pause, message, "\x1b", cutDraft(), paste(message))
+			return r.submit(ctx, pause, message, "\x1b", cutDraft(), paste(message))
 		}
-		return cmp.Or(r.submit(ctx, pty, pause, message, cutDraft(), paste(message)), errQueued)
+		return cmp.Or(r.submit(ctx, pause, message, cutDraft(), paste(message)), errQueued)
 	})
 }
 

@@ -5,7 +5,6 @@ import (
 	_ "embed"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -199,13 +198,13 @@ func (r *opencodeRun) began(conversation string) {
 		r.doing(Idle)
 	case r.launch.Conversation != "":
 		r.doing(Working)
-		go func() { _ = r.Send(r.ctx, nil, r.launch.Prompt) }()
+		go func() { _ = r.Send(r.ctx, r.launch.Prompt) }()
 	}
 }
 
 func (*opencodeRun) Signal(int, string) {}
 
-func (r *opencodeRun) Send(ctx context.Context, _ io.Writer, text string) error {
+func (r *opencodeRun) Send(ctx context.Context, text string) error {
 	return r.deliver(ctx, text, func(message string) error {
 		select {
 		case r.messages <- message:

@@ -68,43 +68,39 @@ func (r *run) deliver(ctx context.Context, text string, submit func(message stri
 
 // submit types each group of keys, pausing so that the CLI reads them apart. It
 // presses Enter only once the message shows: a menu would take it for a choice.
-func (r *run) submit(ctx context.Context, pty io.Writer, pause time.Duration, message string, groups ...string) error {
+func (r *run) submit(ctx context.Context, pause time.Duration, message string, groups ...string) error {
 	blocked := func() bool { return r.activity == Blocked }
 	refusal := fault.Refuse("A menu or a prompt is open in %s, so the message wasn't submitted. Close it in the pane, then send again.", r.launch.Task)
 	for _, keys := range groups {
-		if _, err := io.WriteString(pty, keys); err != nil {
+		if _, err := io.WriteString(r.launch.Terminal, keys); err != nil {
 			return err
 		}
 		if r.await(ctx, pause, blocked) {
 			return refusal
 		}
 	}
-	for deadline := time.Now().Add(sendLimit / 2); !shows(pty, message); {
+	for deadline := time.Now().Add(sendLimit / 2); !shows(r.launch.Terminal.Text(), message); {
 		if r.await(ctx, pause, blocked) || time.Now().After(deadline) || cmp.Or(ctx.Err(), r.ctx.Err()) != nil {
 			return refusal
 		}
 	}
-	_, err := io.WriteString(pty, "\r")
+	_, err := io.WriteString(r.launch.Terminal, "\r")
 	return err
 }
 
 // shows reports whether the end of a message is on the screen, however it is
 // wrapped, or else the mark that stands for a long paste.
-func shows(pty io.Writer, message string) bool {
-	screen, ok := pty.(interface{ Text() string })
-	if !ok {
-		return true
-	}
+func shows(screen, message string) bool {
 	letters := func(text string) []rune {
 		return slices.DeleteFunc([]rune(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 	}
-	text, end := screen.Text(), letters(message)
-	return strings.Contains(text, "[Pasted") || strings.Contains(string(letters(text)), string(end[max(0, len(end)-8):]))
+	end := letters(message)
+	return strings.Contains(screen, "[Pasted") || strings.Contains(string(letters(screen)), string(end[max(0, len(end)-8):]))
 }
 
 // answerDialog presses the keys that the person would, where no hook can carry
 // the answer. It does so only while the CLI says that its dialog is open.
-func (r *run) answerDialog(permission Permission, yes string, send func(context.Context, io.Writer, string) error) {
+func (r *run) answerDialog(permission Permission, yes string, send func(context.Context, string) error) {
 	// The dialog takes keys a moment after it is announced.
 	const settle = 400 * time.Millisecond
 	if permission == (Permission{}) ||
@@ -113,11 +109,11 @@ func (r *run) answerDialog(permission Permission, yes string, send func(context.
 		return
 	}
 	if permission.Allow {
-		_, _ = io.WriteString(r.launch.Keyboard, yes)
+		_, _ = io.WriteString(r.launch.Terminal, yes)
 		return
 	}
 	// Esc ends the turn, so the reason follows as a message.
-	if _, err := io.WriteString(r.launch.Keyboard, "\x1b"); err == nil && r.await(r.ctx, sendLimit, func() bool { return r.activity == Idle }) {
-		_ = send(r.ctx, r.launch.Keyboard, permission.Refusal)
+	if _, err := io.WriteString(r.launch.Terminal, "\x1b"); err == nil && r.await(r.ctx, sendLimit, func() bool { return r.activity == Idle }) {
+		_ = send(r.ctx, permission.Refusal)
 	}
 }

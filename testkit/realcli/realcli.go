@@ -90,10 +90,7 @@ name = "mock"
 base_url = "%s/v1"
 env_key = "MOCK_KEY"
 wire_api = "responses"
-
-[projects.%q]
-trust_level = "trusted"
-`, Model(name), mockURL, repo)
+`, Model(name), mockURL)
 		return []string{"MOCK_KEY=" + Key}
 	case "gemini":
 		write(".gemini/settings.json", `{"security": {"auth": {"selectedType": "gemini-api-key"}}, "model": {"name": %q},
