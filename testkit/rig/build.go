@@ -2,10 +2,12 @@ package rig
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -28,6 +30,10 @@ func Main(m *testing.M) {
 		panic(err)
 	}
 	defer os.RemoveAll(shared)
+	// These tests mostly wait for other processes. A -parallel flag still wins.
+	if err := flag.Set("test.parallel", fmt.Sprint(max(4, runtime.GOMAXPROCS(0)))); err != nil {
+		panic(err)
+	}
 	m.Run()
 }
 

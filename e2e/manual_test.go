@@ -1,0 +1,165 @@
+package e2e
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/extension"
+	"github.com/yuin/goldmark/text"
+
+	"sluice/plan/handoff"
+	"sluice/supervisor/api"
+	"sluice/supervisor/fleet"
+)
+
+// example is a fenced block of the manual.
+type example struct{ place, language, text string }
+
+// manual returns the examples of the README and docs/, and the files that they link to.
+func manual(t *testing.T) (examples []example, links []string) {
+	pages, _ := filepath.Glob("../docs/*.md")
+	for _, page := range append(pages, "../README.md") {
+		source, err := os.ReadFile(page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		link := func(destination []byte) {
+			if target, _, _ := strings.Cut(string(destination), "#"); !strings.Contains(target, "://") {
+				links = append(links, filepath.Join(filepath.Dir(page), target))
+			}
+		}
+		_ = ast.Walk(goldmark.New(goldmark.WithExtensions(extension.Table)).Parser().Parse(text.NewReader(source)), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
+			if !entering {
+				return ast.WalkContinue, nil
+			}
+			switch node := node.(type) {
+			case *ast.Link:
+				link(node.Destination)
+			case *ast.Image:
+				link(node.Destination)
+			case *ast.FencedCodeBlock:
+				line := bytes.Count(source[:node.Lines().At(0).Start], []byte("\n"))
+				examples = append(examples, example{fmt.Sprint(filepath.Base(page), ":", line), string(node.Language(source)), string(node.Lines().Value(source))})
+			}
+			return ast.WalkContinue, nil
+		})
+	}
+	return examples, links
+}
+
+func TestEveryLinkInTheManualLeadsSomewhere(t *testing.T) {
+	_, links := manual(t)
+	for _, link := range links {
+		if _, err := os.Stat(link); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+func TestEveryExampleInTheManualWorks(t *testing.T) {
+	t.Parallel()
+	examples, _ := manual(t)
+	for _, e := range examples {
+		t.Run(e.place, func(t *testing.T) {
+			t.Parallel()
+			switch e.language {
+			case "sh":
+				runExample(t, e.text)
+			case "console":
+				runExample(t, strings.Join(regexp.MustCompile(`(?m)^\$ .*`).FindAllString(e.text, -1), "\n"))
+			case "toml":
+				p := shop(t)
+				p.Write("sluice.toml", e.text)
+				p.Must("up", "--dry-run")
+			case "json":
+				if !json.Valid([]byte(e.text)) {
+					t.Error("this is not JSON")
+				}
+			case "markdown":
+				if _, problems := handoff.Parse(e.text, 300); handoff.Looks(e.text) && len(problems) > 0 {
+					t.Error(problems)
+				}
+			case "text": // a screen or a synopsis
+			default:
+				t.Errorf("no test knows the language %q", e.language)
+			}
+		})
+	}
+}
+
+// shop is the repository that the manual speaks of, with stand-ins for the programs that it names.
+func shop(t *testing.T) panel {
+	p := newPanel(t)
+	for _, path := range []string{"docs/conventions.md", "api/openapi.yaml", "server/routes.go"} {
+		p.Write(path, "// "+path+"\n")
+	}
+	p.Commit("Open the shop")
+	p.Program("claude", `[ "$1" = --version ] || exec cat`)
+	return p
+}
+
+// provenElsewhere matches the lines that need a terminal, a toolchain or root.
+// The dashboard's and the demo's own tests run those, and so does .ci/run.
+var provenElsewhere = regexp.MustCompile(`^(sluice( demo)? *(#|$)|(go|git clone|cd|sudo|tar|mkdir|bash) |\.ci/)`)
+
+func runExample(t *testing.T, example string) {
+	script := ""
+	for line := range strings.SplitSeq(strings.TrimSpace(example), "\n") {
+		line = strings.TrimPrefix(line, "$ ")
+		if command, fails := strings.CutSuffix(line, "# exit 1"); fails {
+			line = command + "&& exit 1 || [ $? = 1 ]"
+		}
+		if !provenElsewhere.MatchString(line) {
+			script += line + "\n"
+		}
+	}
+	if script == "" {
+		return
+	}
+	p := shop(t)
+	stage(p, func(pattern string) bool { return regexp.MustCompile(pattern).MatchString(script) })
+	if result := p.Exec("sh", "-exc", `sluice() { command sluice --yes "$@"; }`+"\n"+script); result.Exit != 0 {
+		t.Error(result)
+	}
+}
+
+// stage sets up what an example takes for granted, going by what it mentions.
+func stage(p panel, mentions func(pattern string) bool) {
+	if mentions(`sluice init`) {
+		return
+	}
+	p.plan(panelPlan)
+	p.allPass()
+	p.plays("Judge", prints(verdictOf("pass", `, "winner": "A"`)))
+	p.plays("Planner", prints("```toml\n"+planned("invites")+"```\n"+verdictOf("pass", "")))
+	if mentions(`sluice (new|up)`) {
+		return
+	}
+	speaks := mentions(`sluice (handoff|request|ask|report|answer)`)
+	for task, path := range map[string]string{"api": "server/invites.go", "form": "web/form.ts", "docs": "docs/invites.md"} {
+		if mentions(`\b`+task+`\b`) || speaks && task == "api" {
+			p.Must("new", task, "--yes", "--goal", "Add invites.", "--owns", filepath.Dir(path))
+			p.edit(task, path, "// invites\n")
+			p.handOff(task, "## Constraints\n- Invite codes stay case-insensitive.\n")
+			p.Wait(task, fleet.Ready)
+		}
+	}
+	if mentions(`sluice answer`) {
+		p.speak("api", "", "request", "docs/", "--reason", "To describe the endpoint.")
+	} else if speaks {
+		p.Setenv(api.EnvOutbox, p.Show("api").Outbox)
+	}
+	if mentions(`sluice pr`) {
+		p.Git("clone", "-q", "--bare", "--single-branch", ".", "../origin")
+		p.Git("remote", "add", "origin", "../origin")
+		p.Program("gh", `[ "$2" != create ] || echo https://forge.example/shop/pull/1`)
+	}
+}
