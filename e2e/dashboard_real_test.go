@@ -19,7 +19,7 @@ budget = { turns = 60, usd = 5 }
 
 [[check]]
 name = "tests"
-run = "if grep -rs BUG api form; then echo 'FAIL: a used invite gave 500'; exit 1; fi"
+run = "if grep -rqs BUG api form; then echo 'FAIL: a used invite gave 500'; exit 1; fi"
 
 [[task]]
 name = "api"
@@ -80,6 +80,8 @@ func TestRealClaudesWorkSideBySideAndLandThroughTheGate(t *testing.T) {
 	both("turn 1/60")
 	close(goOn)
 	both("turn 2/60")
+	api.Await(3)
+	form.Await(3)
 
 	r.Eventually("the third agent's children", func() bool { return sleepers(r) == 3 })
 	d.Press("3", "x")

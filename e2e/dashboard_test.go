@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -253,10 +254,12 @@ func TestKeysSteerAnAgent(t *testing.T) {
 
 	c.speak("api", "", "report", "--turns", "4", "--usd", "0.5")
 	d.WaitFor("turn 4/5 ▰▰▰▰▱", "$0.50/2")
-	c.speak("api", "", "report", "--turns", "1")
+	var held sync.WaitGroup
+	held.Go(func() { c.speak("api", "", "report", "--turns", "1") }) // it returns when the hold ends
 	d.WaitFor("‖ held: budget", "b raise", "1 needs you")
 	d.Type("b+10\r")
 	d.WaitFor("turn 5/15", "● working")
+	held.Wait()
 	d.Type("B\t0.25\r")
 	d.WaitFor("$0.50 of $0.25", "‖ held: budget")
 	d.Press("b")

@@ -53,7 +53,8 @@ func (s *supervisor) watchViews(c call, _ api.None, yield func(api.View) error) 
 		case <-changed:
 			<-paced
 		case <-c.Done():
-			return c.Err()
+			// A stream that ends well tells a dashboard not to start another supervisor.
+			return nil
 		}
 	}
 }
