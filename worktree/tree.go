@@ -144,7 +144,8 @@ func (r *Repo) fill(ctx context.Context, dir, branch string, s Snapshot) error {
 	if files == "" {
 		files = s.Head
 	}
-	if err := git.run(ctx, "read-tree", "-u", "--reset", string(files)); err != nil {
+	// Writing the files is most of a task's start, so it gets every core.
+	if err := git.set("checkout.workers=0").run(ctx, "read-tree", "-u", "--reset", string(files)); err != nil {
 		return err
 	}
 	if err := r.fillSubmodules(ctx, dir); err != nil {
