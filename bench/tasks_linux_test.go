@@ -105,7 +105,7 @@ func BenchmarkStop(b *testing.B) {
 	path, lines, writer := fifo(b, r)
 	victim := startTask(r, 0, "sh", "-c", stubborn, path)
 	startTask(r, 1, "sh", "-c", "yes "+ready)
-	r.Wait(startTask(r, 2, "sh", "-c", "mkdir part2; echo work >part2/new; read -r _"), "idle")
+	r.Write(filepath.Join(r.Show(startTask(r, 2, work(b, "echo")...)).Worktree, "part2/new"), "work\n")
 	gate := r.Command("sluice", "gate", "task2")
 	check(b, gate.Start())
 	defer func() { _ = gate.Process.Kill(); _ = gate.Wait() }()

@@ -10,6 +10,7 @@ package terminal
 import (
 	"image/color"
 	"io"
+	"reflect"
 	"strings"
 	"sync"
 
@@ -73,6 +74,9 @@ func NewScreen(size Size) *Screen {
 	// The emulator's own replies would block until somebody read them.
 	s.cells.InputPipe().(io.Closer).Close()
 	*s.cells.Scrollback() = vt.Scrollback{}
+	// Nor does it see a control string, for which it keeps 4 MiB. It has no setter
+	// for that, and the collector would allow as much garbage again.
+	(*ansi.Parser)(reflect.ValueOf(s.cells).Elem().FieldByName("parser").UnsafePointer()).SetDataSize(1)
 	s.emit(ansi.ResetModeAutoWrap)
 	s.startScanner()
 	s.resetModes()
