@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
@@ -22,8 +21,7 @@ func (a *app) fork() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			tasks := []api.Task{task}
-			return cmp.Or(emit(a, task, func() { a.launched(tasks) }), a.afterLaunch(ctx, c, tasks, true))
+			return emit(a, task, func() { a.launched([]api.Task{task}) })
 		}),
 	}
 }

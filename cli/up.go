@@ -2,14 +2,12 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"sluice/fault"
 	"sluice/plain"
 	"sluice/plan"
 	"sluice/supervisor/api"
@@ -59,7 +57,7 @@ are started or queued.`,
 			if err := emit(a, list(tasks), func() { a.launched(tasks) }); err != nil {
 				return err
 			}
-			return a.afterLaunch(ctx, c, tasks, detach)
+			return a.afterLaunch(ctx, c, detach)
 		}),
 	}
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "print the sheet and start nothing")
@@ -95,7 +93,7 @@ func (a *app) launched(tasks []api.Task) {
 			a.say("%s is queued: it waits for %s.", task.Name, commas(task.WaitsFor))
 		case task.State == fleet.Queued:
 			a.say("%s is queued.", task.Name)
-		case task.State != fleet.Failed:
+		default:
 			a.say("Started %s on branch %s.", task.Name, task.Branch)
 		}
 		guardsOff = append(guardsOff, task.GuardsOff...)
@@ -105,16 +103,10 @@ func (a *app) launched(tasks []api.Task) {
 	}
 }
 
-// afterLaunch reports the tasks that could not start, or opens the dashboard.
-func (a *app) afterLaunch(ctx context.Context, c *api.Client, tasks []api.Task, detach bool) error {
-	var failures []error
-	for _, task := range tasks {
-		if task.State == fleet.Failed {
-			failures = append(failures, fault.Refuse(`%s failed: %s. See why with "sluice screen %[1]s", then "sluice resume %[1]s" or "sluice discard %[1]s"`, task.Name, task.Reason))
-		}
-	}
-	if len(failures) > 0 || detach || a.json || !interactive() {
-		return errors.Join(failures...)
+// afterLaunch opens the dashboard, if there is someone to look at it.
+func (a *app) afterLaunch(ctx context.Context, c *api.Client, detach bool) error {
+	if detach || a.json || !interactive() {
+		return nil
 	}
 	return ui.Run(ctx, c, ui.Options{})
 }

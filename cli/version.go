@@ -1,26 +1,26 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"runtime/debug"
 )
 
-// release is set by the release build.
-var release = "dev"
+// Both are set by .ci/release. In a clone, the go command stamps the commit itself.
+var release, commit string
 
-// version names the release and the commit that the go command stamped in.
 func version() string {
-	commit, modified := "unknown", ""
+	stamped, changes := "unknown", ""
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, setting := range info.Settings {
 			switch {
 			case setting.Key == "vcs.revision":
-				commit = fmt.Sprintf("%.12s", setting.Value)
+				stamped = fmt.Sprintf("%.12s", setting.Value)
 			case setting.Key == "vcs.modified" && setting.Value == "true":
-				modified = ", modified"
+				changes = "+changes"
 			}
 		}
 	}
-	return fmt.Sprintf("%s (commit %s%s, %s/%s)", release, commit, modified, runtime.GOOS, runtime.GOARCH)
+	return fmt.Sprintf("%s (commit %s, %s/%s)", cmp.Or(release, "dev"), cmp.Or(commit, stamped+changes), runtime.GOOS, runtime.GOARCH)
 }
