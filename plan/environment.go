@@ -38,7 +38,7 @@ func (p *Plan) Environment(ctx context.Context, task Task, inherited []string) (
 		value, err := p.fetch(ctx, task.EnvFrom[name], append(slices.Clone(inherited), "SLUICE_TASK="+task.Name))
 		if err != nil {
 			// What it printed stays out of the message, which is written to disk.
-			return nil, fault.Refuse("%s can't start: the env_from command for %s %v. Run it yourself to see why: %s",
+			return nil, fault.Refuse("%s's env_from command for %s %v. Run it yourself to see why: %s",
 				task.Name, plain.Line(name), err, plain.Line(task.EnvFrom[name]))
 		}
 		own[name] = value
@@ -75,7 +75,7 @@ func (p *Plan) reveal(task Task, name string, secret Secret) (string, error) {
 			return *found.value, nil
 		}
 	}
-	return "", fault.Refuse("%s can't start: the plan no longer holds the value of %s that was approved for it, and Sluice keeps no copy. Put the value back, or start a new task.",
+	return "", fault.Refuse("the plan no longer holds the value of %[2]s that was approved for %[1]s, and Sluice keeps no copy. Put the value back, or start a new task.",
 		task.Name, plain.Line(name))
 }
 
