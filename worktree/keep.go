@@ -38,7 +38,7 @@ func (r *Repo) Keep(ctx context.Context, name string, s Snapshot) (string, error
 		return ref, err
 	}
 	ref = folder + time.Now().UTC().Format(stampLayout)
-	return ref, r.git.run(ctx, "update-ref", ref, string(kept))
+	return ref, r.setRef(ctx, ref, kept, "")
 }
 
 // Prune deletes each snapshot that is older than 30 days and whose every change,

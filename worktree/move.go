@@ -113,12 +113,7 @@ func (m *mover) lock() error {
 // checkRewrite finds a rebase or bisect of the branch, which git lists as a
 // detached HEAD. Aborting a rebase would drop whatever landed meanwhile.
 func (m *mover) checkRewrite() error {
-	gitDirs := []string{m.repo.CommonDir}
-	linked, _ := os.ReadDir(filepath.Join(m.repo.CommonDir, "worktrees"))
-	for _, entry := range linked {
-		gitDirs = append(gitDirs, filepath.Join(m.repo.CommonDir, "worktrees", entry.Name()))
-	}
-	for _, gitDir := range gitDirs {
+	for _, gitDir := range append(m.repo.entries(), m.repo.CommonDir) {
 		for _, file := range []string{"rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START"} {
 			if strings.TrimPrefix(readLine(filepath.Join(gitDir, file)), heads) == m.Branch {
 				return m.busy(gitDir)

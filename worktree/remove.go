@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"sluice/fault"
 	"sluice/plain"
@@ -54,7 +55,7 @@ func (r *Repo) deleteBranch(ctx context.Context, branch string, tip OID) error {
 	if dir, err := r.holder(ctx, branch); err != nil || dir != "" {
 		return err
 	}
-	return r.git.run(ctx, "update-ref", "-d", heads+branch, string(tip))
+	return r.setRef(ctx, heads+branch, "", tip)
 }
 
 // holder returns the checkout that has branch checked out, or "".
@@ -78,11 +79,8 @@ func (r *Repo) holder(ctx context.Context, branch string) (string, error) {
 
 // entryFor returns the git folder that is registered for a worktree at dir, or "".
 func (r *Repo) entryFor(dir string) string {
-	parent := filepath.Join(r.CommonDir, "worktrees")
-	entries, _ := os.ReadDir(parent)
 	want := filepath.Join(realPath(dir), ".git")
-	for _, entry := range entries {
-		gitDir := filepath.Join(parent, entry.Name())
+	for _, gitDir := range r.entries() {
 		link := readLine(filepath.Join(gitDir, "gitdir"))
 		if link == want || filepath.Join(gitDir, link) == want {
 			return gitDir
@@ -106,7 +104,36 @@ func (r *Repo) unregister(ctx context.Context, dir string) error {
 			return err
 		}
 	}
-	return r.git.run(ctx, "worktree", "remove", "--force", "--force", "--", dir)
+	err := r.git.run(ctx, "worktree", "remove", "--force", "--force", "--", dir)
+	if !wasKilled(err) || ctx.Err() != nil {
+		return err
+	}
+	r.layout.Lock()
+	r.sweep()
+	r.layout.Unlock()
+	return r.unregister(ctx, dir)
+}
+
+// sweep deletes the entries of ours that a killed git left in pieces. Git can't
+// remove those, and some make it fail in every worktree. The caller holds r.layout.
+func (r *Repo) sweep() {
+	for _, gitDir := range r.entries() {
+		lacks := func(name string) bool { return readLine(filepath.Join(gitDir, name)) == "" }
+		unborn := strings.Trim(readLine(filepath.Join(gitDir, "HEAD")), "0") == ""
+		if lockReason(gitDir) == unfinished && (unborn || lacks("gitdir") || lacks("commondir")) {
+			_ = os.RemoveAll(gitDir)
+		}
+	}
+}
+
+// entries returns the git folders of all linked worktrees.
+func (r *Repo) entries() (gitDirs []string) {
+	parent := filepath.Join(r.CommonDir, "worktrees")
+	entries, _ := os.ReadDir(parent)
+	for _, entry := range entries {
+		gitDirs = append(gitDirs, filepath.Join(parent, entry.Name()))
+	}
+	return gitDirs
 }
 
 func link(dir, gitDir string) error {

@@ -49,7 +49,7 @@ func (r *Repo) reviveBranch(ctx context.Context, branch string, last Snapshot) e
 	if err != nil || tip != "" || last.Head == "" {
 		return err
 	}
-	return r.git.run(ctx, "update-ref", "-m", "sluice: repair", heads+branch, string(last.Head), "")
+	return r.setRef(ctx, heads+branch, last.Head, "")
 }
 
 // remake replaces a folder that is gone, from the last snapshot unless the

@@ -186,5 +186,27 @@ func (r *Repo) Contains(ctx context.Context, tip, commit OID) (bool, error) {
 	return err == nil, err
 }
 
+// setRef changes a ref of ours, if it is still at from. An empty commit means
+// that the ref does not exist. If git is killed, it clears the locks and goes on.
+func (r *Repo) setRef(ctx context.Context, ref string, to, from OID) error {
+	args := []string{"update-ref", "-m", "sluice", ref, string(to), string(from)}
+	if to == "" {
+		args = []string{"update-ref", "-d", ref, string(from)}
+	}
+	ctx = context.WithoutCancel(ctx)
+	if err := r.git.run(ctx, args...); !wasKilled(err) {
+		return err
+	}
+	removeIfStale(filepath.Join(r.CommonDir, ref+".lock"))
+	if to == "" {
+		removeIfStale(filepath.Join(r.CommonDir, "packed-refs.new"))
+		removeIfStale(filepath.Join(r.CommonDir, "packed-refs.lock"))
+	}
+	if now, err := r.git.optional(ctx, "rev-parse", "--verify", "--quiet", ref); err != nil || OID(now) == to {
+		return err
+	}
+	return r.git.run(ctx, args...)
+}
+
 // Short abbreviates the hash for a message.
 func (o OID) Short() string { return string(o[:min(len(o), 8)]) }

@@ -37,8 +37,11 @@ func (r *Repo) Scratch(ctx context.Context, dir string, commit OID) (*Scratch, e
 			return nil, err
 		}
 		r.layout.Lock()
-		err = whole.run(ctx, "worktree", "add", "--quiet", "--no-checkout", "--detach", "--", dir, string(commit))
+		err = r.enter(ctx, whole, dir, "--detach", "--", dir, string(commit))
 		r.layout.Unlock()
+		if err == nil {
+			err = os.Remove(filepath.Join(linkedGitDir(dir), "locked"))
+		}
 		if err != nil {
 			return nil, err
 		}

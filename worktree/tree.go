@@ -127,12 +127,28 @@ func (r *Repo) register(ctx context.Context, dir, name, branch string, from OID)
 		if err != nil {
 			return "", err
 		}
-		if err := r.git.run(ctx, "update-ref", "-m", "sluice: new task", heads+free, string(from), ""); err != nil {
+		if err := r.setRef(ctx, heads+free, from, ""); err != nil {
 			return "", err
 		}
 		branch = free
 	}
-	return branch, r.git.run(ctx, "worktree", "add", "--quiet", "--no-checkout", "--lock", "--reason", unfinished, "--", dir, branch)
+	return branch, r.enter(ctx, r.git, dir, "--", dir, branch)
+}
+
+// enter runs git worktree add, leaving the entry marked as unfinished. The
+// caller holds r.layout.
+func (r *Repo) enter(ctx context.Context, git runner, dir string, args ...string) error {
+	// Git's own clean-up after TERM is less careful than finishing, which is quick.
+	err := git.run(context.WithoutCancel(ctx),
+		append([]string{"worktree", "add", "--quiet", "--no-checkout", "--lock", "--reason", unfinished}, args...)...)
+	if wasKilled(err) {
+		r.sweep()
+		if linkedGitDir(dir) == "" {
+			_ = os.Remove(filepath.Join(dir, ".git"))
+			_ = os.Remove(dir)
+		}
+	}
+	return err
 }
 
 func (r *Repo) fill(ctx context.Context, dir, branch string, s Snapshot) error {
