@@ -103,6 +103,7 @@ func TestStopMeansStopForRolesAndTheLandingBehindThem(t *testing.T) {
 	dashboard := p.Terminal(120, 30)
 	dashboard.WaitFor("evaluator")
 	dashboard.Press("x")
+	dashboard.WaitFor("Stopped api")
 	item := p.halted("api", "stopped by you")
 	if sleeping() {
 		t.Error("the evaluator outlived the stop")
@@ -156,8 +157,15 @@ func TestPlannerRunsNothingUnapprovedAndOverwritesNothing(t *testing.T) {
 
 // BenchmarkReviewers reports the time of three reviewers over that of the slowest alone.
 func BenchmarkReviewers(b *testing.B) {
-	const slowest = 2 * time.Second
+	b.Run("200 files, 2s", func(b *testing.B) { benchmarkReviewers(b, 200, 2*time.Second) })
+	b.Run("20000 files, 20s", func(b *testing.B) { benchmarkReviewers(b, 20_000, 20*time.Second) })
+}
+
+func benchmarkReviewers(b *testing.B, files int, slowest time.Duration) {
 	p := newPanel(b)
+	for i := range files {
+		p.Write(fmt.Sprintf("src/%d/%d.txt", i/100, i), fmt.Sprintln(i))
+	}
 	for i, name := range []string{"security", "tests", "design"} {
 		p.plays(name, fmt.Sprintf("sleep %v\n", slowest.Seconds()-float64(i)/2)+prints(verdictOf("pass", "")))
 	}

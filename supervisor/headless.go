@@ -116,7 +116,8 @@ func (s *supervisor) sit(ctx context.Context, st *sitting, ask func(role.Panel))
 	if st.dir, err = os.MkdirTemp(s.home.Path("roles"), ""); err != nil {
 		return err
 	}
-	defer os.RemoveAll(st.dir)
+	// Removing a large tree is slow, and the answer needn't wait for it.
+	defer s.jobs.Go(func() { _ = os.RemoveAll(st.dir) })
 	files := filepath.Join(st.dir, "files")
 	if err := s.repo.Export(ctx, st.tree, files); err != nil {
 		return err

@@ -47,7 +47,7 @@ func ReadContext(p *plan.Plan) ([]File, error) {
 		case badLine > 0:
 			return nil, fault.Misuse("%s:%d: this line of a context file is not UTF-8 text. Save the file as UTF-8.", plain.Line(name), badLine)
 		}
-		text = strings.Trim(text, "\n")
+		text = strings.TrimLeft(strings.TrimRight(text, " \t\n"), "\n")
 		if total += len(text); total > Threshold {
 			return byPath(p.Context), nil
 		}

@@ -42,7 +42,7 @@ func TestEveryStyleReadsTheSame(t *testing.T) {
 	}
 	head, tail, _ := strings.Cut(clean, "## Files")
 	for name, text := range map[string]string{
-		"clean": clean, "canonical": parsed.Markdown(), "CRLF": sub("\n", "\r\n"), "BOM": "\ufeff" + clean, "blank lines": sub("\n", "\n\n"),
+		"clean": clean, "canonical": parsed.Markdown(), "CRLF": sub("\n", "\r\n"), "no-break spaces": sub(" ", "\u00a0"), "BOM": "\ufeff" + clean, "blank lines": sub("\n", "\n\n"),
 		"level 1": sub("^##", "#"), "level 4": sub("^##", "####"), "underlined": sub("^## (.*)", "\n$1\n---"), "no space": sub("^## ", "##"),
 		"case":  strings.NewReplacer("Status: pass", "STATUS: Pass", "Completed", "COMPLETED", "Files", "files").Replace(clean),
 		"order": "## Files" + tail + head, "stars": sub("^-", "*"), "numbers": sub("^-", "1."), "dots": sub("^-", "•"), "boxes": sub("^-", "- [x]"),

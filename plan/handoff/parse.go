@@ -196,10 +196,13 @@ func statusIn(text string) Status {
 	return map[string]Status{"pass": Pass, "passed": Pass, "blocked": Blocked, "fail": Fail, "failed": Fail}[words[0]]
 }
 
+// unbreak turns no-break spaces, which Markdown takes for letters, into spaces.
+func unbreak(text string) string { return strings.ReplaceAll(text, "\u00a0", " ") }
+
 // read finds the handoff in text: the text itself, or a block of code in it.
 func read(text string) *reader {
 	text, _ = plain.Decode([]byte(text))
-	text = plain.Text(text)
+	text = plain.Text(unbreak(text))
 	lines := flatten(text)
 	whole := readLines(lines)
 	if whole.seen[status] && whole.seen[completed] {

@@ -82,7 +82,7 @@ func (f Facts) changed(claim string) bool {
 		covers := ownership.Matcher([]string{claim})
 		if slices.ContainsFunc(f.Changed, func(name string) bool {
 			// A name may hold what looks like a remark, and a remark may follow a name unmarked.
-			spelled := plain.Line(name)
+			spelled := plain.Line(unbreak(name))
 			return spelled == claim || strings.HasPrefix(claim, spelled+" ") && !strings.ContainsAny(claim[len(spelled):], "./") ||
 				strings.HasPrefix(spelled, claim+" ") || covers(name)
 		}) {
