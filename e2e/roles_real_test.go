@@ -36,7 +36,7 @@ func TestRealReviewersAgreeAndDispute(t *testing.T) {
 		t.Fatalf("exit %d: %s", exit, note.Text())
 	}
 	task, served := c.Show("api"), mockmodel.Served(model.Requests())
-	if task.Usage.Tokens == nil || *task.Usage.Tokens != served.Tokens() || *task.Usage.USD == 0 || len(task.Touched) != 1 {
+	if task.Usage.Tokens == nil || *task.Usage.Tokens != served.Tokens() || *task.Usage.USD == 0 || task.Usage.Turns != nil || len(task.Touched) != 1 {
 		t.Errorf("served %d tokens; got %+v", served.Tokens(), task)
 	}
 }

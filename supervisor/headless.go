@@ -213,15 +213,19 @@ func (s *supervisor) account(st *sitting, provider string, answer agent.Answer) 
 			payer = st.task.name
 		}
 		for _, response := range answer.Spent {
-			s.recordLocked(payer, &fleet.Spent{Usage: s.ledgerLocked(st).Price(response)})
+			spent := &fleet.Spent{Usage: s.ledgerLocked(st).Price(response)}
+			// Turns are the agent's own, and a role tells nothing of them.
+			spent.Turns, spent.Reported = 0, []fleet.Limit{fleet.Tokens, fleet.USD}
+			if answer.Failure == nil {
+				spent.Provider = provider
+			}
+			s.recordLocked(payer, spent)
 		}
-		// The provider's health is no task's own: a role is never the agent that probes.
 		if answer.Failure != nil {
+			// With a task, it would be taken for the agent's failure and retried there.
 			failure := *answer.Failure
 			failure.Message = st.secrets.mask(failure.Message)
 			s.recordLocked("", &fleet.APIFailed{Provider: provider, Failure: failure})
-		} else if len(answer.Spent) > 0 {
-			s.recordLocked("", &fleet.Spent{Provider: provider})
 		}
 	})
 }
