@@ -46,8 +46,9 @@ func codexCommand(launch Launch) []string {
 		argv = append(argv, "resume")
 	}
 	config := usersCodexConfig(launch.Env)
-	// The shared daemon would run the tools outside our process tree.
-	argv = slices.Concat(argv, []string{"--no-daemon", "-C", launch.Dir}, option("-m", launch.Model),
+	// The shared daemon would run the tools outside our process tree, and a login
+	// shell would reset PATH, which is where the agent finds sluice.
+	argv = slices.Concat(argv, []string{"--no-daemon", "-c", "allow_login_shell=false", "-C", launch.Dir}, option("-m", launch.Model),
 		codexSandbox(launch), config.fewerRetries(), codexHooks(launch.Sluice))
 	if _, decided := config.Projects[launch.Repo]; !decided {
 		argv = append(argv, "-c", "projects={"+quote(launch.Repo)+`={trust_level="trusted"}}`)
