@@ -1,0 +1,227 @@
+package e2e
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"sluice/supervisor/api"
+	"sluice/supervisor/fleet"
+	"sluice/testkit/rig"
+)
+
+// deskRig is a repository holding files, with an agent called worker. It runs its
+// argument once, hands off, and then prints whatever it is sent.
+func deskRig(tb testing.TB, files map[string]string) *rig.Rig {
+	r := rig.New(tb)
+	r.Program("worker", `if mkdir "$SLUICE_OUTBOX/worked" 2>/dev/null; then
+	sh -c "$1"
+	printf 'Status: pass\n## Completed\n- Did the work.\n## Risks\n- It has no rate limit.\n' | sluice handoff -
+fi
+echo waiting
+exec cat`)
+	for path, content := range files {
+		r.Write(path, content)
+	}
+	r.Write("NOTICE", "A test.\n")
+	r.Commit("Add the app")
+	return r
+}
+
+// worked starts a task that owns the folder of its own name, and waits until it has done its work.
+func worked(r *rig.Rig, name, script string, flags ...string) api.Task {
+	args := append([]string{"new", name, "--yes", "--goal", "Build " + name, "--owns", name + "/"}, flags...)
+	r.Must(append(args, "--", "worker", "mkdir -p "+name+"; "+script)...)
+	r.WaitScreen(name, "waiting")
+	return r.Show(name)
+}
+
+// atDesk opens the gate view of the only task, or of the first.
+func atDesk(r *rig.Rig, cols, rows int, task string, texts ...string) *rig.Terminal {
+	term := r.Terminal(cols, rows)
+	term.WaitFor("1 " + task)
+	term.Press("1", "m")
+	term.WaitFor(append(texts, task+" → main")...)
+	return term
+}
+
+func lacking(t *testing.T, screen string, texts ...string) {
+	t.Helper()
+	for _, text := range texts {
+		if strings.Contains(screen, text) {
+			t.Errorf("%q should not be on the screen:\n%s", text, screen)
+		}
+	}
+}
+
+
+func TestDeskShowsEveryKindOfChange(t *testing.T) {
+	t.Parallel()
+	r := deskRig(t, map[string]string{
+		"api/long.go": numbered(90, "var v%d = 400\n"), "api/old.txt": numbered(9, "kept %d\n"),
+		"api/run.sh": "true\n", "api/a_test.go": "func TestA(t *testing.T) {}\n",
+	})
+	worked(r, "api", `cd api; sed 's/v50 = 400/v50 = 409/' long.go >x; mv x long.go; mv old.txt new.txt; chmod +x run.sh
+		rm a_test.go; ln -s run.sh link; printf 'a\0b' >logo.png; echo hidden-hash >go.sum`)
+	term := atDesk(r, 200, 50, "api", "ready to land", "verified", "risk       It has no rate limit.", "deletes a test file",
+		"renamed from api/old.txt", "made executable", "points to run.sh", "binary, not shown", "▸ api/go.sum")
+	screen := term.Until("old and new side by side", func(screen string) bool {
+		_, after, _ := strings.Cut(screen, "50 - var v50 = 400")
+		line, _, _ := strings.Cut(after, "\n")
+		return strings.Contains(line, "50 + var v50 = 409")
+	})
+	lacking(t, screen, "hidden-hash", "var v40 ")
+	if strings.Index(screen, "no rate limit") > strings.Index(screen, "Did the work") {
+		t.Errorf("risks should come first:\n%s", screen)
+	}
+	term.Type("/v50\r+")
+	term.WaitFor("var v40 = 400")
+	term.Type("s/hidden\r")
+	term.WaitFor("hidden-hash", " 47  47   var v47")
+}
+
+func TestDeskReadsNothingTwice(t *testing.T) {
+	t.Parallel()
+	r := deskRig(t, nil)
+	task := worked(r, "api", `echo first-a >api/a; echo first-b >api/b`)
+	term := atDesk(r, 100, 40, "api", "first-a", "first-b")
+	term.Press("j")
+	term.WaitFor("2 of 2 files seen")
+	var changes api.Changes
+	r.Eventually("the marks", func() bool { r.JSON(&changes, "diff", "api"); return len(changes.Seen) == 2 })
+	term.Press("esc")
+	term.WaitGone("api → main")
+	term.Close()
+	r.Must("down", "--yes")
+
+	r.Write(filepath.Join(task.Worktree, "api/b"), "first-b\n"+numbered(2, "second-%d\n"))
+	if r.JSON(&changes, "diff", "api"); fmt.Sprint(changes.Seen) != "[api/a]" {
+		t.Errorf("after a restart and an edit, the seen files are %v", changes.Seen)
+	}
+	term = atDesk(r, 100, 40, "api", "changes since your last look", "+ second-2")
+	lacking(t, term.Screen(), "first-a", "+ first-b")
+	term.Press("w")
+	lacking(t, term.WaitFor("+ first-b", "▸ api/a"), "first-a")
+}
+
+func TestDeskStreamsCancelsAndRerunsACheck(t *testing.T) {
+	t.Parallel()
+	r := deskRig(t, map[string]string{"sluice.toml": "[[check]]\nname = 'tests'\nrun = 'suite'\n"})
+	mode := filepath.Join(r.Root, "mode")
+	r.Program("suite", `test -f api/a || exit 0
+case $(cat `+mode+`) in
+hang) echo halfway there; sleep 600 ;;
+fail) seq 200; echo '--- FAIL: TestRedeem'; seq 200; exit 1 ;;
+esac`)
+	r.Write(mode, "pass")
+	task := worked(r, "api", "echo b >api/b")
+	r.Wait("api", fleet.Ready)
+	r.Write(mode, "hang")
+	r.Write(filepath.Join(task.Worktree, "api/a"), "a\n")
+	term := atDesk(r, 80, 24, "api", "tests is running", "halfway there")
+	term.Press("ctrl+c")
+	term.WaitFor("blocked by 1 step", "cancelled")
+	r.Write(mode, "fail")
+	term.Press("r")
+	term.WaitFor("blocked by 1 step", "--- FAIL: TestRedeem")
+	term.WaitGone("judging")
+	term.Press("B")
+	term.WaitFor("sent checks back to api")
+	r.Eventually("the failure to reach the agent", func() bool { return strings.Contains(r.Must("screen", "api", "--history"), "FAIL: TestRedeem") })
+	r.Write(mode, "pass")
+	term.Press("m")
+	term.WaitFor("ready to land")
+}
+
+func TestDeskSendsCommentsAsOneMessageToAStoppedAgent(t *testing.T) {
+	t.Parallel()
+	r := deskRig(t, map[string]string{"api/a.go": "return 400\n"})
+	worked(r, "api", "echo 'return 409' >api/a.go")
+	term := atDesk(r, 100, 30, "api", "return 409")
+	term.Press("x")
+	r.Eventually("the agent to end", func() bool { return r.Show("api").Pid == nil })
+	term.Type("cNeeds a test.\rG")
+	term.Type("cWhy $(not) 410?\r")
+	term.WaitFor("you: Needs a test.", "you: Why $(not) 410?")
+	term.Press("S")
+	term.WaitFor("sent 2 comments to api")
+	for _, want := range []string{"api/a.go:1", "return 409", "Why $(not) 410?", "Needs a test."} {
+		r.WaitScreen("api", want)
+	}
+}
+
+func TestDeskAllowsDropsEditsAndOpensAShell(t *testing.T) {
+	t.Parallel()
+	r := deskRig(t, nil)
+	r.Setenv("EDITOR", r.Program("edit", `echo "edited at $1" >>"$2"`))
+	r.Setenv("SHELL", r.Program("shell", `echo from-the-shell >api/shell`))
+	worked(r, "api", `printf '1\n2\n' >api/a; echo wanted >'b[1].txt'; echo unwanted >c.txt`)
+	term := atDesk(r, 100, 40, "api", "blocked by 1 step", "a allow")
+	term.Press("M")
+	term.WaitFor("api can't merge")
+	term.Press("a")
+	term.WaitFor("granted", "▌▾ c.txt")
+	term.Press("d")
+	term.WaitFor("ready to land")
+	term.WaitGone("unwanted")
+	term.Type("gjje")
+	term.WaitFor("edited at +2")
+	term.Press("!")
+	term.WaitFor("from-the-shell", "ready to land")
+	term.Type("M\r")
+	r.Wait("api", fleet.Merged)
+	if got := r.Git("show", "--format=", "--name-only"); got != "api/a\napi/shell\nb[1].txt" {
+		t.Errorf("landed %q", got)
+	}
+}
+
+func TestDeskStaysSafeAndResponsiveOnBadInput(t *testing.T) {
+	t.Parallel()
+	r := deskRig(t, nil)
+	dir := filepath.Join(worked(r, "api", "echo a >api/a").Worktree, "api")
+	r.Write(filepath.Join(dir, "b\x1b]0;PWNED\a日本.go"), "s := \"\x1b]52;c;PWNED\a caf\xe9 日本語\"\n")
+	r.Write(filepath.Join(dir, "huge.go"), numbered(100_000, "var v%d int\n"))
+	r.Write(filepath.Join(dir, "wide.js"), strings.Repeat("f(x);", 1<<20)+"the_end\n")
+	term := atDesk(r, 100, 40, "api", `^[]52;c;PWNED^G caf\xe9 日本語`, "b^[]0;PWNED^G日本.go")
+	term.Press("G")
+	term.WaitFor("var v100000 int", "more bytes")
+	term.Type("/the_end\r")
+	term.WaitFor("f(x);the_end")
+	term.Type("/v54321 \r")
+	term.WaitFor("var v54321 int")
+	if out := term.Output(); strings.Contains(out, "\x1b]52;") || strings.Contains(out, "\x1b]0;PWNED") {
+		t.Error("a file's escape sequence reached the terminal")
+	}
+}
+
+// BenchmarkDesk times keys in a real terminal, from the press until the screen has changed.
+func BenchmarkDesk(b *testing.B) {
+	files := map[string]string{}
+	for i := range 20 {
+		files[fmt.Sprintf("api/f%02d.go", i)] = numbered(125, "\treturn redeem(ctx, %d, 400)\n")
+	}
+	r := deskRig(b, files)
+	worked(r, "api", `for f in api/*.go; do sed s/400/409/ $f >x; mv x $f; done`)
+	term := atDesk(r, 200, 50, "api", "ready to land")
+	b.Run("Open5000Lines", func(b *testing.B) {
+		for b.Loop() {
+			b.StopTimer()
+			term.WaitFor("ready to land")
+			term.Press("esc")
+			term.WaitGone("api → main")
+			b.StartTimer()
+			term.Press("m")
+			term.WaitFor("redeem(ctx, 1, 409)")
+		}
+	})
+	b.Run("Page", func(b *testing.B) {
+		for b.Loop() {
+			term.Press("pgdown")
+			term.WaitFor("redeem(ctx, 70, 409)")
+			term.Press("g")
+			term.WaitFor("redeem(ctx, 1, 409)")
+		}
+		b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(2000*b.N), "ms/key")
+	})
+}
