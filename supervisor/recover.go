@@ -1,11 +1,31 @@
 package supervisor
 
 import (
+	"errors"
 	"os"
+	"syscall"
 	"time"
 
+	"sluice/supervisor/api"
 	"sluice/supervisor/fleet"
 )
+
+// outlastAgents waits until the last supervisor's agents are gone, or they could
+// write after their snapshot, or beside their own resumed selves. Their holders
+// share the lock that it returns.
+func outlastAgents(home api.Home) (*os.File, error) {
+	const patience = 15 * time.Second // longer than a holder tries
+	lock, err := os.Open(string(home))
+	if err != nil {
+		return nil, err
+	}
+	for began := time.Now(); time.Since(began) < patience; time.Sleep(10 * time.Millisecond) {
+		if !errors.Is(syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
+			break
+		}
+	}
+	return lock, nil
+}
 
 // recover takes up the state that the last supervisor left. The holders have
 // ended its agents, so no process id in the journal is ever signalled.

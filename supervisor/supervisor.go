@@ -47,6 +47,7 @@ type supervisor struct {
 	log    *slog.Logger
 	gate   *mergegate.Gate
 	post   *post
+	agents *os.File // locked for as long as an agent of this supervisor lives
 	jobs   sync.WaitGroup
 	page   []byte // the status page as last written
 
@@ -105,6 +106,10 @@ func Run(ctx context.Context, dir string) error {
 		return err
 	}
 	defer s.journal.Close()
+	if s.agents, err = outlastAgents(home); err != nil {
+		return err
+	}
+	defer s.agents.Close()
 	return s.run(ctx)
 }
 

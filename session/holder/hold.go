@@ -50,9 +50,11 @@ func Main() {
 	}
 	// The command's parent-death signal is tied to the thread that starts it.
 	runtime.LockOSThread()
-	syscall.CloseOnExec(3)
-	syscall.CloseOnExec(4)
-	hold(gob.NewDecoder(os.NewFile(3, "lifeline")), gob.NewEncoder(os.NewFile(4, "reports")))
+	const lifeline, reports, lock = 3, 4, 5
+	for _, fd := range []int{lifeline, reports, lock} {
+		syscall.CloseOnExec(fd)
+	}
+	hold(gob.NewDecoder(os.NewFile(lifeline, "lifeline")), gob.NewEncoder(os.NewFile(reports, "reports")))
 	syscall.Exit(0)
 }
 

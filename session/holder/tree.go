@@ -29,6 +29,9 @@ type Command struct {
 	// Terminal is a pty's slave. It replaces the three streams and becomes the
 	// controlling terminal. The caller may close it once Start returns.
 	Terminal *os.File
+	// Lock, if not nil, stays open in the holder until the tree is gone, so that
+	// a lock on it outlasts a caller who dies. The command doesn't get it.
+	Lock *os.File
 }
 
 // Exit is how a command ended.
@@ -149,7 +152,7 @@ func (t *Tree) startHolder(c Command) (*os.File, error) {
 		Path: self, Args: []string{processName}, Dir: "/",
 		Env:   []string{"GOMAXPROCS=1"},
 		Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr,
-		ExtraFiles:  []*os.File{theirOrders, theirReports},
+		ExtraFiles:  []*os.File{theirOrders, theirReports, c.Lock},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 		WaitDelay:   5 * time.Second,
 	}
