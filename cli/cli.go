@@ -31,7 +31,8 @@ type app struct {
 // Main runs a command line and returns the exit status.
 func Main(args []string) int {
 	if len(args) == 3 && args[0] == "hook" {
-		return hook(args[1], args[2])
+		hook(args[1], args[2])
+		return 0
 	}
 	root := Root()
 	root.SetArgs(args)

@@ -241,7 +241,7 @@ func (s *supervisor) create(c call, req api.LaunchRequest) ([]*task, error) {
 		return nil, err
 	}
 	for _, setup := range p.setups {
-		if err := setup.Do(c, c.Env); err != nil {
+		if err := setup.Do(c.Env); err != nil {
 			return nil, err
 		}
 	}

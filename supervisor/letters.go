@@ -158,22 +158,12 @@ func (s *supervisor) report(t *task, r api.Report) error {
 }
 
 func failureKind(given agent.FailureKind) (agent.FailureKind, error) {
-	status, _ := strconv.Atoi(string(given))
 	switch kind := agent.FailureKind(strings.ToLower(string(given))); kind {
 	case "", agent.RateLimit, agent.Server, agent.Timeout, agent.Login, agent.BadRequest, agent.UsageLimit:
 		return kind, nil
 	}
-	switch {
-	case status == 429:
-		return agent.RateLimit, nil
-	case status == 408:
-		return agent.Timeout, nil
-	case status == 401, status == 403:
-		return agent.Login, nil
-	case status/100 == 4:
-		return agent.BadRequest, nil
-	case status/100 == 5:
-		return agent.Server, nil
+	if status, _ := strconv.Atoi(string(given)); status >= 400 && status < 600 {
+		return agent.KindOf(status), nil
 	}
 	return "", fault.Misuse("%s is not a kind of error. Give rate_limit, server, timeout, login, bad_request, usage_limit, or an HTTP status", fmt.Sprintf("%.40q", given))
 }

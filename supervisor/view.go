@@ -10,6 +10,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"sluice/plan"
 	"sluice/session"
 	"sluice/supervisor/api"
 	"sluice/supervisor/fleet"
@@ -129,7 +130,7 @@ func (s *supervisor) describeLocked(t *task, clashes []fleet.Clash) api.Task {
 		Usage: usage(t.Usage, t.Time(time.Now())), Budget: t.Spec.Budget, Touched: []api.Touch{}, Conflicts: []api.Conflict{},
 		Goal: t.Spec.Goal, Model: t.Spec.Model, Base: t.Base, Owns: list(t.Spec.Owns), Granted: list(t.Granted),
 		ReadOnly: t.Spec.ReadOnly, After: list(t.Spec.After), WaitsFor: []string{}, Rivals: s.rivalsLocked(t), Port: t.Port,
-		Outbox: s.home.Outbox(t.name), Near: list(t.Warned), GuardsOff: t.guardsOff(), Flags: s.flagsLocked(t, clashes),
+		Outbox: s.home.Outbox(t.name), Near: list(t.Warned), GuardsOff: t.guardsOff(s.fleet.Budget), Flags: s.flagsLocked(t, clashes),
 	}
 	if t.Pid != 0 {
 		d.Pid = new(t.Pid)
@@ -169,7 +170,7 @@ func (s *supervisor) rivalsLocked(t *task) []string {
 	return rivals
 }
 
-func (t *task) guardsOff() []string {
+func (t *task) guardsOff(common plan.Budget) []string {
 	off := []string{}
 	cli, hooked := cliOf(t.Spec)
 	switch {
@@ -182,7 +183,7 @@ func (t *task) guardsOff() []string {
 		for _, guard := range cli.Off {
 			off = append(off, fmt.Sprintf("%s: %s can't do it", guard, cli.Title))
 		}
-		if t.Usage.Unpriced && t.Spec.Budget.USD > 0 {
+		if t.Usage.Unpriced && (t.Spec.Budget.USD > 0 || common.USD > 0) {
 			off = append(off, "dollar budget: the price of its model is unknown")
 		}
 	}

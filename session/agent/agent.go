@@ -124,6 +124,9 @@ type Response struct {
 	USD        *float64 // the CLI's own figure, if it has one
 }
 
+// Tokens is input, cache reads, cache writes and output together.
+func (r Response) Tokens() int64 { return r.Input + r.CacheRead + r.CacheWrite + r.Output }
+
 // FailureKind sorts API errors by who can mend them.
 type FailureKind string
 

@@ -126,7 +126,7 @@ func (r *claudeRun) stop(ctx context.Context, in claudeHook) ([]byte, error) {
 	}
 	reason, err := r.stopping(ctx, in.LastMessage)
 	// Only its own report knows whether a queued message starts another turn.
-	if reason == "" && r.holds(func() bool { return !r.signals }) {
+	if reason == "" && r.locked(func() bool { return !r.signals }) {
 		r.doing(Idle)
 	}
 	return block(reason), err
@@ -149,7 +149,7 @@ func claudeFailure(class, message string) Failure {
 
 func (r *claudeRun) Signal(code int, payload string) {
 	// Before the hooks are up, "idle" may be a dialog that Enter would answer.
-	if code == statusCode && (strings.Contains(payload, "state=blocked") || r.holds(func() bool { return r.began })) {
+	if code == statusCode && (strings.Contains(payload, "state=blocked") || r.locked(func() bool { return r.began })) {
 		r.update(func() { r.signals = true })
 		r.status(payload)
 	}

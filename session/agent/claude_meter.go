@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"encoding/json"
+	"math"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -23,18 +24,19 @@ type claudeMeter struct {
 	// Guarded by run.mu.
 	paths     []string
 	counted   fresh
-	telemetry bool         // it has been heard from
-	unsettled map[bool]int // responses that no hook has followed yet, by whether they are the main loop's
+	logged    map[string]bool // the requests that were counted from a transcript
+	telemetry bool            // it has been heard from
+	unsettled map[bool]int    // responses that no hook has followed yet, by whether they are the main loop's
 }
 
 func newClaudeMeter(r *run) *claudeMeter {
-	m := &claudeMeter{run: r, counted: newFresh(), unsettled: map[bool]int{}}
+	m := &claudeMeter{run: r, counted: newFresh(), logged: map[string]bool{}, unsettled: map[bool]int{}}
 	m.transcripts.find, m.transcripts.line = m.findTranscripts, m.readTranscript
 	return m
 }
 
 func (m *claudeMeter) count(id string, at time.Time, response Response, subagent bool) {
-	if !m.holds(func() bool { return m.counted.first(id, at) }) {
+	if !m.locked(func() bool { return m.counted.first(id, at) }) {
 		return
 	}
 	m.gov.Spent(response)
@@ -52,9 +54,11 @@ func (m *claudeMeter) catchUp(ctx context.Context, main bool) {
 func (m *claudeMeter) settle(ctx context.Context, main bool) {
 	m.catchUp(ctx, main)
 	m.update(func() {
-		// Subagents run side by side, so the other responses may be theirs.
-		if m.unsettled[main] = max(0, m.unsettled[main]-1); main {
+		if main {
 			m.unsettled[main] = 0
+		} else {
+			// Subagents run side by side, so the other responses may be theirs.
+			m.unsettled[main] = max(0, m.unsettled[main]-1)
 		}
 	})
 }
@@ -67,14 +71,16 @@ func (m *claudeMeter) readTelemetry(fields attributes) {
 	source := fields["query_source"]
 	response := Response{
 		Model: fields["model"], Turn: strings.HasPrefix(source, "repl_main_thread"),
-		Input: fields.number("input_tokens"), CacheRead: fields.number("cache_read_tokens"), CacheWrite: fields.number("cache_creation_tokens"), Output: fields.number("output_tokens"),
+		Input: fields.number("input_tokens"), CacheRead: fields.number("cache_read_tokens"),
+		CacheWrite: fields.number("cache_creation_tokens"), Output: fields.number("output_tokens"),
 	}
-	if usd, err := strconv.ParseFloat(fields["cost_usd"], 64); err == nil {
+	// NaN, which JavaScript makes of missing usage, would keep any sum below its limit.
+	if usd, err := strconv.ParseFloat(fields["cost_usd"], 64); err == nil && usd >= 0 && !math.IsInf(usd, 0) {
 		response.USD = &usd
 	}
 	// A gateway may give no request id, or the same one every time.
 	id := fields["event.timestamp"] + " " + fields["event.sequence"]
-	if !m.holds(func() bool { return m.counted.seen["transcript "+fields["request_id"]] }) {
+	if !m.locked(func() bool { return m.logged[fields["request_id"]] }) {
 		m.count(id, time.Now(), response, strings.HasPrefix(source, "agent"))
 	}
 }
@@ -89,7 +95,7 @@ func (m *claudeMeter) watch(transcript string) {
 
 func (m *claudeMeter) findTranscripts() (paths []string) {
 	var sessions []string
-	if m.holds(func() bool { sessions = m.paths; return m.telemetry }) {
+	if m.locked(func() bool { sessions = m.paths; return m.telemetry }) {
 		return nil
 	}
 	for _, path := range sessions {
@@ -118,9 +124,9 @@ func (m *claudeMeter) readTranscript(_ string, line []byte) {
 		return
 	}
 	// Telemetry that starts late must not count this response again.
-	if m.holds(func() bool {
+	if m.locked(func() bool {
 		if !m.telemetry && entry.RequestID != "" {
-			m.counted.seen["transcript "+entry.RequestID] = true
+			m.logged[entry.RequestID] = true
 		}
 		return m.telemetry
 	}) {

@@ -1,9 +1,6 @@
 package agent
 
-import (
-	"context"
-	"strings"
-)
+import "strings"
 
 // CLI is a supported agent CLI: its adapter, and what is known of it before it runs.
 type CLI struct {
@@ -40,7 +37,7 @@ type Setup struct {
 	Description string
 	// Done reports whether the step was taken for the user whose environment this is.
 	Done func(env []string) bool
-	Do   func(ctx context.Context, env []string) error
+	Do   func(env []string) error
 }
 
 // Guard is one thing that Sluice does for a running agent.
@@ -86,7 +83,7 @@ func Lookup(name string) (CLI, bool) {
 		}, true
 	case "gemini":
 		return CLI{
-			Adapter: gemini{}, headless: gemini{}, Setup: geminiSetup(),
+			Adapter: gemini{}, headless: gemini{}, Setup: geminiSetup,
 			Name: name, Title: "Gemini CLI", Program: "gemini", Tested: "0.72.0",
 			Install: "npm install -g @google/gemini-cli",
 			Think:   "pro", Execute: "flash", Off: []Guard{GuardAllowance}, provider: "google",

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -85,7 +84,7 @@ func (r *codexRun) Hook(ctx context.Context, event string, payload []byte) ([]by
 	case "PostToolUse":
 		return nil, r.gov.Proceed(ctx)
 	case "Stop":
-		if r.holds(func() bool {
+		if r.locked(func() bool {
 			if len(r.subagents) > 0 {
 				r.lastMessage = &in.LastMessage
 			}
@@ -170,7 +169,7 @@ func (r *codexRun) readRollout(path string, line []byte) {
 	if json.Unmarshal(line, &entry) != nil || entry.Timestamp.Before(r.counted.since) {
 		return
 	}
-	main, payload := r.holds(func() bool { return path == r.main }), entry.Payload
+	main, payload := r.locked(func() bool { return path == r.main }), entry.Payload
 	switch {
 	case entry.Type == "token_usage_record" && r.counted.first(payload.ResponseID+entry.Timestamp.String(), entry.Timestamp):
 		var turn bool
@@ -211,7 +210,7 @@ func codexFailure(message, info string) Failure {
 }
 
 func (r *codexRun) Signal(code int, payload string) {
-	delegating := strings.Contains(payload, "state=done") && r.holds(func() bool { return r.lastMessage != nil })
+	delegating := strings.Contains(payload, "state=done") && r.locked(func() bool { return r.lastMessage != nil })
 	if code == statusCode && !delegating {
 		r.status(payload)
 	}
@@ -264,8 +263,4 @@ func (codex) answer(call HeadlessCall, stdout, _ []byte) (answer Answer) {
 		}
 	}
 	return answer
-}
-
-func codexHome(env []string) string {
-	return cmp.Or(getenv(env, "CODEX_HOME"), filepath.Join(getenv(env, "HOME"), ".codex"))
 }

@@ -1,8 +1,8 @@
 package agent
 
 import (
+	"cmp"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -21,8 +21,9 @@ type codexConfig struct {
 }
 
 func usersCodexConfig(env []string) (config codexConfig) {
+	home := cmp.Or(getenv(env, "CODEX_HOME"), filepath.Join(getenv(env, "HOME"), ".codex"))
 	// Codex itself tells the user of a file that it can't read.
-	_ = toml.Unmarshal(readSettings(filepath.Join(codexHome(env), "config.toml")), &config)
+	_ = toml.Unmarshal(readSettings(filepath.Join(home, "config.toml")), &config)
 	return config
 }
 
@@ -106,13 +107,4 @@ func codexHooks(sluice string) []string {
 		trusted = append(trusted, fmt.Sprintf(`"/<session-flags>/config.toml:%s:0:0"={trusted_hash="sha256:%x"}`, key, sha256.Sum256(identity)))
 	}
 	return append(flags, "-c", "hooks.state={"+strings.Join(trusted, ",")+"}")
-}
-
-// quote makes a string of JSON, which is one of TOML too.
-func quote(text string) string {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text)
-	return strings.TrimSpace(out.String())
 }

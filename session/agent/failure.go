@@ -18,18 +18,31 @@ func failure(status int, message string) Failure {
 		status, _ = strconv.Atoi(match[1] + match[2])
 	}
 	lower := strings.ToLower(message)
-	kind := Server
+	says := func(words string) bool { return strings.Contains(lower, words) }
+	kind := KindOf(status)
 	switch {
-	case strings.Contains(lower, "usage limit"), strings.Contains(lower, "hit your") && strings.Contains(lower, "limit"):
+	case says("usage limit"), says("hit your") && says("limit"):
 		kind = UsageLimit
-	case status == http.StatusTooManyRequests, status == 0 && (strings.Contains(lower, "rate limit") || strings.Contains(lower, "too many requests")):
+	case status == 0 && (says("rate limit") || says("too many requests")):
 		kind = RateLimit
-	case status == http.StatusUnauthorized, status == http.StatusPaymentRequired, status == http.StatusForbidden:
-		kind = Login
-	case status == http.StatusRequestTimeout, strings.Contains(lower, "timed out"):
+	case says("timed out") && (kind == Server || kind == BadRequest):
 		kind = Timeout
-	case status >= 400 && status < 500:
-		kind = BadRequest
 	}
 	return Failure{kind, oneLine(message)}
+}
+
+// KindOf sorts an API error by its HTTP status alone.
+func KindOf(status int) FailureKind {
+	switch status {
+	case http.StatusTooManyRequests:
+		return RateLimit
+	case http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusForbidden:
+		return Login
+	case http.StatusRequestTimeout:
+		return Timeout
+	}
+	if status/100 == 4 {
+		return BadRequest
+	}
+	return Server
 }

@@ -131,7 +131,7 @@ func (r *geminiRun) resume() {
 // reported as the failure that it follows, and not sent.
 func (r *geminiRun) beforeModel(ctx context.Context, request [sha256.Size]byte) ([]byte, error) {
 	var cause Failure
-	if r.holds(func() bool {
+	if r.locked(func() bool {
 		retry := r.unanswered == request
 		r.unanswered, r.failed = request, r.failed || retry
 		cause, r.lastError = r.lastError, Failure{}
@@ -145,7 +145,7 @@ func (r *geminiRun) beforeModel(ctx context.Context, request [sha256.Size]byte) 
 
 // afterAgent fires after an API error too, when a refusal would only repeat the request.
 func (r *geminiRun) afterAgent(ctx context.Context, lastMessage string) ([]byte, error) {
-	if r.holds(func() bool { return r.failed || r.unanswered != [sha256.Size]byte{} }) {
+	if r.locked(func() bool { return r.failed || r.unanswered != [sha256.Size]byte{} }) {
 		r.doing(Idle)
 		return nil, nil
 	}
@@ -176,7 +176,7 @@ func (r *geminiRun) Signal(code int, title string) {
 		return
 	}
 	// It says "Ready" from the start, under a login dialog too.
-	if activity == Blocked || r.holds(func() bool { return r.prompts > 0 || r.activity == Blocked }) {
+	if activity == Blocked || r.locked(func() bool { return r.prompts > 0 || r.activity == Blocked }) {
 		r.doing(activity)
 	}
 }

@@ -13,7 +13,7 @@ import (
 func (r *geminiRun) findChats() (paths []string) {
 	var dir string
 	var sessions []string
-	if r.holds(func() bool { dir, sessions = r.chatDir, r.sessions; return dir == "" }) {
+	if r.locked(func() bool { dir, sessions = r.chatDir, r.sessions; return dir == "" }) {
 		return nil
 	}
 	all := logsIn(dir)

@@ -3,7 +3,6 @@ package agent
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"encoding/json"
 	"maps"
 	"os"
@@ -34,29 +33,31 @@ func geminiExtension(env []string) map[string][]byte {
 	}
 }
 
-func geminiSetup() *Setup {
-	return &Setup{
-		Description: "add the extension ~/.gemini/extensions/sluice, whose hooks do nothing unless Sluice started Gemini CLI",
-		Done: func(env []string) bool {
-			for path, want := range geminiExtension(env) {
-				if have, _ := os.ReadFile(path); !bytes.Equal(have, want) {
-					return false
-				}
-			}
-			return true
-		},
-		Do: func(_ context.Context, env []string) error {
-			for path, content := range geminiExtension(env) {
-				if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-					return err
-				}
-				if err := os.WriteFile(path, content, 0o600); err != nil {
-					return err
-				}
-			}
-			return nil
-		},
+var geminiSetup = &Setup{
+	Description: "add the extension ~/.gemini/extensions/sluice, whose hooks do nothing unless Sluice started Gemini CLI",
+	Done:        hasGeminiExtension,
+	Do:          addGeminiExtension,
+}
+
+func hasGeminiExtension(env []string) bool {
+	for path, want := range geminiExtension(env) {
+		if have, _ := os.ReadFile(path); !bytes.Equal(have, want) {
+			return false
+		}
 	}
+	return true
+}
+
+func addGeminiExtension(env []string) error {
+	for path, content := range geminiExtension(env) {
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			return err
+		}
+		if err := os.WriteFile(path, content, 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // geminiTrust spares the dialogs that a new worktree and its outbox would raise,

@@ -149,13 +149,13 @@ func (r *opencodeRun) Hook(ctx context.Context, event string, payload []byte) ([
 		r.update(func() { r.dialogs++ })
 		r.doing(Blocked)
 	case "answered":
-		if r.holds(func() bool { r.dialogs--; return r.dialogs == 0 }) {
+		if r.locked(func() bool { r.dialogs--; return r.dialogs == 0 }) {
 			r.doing(Working)
 		}
 	case "request":
 		return nil, r.gov.Proceed(ctx)
 	case "spent":
-		if r.holds(func() bool { return r.counted.first(in.ID, time.Now()) }) {
+		if r.locked(func() bool { return r.counted.first(in.ID, time.Now()) }) {
 			r.gov.Spent(in.response(in.Model, in.Turn))
 		}
 	case "tool":

@@ -8,9 +8,6 @@ type Price struct {
 	Output     float64 `json:"output"      toml:"output"`
 }
 
-// Tokens is input, cache reads, cache writes and output together.
-func (r Response) Tokens() int64 { return r.Input + r.CacheRead + r.CacheWrite + r.Output }
-
 // Estimate prices a response from the overrides or else the built-in table.
 // It ignores the CLI's own figure, and reports false for an unknown model.
 func Estimate(r Response, overrides map[string]Price) (usd float64, ok bool) {

@@ -51,11 +51,11 @@ func (r *run) update(change func()) {
 	r.changed = make(chan struct{})
 }
 
-// holds evaluates a condition on guarded state.
-func (r *run) holds(condition func() bool) bool {
+// locked works on guarded state and, unlike update, wakes nobody.
+func (r *run) locked(do func() bool) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return condition()
+	return do()
 }
 
 // await waits for a condition on guarded state, and reports whether it came true in time.
@@ -106,7 +106,7 @@ func (r *run) tell() {
 	activity, detail := guarded(r, &r.activity), ""
 	if activity == Blocked {
 		detail = "a prompt in its pane"
-		if r.holds(func() bool { return len(r.permits) == 0 && time.Since(r.answered) < answerLimit }) {
+		if r.locked(func() bool { return len(r.permits) == 0 && time.Since(r.answered) < answerLimit }) {
 			activity, detail = Working, ""
 		}
 	}
@@ -131,12 +131,12 @@ func (r *run) idleUnlessTold() {
 }
 
 func (r *run) is(activity Activity) bool {
-	return r.holds(func() bool { return r.activity == activity })
+	return r.locked(func() bool { return r.activity == activity })
 }
 
 // prompted reports a submitted message, which also confirms a Send.
 func (r *run) prompted(text string) {
-	if r.holds(func() bool { echo := r.sentBack; r.sentBack = false; return echo }) {
+	if r.locked(func() bool { echo := r.sentBack; r.sentBack = false; return echo }) {
 		return
 	}
 	r.gov.Prompted(text)
@@ -213,13 +213,13 @@ func (r *run) status(payload string) {
 	case "working":
 		r.doing(Working)
 	case "idle":
-		if r.holds(func() bool { return r.launch.Prompt == "" || r.prompts > 0 }) {
+		if r.locked(func() bool { return r.launch.Prompt == "" || r.prompts > 0 }) {
 			r.doing(Idle) // not in the moment before the first message is submitted
 		}
 	case "done", "error":
 		r.doing(Idle)
 	case "blocked":
-		if fields["kind"] == "auth" && r.holds(func() bool { return r.prompts > 0 }) {
+		if fields["kind"] == "auth" && r.locked(func() bool { return r.prompts > 0 }) {
 			r.doing(Idle) // a refused login ends the turn and opens no dialog
 		} else {
 			r.doing(Blocked)

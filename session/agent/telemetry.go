@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -32,7 +33,7 @@ type otlpLogs struct {
 					Key   string
 					Value struct {
 						StringValue           string
-						IntValue, DoubleValue json.Number
+						IntValue, DoubleValue json.RawMessage // quoted or not, and not always a number
 					}
 				}
 			}
@@ -46,7 +47,8 @@ func (batch otlpLogs) each(read func(attributes)) {
 			for _, record := range scope.LogRecords {
 				fields := attributes{}
 				for _, a := range record.Attributes {
-					fields[a.Key] = cmp.Or(a.Value.StringValue, a.Value.IntValue.String(), a.Value.DoubleValue.String())
+					number := cmp.Or(string(a.Value.IntValue), string(a.Value.DoubleValue))
+					fields[a.Key] = cmp.Or(a.Value.StringValue, strings.Trim(number, `"`))
 				}
 				read(fields)
 			}

@@ -1,0 +1,78 @@
+package agent
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"sluice/plain"
+)
+
+// toolInput holds the arguments that say what a tool call touches, in every CLI's spelling.
+type toolInput struct {
+	Command  string `json:"command"`
+	Path     string `json:"file_path"`
+	Notebook string `json:"notebook_path"`
+	FilePath string `json:"filePath"`
+	Patch    string `json:"patchText"`
+}
+
+// toolCall puts a call in common terms. The CLIs' tool names don't collide.
+func toolCall(name string, input json.RawMessage, dir string) ToolCall {
+	var args toolInput
+	_ = json.Unmarshal(input, &args) // other tools use these names for other types
+	call := ToolCall{Name: name}
+	switch name {
+	case "Bash", "PowerShell", "Monitor", "run_shell_command", "bash":
+		call.Command = args.Command
+	case "Write", "Edit", "MultiEdit", "NotebookEdit", "write_file", "replace", "write", "edit", "multiedit":
+		call.Writes = []string{cmp.Or(args.Path, args.Notebook, args.FilePath)}
+	case "apply_patch", "patch":
+		call.Writes = patchPaths(cmp.Or(args.Patch, args.Command))
+	case "AskUserQuestion", "ExitPlanMode", "ask_user", "exit_plan_mode", "question":
+		call.InPane = true
+	}
+	for i, path := range call.Writes {
+		if !filepath.IsAbs(path) {
+			call.Writes[i] = filepath.Join(dir, path)
+		}
+	}
+	subject := cmp.Or(call.Command, strings.Join(call.Writes, " "), args.Path, args.FilePath, canonical(input))
+	call.Summary = name + " " + oneLine(subject)
+	return call
+}
+
+// canonical spells equal JSON values equally.
+func canonical(input json.RawMessage) string {
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(input, &fields) != nil {
+		return string(input)
+	}
+	return string(encode(fields))
+}
+
+// patchPaths lists the files that a patch in OpenAI's format adds, changes, moves or deletes.
+func patchPaths(patch string) (paths []string) {
+	for line := range strings.Lines(patch) {
+		for _, header := range []string{"*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"} {
+			if path, ok := strings.CutPrefix(strings.TrimSpace(line), header); ok {
+				paths = append(paths, strings.TrimSpace(path))
+			}
+		}
+	}
+	return paths
+}
+
+// oneLine shortens text for a person. What is cut off leaves a digest, so that
+// different texts stay different.
+func oneLine(text string) string {
+	const keep = 400
+	line := []rune(plain.Line(strings.Join(strings.Fields(text), " ")))
+	if len(line) <= keep {
+		return string(line)
+	}
+	return fmt.Sprintf("%s… (%.4x)", string(line[:keep]), sha256.Sum256([]byte(text)))
+}
