@@ -2,10 +2,12 @@ package ui
 
 import (
 	"image"
+	"slices"
 
 	tea "charm.land/bubbletea/v2"
 
 	"sluice/session/terminal"
+	"sluice/supervisor/api"
 	"sluice/supervisor/api/link"
 )
 
@@ -18,8 +20,8 @@ const (
 // layout is where the tasks are on the screen.
 type layout struct {
 	tiles   []tile
-	columns int // of the grid; 0 when one pane stands for all
-	count   int
+	columns int    // of the grid; 0 when one pane stands for all
+	waiting []tile // one row each, under the grid, for tasks that have no screen yet
 
 	list       image.Rectangle // empty unless the tasks are listed beside one pane
 	first      int             // the task at the list's top
@@ -41,25 +43,17 @@ func (m *model) body() image.Rectangle {
 	return image.Rect(0, top, m.size.Cols, max(m.size.Rows-1, top))
 }
 
-func (m *model) layout() layout { return arrange(m.body(), len(m.tasks), m.index(), m.zoomed) }
+func (m *model) layout() layout { return arrange(m.body(), m.tasks, m.index(), m.zoomed) }
 
-func arrange(body image.Rectangle, count, selected int, zoomed bool) layout {
-	l := layout{count: count}
+func arrange(body image.Rectangle, tasks []api.Task, selected int, zoomed bool) (l layout) {
+	count := len(tasks)
 	if count == 0 {
 		return l
 	}
 	if !zoomed {
-		l.columns = bestColumns(body.Size(), count)
-	}
-	if l.columns > 0 {
-		rows := (count + l.columns - 1) / l.columns
-		for i := range count {
-			row, column := i/l.columns, i%l.columns
-			across := min(l.columns, count-row*l.columns) // a short last row spreads out
-			box := image.Rect(body.Dx()*column/across, body.Dy()*row/rows, body.Dx()*(column+1)/across, body.Dy()*(row+1)/rows)
-			l.tiles = append(l.tiles, tile{i, box.Add(body.Min)})
+		if l = grid(body, tasks); l.columns > 0 {
+			return l
 		}
-		return l
 	}
 	if !zoomed && count > 1 && body.Dx() >= leastWidth && body.Dy() > 2 {
 		l.list = body
@@ -74,6 +68,36 @@ func arrange(body image.Rectangle, count, selected int, zoomed bool) layout {
 		l.first = selected / l.listed * l.listed
 	}
 	l.tiles = []tile{{selected, body}}
+	return l
+}
+
+// grid tiles the tasks. It has no columns if they don't fit.
+func grid(body image.Rectangle, tasks []api.Task) (l layout) {
+	var all, started, waiting []int
+	for i, t := range tasks {
+		if all = append(all, i); unstarted(t) {
+			waiting = append(waiting, i)
+		} else {
+			started = append(started, i)
+		}
+	}
+	if len(started) == 0 || len(waiting) > body.Dy()/4 {
+		started, waiting = all, nil
+	}
+	body.Max.Y -= len(waiting)
+	if l.columns = bestColumns(body.Size(), len(started)); l.columns == 0 {
+		return l
+	}
+	rows := (len(started) + l.columns - 1) / l.columns
+	for n, index := range started {
+		row, column := n/l.columns, n%l.columns
+		across := min(l.columns, len(started)-row*l.columns) // a short last row spreads out
+		box := image.Rect(body.Dx()*column/across, body.Dy()*row/rows, body.Dx()*(column+1)/across, body.Dy()*(row+1)/rows)
+		l.tiles = append(l.tiles, tile{index, box.Add(body.Min)})
+	}
+	for n, index := range waiting {
+		l.waiting = append(l.waiting, tile{index, image.Rect(body.Min.X, body.Max.Y+n, body.Max.X, body.Max.Y+n+1)})
+	}
 	return l
 }
 
@@ -103,16 +127,28 @@ func direction(press tea.KeyPressMsg) image.Point {
 	return image.Pt(0, 1)
 }
 
-// beside returns the task one step from i. Where the grid has no other row,
-// up and down go to the task before and after.
+// beside returns the task one step from i, which may be none. Where the grid
+// has no other row, up and down go to the task before and after.
 func (l layout) beside(i int, step image.Point) int {
-	if l.columns == 0 || l.columns >= l.count || step.Y == 0 {
+	if l.columns == 0 {
 		return i + step.X + step.Y
 	}
-	if step.Y > 0 && i/l.columns < (l.count-1)/l.columns {
-		return min(i+l.columns, l.count-1)
+	places, tiled := slices.Concat(l.tiles, l.waiting), len(l.tiles)
+	n := slices.IndexFunc(places, func(t tile) bool { return t.index == i })
+	switch {
+	case step.Y == 0 || l.columns >= tiled || n >= tiled:
+		n += step.X + step.Y
+	case step.Y < 0:
+		n -= l.columns
+	case n/l.columns < (tiled-1)/l.columns:
+		n = min(n+l.columns, tiled-1)
+	default:
+		n = tiled
 	}
-	return i + step.Y*l.columns
+	if n < 0 || n >= len(places) {
+		return -1
+	}
+	return places[n].index
 }
 
 // at returns the task at a cell, or -1.
@@ -120,7 +156,7 @@ func (l layout) at(cell image.Point) int {
 	if inside := l.list.Inset(1); cell.In(inside) {
 		return l.first + (cell.Y-inside.Min.Y)/l.entryLines
 	}
-	for _, tile := range l.tiles {
+	for _, tile := range slices.Concat(l.tiles, l.waiting) {
 		if cell.In(tile.box) {
 			return tile.index
 		}

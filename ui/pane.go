@@ -41,12 +41,16 @@ func (m *model) pane(at tile, inside string) string {
 		remarks[fit-1].keys = fmt.Sprintf("v +%d more", hidden)
 	}
 	for _, r := range remarks[:fit] {
-		if m.typing != "" {
-			r.keys = "" // they would go to the agent
-		}
-		rows = append(rows, m.strip(*r.style, plain.Line(strings.Join(strings.Fields(r.text), " ")), r.keys, box.Width-2))
+		rows = append(rows, m.remarkRow(r, box.Width-2))
 	}
 	return look.Box(box, strings.Join(rows, "\n"))
+}
+
+func (m *model) remarkRow(r remark, width int) string {
+	if m.typing != "" {
+		r.keys = "" // they would go to the agent
+	}
+	return m.strip(*r.style, plain.Line(strings.Join(strings.Fields(r.text), " ")), r.keys, width)
 }
 
 // guardsOff names the guards that don't work for a running agent. The details say why.
@@ -203,6 +207,23 @@ func (m *model) waiting(t api.Task, width int) string {
 	return m.look.Dim.Align(lipgloss.Center).Render(strings.Join(wrap("◌ "+waitsFor(t), width), "\n"))
 }
 
+// waitingRow stands in for the whole pane of a task that has no screen yet.
+func (m *model) waitingRow(at tile) string {
+	t := m.tasks[at.index]
+	bar, title := m.entry(at.index)
+	lead := theme.Cut(bar+"  "+title+"  "+dim(m.look, "◌ "+waitsFor(t)), at.box.Dx()*2/3) + " "
+	return lead + m.remarkRow(m.remarks(t)[0], at.box.Dx()-lipgloss.Width(lead))
+}
+
+// entry is a task's number and name outside a pane, and the bar that marks it as selected.
+func (m *model) entry(i int) (bar, title string) {
+	bar, name := " ", m.look.Plain
+	if m.tasks[i].Name == m.selected {
+		bar, name = m.look.Accent.Render("▌"), m.look.Key
+	}
+	return bar, m.look.Dim.Render(fmt.Sprint(i+1)) + " " + name.Render(plain.Line(m.tasks[i].Name))
+}
+
 func waitsFor(t api.Task) string {
 	switch {
 	case t.Reason != "":
@@ -233,11 +254,8 @@ func (m *model) list(l layout) string {
 	var rows []string
 	for i := l.first; i < last; i++ {
 		t := m.tasks[i]
-		bar, name := " ", look.Plain
-		if t.Name == m.selected {
-			bar, name = look.Accent.Render("▌"), look.Key
-		}
-		title, state, flag := look.Dim.Render(fmt.Sprint(i+1))+" "+name.Render(plain.Line(t.Name)), m.mark(t), ""
+		bar, title := m.entry(i)
+		state, flag := m.mark(t), ""
 		if warnings := m.warnings(t); len(warnings) > 0 {
 			flag = warnings[0].style.Render("!")
 		} else if m.needsYou(t) && t.State != fleet.Blocked {

@@ -63,6 +63,9 @@ func (m *model) compose() *paint.Scene {
 		}
 		add(tile.box.Min.Y, m.pane(tile, inside))
 	}
+	for _, tile := range layout.waiting {
+		add(tile.box.Min.Y, m.waitingRow(tile))
+	}
 	scene.Rows[body.Max.Y] = m.footer()
 	scene.Typing = m.typing
 

@@ -157,10 +157,15 @@ func TestTilesCoverTheBodyAndNoneIsTooSmall(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		body := image.Rect(0, 1, rapid.IntRange(60, 400).Draw(t, "width"), rapid.IntRange(13, 100).Draw(t, "bottom"))
-		count := rapid.IntRange(1, 50).Draw(t, "tasks")
-		selected := rapid.IntRange(0, count-1).Draw(t, "selected")
-		l := arrange(body, count, selected, false)
-		cells := l.list.Dx() * l.list.Dy()
+		tasks := rapid.SliceOfN(rapid.SampledFrom([]api.Task{{State: fleet.Working}, {State: fleet.Queued}}), 1, 50).Draw(t, "tasks")
+		selected := rapid.IntRange(0, len(tasks)-1).Draw(t, "selected")
+		l := arrange(body, tasks, selected, false)
+		cells := l.list.Dx()*l.list.Dy() + len(l.waiting)*body.Dx()
+		for _, row := range l.waiting {
+			if l.at(row.box.Min) != row.index || !unstarted(tasks[row.index]) {
+				t.Fatalf("bad row %v", row)
+			}
+		}
 		for _, tile := range l.tiles {
 			cells += tile.box.Dx() * tile.box.Dy()
 			if l.at(tile.box.Min) != tile.index || l.columns > 0 && (tile.box.Dx() < leastWidth || tile.box.Dy() < leastHeight) {
@@ -174,6 +179,21 @@ func TestTilesCoverTheBodyAndNoneIsTooSmall(t *testing.T) {
 			t.Fatalf("the selected task is not at %v in the list", entry)
 		}
 	})
+}
+
+func TestArrowsReachATaskThatWaitsUnderTheGrid(t *testing.T) {
+	t.Parallel()
+	view := shop("")
+	view.Tasks[0], view.Tasks[4] = view.Tasks[4], view.Tasks[0]
+	m := dashboard(t, 130, 40, view, "2")
+	var visited []string
+	for _, key := range strings.Fields("j j j k k h h") {
+		press(m, key)
+		visited = append(visited, m.selected)
+	}
+	if got := strings.Join(visited, " "); got != "deps 修正 修正 api docs form form" {
+		t.Errorf("the selection went to %s", got)
+	}
 }
 
 func TestUnknownIsShownAsUnknownOnAPane(t *testing.T) {
