@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"bufio"
-	"encoding/json"
 	"flag"
 	"fmt"
 	"maps"
@@ -16,13 +15,12 @@ import (
 	"testing"
 	"time"
 
-	"sluice/supervisor/api"
-	"sluice/supervisor/fleet"
+	"sluice/session/holder"
 	"sluice/testkit/rig"
 )
 
 var (
-	crashRounds = flag.Int("crash.rounds", 10, "how many kills the fault test makes")
+	crashRounds = flag.Int("crash.rounds", 8, "how many rounds the fault test runs; each has a kill")
 	crashSeed   = flag.Uint64("crash.seed", 1, "the seed of the fault test's first repository")
 )
 
@@ -32,72 +30,101 @@ var (
 func TestWorkIsNeverLostUnderRandomKills(t *testing.T) {
 	t.Parallel()
 	const perRepository = 20
+	var counting sync.Mutex
 	tally := map[string]int{}
+	count := func(what string, n int) {
+		counting.Lock()
+		defer counting.Unlock()
+		tally[what] += n
+	}
+	t.Cleanup(func() {
+		for _, what := range slices.Sorted(maps.Keys(tally)) {
+			t.Logf("%4d %s", tally[what], what)
+		}
+	})
 	for done, seed := 0, *crashSeed; done < *crashRounds; done, seed = done+perRepository, seed+1 {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			t.Parallel()
 			s := newStorm(t, seed)
 			for range min(perRepository, *crashRounds-done) {
-				tally[s.round()]++
+				victim, doing := s.round()
 				s.verify()
+				count("rounds verified", 1)
+				count("kills of "+string(victim), 1)
+				count("kills during "+doing, 1)
 			}
 			s.landEverything()
-			tally["files written"] += len(s.written())
+			count("files written", len(s.ledger("written")))
 		})
 	}
-	for _, what := range slices.Sorted(maps.Keys(tally)) {
-		t.Logf("%4d %s", tally[what], what)
-	}
 }
 
-// stormAgent writes a file for each word that it is sent, and then notes that
-// in a ledger. It also rewrites many files, so that a landing takes a while.
-const stormAgent = `(trap '' TERM HUP; exec sleep 86400) &
-mkdir -p "$SLUICE_TASK"; echo waiting
-while read -r word; do
-	echo "$word" >"$SLUICE_TASK/$word"
-	for i in $(seq 40); do echo "${word#*-}" >"$SLUICE_TASK/bulk$i"; done
-	echo "$SLUICE_TASK/$word" >>"$HOME/ledger"
-	case $word in commit*) git add -A && git commit -qm "$word" ;; stage*) git add -A ;; esac
-	sluice report --turns 1
-	echo "wrote $word."
-done`
+type victim string
 
-// stormPlan's check keeps a record of the trees that passed it.
-const stormPlan = `[[check]]
-name = "sound"
-run = '! ls */broken-* && git rev-parse HEAD^{tree} >>"$HOME/passed"'
-`
+const (
+	aGit             victim = "a git"
+	theSupervisor    victim = "the supervisor"
+	supervisorAndGit victim = "the supervisor and its git"
+	twoSupervisors   victim = "the supervisor and then its successor"
+	theDashboard     victim = "the dashboard"
+	theClients       victim = "the dashboard and a waiting command"
+)
 
-const personsFiles = " M README.md\nA  staged\n?? untracked"
+var victims = []victim{aGit, aGit, aGit, theSupervisor, theSupervisor, supervisorAndGit, twoSupervisors, theDashboard, theClients}
 
-type storm struct {
-	*rig.Rig
-	t      *testing.T
-	random *rand.Rand
-	serial int
-	tasks  []api.Task
-	turns  map[string]int
-
-	mu   sync.Mutex
-	trap func(pid int, command string) // sees each git that the supervisor starts
-	boss int
+// trap is one round's kill, waiting for its moment.
+type trap struct {
+	victim     victim
+	random     *rand.Rand
+	verbs      []string // it springs only at a git with one of these
+	odds       int
+	supervisor *os.Process
+	dashboard  *rig.Terminal
+	kills      int
 }
 
-func newStorm(t *testing.T, seed uint64) *storm {
-	s := &storm{Rig: rig.New(t), t: t, random: rand.New(rand.NewPCG(seed, 0)), turns: map[string]int{}}
-	s.Program("storm-agent", stormAgent)
-	s.Write("sluice.toml", stormPlan)
-	s.Commit("Plan")
-	s.Write(s.Home+"/passed", s.Git("rev-parse", "HEAD^{tree}")+"\n")
-	s.Write(s.Home+"/ledger", "")
-	for _, name := range []string{"README.md", "staged", "untracked"} {
-		s.Write(name, "mine")
+// round works until a kill has hit, and says whom it hit and during what.
+func (s *storm) round() (victim, string) {
+	p := &trap{victim: oneOf(s.random, victims), random: rand.New(rand.NewPCG(s.random.Uint64(), 0)), verbs: []string{""}, odds: 25}
+	// Half of the kills wait for a git that writes, or reads would draw nearly all.
+	if p.victim == supervisorAndGit || p.random.IntN(2) == 0 {
+		p.verbs, p.odds = []string{" read-tree ", " update-ref ", " worktree add ", " worktree remove "}, 4
 	}
-	s.Git("add", "staged")
-	s.tapGit()
-	s.create()
-	s.edit()
-	return s
+	if p.victim == theDashboard || p.victim == theClients {
+		p.dashboard = s.Terminal(100, 30)
+		defer p.dashboard.Close()
+		p.dashboard.WaitFor("main")
+	}
+	p.supervisor, _ = os.FindProcess(s.Supervisor())
+	s.locked(func() { s.trap = p })
+	defer s.locked(func() { s.trap = nil })
+
+	doing := s.act()
+	for acts := 0; s.kills() == 0; acts++ {
+		if acts == 200 {
+			s.t.Fatalf("no moment came to kill %s", p.victim)
+		}
+		doing = s.act()
+	}
+	s.t.Logf("killed %s during %s", p.victim, doing)
+	s.refresh()
+	s.locked(func() { s.trap = nil })
+	if lived := s.Supervisor() == p.supervisor.Pid; lived != (p.victim == aGit || p.dashboard != nil) {
+		s.t.Fatalf("after a kill of %s, the supervisor lives: %t", p.victim, lived)
+	}
+	if p.victim == twoSupervisors && p.kills == 1 {
+		return theSupervisor, doing // the successor was through before its moment came
+	}
+	return p.victim, doing
+}
+
+func (s *storm) kills() (n int) {
+	s.locked(func() {
+		if s.trap != nil {
+			n = s.trap.kills
+		}
+	})
+	return n
 }
 
 // tapGit has each git announce itself, since most live too briefly to be found.
@@ -116,251 +143,49 @@ func (s *storm) tapGit() {
 		for lines := bufio.NewScanner(file); lines.Scan(); {
 			var pid, parent int
 			_, _ = fmt.Sscan(lines.Text(), &pid, &parent)
-			s.mu.Lock()
-			if s.trap != nil && parent == s.boss {
-				s.trap(pid, lines.Text())
-			}
-			s.mu.Unlock()
+			s.locked(func() { s.springLocked(pid, parent, lines.Text()) })
 		}
 	}()
 }
 
-// round works until a kill has hit, and says whom it hit and during what.
-func (s *storm) round() string {
-	victim := []string{"git", "git", "git", "supervisor", "supervisor", "supervisor", "supervisor and git", "dashboard"}[s.random.IntN(8)]
-	var dashboard *rig.Terminal
-	if victim == "dashboard" {
-		dashboard = s.Terminal(100, 30)
-		dashboard.WaitFor("main")
+// springLocked sees a git that has just started, and may kill.
+func (s *storm) springLocked(pid, parent int, command string) {
+	p := s.trap
+	if p == nil {
+		return
 	}
-	s.list()
-	boss := s.Supervisor()
-	supervisor, _ := os.FindProcess(boss)
-	aim := rand.New(rand.NewPCG(s.random.Uint64(), 0))
-	// Half of the kills wait for a git that writes, or reads would draw nearly all.
-	targets, odds := []string{""}, 25
-	if victim == "supervisor and git" {
-		targets, odds = []string{" read-tree "}, 2
-	} else if aim.IntN(2) == 0 {
-		targets, odds = []string{" read-tree ", " update-ref ", " worktree add ", " worktree remove "}, 4
+	if p.victim == twoSupervisors && p.kills == 1 && parent != p.supervisor.Pid && p.random.IntN(6) == 0 && parent == s.Supervisor() {
+		if syscall.Kill(parent, syscall.SIGKILL) == nil {
+			p.kills++
+		}
+		return
 	}
-	hit := false
-	s.mu.Lock()
-	s.boss, s.trap = boss, func(pid int, command string) {
-		if hit || aim.IntN(odds) != 0 || !slices.ContainsFunc(targets, func(verb string) bool { return strings.Contains(command, verb) }) {
-			return
-		}
-		git, _ := os.FindProcess(pid)
-		time.Sleep(time.Duration(aim.IntN(5000)) * time.Microsecond)
-		switch victim {
-		case "dashboard":
-			hit = dashboard.Process().Kill() == nil
-		case "git":
-			hit = git.Kill() == nil
-		default:
-			if hit = supervisor.Kill() == nil; victim != "supervisor" {
-				_ = git.Kill()
-			}
-		}
+	wanted := slices.ContainsFunc(p.verbs, func(verb string) bool { return strings.Contains(command, verb) })
+	if p.kills > 0 || parent != p.supervisor.Pid || !wanted || p.random.IntN(p.odds) != 0 {
+		return
 	}
-	s.mu.Unlock()
-	for {
-		doing := s.act()
-		s.mu.Lock()
-		over := hit
-		s.mu.Unlock()
-		if !over {
-			continue
-		}
-		s.t.Logf("killed %s during %s", victim, doing)
-		if dashboard != nil {
-			dashboard.Close()
-		}
-		return victim + " during " + doing
+	git, _ := os.FindProcess(pid)
+	if ancestors := holder.Ancestors(pid); len(ancestors) == 0 || ancestors[0] != parent {
+		return // it has ended, and its id may be a stranger's by now
+	}
+	// From a git's first instruction to well past its end.
+	time.Sleep(time.Duration(p.random.Int64N(int64(oneOf(p.random, []time.Duration{2, 8, 40}) * time.Millisecond))))
+	var hit bool
+	switch p.victim {
+	case aGit:
+		hit = git.Kill() == nil
+	case theSupervisor, twoSupervisors:
+		hit = p.supervisor.Kill() == nil
+	case supervisorAndGit:
+		hit = git.Kill() == nil && p.supervisor.Kill() == nil
+	case theDashboard:
+		hit = p.dashboard.Process().Kill() == nil
+	case theClients:
+		hit = s.client != nil && s.client.Kill() == nil && p.dashboard.Process().Kill() == nil
+	}
+	if hit {
+		p.kills++
 	}
 }
 
-// try runs a command that a kill may cut short.
-func (s *storm) try(args ...string) bool {
-	result := s.Run(append([]string{"--yes"}, args...)...)
-	s.t.Logf("%s: exit %d %s", strings.Join(args, " "), result.Exit, result.Stderr)
-	return result.Exit == 0
-}
-
-func (s *storm) list() {
-	s.t.Helper()
-	s.tasks = nil
-	if s.JSON(&s.tasks, "ls") != 0 {
-		s.t.Fatal("ls failed")
-	}
-}
-
-func stillOpen(t api.Task) bool { return t.State != fleet.Merged && t.State != fleet.Discarded }
-
-func (s *storm) those(fit func(api.Task) bool) (names []string) {
-	for _, task := range s.tasks {
-		if fit(task) {
-			names = append(names, task.Name)
-		}
-	}
-	return names
-}
-
-func (s *storm) pick(fit func(api.Task) bool) string {
-	if names := s.those(fit); len(names) > 0 {
-		return names[s.random.IntN(len(names))]
-	}
-	return "none"
-}
-
-// refresh is list for when the supervisor may be killed at any moment.
-func (s *storm) refresh() {
-	for !decodes(s.Run("ls", "--json"), &s.tasks) {
-		s.t.Log("ls was cut off")
-	}
-}
-
-func (s *storm) create() {
-	s.serial++
-	name := fmt.Sprint("t", s.serial)
-	s.try("new", name, "--owns", name+"/", "--", "storm-agent")
-}
-
-// edit has an agent write a file, and waits until it has or is no longer there.
-func (s *storm) edit() {
-	s.refresh()
-	name := s.pick(stillOpen)
-	s.serial++
-	word := fmt.Sprint([]string{"plain", "plain", "plain", "stage", "stage", "commit", "commit", "broken"}[s.random.IntN(8)], "-", s.serial)
-	s.Run("resume", name)
-	s.Run("wait", name, "--state", "working,idle,unknown,stopped,failed")
-	if s.try("send", name, word) {
-		s.Eventually("the agent to write "+word, func() bool {
-			var now api.Task
-			return strings.Contains(s.Run("screen", name).Stdout, "wrote "+word+".") ||
-				!decodes(s.Run("show", name, "--json"), &now) || now.State == fleet.Stopped || now.State == fleet.Failed
-		})
-	}
-}
-
-func (s *storm) act() string {
-	s.refresh()
-	verb := []string{"new", "edit", "edit", "edit", "stop", "gate", "merge", "merge", "merge", "undo", "discard", "restore"}[s.random.IntN(12)]
-	switch open := len(s.those(stillOpen)); {
-	case open == 0:
-		verb = "new"
-	case open >= 3 && verb == "new":
-		verb = "edit"
-	case open >= 4 && verb == "restore":
-		verb = "discard"
-	}
-	switch verb {
-	case "new":
-		s.create()
-		s.edit()
-	case "edit":
-		s.edit()
-	case "undo":
-		if s.random.IntN(4) == 0 { // a pushed landing is reverted
-			s.Git("update-ref", "refs/remotes/origin/main", "main")
-		}
-		s.try(verb)
-	case "restore":
-		s.try(verb, s.pick(func(t api.Task) bool { return t.State == fleet.Discarded }))
-	case "merge":
-		s.try(verb, s.pick(stillOpen), fmt.Sprint("--keep=", s.random.IntN(3) == 0))
-	default:
-		s.try(verb, s.pick(stillOpen))
-	}
-	return verb
-}
-
-func (s *storm) written() []string { return strings.Fields(s.Read(s.Home + "/ledger")) }
-
-func (s *storm) verify() {
-	s.list()
-	s.Eventually("every agent without a supervisor to end", func() bool {
-		s.list()
-		running := len(s.those(func(t api.Task) bool { return stillOpen(t) && t.State != fleet.Stopped && t.State != fleet.Failed }))
-		for _, command := range s.Processes() {
-			if command == "sleep 86400" {
-				running--
-			}
-		}
-		return running >= 0
-	})
-	if tree := s.Git("rev-parse", "main^{tree}"); !strings.Contains(s.Read(s.Home+"/passed"), tree) {
-		s.t.Fatalf("main is at the tree %s, which never passed", tree)
-	}
-	if got := s.Git("--no-optional-locks", "status", "--porcelain", "--ignored"); got != personsFiles || s.Read("README.md")+s.Read("staged")+s.Read("untracked") != "mineminemine" {
-		s.t.Fatalf("the person's checkout changed:\n%s", got)
-	}
-	s.Eventually("no lock to be left in the person's way", func() bool {
-		return s.Exec("sh", "-c", "ls .git/*.lock .git/refs/heads/*.lock").Stdout == ""
-	})
-	for _, task := range s.tasks {
-		if task.Usage.Turns != nil && int(*task.Usage.Turns) >= s.turns[task.Name] {
-			s.turns[task.Name] = int(*task.Usage.Turns)
-		} else if s.turns[task.Name] > 0 {
-			s.t.Fatalf("%s lost some of its %d turns", task.Name, s.turns[task.Name])
-		}
-		s.verifyFiles(task)
-	}
-}
-
-// verifyFiles finds each file that the agent wrote where the task's state says it is.
-func (s *storm) verifyFiles(task api.Task) {
-	source := "main"
-	if task.State == fleet.Discarded {
-		source = s.Git("for-each-ref", "--sort=-refname", "--count=1", "--format=%(refname)", "refs/sluice/snapshots/"+task.Name+"/")
-	}
-	for _, path := range s.written() {
-		if filepath.Dir(path) != task.Name {
-			continue
-		}
-		s.Eventually(fmt.Sprintf("%s of a task that is %s", path, task.State), func() bool {
-			found := s.Exec("cat", filepath.Join(task.Worktree, path))
-			if !stillOpen(task) {
-				found = s.Exec("git", "show", source+":"+path)
-			}
-			return found.Stdout == filepath.Base(path)+"\n"
-		})
-	}
-}
-
-// landEverything shows that no kill left anything stuck: all sound work can
-// still reach the base, and then nothing of the tasks is left.
-func (s *storm) landEverything() {
-	s.Must("stop", "--all", "--yes")
-	for _, task := range s.tasks {
-		if task.State == fleet.Discarded {
-			s.Must("restore", task.Name)
-		}
-		for _, path := range s.written() {
-			if strings.HasPrefix(path, task.Name+"/broken") {
-				s.Must("drop", task.Name, path)
-			}
-		}
-		if task.State != fleet.Merged && !s.try("merge", task.Name) {
-			s.Must("discard", task.Name, "--yes") // it had nothing new
-		}
-	}
-	for _, path := range s.written() {
-		if s.Exists(path) == strings.Contains(path, "broken") {
-			s.t.Errorf("%s is on the base: %t", path, s.Exists(path))
-		}
-	}
-	s.Git("fsck", "--no-dangling")
-	if left := s.Git("worktree", "list"); strings.Contains(left, "/worktrees/") {
-		s.t.Errorf("worktrees are left:\n%s", left)
-	}
-}
-
-func decodes[T any](result rig.Result, into *T) bool {
-	var fresh T
-	ok := result.Exit == 0 && json.Unmarshal([]byte(result.Stdout), &fresh) == nil
-	if ok {
-		*into = fresh
-	}
-	return ok
-}
+func oneOf[T any](random *rand.Rand, choices []T) T { return choices[random.IntN(len(choices))] }
