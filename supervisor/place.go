@@ -140,6 +140,8 @@ func (s *supervisor) discard(name string) error {
 	release := s.seize(t, "discarded")
 	defer release()
 	if s.stored(t).Dir == "" {
+		// A crash may have cut its first start short.
+		s.complain(name, "cleaning up", s.repo.Vacate(s.ctx, s.home.Worktree(name)))
 		return s.commit(name, &fleet.Dropped{})
 	}
 	if _, err := s.save(t); err != nil {

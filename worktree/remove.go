@@ -140,8 +140,8 @@ func link(dir, gitDir string) error {
 	return os.WriteFile(filepath.Join(dir, ".git"), []byte("gitdir: "+gitDir+"\n"), 0o600)
 }
 
-// vacate clears away what a crash left at dir, keeping any work in it.
-func (r *Repo) vacate(ctx context.Context, dir string) error {
+// Vacate clears away what a crash left at dir, keeping any work in it.
+func (r *Repo) Vacate(ctx context.Context, dir string) error {
 	if gitDir := r.entryFor(dir); gitDir != "" {
 		branch := readLine(filepath.Join(gitDir, branchNote))
 		if t, err := r.Tree(dir, branch); err == nil && branch != "" {

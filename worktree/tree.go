@@ -98,7 +98,7 @@ const branchNote = "sluice-branch"
 
 // make checks s out at dir, on branch if one is given.
 func (r *Repo) make(ctx context.Context, dir, name, branch string, s Snapshot) (*Tree, error) {
-	if err := r.vacate(ctx, dir); err != nil {
+	if err := r.Vacate(ctx, dir); err != nil {
 		return nil, err
 	}
 	made := branch == ""
