@@ -107,8 +107,11 @@ func (s *storm) round() (victim, string) {
 		doing = s.act()
 	}
 	s.t.Logf("killed %s during %s", p.victim, doing)
-	s.refresh()
+	if p.victim == twoSupervisors {
+		s.refresh()
+	}
 	s.locked(func() { s.trap = nil })
+	s.refresh()
 	if lived := s.Supervisor() == p.supervisor.Pid; lived != (p.victim == aGit || p.dashboard != nil) {
 		s.t.Fatalf("after a kill of %s, the supervisor lives: %t", p.victim, lived)
 	}

@@ -25,6 +25,9 @@ func (s *storm) verify() {
 			if now != "" && now != last {
 				s.t.Log(now)
 			}
+			if now != "" {
+				s.refresh()
+			}
 			last = now
 			return now == ""
 		})
@@ -85,7 +88,6 @@ func (s *storm) checkoutChanged() string {
 // fileLost looks for each file that an agent wrote where its task's state says it is.
 func (s *storm) fileLost() string {
 	written := s.ledger("written")
-	s.refresh()
 	held := map[string]string{} // by closed task: its files, each with its content
 	for _, path := range written {
 		name, word := filepath.Dir(path), filepath.Base(path)

@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"sluice/fault"
+	"sluice/session/holder"
 	"sluice/supervisor/api"
 	"sluice/supervisor/fleet"
 	"sluice/testkit/rig"
@@ -20,14 +22,14 @@ import (
 // notes both in ledgers that Sluice knows nothing of. It also rewrites many
 // files, so that a landing takes a while, and has a tool that only KILL ends.
 const stormAgent = `(trap '' TERM HUP; exec sleep 86400) &
-mkdir -p "$SLUICE_TASK"; echo waiting
+mkdir -p "$SLUICE_TASK"
 while read -r word; do
 	echo "$word" >"$SLUICE_TASK/$word" && echo "$SLUICE_TASK/$word" >>"$HOME/written"
 	for i in $(seq 40); do echo "${word#*-}" >"$SLUICE_TASK/bulk$i"; done
 	case $word in commit*) git add -A && git commit -qm "$word" ;; stage*) git add -A ;; esac
 	echo "$SLUICE_TASK" >>"$HOME/reported"
 	sluice report --turns 1 && echo "$SLUICE_TASK" >>"$HOME/counted"
-	echo "wrote $word."
+	echo "$word" >>"$HOME/done"
 done`
 
 // stormPlan's check keeps a ledger of the trees that passed it.
@@ -42,6 +44,7 @@ type storm struct {
 	t      *testing.T
 	random *rand.Rand
 	serial int
+	merged bool // there may be a landing to undo
 	tasks  []api.Task
 	turns  map[string]int64 // the most that each task was ever shown to have spent
 
@@ -56,7 +59,7 @@ func newStorm(t *testing.T, seed uint64) *storm {
 	s.Write("sluice.toml", stormPlan)
 	s.Commit("Plan")
 	s.Write(s.Home+"/passed", s.Git("log", "--format=%T")+"\n")
-	for _, ledger := range []string{"written", "reported", "counted"} {
+	for _, ledger := range []string{"written", "reported", "counted", "done"} {
 		s.Write(s.Home+"/"+ledger, "")
 	}
 	for _, name := range []string{"README.md", "staged", "untracked"} {
@@ -65,7 +68,7 @@ func newStorm(t *testing.T, seed uint64) *storm {
 	s.Git("add", "staged")
 	s.tapGit()
 	s.create()
-	s.edit()
+	s.refresh()
 	return s
 }
 
@@ -125,6 +128,11 @@ func turnsOf(task api.Task) int64 {
 
 func stillOpen(t api.Task) bool { return !t.State.Closed() }
 
+func isDiscarded(t api.Task) bool { return t.State == fleet.Discarded }
+
+// hasWork gives a task that has not been looked at since a restart the benefit of the doubt.
+func hasWork(t api.Task) bool { return stillOpen(t) && (len(t.Touched) > 0 || t.Work == "") }
+
 func (s *storm) those(fit func(api.Task) bool) (names []string) {
 	for _, task := range s.tasks {
 		if fit(task) {
@@ -135,63 +143,64 @@ func (s *storm) those(fit func(api.Task) bool) (names []string) {
 }
 
 func (s *storm) pick(fit func(api.Task) bool) string {
-	if names := s.those(fit); len(names) > 0 {
-		return oneOf(s.random, names)
-	}
-	return "none"
+	return oneOf(s.random, s.those(fit))
 }
 
 func (s *storm) create() {
 	s.serial++
 	name := fmt.Sprint("t", s.serial)
 	s.try("new", name, "--owns", name+"/", "--", "storm-agent")
+	s.edit(name)
 }
 
 // edit has an agent write a file, and waits until it has or is no longer there.
-func (s *storm) edit() {
-	s.refresh()
-	name := s.pick(stillOpen)
+func (s *storm) edit(name string) {
 	s.serial++
 	word := fmt.Sprint(oneOf(s.random, []string{"plain", "plain", "plain", "plain", "stage", "stage", "commit", "commit", "broken"}), "-", s.serial)
 	if !s.try("send", name, word) {
 		return
 	}
-	s.Eventually("the agent to write "+word, func() bool {
-		if strings.Contains(s.Run("screen", name).Stdout, "wrote "+word+".") {
-			return true
-		}
-		s.refresh()
-		return len(s.those(func(t api.Task) bool { return t.Name == name && t.Pid != nil })) == 0
-	})
+	s.refresh()
+	if task, _ := (api.View{Tasks: s.tasks}).Task(name); task.Pid != nil {
+		s.Eventually("the agent to write "+word, func() bool {
+			return slices.Contains(s.ledger("done"), word) || holder.Ancestors(*task.Pid) == nil
+		})
+	}
 }
 
-// act does one random thing, and says which.
+// act does one random thing that the last listing allows, and says which.
 func (s *storm) act() string {
-	s.refresh()
-	verb := oneOf(s.random, []string{"new", "edit", "edit", "edit", "stop", "gate", "merge", "merge", "merge", "undo", "undo", "discard", "restore"})
-	switch open := len(s.those(stillOpen)); {
-	case open == 0:
-		verb = "new"
-	case open >= 3 && verb == "new":
-		verb = "edit"
-	case open >= 4 && verb == "restore":
-		verb = "discard"
+	defer s.refresh()
+	open := len(s.those(stillOpen))
+	var verbs []string
+	offer := func(possible bool, some ...string) {
+		if possible {
+			verbs = append(verbs, some...)
+		}
 	}
+	offer(open < 3, "new")
+	offer(open > 0, "edit", "edit", "edit", "stop", "discard")
+	offer(len(s.those(hasWork)) > 0, "gate", "merge", "merge", "merge")
+	offer(s.merged, "undo", "undo")
+	offer(open < 4 && len(s.those(isDiscarded)) > 0, "restore")
+	verb := oneOf(s.random, verbs)
 	switch verb {
 	case "new":
 		s.create()
-		s.edit()
 	case "edit":
-		s.edit()
+		s.edit(s.pick(stillOpen))
 	case "undo":
 		if s.random.IntN(4) == 0 { // a pushed landing is reverted
 			s.Git("update-ref", "refs/remotes/origin/main", "main")
 		}
-		s.try(verb)
+		s.merged = s.try(verb) && s.random.IntN(2) == 0
 	case "restore":
-		s.try(verb, s.pick(func(t api.Task) bool { return t.State == fleet.Discarded }))
+		s.try(verb, s.pick(isDiscarded))
 	case "merge":
-		s.try(verb, s.pick(stillOpen), fmt.Sprint("--keep=", s.random.IntN(3) == 0))
+		s.merged = true
+		s.try(verb, s.pick(hasWork), fmt.Sprint("--keep=", s.random.IntN(3) == 0))
+	case "gate":
+		s.try(verb, s.pick(hasWork))
 	default:
 		s.try(verb, s.pick(stillOpen))
 	}
