@@ -1,13 +1,10 @@
 package cli
 
 import (
-	"io"
 	"os"
 
 	"github.com/spf13/cobra"
 
-	"sluice/fault"
-	"sluice/plain"
 	"sluice/plan/handoff"
 	"sluice/supervisor/api"
 )
@@ -23,13 +20,7 @@ The checks then run in the background.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			read := handoff.ReadFile
 			if args[0] == "-" {
-				read = func(string) (string, error) {
-					text, err := io.ReadAll(io.LimitReader(os.Stdin, handoff.MaxSize+1))
-					if len(text) > handoff.MaxSize {
-						err = fault.Refuse("the handoff is past the limit of %s. Shorten it", plain.Size(handoff.MaxSize))
-					}
-					return string(text), err
-				}
+				read = func(string) (string, error) { return handoff.Read(os.Stdin) }
 			}
 			text, err := read(args[0])
 			if err != nil {

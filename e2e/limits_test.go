@@ -90,9 +90,15 @@ func TestFilesAsPeopleSaveThemGiveTheSameResult(t *testing.T) {
 		sheet := c.Must("up", "--dry-run")
 		c.Must("up", "--yes")
 		c.edit("api", "work.txt", "work\n")
-		c.Write(filepath.Join(c.Show("api").Outbox, "handoff.md"), save(passed+"## Files\n- work.txt\n"))
-		report := c.Wait("api", fleet.Ready).Handoff.Report
-		return sheet + strings.ReplaceAll(c.brief("api"), c.Show("api").Outbox, "") + report.Markdown()
+		outbox, draft := c.Show("api").Outbox, filepath.Join(c.Root, "draft.md")
+		c.Write(filepath.Join(outbox, "handoff.md"), save(passed+"## Files\n- work.txt\n"))
+		reports := c.Wait("api", fleet.Ready).Handoff.Report.Markdown()
+		for _, source := range []string{draft, "-"} {
+			text := save(passed + "- Said café by " + filepath.Base(source) + "\n")
+			c.Write(draft, text)
+			reports += c.speak("api", text, "handoff", source).String() + c.Show("api").Handoff.Report.Markdown()
+		}
+		return sheet + strings.ReplaceAll(c.brief("api"), outbox, "") + reports
 	}
 	want := outcome(func(text string) string { return text })
 	for name, save := range map[string]func(string) string{
@@ -109,4 +115,21 @@ func TestFilesAsPeopleSaveThemGiveTheSameResult(t *testing.T) {
 			t.Errorf("with %s:\n%s\nwant:\n%s", name, got, want)
 		}
 	}
+}
+
+func TestFilesThatCannotBeReadAreNamedWithTheCauseAndTheLine(t *testing.T) {
+	t.Parallel()
+	c := newCrew(t)
+	const latin1 = "\n# caf\xe9\n"
+	c.Write("notes.md", "")
+	c.up(`context = ["notes.md"]` + "\n" + reviewedAPI)
+	for _, name := range []string{"sluice.toml", "notes.md", filepath.Join(c.Home, ".config/sluice/config.toml")} {
+		c.Write(name, latin1)
+		c.says("the refusal", c.Fails(2, name+":2: ", "up", "--dry-run").Stderr, "not UTF-8")
+		c.Git("checkout", ".")
+	}
+	c.Write(filepath.Join(c.Home, ".config/sluice/config.toml"), "")
+	c.says("the refusal", c.speak("api", passed+latin1, "handoff", "-").String(), "exit 1", "line 5 of the handoff is not UTF-8")
+	c.Write(filepath.Join(c.Show("api").Outbox, "handoff.md"), passed+latin1)
+	c.awaitHeard("api", "line 5 of the handoff is not UTF-8")
 }

@@ -2,31 +2,15 @@ package handoff
 
 import (
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
-	"sluice/fault"
 	"sluice/ownership"
 	"sluice/plain"
 )
-
-// ReadFile reads a handoff that an agent left. A link is refused, so that an
-// outbox can't be made to stand for another file.
-func ReadFile(name string) (string, error) {
-	if info, err := os.Lstat(name); err == nil && info.Mode()&fs.ModeSymlink != 0 {
-		return "", fault.Refuse("the handoff %s is a link. Write it as a regular file.", plain.Line(name))
-	}
-	data, err := plain.ReadFile(name, MaxSize, syscall.O_NOFOLLOW)
-	if err != nil {
-		return "", fault.Refuse("the handoff %s %w. Write it as a short regular file.", plain.Line(name), err)
-	}
-	return string(data), nil
-}
 
 // Facts is what a handoff's claims are held against.
 type Facts struct {
