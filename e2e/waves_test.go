@@ -179,3 +179,34 @@ func TestAFormOnAnOldContractIsBlockedUntilItSyncs(t *testing.T) {
 	c.Must("sync", "form")
 	c.Must("merge", "form", "--yes")
 }
+
+func TestAnAgentThatMergesTheBaseItselfIsOnTheNewContract(t *testing.T) {
+	t.Parallel()
+	c := newCrew(t)
+	c.Write("spec/invites.yaml", "used: 400\n")
+	c.up(invites + planned("form"))
+	c.edit("form", "form/work.txt", "form\n")
+	c.Write("spec/invites.yaml", "used: 409\n")
+	c.Commit("The person changes the contract")
+	c.item("form", fleet.OldContract)
+
+	form := c.In(c.Show("form").Worktree)
+	form.Git("merge", "-q", "main")
+	c.says("the flags and the inbox", fmt.Sprint(c.Show("form").Flags)+c.Must("inbox"), "!old contract")
+	form.Git("reset", "-q", "--hard", "HEAD~")
+	c.says("the flags once the merge is taken back", fmt.Sprint(c.Show("form").Flags), "old contract: invites")
+	form.Git("merge", "-q", "main")
+	c.Must("merge", "form", "--yes")
+}
+
+func TestAContractMustBeCommittedBeforeItIsQuoted(t *testing.T) {
+	t.Parallel()
+	c := newCrew(t)
+	c.plan(invites + planned("form"))
+	c.Write("spec/invites.yaml", "used: 400\n")
+	c.Fails(2, "spec/invites.yaml, of the contract invites, is not on main", "up", "--yes")
+	c.Commit("Add the contract")
+	c.says("the sheet", c.Must("up", "--dry-run"), "!uncommitted")
+	c.Write("spec/invites.yaml", "used: 409\n")
+	c.says("the sheet", c.Must("up", "--dry-run"), "spec/invites.yaml has uncommitted edits")
+}

@@ -7,6 +7,7 @@ import (
 	"sluice/ownership"
 	"sluice/plain"
 	"sluice/plan"
+	"sluice/worktree"
 )
 
 func (t *trial) judgeContracts(ctx context.Context, step *Step) error {
@@ -14,7 +15,7 @@ func (t *trial) judgeContracts(ctx context.Context, step *Step) error {
 		step.note(Pass, "none declared")
 		return nil
 	}
-	missed, err := t.missedChanges(ctx)
+	missed, err := Missed(ctx, t.repo, t.Briefed, t.verdict.Base, t.verdict.Snapshot)
 	if err != nil {
 		return err
 	}
@@ -67,21 +68,20 @@ func (t *trial) judgeContract(step *Step, contract plan.Contract, missed []strin
 	}
 }
 
-// missedChanges lists what the base has changed since the briefing and the work
+// Missed lists what the base has changed since the briefing and the work
 // doesn't have, by a sync, a merge of its own or its own landing.
-func (t *trial) missedChanges(ctx context.Context) ([]string, error) {
-	v := t.verdict
-	if t.Briefed == "" || t.Briefed == v.Base {
+func Missed(ctx context.Context, repo *worktree.Repo, briefed, base, snapshot worktree.OID) ([]string, error) {
+	if briefed == "" || briefed == base {
 		return nil, nil
 	}
-	if merged, err := t.repo.Contains(ctx, v.Snapshot, v.Base); merged || err != nil {
+	if merged, err := repo.Contains(ctx, snapshot, base); merged || err != nil {
 		return nil, err
 	}
-	changed, err := t.repo.ChangedPaths(ctx, t.Briefed, v.Base)
+	changed, err := repo.ChangedPaths(ctx, briefed, base)
 	if err != nil {
 		return nil, err
 	}
-	differing, err := t.repo.ChangedPaths(ctx, v.Base, v.Snapshot)
+	differing, err := repo.ChangedPaths(ctx, base, snapshot)
 	slices.Sort(differing)
 	return slices.DeleteFunc(changed, func(path string) bool {
 		_, differs := slices.BinarySearch(differing, path)

@@ -3,7 +3,6 @@ package supervisor
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"sluice/ownership"
@@ -69,7 +68,7 @@ func (s *supervisor) brief(ctx context.Context, t *task, opening string) (string
 // contractFiles reads each contract's files as they are at a commit.
 func (s *supervisor) contractFiles(ctx context.Context, p *plan.Plan, at worktree.OID) (map[string][]brief.File, error) {
 	files := map[string][]brief.File{}
-	if !slices.ContainsFunc(p.Contracts, func(c plan.Contract) bool { return len(c.Paths) > 0 }) {
+	if !hasFiles(p.Contracts) {
 		return files, nil
 	}
 	entries, err := s.repo.Files(ctx, at)
@@ -77,7 +76,7 @@ func (s *supervisor) contractFiles(ctx context.Context, p *plan.Plan, at worktre
 		return nil, err
 	}
 	for _, contract := range p.Contracts {
-		covers := matcher(contract.Paths)
+		covers := ownership.Matcher(contract.Paths)
 		for _, entry := range entries {
 			if !covers(entry.Path) {
 				continue
@@ -90,10 +89,4 @@ func (s *supervisor) contractFiles(ctx context.Context, p *plan.Plan, at worktre
 		}
 	}
 	return files, nil
-}
-
-// matcher compiles patterns once, for many paths.
-func matcher(patterns []string) func(path string) bool {
-	judge := ownership.Rules{Granted: patterns}.Compile()
-	return func(path string) bool { return judge.Judge(path).Verdict == ownership.Granted }
 }

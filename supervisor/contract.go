@@ -3,9 +3,14 @@ package supervisor
 import (
 	"context"
 	"fmt"
+	"maps"
+	"path"
 	"slices"
 	"strings"
 
+	"sluice/fault"
+	"sluice/mergegate"
+	"sluice/ownership"
 	"sluice/plain"
 	"sluice/plan"
 	"sluice/plan/brief"
@@ -18,10 +23,11 @@ const differenceLimit = 8 << 10
 
 const awaitSync = "Your work can't land until the person has synced it with the base. Build on the new contract from here on."
 
-// checkContracts marks a task whose contracts have changed on the base, and tells its agent how.
-func (s *supervisor) checkContracts(ctx context.Context, t *task, base worktree.OID) error {
+// checkContracts marks a task whose work lacks a change that the base has made
+// to a contract, and tells its agent the difference.
+func (s *supervisor) checkContracts(ctx context.Context, t *task, now sight) error {
 	briefed := s.stored(t).BriefedOn
-	names, difference, err := s.contractChanges(ctx, briefed, base)
+	names, difference, err := s.contractChanges(ctx, briefed, now.Base, now.Snapshot.Commit)
 	if err != nil {
 		return err
 	}
@@ -40,36 +46,91 @@ func (s *supervisor) checkContracts(ctx context.Context, t *task, base worktree.
 	return nil
 }
 
-// contractChanges names the contracts whose files differ between two commits,
-// and words the difference for an agent.
-func (s *supervisor) contractChanges(ctx context.Context, from, to worktree.OID) (names []string, difference string, err error) {
+// contractChanges names the contracts for which the gate would fail a snapshot
+// as old, and words the difference for an agent.
+func (s *supervisor) contractChanges(ctx context.Context, briefed, base, snapshot worktree.OID) (names []string, difference string, err error) {
 	var contracts []plan.Contract
 	s.locked(func() { contracts = s.fleet.Plan.Contracts })
-	if from == to || from == "" || len(contracts) == 0 {
+	if !hasFiles(contracts) {
 		return nil, "", nil
 	}
-	changes, err := s.repo.Changes(ctx, from, to)
+	missed, err := mergegate.Missed(ctx, s.repo, briefed, base, snapshot)
 	if err != nil {
 		return nil, "", err
 	}
 	var paths []string
 	for _, contract := range contracts {
-		covers, before := matcher(contract.Paths), len(paths)
-		for _, c := range changes {
-			if covers(c.Path) {
-				paths = append(paths, c.Path)
-			}
-		}
-		if len(paths) > before {
-			names = append(names, contract.Name)
+		if own := covered(contract, missed); len(own) > 0 {
+			names, paths = append(names, contract.Name), append(paths, own...)
 		}
 	}
 	if len(names) == 0 {
 		return nil, "", nil
 	}
-	patch, err := s.repo.Patch(ctx, from, to, paths...)
+	patch, err := s.repo.Patch(ctx, briefed, base, paths...)
 	return names, fmt.Sprintf("A contract has changed on the base since you were briefed (%s):\n\n%s",
 		strings.Join(names, ", "), brief.Fence(plain.Text(clip(patch, differenceLimit)))), err
+}
+
+func hasFiles(contracts []plan.Contract) bool {
+	return slices.ContainsFunc(contracts, func(c plan.Contract) bool { return len(c.Paths) > 0 })
+}
+
+// covered picks a contract's files out of paths.
+func covered(contract plan.Contract, paths []string) []string {
+	covers := ownership.Matcher(contract.Paths)
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !covers(path) })
+}
+
+// checkCommitted refuses a contract file that only the person's checkout has,
+// and warns of uncommitted edits to one, because briefs quote the base.
+func (s *supervisor) checkCommitted(ctx context.Context, contracts []plan.Contract, sheet *plan.Sheet) error {
+	if !hasFiles(contracts) {
+		return nil
+	}
+	tip, err := s.repo.Tip(ctx, sheet.Base)
+	if err != nil {
+		return err
+	}
+	entries, err := s.repo.Files(ctx, tip)
+	if err != nil {
+		return err
+	}
+	committed := map[string]bool{"": true}
+	for _, entry := range entries {
+		for name := entry.Path; name != "." && !committed[name]; name = path.Dir(name) {
+			committed[name] = true
+		}
+	}
+	checkout, err := s.repo.Fingerprint(ctx)
+	if err != nil {
+		return err
+	}
+	uncommitted := slices.Sorted(maps.Keys(checkout))
+	warn := func(format string, args ...any) { sheet.Warnings = append(sheet.Warnings, fmt.Sprintf(format, args...)) }
+	for _, contract := range contracts {
+		for _, pattern := range contract.Paths {
+			for _, name := range ownership.Anchors(pattern) {
+				switch {
+				case committed[name]:
+				case slices.ContainsFunc(uncommitted, func(changed string) bool { return nested(name, changed) }):
+					return fault.Misuse("%s, of the contract %s, is not on %s, so no brief could quote it. Commit it first", name, contract.Name, sheet.Base)
+				default: // it is ignored, on another branch or in a submodule
+					warn("%s, of the contract %s, is not among the files of %s, so no brief quotes it.", name, contract.Name, sheet.Base)
+				}
+			}
+		}
+		if edited := covered(contract, uncommitted); len(edited) > 0 {
+			warn("%s has uncommitted edits, and briefs quote the contract %s as it is on %s. Commit them first.", edited[0], contract.Name, sheet.Base)
+		}
+	}
+	return nil
+}
+
+// nested reports whether two paths are one, or one lies under the other.
+func nested(a, b string) bool {
+	a, b = path.Clean(a)+"/", path.Clean(b)+"/"
+	return strings.HasPrefix(a, b) || strings.HasPrefix(b, a)
 }
 
 // tellRewordedLocked tells agents of the contracts whose text a new plan has changed.

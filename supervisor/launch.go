@@ -24,9 +24,10 @@ import (
 // prospect is a launch that has been checked and not yet made.
 type prospect struct {
 	api.Prospect
-	plan   *plan.Plan
-	tasks  []plan.Task
-	setups []*agent.Setup
+	plan    *plan.Plan
+	tasks   []plan.Task
+	setups  []*agent.Setup
+	context []brief.File
 }
 
 // standing returns the plan in force, every task's name, and the tasks that may still land.
@@ -69,6 +70,9 @@ func (s *supervisor) preview(c call, req api.LaunchRequest) (prospect, error) {
 	if err := errors.Join(s.checkNames(p.tasks), p.plan.CheckMaps(p.tasks, unmerged)); err != nil {
 		return p, err
 	}
+	if p.context, err = brief.ReadContext(p.plan); err != nil {
+		return p, err
+	}
 	p.Sheet = plan.NewSheet(p.plan, p.tasks, approved, c.Env)
 	if p.plan != loaded {
 		p.Sheet.Warnings = append(p.Sheet.Warnings, `the plan was edited, and the edit is not in force until you run "sluice up"`)
@@ -86,6 +90,9 @@ func (s *supervisor) preview(c call, req api.LaunchRequest) (prospect, error) {
 	}
 	if len(p.tasks) > 0 || p.plan.Base != "" {
 		p.Sheet.Base, err = s.baseOf(c, p.plan)
+	}
+	if err == nil && len(p.tasks) > 0 {
+		err = s.checkCommitted(c, p.plan.Contracts, &p.Sheet)
 	}
 	return p, err
 }
@@ -236,10 +243,6 @@ func (s *supervisor) create(c call, req api.LaunchRequest) ([]*task, error) {
 			}
 		}
 	}
-	context, err := brief.ReadContext(p.plan)
-	if err != nil {
-		return nil, err
-	}
 	for _, setup := range p.setups {
 		if err := setup.Do(c.Env); err != nil {
 			return nil, err
@@ -260,7 +263,7 @@ func (s *supervisor) create(c call, req api.LaunchRequest) ([]*task, error) {
 		s.tellRewordedLocked(before)
 	}
 	if req.New == nil || s.context == nil {
-		s.context = context
+		s.context = p.context
 	}
 	return s.createLocked(c, created...)
 }

@@ -98,8 +98,8 @@ func (s *supervisor) look(ctx context.Context, t *task) (sight, error) {
 		return sight{}, errors.New("its worktree is being removed")
 	}
 	now, err := s.see(ctx, t, before)
-	if err == nil && (now.Base != before.Base || before.Base == "") {
-		err = s.checkContracts(ctx, t, now.Base)
+	if err == nil && !now.same(before) {
+		err = s.checkContracts(ctx, t, now)
 	}
 	fresh := err == nil && !now.same(before)
 	s.locked(func() {

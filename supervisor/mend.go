@@ -120,7 +120,7 @@ func (s *supervisor) bringIn(t *task) (conflicts, news []string, err error) {
 		}
 		synced.Since = target
 	}
-	_, difference, err := s.contractChanges(s.ctx, s.stored(t).BriefedOn, synced.Base)
+	_, difference, err := s.contractChanges(s.ctx, s.stored(t).BriefedOn, synced.Base, now.Snapshot.Commit)
 	if err != nil {
 		return nil, nil, err
 	}
