@@ -2,23 +2,40 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"sluice/fault"
+	"sluice/plain"
 	"sluice/supervisor/api"
+	"sluice/worktree"
 )
 
 func (a *app) comment() *cobra.Command {
 	var remark api.Remark
 	cmd := &cobra.Command{
 		Use:               "comment NAME PATH TEXT",
-		Short:             "Send an agent a comment on a file or a line",
+		Short:             "Send an agent a comment on a file that it changed, or on a line",
 		Example:           `  sluice comment api server/invites.go --line 1 "Return 409 here."`,
 		Args:              takes(3, many),
 		ValidArgsFunction: taskThenPaths(),
 		RunE: supervised(func(ctx context.Context, c *api.Client, args []string) error {
-			remark.Path, remark.Text = args[1], strings.Join(args[2:], " ")
+			changes, err := api.Diff.Call(ctx, c, api.DiffRequest{Task: args[0]})
+			if err != nil {
+				return err
+			}
+			file, err := changedFile(changes, args[0], args[1])
+			if err != nil {
+				return err
+			}
+			remark.Path, remark.Text = file.Path, strings.Join(args[2:], " ")
+			if remark.Line != 0 {
+				if remark.Quote, err = quote(ctx, c, file, remark.Line); err != nil {
+					return err
+				}
+			}
 			if _, err := api.Comment.Call(ctx, c, api.CommentRequest{Task: args[0], Comments: []api.Remark{remark}}); err != nil {
 				return err
 			}
@@ -27,4 +44,19 @@ func (a *app) comment() *cobra.Command {
 	}
 	cmd.Flags().IntVar(&remark.Line, "line", 0, "the line's number `N` in the task's version")
 	return cmd
+}
+
+func quote(ctx context.Context, c *api.Client, file worktree.FileDiff, line int) (string, error) {
+	var content []byte
+	if file.NewBlob != "" && !file.Binary && file.NewMode != worktree.GitlinkMode {
+		var err error
+		if content, err = api.Blob.Call(ctx, c, file.NewBlob); err != nil {
+			return "", err
+		}
+	}
+	lines := slices.Collect(strings.Lines(string(content)))
+	if line < 1 || line > len(lines) {
+		return "", fault.Misuse("%s has %s, so there is no line %d to comment on", file.Path, plain.Count(len(lines), "line"), line)
+	}
+	return strings.TrimRight(lines[line-1], "\r\n"), nil
 }

@@ -36,18 +36,24 @@ which "sluice diff --since-look" starts.`,
 				return err
 			}
 			for _, path := range paths {
-				i := slices.IndexFunc(changes.Files, func(file worktree.FileDiff) bool { return file.Path == filepath.Clean(path) })
-				if i < 0 {
-					return fault.Misuse(`%s has not changed %s. "sluice show %[1]s" lists its files`, task, path)
-				}
-				files = append(files, changes.Files[i])
-			}
-			for _, file := range files {
-				if _, err := api.MarkSeen.Call(ctx, c, api.SeenRequest{Task: task, Path: file.Path, Blob: file.NewBlob, Seen: true}); err != nil {
+				file, err := changedFile(changes, task, path)
+				if err != nil {
 					return err
 				}
+				files = append(files, file)
+			}
+			if _, err := api.MarkSeen.Call(ctx, c, api.SeenRequest{Task: task, Paths: worktree.Versions(files...), Seen: true}); err != nil {
+				return err
 			}
 			return a.did(ctx, c, task, "Marked %s of %s as seen.", plain.Count(len(files), "file"), task)
 		}),
 	}
+}
+
+func changedFile(changes api.Changes, task, path string) (worktree.FileDiff, error) {
+	at := slices.IndexFunc(changes.Files, func(file worktree.FileDiff) bool { return file.Path == filepath.Clean(path) })
+	if at < 0 {
+		return worktree.FileDiff{}, fault.Misuse(`%s has not changed %s. "sluice show %[1]s" lists its files`, task, path)
+	}
+	return changes.Files[at], nil
 }

@@ -3,8 +3,11 @@ package e2e
 import (
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/charmbracelet/x/vt"
 
 	"sluice/supervisor/api"
 	"sluice/supervisor/fleet"
@@ -55,30 +58,38 @@ func lacking(t *testing.T, screen string, texts ...string) {
 	}
 }
 
-
 func TestDeskShowsEveryKindOfChange(t *testing.T) {
 	t.Parallel()
 	r := deskRig(t, map[string]string{
 		"api/long.go": numbered(90, "var v%d = 400\n"), "api/old.txt": numbered(9, "kept %d\n"),
+		"sluice.toml": "[[check]]\nname = 'tests'\nrun = 'sh api/run.sh'\n", "api/b_test.go": "func TestB() {}\n",
 		"api/run.sh": "true\n", "api/a_test.go": "func TestA(t *testing.T) {}\n",
 	})
 	worked(r, "api", `cd api; sed 's/v50 = 400/v50 = 409/' long.go >x; mv x long.go; mv old.txt new.txt; chmod +x run.sh
-		rm a_test.go; ln -s run.sh link; printf 'a\0b' >logo.png; echo hidden-hash >go.sum`)
+		echo 't.Skip()' >>b_test.go; echo ': quietly' >>run.sh; rm a_test.go; ln -s run.sh link; printf 'a\0b' >logo.png; echo hidden-hash >go.sum
+		mkdir -p ../.github/workflows; echo 'on: never' >../.github/workflows/ci.yml`, "--owns", ".github/", "--owns", "api/run.sh")
 	term := atDesk(r, 200, 50, "api", "ready to land", "verified", "risk       It has no rate limit.", "deletes a test file",
+		"skips a test", "changes CI", "the checks use this file",
 		"renamed from api/old.txt", "made executable", "points to run.sh", "binary, not shown", "▸ api/go.sum")
-	screen := term.Until("old and new side by side", func(screen string) bool {
-		_, after, _ := strings.Cut(screen, "50 - var v50 = 400")
-		line, _, _ := strings.Cut(after, "\n")
-		return strings.Contains(line, "50 + var v50 = 409")
+	x, y := term.Find("var v50 = 409")
+	term.Inspect(func(screen *vt.Emulator) {
+		keyword, name, edited := screen.CellAt(x, y).Style, screen.CellAt(x+4, y).Style, screen.CellAt(x+10, y).Style
+		if keyword.Fg == name.Fg || keyword.Bg != name.Bg || edited.Bg == name.Bg {
+			t.Errorf("want syntax colour, and a highlight on the edited word only: %v, %v, %v", keyword, name, edited)
+		}
 	})
-	lacking(t, screen, "hidden-hash", "var v40 ")
+	term.Type("]]")
+	term.WaitFor("▌▾ api/b_test.go")
+	term.Type("]]]]}s")
+	screen := term.Until("the hunk, side by side", regexp.MustCompile(`▌ 51 - var v50 = 400 +│ 51 \+ var v50 = 409`).MatchString)
+	lacking(t, screen, "hidden-hash", "var v40 ", "1 unchanged line\x20")
 	if strings.Index(screen, "no rate limit") > strings.Index(screen, "Did the work") {
 		t.Errorf("risks should come first:\n%s", screen)
 	}
-	term.Type("/v50\r+")
+	term.Press("+")
 	term.WaitFor("var v40 = 400")
 	term.Type("s/hidden\r")
-	term.WaitFor("hidden-hash", " 47  47   var v47")
+	term.WaitFor("hidden-hash", " 48  48   var v47")
 }
 
 func TestDeskReadsNothingTwice(t *testing.T) {
@@ -86,7 +97,6 @@ func TestDeskReadsNothingTwice(t *testing.T) {
 	r := deskRig(t, nil)
 	task := worked(r, "api", `echo first-a >api/a; echo first-b >api/b`)
 	term := atDesk(r, 100, 40, "api", "first-a", "first-b")
-	term.Press("j")
 	term.WaitFor("2 of 2 files seen")
 	var changes api.Changes
 	r.Eventually("the marks", func() bool { r.JSON(&changes, "diff", "api"); return len(changes.Seen) == 2 })
@@ -99,7 +109,7 @@ func TestDeskReadsNothingTwice(t *testing.T) {
 	if r.JSON(&changes, "diff", "api"); fmt.Sprint(changes.Seen) != "[api/a]" {
 		t.Errorf("after a restart and an edit, the seen files are %v", changes.Seen)
 	}
-	term = atDesk(r, 100, 40, "api", "changes since your last look", "+ second-2")
+	term = atDesk(r, 100, 40, "api", "changes since your last look", "+ second-1")
 	lacking(t, term.Screen(), "first-a", "+ first-b")
 	term.Press("w")
 	lacking(t, term.WaitFor("+ first-b", "▸ api/a"), "first-a")
@@ -125,12 +135,13 @@ esac`)
 	r.Write(mode, "fail")
 	term.Press("r")
 	term.WaitFor("blocked by 1 step", "--- FAIL: TestRedeem")
-	term.WaitGone("judging")
 	term.Press("B")
 	term.WaitFor("sent checks back to api")
 	r.Eventually("the failure to reach the agent", func() bool { return strings.Contains(r.Must("screen", "api", "--history"), "FAIL: TestRedeem") })
 	r.Write(mode, "pass")
 	term.Press("m")
+	term.WaitFor("--- FAIL: TestRedeem")
+	term.Press("r")
 	term.WaitFor("ready to land")
 }
 
@@ -146,9 +157,10 @@ func TestDeskSendsCommentsAsOneMessageToAStoppedAgent(t *testing.T) {
 	term.WaitFor("you: Needs a test.", "you: Why $(not) 410?")
 	term.Press("S")
 	term.WaitFor("sent 2 comments to api")
-	for _, want := range []string{"api/a.go:1", "return 409", "Why $(not) 410?", "Needs a test."} {
-		r.WaitScreen("api", want)
-	}
+	const want = "api/a.go Needs a test. api/a.go:1 ``` return 409 ``` Why $(not) 410?"
+	r.Eventually(want, func() bool {
+		return strings.Contains(strings.Join(strings.Fields(r.Must("screen", "api")), ""), strings.ReplaceAll(want, " ", ""))
+	})
 }
 
 func TestDeskAllowsDropsEditsAndOpensAShell(t *testing.T) {
@@ -185,7 +197,7 @@ func TestDeskStaysSafeAndResponsiveOnBadInput(t *testing.T) {
 	r.Write(filepath.Join(dir, "wide.js"), strings.Repeat("f(x);", 1<<20)+"the_end\n")
 	term := atDesk(r, 100, 40, "api", `^[]52;c;PWNED^G caf\xe9 日本語`, "b^[]0;PWNED^G日本.go")
 	term.Press("G")
-	term.WaitFor("var v100000 int", "more bytes")
+	term.WaitFor("var v99999 int", "more bytes")
 	term.Type("/the_end\r")
 	term.WaitFor("f(x);the_end")
 	term.Type("/v54321 \r")

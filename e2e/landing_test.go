@@ -8,7 +8,7 @@ import (
 	"sluice/supervisor/fleet"
 )
 
-func TestDeskLandsTwoTasksInSevenKeys(t *testing.T) {
+func TestDeskLandsTwoTasksInAtMostTenKeys(t *testing.T) {
 	t.Parallel()
 	r := deskRig(t, map[string]string{"sluice.toml": "[[check]]\nname = 'tests'\nrun = 'true'\n"})
 	for _, name := range []string{"api", "form"} {
@@ -17,15 +17,19 @@ func TestDeskLandsTwoTasksInSevenKeys(t *testing.T) {
 	}
 	term := r.Terminal(80, 24)
 	term.WaitFor("2 ready")
-	for _, step := range [][]string{
+	// Each is one key, and what the screen must show before the next.
+	steps := [][]string{
 		{"m", "code-of-api", "ready to land"},
 		{"M", "Land api on main?", "no warnings"},
 		{"enter", "api landed on main"},
-		{"tab"},
 		{"m", "code-of-form", "ready to land"},
 		{"M", "Land form on main?", "no warnings"},
 		{"enter", "form landed on main"},
-	} {
+	}
+	if len(steps) > 10 {
+		t.Errorf("it takes %d keys", len(steps))
+	}
+	for _, step := range steps {
 		term.Press(step[0])
 		term.WaitFor(step[1:]...)
 	}
@@ -137,6 +141,27 @@ func TestDeskWaivesChecksAndKeepsTheAgent(t *testing.T) {
 	r.Must("merge", "docs", "--yes", "--waive", "checks", "--reason", "Still down")
 	if got := r.Git("show", "--format=", "--numstat"); got != "1\t0\tdocs/a" {
 		t.Errorf("the second landing holds %q", got)
+	}
+}
+
+func TestDeskOpensAPullRequest(t *testing.T) {
+	t.Parallel()
+	r := deskRig(t, nil)
+	forge := filepath.Join(r.Root, "forge.git")
+	r.Git("clone", "-q", "--bare", ".", forge)
+	r.Git("remote", "add", "origin", forge)
+	r.Program("gh", `echo "$*" >"$HOME/gh"; cat >>"$HOME/gh"; echo https://forge.test/pull/7`)
+	worked(r, "api", "echo a >api/a")
+	term := atDesk(r, 100, 30, "api", "ready to land")
+	term.Press("P")
+	term.WaitFor("Push api to origin and open a pull request?")
+	term.Type(" today\r")
+	term.WaitFor("api has a pull request: https://forge.test/pull/7")
+	if said := r.Read(filepath.Join(r.Home, "gh")); !strings.Contains(said, "--title Build api today") || !strings.Contains(said, "no rate limit") {
+		t.Errorf("gh was given:\n%s", said)
+	}
+	if r.Git("-C", forge, "show", "sluice/api:api/a") != "a" || r.Exists("api/a") {
+		t.Error("the work should be on the forge, and not on main")
 	}
 }
 

@@ -135,7 +135,7 @@ func TestWarningsDoNotBlock(t *testing.T) {
 	y.expect(v, mergegate.StepChecks, mergegate.Warn, "none declared")
 	y.expect(v, mergegate.StepReview, mergegate.Warn, "0 of 2 files seen")
 
-	seen := map[string]worktree.OID{"mine/a": v.Files[0].NewBlob, "other/b": v.Files[1].OldBlob}
+	seen := map[string]worktree.Version{"mine/a": v.Files[0].Is(), "other/b": v.Files[1].Was()}
 	y.expect(v.Reviewed(mergegate.Review{Seen: seen}), mergegate.StepReview, mergegate.Warn, "1 of 2 files seen")
 	y.expect(v.Reviewed(mergegate.Review{Rejected: "no 409"}), mergegate.StepReview, mergegate.Fail, "no 409")
 }

@@ -9,6 +9,7 @@ import (
 // Handoff is what the supervisor knows about the task's handoff.
 type Handoff struct {
 	Missing  bool
+	Rejected bool // the last one made a false claim, or could not be read
 	Stale    bool // the work has changed since
 	Blockers []string
 	Risks    []string
@@ -22,6 +23,8 @@ func (t *trial) judgeHandoff(_ context.Context, step *Step) error {
 	case t.empty():
 		step.note(Fail, "nothing to merge")
 		return nil
+	case h.Rejected:
+		step.note(Warn, "not accepted")
 	case h.Missing:
 		step.note(Warn, "no handoff")
 	case h.Stale:

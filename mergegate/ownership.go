@@ -29,7 +29,7 @@ func (t *trial) judgeOwnership(ctx context.Context, step *Step) error {
 	case len(t.Rules.Map.Owns) == 0 && !t.Rules.ReadOnly:
 		step.note(Warn, "the task is open: it has no map", undeclared...)
 	default:
-		step.note(Pass, plain.Count(len(t.verdict.Files), "file")+", all allowed")
+		step.note(Pass, plain.Count(len(t.verdict.Files), "path")+", all allowed")
 	}
 	if nested := t.nested(); len(nested) > 0 {
 		step.note(Fail, nestedDetail(nested), nested...)

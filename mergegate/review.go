@@ -11,7 +11,7 @@ import (
 
 // Review is what the person and the reviewers have made of the work.
 type Review struct {
-	Seen       map[string]worktree.OID // path → the NewBlob that was marked seen
+	Seen       map[string]worktree.Version // by path
 	Findings   int
 	Rejected   string   // if an evaluator said fail, why
 	Unanswered []string // roles that gave no usable answer
@@ -26,7 +26,7 @@ func (r Review) step(files []File) Step {
 	step := Step{Name: StepReview, Paths: []string{}}
 	var unseen []string
 	for _, file := range files {
-		if blob, ok := r.Seen[file.Path]; !ok || blob != file.NewBlob {
+		if version, ok := r.Seen[file.Path]; !ok || version != file.Is() {
 			unseen = append(unseen, file.Path)
 		}
 	}

@@ -1,10 +1,9 @@
 package supervisor
 
 import (
-	"bytes"
+	"context"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 
 	"sluice/fault"
@@ -17,21 +16,33 @@ import (
 
 // What the person reads of a task, and says back.
 
+// inspect returns a task and its work as it is now. It waits for a worktree that
+// is coming or going: an undone task shows as ready before its own is back.
+func (s *supervisor) inspect(ctx context.Context, name string) (t *task, now sight, err error) {
+	if t, err = s.placed(name); err != nil {
+		return nil, now, err
+	}
+	if !s.watched(t) {
+		t.working.Lock()
+		defer t.working.Unlock()
+	}
+	now, err = s.look(ctx, t)
+	return t, now, err
+}
+
+func (s *supervisor) watched(t *task) (watched bool) {
+	s.locked(func() { watched = t.unwatch != nil })
+	return watched
+}
+
 // span returns the two trees of a diff, and the work that it shows.
 func (s *supervisor) span(c call, req api.DiffRequest) (t *task, now sight, from worktree.OID, err error) {
-	if t, err = s.placed(req.Task); err != nil {
-		return nil, now, "", err
-	}
-	if now, err = s.look(c, t); err != nil {
+	if t, now, err = s.inspect(c, req.Task); err != nil {
 		return nil, now, "", err
 	}
 	switch last := s.stored(t).LastLook; {
 	case req.From != "":
-		rival, err := s.placed(req.From)
-		if err != nil {
-			return nil, now, "", err
-		}
-		theirs, err := s.look(c, rival)
+		_, theirs, err := s.inspect(c, req.From)
 		return t, now, theirs.Merged.Tree, err
 	case req.SinceLook && last != "":
 		return t, now, s.lastLook(c, last, now), nil
@@ -90,7 +101,7 @@ func (s *supervisor) patch(c call, req api.DiffRequest) ([]byte, error) {
 
 func (s *supervisor) markSeen(_ call, req api.SeenRequest) error {
 	return s.with(req.Task, func(t *task) error {
-		return s.commitLocked(t.name, &fleet.Seen{Path: req.Path, Blob: req.Blob, Seen: req.Seen})
+		return s.commitLocked(t.name, &fleet.Seen{Paths: req.Paths, Seen: req.Seen})
 	})
 }
 
@@ -114,15 +125,15 @@ func (s *supervisor) comment(c call, req api.CommentRequest) error {
 	var text strings.Builder
 	text.WriteString("The person has reviewed your work. Deal with each comment, then hand off again.\n")
 	for _, remark := range req.Comments {
+		if strings.TrimSpace(remark.Text) == "" {
+			return fault.Misuse("the comment on %s is empty", remark.Path)
+		}
 		text.WriteString("\n" + remark.Path)
 		if remark.Line > 0 {
 			fmt.Fprintf(&text, ":%d", remark.Line)
 		}
 		if remark.Removed {
 			text.WriteString(" (a line that you removed)")
-		}
-		if remark.Quote == "" && remark.Line > 0 && !remark.Removed {
-			remark.Quote = s.quote(c, t, remark)
 		}
 		if remark.Quote != "" {
 			text.WriteString("\n" + brief.Fence(clip(remark.Quote, 1000)))
@@ -133,20 +144,6 @@ func (s *supervisor) comment(c call, req api.CommentRequest) error {
 		return err
 	}
 	return s.sendBackByHand(c, t, text.String())
-}
-
-// quote returns the line that a remark is about, or nothing if the task has no such line.
-func (s *supervisor) quote(c call, t *task, remark api.Remark) string {
-	now, _ := s.look(c, t)
-	at := slices.IndexFunc(now.Changes, func(change worktree.Change) bool { return change.Path == remark.Path && !change.Binary })
-	if at < 0 {
-		return ""
-	}
-	content, _ := s.repo.Blob(c, now.Changes[at].NewBlob)
-	if lines := bytes.Split(content, []byte("\n")); remark.Line <= len(lines) {
-		return string(lines[remark.Line-1])
-	}
-	return ""
 }
 
 func (s *supervisor) sendBackStep(c call, req api.SendBackRequest) error {

@@ -97,7 +97,8 @@ func (s *supervisor) submissionLocked(t *task, now sight, asked terms) mergegate
 		Task: t.name, Base: t.Base, Snapshot: now.Snapshot, Since: now.Since, Rules: s.fleet.Rules(t.Task),
 		Setup: p.Setup, Checks: p.Checks, Contracts: p.Contracts, Env: asked.env,
 		Briefed: t.BriefedOn, StaleContracts: slices.Clone(t.Reworded), Review: t.reviewOf(now.Snapshot.Tree),
-		Handoff: mergegate.Handoff{Missing: true}, Message: asked.message, Waiver: asked.waiver,
+		Handoff: mergegate.Handoff{Missing: true, Rejected: t.Handoff != nil && t.Handoff.Stage == fleet.Rejected},
+		Message: asked.message, Waiver: asked.waiver,
 	}
 	if submission.Message == "" {
 		submission.Message = t.commitMessage()
@@ -183,11 +184,7 @@ func (s *supervisor) streamVerdict(c call, req api.Named, yield func(mergegate.V
 }
 
 func (s *supervisor) streamJudgment(c call, name string, yield func(mergegate.Verdict) error, pick func(*task, sight) *judgment) error {
-	t, err := s.placed(name)
-	if err != nil {
-		return err
-	}
-	now, err := s.look(c, t)
+	t, now, err := s.inspect(c, name)
 	if err != nil {
 		return err
 	}

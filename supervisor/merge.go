@@ -91,7 +91,7 @@ func (s *supervisor) enqueueLocked(a *approval) {
 }
 
 func (s *supervisor) land(a *approval, outcome *api.Outcome) error {
-	t, err := s.placed(a.Task)
+	t, _, err := s.inspect(s.ctx, a.Task)
 	if err != nil {
 		return err
 	}

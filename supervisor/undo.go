@@ -54,9 +54,7 @@ func (s *supervisor) undo(c call, expected worktree.OID) (api.Undone, error) {
 
 // bringBack gives a task whose landing was undone its worktree again, if that was removed.
 func (s *supervisor) bringBack(t *task) error {
-	var watched bool
-	s.locked(func() { watched = t.unwatch != nil })
-	if watched {
+	if s.watched(t) {
 		return nil
 	}
 	placed, err := s.restoreTree(t)

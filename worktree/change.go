@@ -15,6 +15,22 @@ type Change struct {
 	Binary  bool   `json:"binary,omitempty"`
 }
 
+// Version is a path's mode and content. It is empty where there is no such path.
+type Version string
+
+// Was returns the path's version before the change.
+func (c Change) Was() Version { return version(c.OldMode, c.OldBlob) }
+
+// Is returns the path's version after the change.
+func (c Change) Is() Version { return version(c.NewMode, c.NewBlob) }
+
+func version(mode string, blob OID) Version {
+	if mode == "" {
+		return ""
+	}
+	return Version(mode + " " + string(blob))
+}
+
 // FileDiff is a Change with its hunks, for reading. Verdicts never use it,
 // because it pairs renames up.
 type FileDiff struct {
@@ -22,6 +38,17 @@ type FileDiff struct {
 	RenamedFrom string `json:"renamed_from,omitempty"`
 	Generated   bool   `json:"generated,omitempty"` // a lock file, or marked as generated
 	Hunks       []Hunk `json:"hunks"`
+}
+
+// Versions returns what each path of the files is after the change. A rename has two.
+func Versions(files ...FileDiff) map[string]Version {
+	versions := map[string]Version{}
+	for _, f := range files {
+		if versions[f.Path] = f.Is(); f.RenamedFrom != "" {
+			versions[f.RenamedFrom] = ""
+		}
+	}
+	return versions
 }
 
 // Hunk is a run of changed lines with three lines of context.

@@ -24,7 +24,7 @@ var (
 	Patch = Method[DiffRequest, []byte]{"patch"}
 	// Blob returns a file's content by its hash.
 	Blob = Method[worktree.OID, []byte]{"blob"}
-	// MarkSeen sets or drops a file's mark.
+	// MarkSeen sets or drops the marks of files.
 	MarkSeen = Method[SeenRequest, None]{"seen"}
 	// Looked records the snapshot that the person has read, for DiffRequest.SinceLook.
 	Looked = Method[LookedRequest, None]{"looked"}
@@ -61,18 +61,17 @@ type Changes struct {
 	Newer bool `json:"newer"`
 	// Seen lists the paths that were marked seen as they are now.
 	Seen []string `json:"seen"`
-	// Marks holds the blob at which each path was last marked seen.
-	Marks map[string]worktree.OID `json:"marks"`
+	// Marks holds the version at which each path was last marked seen.
+	Marks map[string]worktree.Version `json:"marks"`
 	// Message is the commit message that a landing would get.
 	Message string `json:"message"`
 }
 
-// SeenRequest marks a file as it is at one blob. A deleted file's is empty.
+// SeenRequest marks paths, each at the version that was read.
 type SeenRequest struct {
-	Task string       `json:"task"`
-	Path string       `json:"path"`
-	Blob worktree.OID `json:"blob"`
-	Seen bool         `json:"seen"`
+	Task  string                      `json:"task"`
+	Paths map[string]worktree.Version `json:"paths"`
+	Seen  bool                        `json:"seen"`
 }
 
 // LookedRequest names a snapshot from Changes.

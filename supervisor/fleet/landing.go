@@ -141,27 +141,28 @@ type Proposed struct {
 func (e *Proposed) apply(_ *Fleet, t *Task, _ time.Time) { t.Proposal = new(*e) }
 func (e *Proposed) String() string                       { return "pull request " + e.URL }
 
-// Seen marks a file as read at one blob, or drops the mark.
+// Seen marks paths as read, each at one version, or drops their marks.
 type Seen struct {
-	Path string       `json:"path"`
-	Blob worktree.OID `json:"blob"`
-	Seen bool         `json:"seen"`
+	Paths map[string]worktree.Version `json:"paths"`
+	Seen  bool                        `json:"seen"`
 }
 
 func (e *Seen) apply(_ *Fleet, t *Task, _ time.Time) {
 	if t.Seen == nil {
-		t.Seen = map[string]worktree.OID{}
+		t.Seen = map[string]worktree.Version{}
 	}
-	if t.Seen[e.Path] = e.Blob; !e.Seen {
-		delete(t.Seen, e.Path)
+	for path, version := range e.Paths {
+		if t.Seen[path] = version; !e.Seen {
+			delete(t.Seen, path)
+		}
 	}
 }
 func (*Seen) String() string { return "" }
 
 // HasSeen reports whether the person marked a file as it is now.
 func (t *Task) HasSeen(c worktree.Change) bool {
-	blob, marked := t.Seen[c.Path]
-	return marked && blob == c.NewBlob
+	version, marked := t.Seen[c.Path]
+	return marked && version == c.Is()
 }
 
 // Looked names the snapshot that the person last read.

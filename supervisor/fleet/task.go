@@ -84,12 +84,12 @@ type Task struct {
 	Opinions Opinions `json:"opinions,omitzero"`
 	Rounds   int      `json:"rounds,omitempty"` // times the evaluator has sent it back
 
-	Seen     map[string]worktree.OID `json:"seen,omitempty"`
-	LastLook worktree.OID            `json:"last_look,omitempty"`
-	Proposal *Proposed               `json:"proposal,omitempty"`
-	Landed   bool                    `json:"landed,omitempty"`  // at least once
-	Closing  bool                    `json:"closing,omitempty"` // it has landed, and the clean-up is not over
-	Undone   worktree.OID            `json:"undone,omitempty"`  // work whose landing the person took back
+	Seen     map[string]worktree.Version `json:"seen,omitempty"`
+	LastLook worktree.OID                `json:"last_look,omitempty"`
+	Proposal *Proposed                   `json:"proposal,omitempty"`
+	Landed   bool                        `json:"landed,omitempty"`  // at least once
+	Closing  bool                        `json:"closing,omitempty"` // it has landed, and the clean-up is not over
+	Undone   worktree.OID                `json:"undone,omitempty"`  // work whose landing the person took back
 }
 
 // Run is what is known of the agent's current process.

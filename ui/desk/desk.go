@@ -31,8 +31,8 @@ type page interface {
 	observe(api.View) tea.Cmd
 	press(tea.KeyPressMsg) tea.Cmd
 	point(mouse tea.Mouse)
-	// drawn runs before each message, when the last frame has been on screen.
-	drawn() tea.Cmd
+	// drawn runs when a frame has been on screen. acted says that the person answered it.
+	drawn(acted bool) tea.Cmd
 	frame(width int) theme.Box
 	body(width, height int) []string
 }
@@ -81,8 +81,18 @@ func (d *Desk) Update(msg tea.Msg) tea.Cmd {
 	if d.ctx.Err() != nil {
 		return nil
 	}
-	return tea.Batch(d.page().drawn(), d.handle(msg))
+	var acted bool
+	switch msg.(type) {
+	case framed:
+		return d.page().drawn(false)
+	case tea.KeyPressMsg, tea.MouseClickMsg, tea.MouseWheelMsg:
+		acted = true
+	}
+	return tea.Batch(d.page().drawn(acted), d.handle(msg), func() tea.Msg { return framed{} })
 }
+
+// framed follows each message, once the frame that shows its effect has been made.
+type framed struct{}
 
 func (d *Desk) handle(msg tea.Msg) tea.Cmd {
 	switch msg := msg.(type) {

@@ -1,6 +1,7 @@
 package desk
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -114,7 +115,7 @@ func TestWhatIsNewInAnUnseenFileDoesNotMarkIt(t *testing.T) {
 	v := newVisit(t)
 	v.offer("two", passing)
 	answerWith(v, api.Diff, func(r api.DiffRequest) (api.Changes, error) {
-		changes := api.Changes{Work: "two", Newer: true, Marks: map[string]worktree.OID{"read.go": "r1"}}
+		changes := api.Changes{Work: "two", Newer: true, Marks: map[string]worktree.Version{"read.go": "100644 r1"}}
 		changes.Files = []worktree.FileDiff{file("read.go", "r2", "+earlier\n+later\n"), file("skipped.go", "s2", "+earlier\n+later\n")}
 		if r.SinceLook {
 			changes.Files = []worktree.FileDiff{file("read.go", "r2", "+later\n"), file("skipped.go", "s2", "+later\n")}
@@ -130,6 +131,21 @@ func TestWhatIsNewInAnUnseenFileDoesNotMarkIt(t *testing.T) {
 	}
 	v.press(" ")
 	v.see("earlier", "2 of 2 files seen")
+}
+
+func TestADiffThatOnlyFlashedByIsNotMarkedSeen(t *testing.T) {
+	v := newVisit(t)
+	v.offer("one", mergegate.Run{Name: "tests", Status: mergegate.Fail, Output: "FAIL: TestRedeem"}, file("a.go", "a1", "+flash\n"))
+	verdict, judged := v.answers[gateCall.Name], make(chan struct{})
+	v.answers[gateCall.Name] = func(params json.RawMessage) api.Reply { <-judged; return verdict(params) }
+	v.begin(Open(v.client, theme.New(true, true), form("one")))
+	v.see("flash")
+	close(judged)
+	v.see("FAIL: TestRedeem")
+	v.press("j")
+	v.see("0 of 1 file seen")
+	v.press("\t")
+	v.see("flash", "1 of 1 file seen")
 }
 
 func TestFindingsBelongToOneTree(t *testing.T) {

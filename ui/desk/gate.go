@@ -8,7 +8,6 @@ import (
 
 	"sluice/mergegate"
 	"sluice/supervisor/api"
-	"sluice/worktree"
 )
 
 // An area is a part of the gate view that can have the keys.
@@ -72,7 +71,7 @@ func (g *gate) reload() tea.Cmd { return tea.Batch(g.fetch(true), g.judge(api.Ve
 // judge follows a run of the gate to its verdict.
 func (g *gate) judge(how api.Stream[api.Named, mergegate.Verdict]) tea.Cmd {
 	g.runs++
-	g.judging, g.outdated = true, false
+	g.judging, g.outdated, g.verdict, g.detail.lines = true, false, mergegate.Verdict{}, nil
 	run := g.runs
 	return follow(g.ctx, g.Desk, how, g.named(), func(verdict mergegate.Verdict) tea.Cmd {
 		if run == g.runs {
@@ -98,7 +97,7 @@ func (g *gate) judge(how api.Stream[api.Named, mergegate.Verdict]) tea.Cmd {
 
 // pointOut opens what blocks the task, unless the person is already busy reading.
 func (g *gate) pointOut() {
-	if g.touched || g.showBadFile() {
+	if g.touched || g.work == nil || g.showBadFile() {
 		return
 	}
 	if failed := g.failed(); len(failed) > 0 && g.focus == inDiff {
@@ -154,7 +153,7 @@ func (g *gate) press(msg tea.KeyPressMsg) tea.Cmd {
 	case key.Matches(msg, k.back):
 		return g.goBack()
 	case key.Matches(msg, k.help):
-		g.sheet = &help{desk: g.Desk, bindings: Keys()}
+		g.sheet = newHelp(g.Desk, Keys())
 	case key.Matches(msg, k.focus):
 		g.cycle(msg.Mod.Contains(tea.ModShift))
 	case key.Matches(msg, k.zoom):
@@ -166,6 +165,9 @@ func (g *gate) press(msg tea.KeyPressMsg) tea.Cmd {
 	case g.landing:
 		return g.navigate(msg)
 	case key.Matches(msg, k.again):
+		if g.touched, g.detail = false, (detail{}); g.newer != nil {
+			g.focus = inDiff
+		}
 		return tea.Batch(g.fetch(true), g.judge(api.Gate))
 	case key.Matches(msg, k.shell):
 		g.expecting = true
@@ -302,5 +304,3 @@ func (d *Desk) stop(task string) tea.Cmd {
 		return d.say(task + " is stopped. Its work is kept.")
 	})
 }
-
-func short(commit worktree.OID) string { return string(commit[:min(len(commit), 7)]) }

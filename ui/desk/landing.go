@@ -162,7 +162,7 @@ func (g *gate) landed(outcome api.Outcome) tea.Cmd {
 	if !outcome.Landed {
 		return g.refused(outcome.Refusal)
 	}
-	notice := g.task.Name + " landed on " + g.task.Base + " as " + short(outcome.Commit)
+	notice := g.task.Name + " landed on " + g.task.Base + " as " + outcome.Commit.Short()
 	if outcome.Kept {
 		notice += "; its worktree stays"
 	}

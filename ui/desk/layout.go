@@ -48,9 +48,11 @@ func (g *gate) status() string {
 		return say(mergegate.Running, g.queuePlace())
 	case g.newer != nil:
 		return say(mergegate.Warn, "the work has changed")
+	case g.work == nil && len(g.verdict.Steps) > 0:
+		return say(mergegate.Running, "reading the work")
 	case failed > 0:
 		return say(mergegate.Fail, "blocked by "+plain.Count(failed, "step"))
-	case g.judging || g.work == nil && g.verdict.Pass:
+	case g.judging:
 		return say(mergegate.Running, "judging")
 	case g.verdict.Pass && g.verdict.Work == g.work.Work:
 		return say(mergegate.Pass, "ready to land")

@@ -8,6 +8,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"sluice/mergegate"
+	"sluice/plain"
 	"sluice/supervisor/api"
 	"sluice/supervisor/role"
 	"sluice/ui/diffview"
@@ -53,7 +54,7 @@ func (g *gate) reviewStep(step mergegate.Step) mergegate.Step {
 			status = mergegate.Warn
 		}
 	}
-	add(fmt.Sprintf("%d of %d files seen", len(g.files())-g.unseen(), len(g.files())), g.unseen() == 0)
+	add(fmt.Sprintf("%d of %s seen", len(g.files())-g.unseen(), plain.Count(len(g.files()), "file")), g.unseen() == 0)
 	if note := opinions.Review; note != nil {
 		add(note.Summary(), note.Passed() && len(note.Findings()) == 0)
 	}

@@ -81,7 +81,7 @@ func (r *rivals) fetch() tea.Cmd {
 	})
 }
 
-func (r *rivals) drawn() tea.Cmd { return nil }
+func (r *rivals) drawn(bool) tea.Cmd { return nil }
 
 func (r *rivals) observe(view api.View) tea.Cmd {
 	changed := false
@@ -111,7 +111,7 @@ func (r *rivals) press(msg tea.KeyPressMsg) tea.Cmd {
 	case key.Matches(msg, k.back):
 		return r.back()
 	case key.Matches(msg, k.help):
-		r.sheet = &help{desk: r.Desk, bindings: CompareKeys()}
+		r.sheet = newHelp(r.Desk, CompareKeys())
 	case key.Matches(msg, k.stop):
 		return r.stop(r.tasks[r.chosen].Name)
 	case key.Matches(msg, k.nextRival):

@@ -42,7 +42,7 @@ func newField(t *theme.Theme, text, placeholder string) *field {
 	f.SetStyles(textarea.Styles{Focused: textarea.StyleState{Placeholder: t.Dim}, Cursor: textarea.CursorStyle{Shape: tea.CursorBar}})
 	f.SetVirtualCursor(false)
 	f.Focus()
-	f.SetValue(text)
+	f.SetValue(strings.TrimSpace(text))
 	return f
 }
 
@@ -122,6 +122,13 @@ type help struct {
 	desk     *Desk
 	bindings []key.Binding
 	pager    pager
+}
+
+// newHelp leaves out the keys for help and for going back, which the frame shows.
+func newHelp(d *Desk, bindings []key.Binding) *help {
+	return &help{desk: d, bindings: slices.DeleteFunc(bindings, func(b key.Binding) bool {
+		return b.Help() == keys().help.Help() || b.Help() == keys().back.Help()
+	})}
 }
 
 func (h *help) update(msg tea.Msg) tea.Cmd {

@@ -120,19 +120,19 @@ func (g *gate) stepHints(step mergegate.Step) []theme.Hint {
 	}
 }
 
-// detail is the text of the chosen step, wrapped once for each verdict and width.
+// detail is the text of the chosen step, wrapped once for each verdict and size.
 type detail struct {
 	pager
 	lines  []string
-	width  int
+	size   [2]int
 	dark   bool
 	anchor int // the line to open at
 }
 
 func (g *gate) detailRows(width, height int) []string {
 	d := &g.detail
-	if d.lines == nil || d.width != width || d.dark != g.theme.Dark || g.step == mergegate.StepReview {
-		d.width, d.dark = width, g.theme.Dark
+	if d.lines == nil || d.size != [2]int{width, height} || d.dark != g.theme.Dark || g.step == mergegate.StepReview {
+		d.size, d.dark = [2]int{width, height}, g.theme.Dark
 		d.lines, d.anchor = g.describeStep(width, height)
 	}
 	if !d.moved {

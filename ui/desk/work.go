@@ -68,8 +68,8 @@ func (g *gate) show(w *work) {
 		}
 	}
 	g.work, g.newer = w, nil
-	unread := g.unseen() > 0
-	g.whole.SetFiles(w.Files, func(f worktree.FileDiff) bool { return unread && g.seen[f.Path] })
+	unread, rulings := g.unseen() > 0, g.rulings()
+	g.whole.SetFiles(w.Files, func(f worktree.FileDiff) bool { return unread && g.seen[f.Path] && len(badPaths(f, rulings)) == 0 })
 	g.since.SetFiles(w.since, func(worktree.FileDiff) bool { return false })
 	g.annotate()
 	if !same && !g.narrowed && !g.touched {
@@ -80,17 +80,11 @@ func (g *gate) show(w *work) {
 
 // whatIsNew names the files in which the newer work differs from that on screen.
 func (g *gate) whatIsNew() string {
-	blobs := func(w *work) map[string]string {
-		blobs := map[string]string{}
-		for _, f := range w.Files {
-			blobs[f.Path] = f.NewMode + " " + string(f.NewBlob)
-		}
-		return blobs
-	}
 	var paths []string
-	was, is := blobs(g.work), blobs(g.newer)
+	was, is := worktree.Versions(g.work.Files...), worktree.Versions(g.newer.Files...)
 	for _, f := range slices.Concat(g.work.Files, g.newer.Files) {
-		if was[f.Path] != is[f.Path] {
+		before, had := was[f.Path]
+		if after, has := is[f.Path]; had != has || before != after {
 			paths = append(paths, f.Path)
 		}
 	}
@@ -123,24 +117,28 @@ func (g *gate) files() []worktree.FileDiff {
 	return g.work.Files
 }
 
-// drawn marks the files whose every change has been on screen.
-func (g *gate) drawn() tea.Cmd {
-	if g.work == nil {
+// drawn marks the files whose every change has been on screen. A frame doesn't
+// count while the verdict may yet move the view on, unless the person acts on it.
+func (g *gate) drawn(acted bool) tea.Cmd {
+	if g.work == nil || g.onSteps() || g.judging && !g.touched && !acted {
 		return nil
 	}
-	var cmds []tea.Cmd
-	drawn := g.reader().Drawn()
-	for _, change := range drawn {
+	var files []worktree.FileDiff
+	read := g.reader().Read()
+	for _, change := range read {
+		if g.seen[change.Path] || g.unmarked[change.Path] {
+			continue
+		}
 		// What is new in a file counts for all of it only if the rest had been seen.
-		complete := !g.narrowed || change.OldMode == "" || g.work.Marks[change.Path] == change.OldBlob
-		if complete && !g.seen[change.Path] && !g.unmarked[change.Path] {
-			cmds = append(cmds, g.mark(change.Path, true))
+		if f, lands := g.work.file(change.Path); lands && (f.Was() == change.Was() || g.work.Marks[f.Path] == change.Was()) {
+			files = append(files, f)
 		}
 	}
-	if g.narrowed && len(drawn) == len(g.work.since) || len(drawn) > 0 && len(g.work.since) == 0 || len(g.files()) > 0 && g.unseen() == 0 {
-		cmds = append(cmds, g.look())
+	cmd := g.mark(true, files...)
+	if g.narrowed && len(read) == len(g.work.since) || len(read) > 0 && len(g.work.since) == 0 || len(g.files()) > 0 && g.unseen() == 0 {
+		return tea.Batch(cmd, g.look())
 	}
-	return tea.Batch(cmds...)
+	return cmd
 }
 
 // look makes the work on screen the start of the next "since the last look".
@@ -152,22 +150,23 @@ func (g *gate) look() tea.Cmd {
 	return request(g.Desk, api.Looked, api.LookedRequest{Task: g.task.Name, Snapshot: g.work.Snapshot}, nil)
 }
 
-func (g *gate) mark(path string, seen bool) tea.Cmd {
-	f, lands := g.work.file(path)
-	if !lands {
+func (g *gate) mark(seen bool, files ...worktree.FileDiff) tea.Cmd {
+	if len(files) == 0 {
 		return nil
 	}
-	g.seen[path], g.unmarked[path] = seen, !seen
-	return request(g.Desk, api.MarkSeen, api.SeenRequest{Task: g.task.Name, Path: path, Blob: f.NewBlob, Seen: seen}, nil)
+	for _, f := range files {
+		g.seen[f.Path], g.unmarked[f.Path] = seen, !seen
+	}
+	return request(g.Desk, api.MarkSeen, api.SeenRequest{Task: g.task.Name, Paths: worktree.Versions(files...), Seen: seen}, nil)
 }
 
 func (g *gate) toggleSeen() tea.Cmd {
-	path := g.reader().Spot().Path
-	if path == "" {
+	f, ok := g.current()
+	if !ok {
 		return nil
 	}
-	cmd := g.mark(path, !g.seen[path])
-	if g.seen[path] {
+	cmd := g.mark(!g.seen[f.Path], f)
+	if g.seen[f.Path] {
 		g.reader().NextFile(1)
 	}
 	return cmd

@@ -78,6 +78,7 @@ type View struct {
 	files         []*file
 	notes         []Note
 	rows          []row
+	shown         []row // those that the last frame held whole
 	cursor, top   int
 	pan           int // bytes of the cursor's line that are scrolled off to the left
 	width, height int
@@ -163,16 +164,18 @@ func (v *View) NearestLine() int {
 	return max(v.Spot().Line, 1)
 }
 
-// Drawn lists the files whose every changed line has been on screen. For a
-// generated file, its title is enough.
-func (v *View) Drawn() []worktree.Change {
-	var drawn []worktree.Change
+// Read counts the last frame as read, and lists the files whose every changed
+// line now has been. For a generated file, its title is enough.
+func (v *View) Read() (read []worktree.Change) {
+	for _, r := range v.shown {
+		r.markRead()
+	}
 	for _, f := range v.files {
-		if f.titled && (f.undrawn == 0 || f.Generated) {
-			drawn = append(drawn, f.Change)
+		if f.titled && (f.unread == 0 || f.Generated) {
+			read = append(read, f.Change)
 		}
 	}
-	return drawn
+	return read
 }
 
 // arrange lays the rows out afresh and puts the cursor back where it was.

@@ -187,23 +187,25 @@ func TestNotesSitAtTheirLines(t *testing.T) {
 	}
 }
 
-func TestPagingShowsEveryLineAndOnlyThenIsTheFileDrawn(t *testing.T) {
+func TestPagingShowsEveryLineAndOnlyThenIsTheFileRead(t *testing.T) {
 	var body strings.Builder
 	for i := range 60 {
 		fmt.Fprintf(&body, "+%s\n", strings.Repeat("word ", i))
 	}
 	v := open(edited("a", 1, body.String()))
 	v.Render(50, 14)
+	v.Read()
 	v.Move(1000)
-	if v.Render(50, 14); len(v.Drawn()) != 0 {
+	if v.Render(50, 14); len(v.Read()) != 0 {
 		t.Fatal("a jump to the end counted as reading the file")
 	}
 	v.Move(-1000)
 	for v.Render(50, 14); !v.AtEnd(); v.Render(50, 14) {
+		v.Read()
 		v.Page(1)
 	}
-	if len(v.Drawn()) != 1 {
-		t.Errorf("%d lines were never shown", v.files[0].undrawn)
+	if len(v.Read()) != 1 {
+		t.Errorf("%d lines were never shown", v.files[0].unread)
 	}
 }
 

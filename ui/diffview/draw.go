@@ -25,6 +25,7 @@ const (
 func (v *View) Render(width, height int) []string {
 	v.width, v.height = max(width, narrowest), max(height, 1)
 	v.settle()
+	v.shown = v.shown[:0]
 	var lines []string
 	if len(v.rows) > 0 && v.pinned(v.top) > 0 {
 		lines = append(lines, " "+v.title(v.rows[v.top].file)[0])
@@ -38,7 +39,7 @@ func (v *View) Render(width, height int) []string {
 			lines = append(lines, edge+text)
 		}
 		if len(lines) <= height {
-			v.rows[i].markDrawn()
+			v.shown = append(v.shown, v.rows[i])
 		}
 	}
 	for len(lines) < height {
@@ -51,12 +52,12 @@ func (v *View) Render(width, height int) []string {
 	return lines
 }
 
-func (r row) markDrawn() {
+func (r row) markRead() {
 	r.file.titled = true
 	for _, l := range [...]*line{r.left, r.right} {
-		if r.kind == codeRow && l != nil && l.kind != kept && !l.drawn {
-			l.drawn = true
-			r.file.undrawn--
+		if r.kind == codeRow && l != nil && l.kind != kept && !l.read {
+			l.read = true
+			r.file.unread--
 		}
 	}
 }

@@ -23,7 +23,7 @@ type line struct {
 	ink      *ink  // nil until it is first drawn
 	kind     byte
 	unended  bool // the file ends here, with no line break
-	drawn    bool
+	read     bool
 }
 
 type hunk struct {
@@ -35,11 +35,11 @@ type hunk struct {
 
 type file struct {
 	worktree.FileDiff
-	hunks   []*hunk
-	source  []string // the new side, once the caller has supplied it
-	folded  bool
-	undrawn int // changed lines that have never been on screen
-	titled  bool
+	hunks  []*hunk
+	source []string // the new side, once the caller has supplied it
+	folded bool
+	unread int  // changed lines
+	titled bool // its title has been read
 }
 
 func parseFile(diff worktree.FileDiff) *file {
@@ -49,7 +49,7 @@ func parseFile(diff worktree.FileDiff) *file {
 		f.hunks = append(f.hunks, h)
 		for _, l := range h.lines {
 			if l.kind != kept {
-				f.undrawn++
+				f.unread++
 			}
 		}
 	}
@@ -148,7 +148,7 @@ func likeness(a, b string) float64 {
 func (f *file) gap(i int) int {
 	from, to := 1, len(f.source)+1
 	if i > 0 {
-		from = f.hunks[i-1].newEnd
+		from = max(f.hunks[i-1].newEnd, 1) // git starts an empty side at 0
 	}
 	if i < len(f.hunks) {
 		to = f.hunks[i].newStart
