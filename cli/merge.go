@@ -104,9 +104,9 @@ func (a *app) outcome(outcome api.Outcome) {
 	}
 	switch {
 	case outcome.Landed && outcome.Kept:
-		a.say("Landed %s as %s. Its worktree stays.", outcome.Task, short(outcome.Commit))
+		a.say("Landed %s as %s. Its worktree stays.", outcome.Task, outcome.Commit.Short())
 	case outcome.Landed:
-		a.say("Landed %s as %s.", outcome.Task, short(outcome.Commit))
+		a.say("Landed %s as %s.", outcome.Task, outcome.Commit.Short())
 	}
 }
 

@@ -16,7 +16,6 @@ import (
 	"sluice/plan"
 	"sluice/supervisor/api"
 	"sluice/ui/theme"
-	"sluice/worktree"
 )
 
 // say prints a line of text that may hold anyone's words.
@@ -95,8 +94,6 @@ func (a *app) table(rows [][]string) {
 }
 
 func commas(items []string) string { return plain.Line(strings.Join(items, ", ")) }
-
-func short(commit worktree.OID) string { return fmt.Sprintf("%.7s", commit) }
 
 func (a *app) state(task api.Task) string { return a.theme.State(string(task.State)).String() }
 

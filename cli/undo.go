@@ -27,7 +27,7 @@ otherwise. The task returns with its work, and can land again.`,
 			if last == nil {
 				return fault.Refuse(`there is no landing to undo. "sluice log" shows what has happened`)
 			}
-			if err := a.confirm("Take back %s, which landed on %s as %s?", last.Task, last.Base, short(last.Commit)); err != nil {
+			if err := a.confirm("Take back %s, which landed on %s as %s?", last.Task, last.Base, last.Commit.Short()); err != nil {
 				return err
 			}
 			undone, err := api.Undo.Call(ctx, c, last.Commit)
@@ -36,9 +36,9 @@ otherwise. The task returns with its work, and can land again.`,
 			}
 			return emit(a, undone, func() {
 				if undone.Revert == "" {
-					a.say("Took %s off %s. %s is back, with its work.", short(undone.Commit), undone.Base, undone.Task)
+					a.say("Took %s off %s. %s is back, with its work.", undone.Commit.Short(), undone.Base, undone.Task)
 				} else {
-					a.say("Reverted %s on %s with %s. %s is back, with its work.", short(undone.Commit), undone.Base, short(undone.Revert), undone.Task)
+					a.say("Reverted %s on %s with %s. %s is back, with its work.", undone.Commit.Short(), undone.Base, undone.Revert.Short(), undone.Task)
 				}
 			})
 		}),

@@ -70,7 +70,7 @@ func TestBaseMovesOnlyToTheTreeThatPassedAndWasOnScreen(t *testing.T) {
 	v.see("second", "ready to land")
 	always(v, mergeCall, api.Outcome{Task: "form", Landed: true, Commit: "0123456789"})
 	v.press("M, twice\r")
-	if notice := v.awaitClose(); notice != "form landed on main as 0123456" {
+	if notice := v.awaitClose(); notice != "form landed on main as 01234567" {
 		t.Errorf("closed with %q", notice)
 	}
 	merges := calls(v, mergeCall)
