@@ -13,7 +13,7 @@ import (
 var soak = flag.Duration("soak", 0, "spread the memory benchmark's output over this time, such as 1h")
 
 func BenchmarkIdle(b *testing.B) {
-	s := sluice(b, largeRig(b), slices.Repeat([]string{"echo"}, 5)...)
+	s := sluice(b, largeRig(b, 20_000), slices.Repeat([]string{"echo"}, 5)...)
 	s.watch(15 * time.Second) // until the agents count as idle
 	before := s.spawned()
 	percent, drawn := s.load(30 * time.Second)
@@ -66,7 +66,7 @@ func BenchmarkFlood(b *testing.B) {
 // BenchmarkMemory fills five histories, and then gives each agent an hour's
 // output at 100 lines a second, in six parts.
 func BenchmarkMemory(b *testing.B) {
-	r := largeRig(b)
+	r := largeRig(b, 20_000)
 	s := sluice(b, r, slices.Repeat([]string{"log"}, 5)...)
 	var sizes []float64
 	for part, lines := range []int{11_000, 60_000, 60_000, 60_000, 60_000, 60_000, 60_000} {

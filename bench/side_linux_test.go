@@ -65,10 +65,10 @@ func newRig(b *testing.B) *rig.Rig {
 	return r
 }
 
-// largeRig has 20,000 files in 1,000 folders.
-func largeRig(b *testing.B) *rig.Rig {
+// largeRig has that many files, 20 to a folder.
+func largeRig(b *testing.B, files int) *rig.Rig {
 	r := newRig(b)
-	for i := range 20_000 {
+	for i := range files {
 		r.Write(fmt.Sprintf("part%d/folder%d/file%d.txt", i/1000, i/20, i), strings.Repeat(logLine(i), 10))
 	}
 	r.Git("config", "gc.auto", "0")

@@ -33,7 +33,7 @@ func line(b *testing.B, lines *bufio.Reader) time.Time {
 }
 
 func BenchmarkEditToVerdict(b *testing.B) {
-	r := largeRig(b)
+	r := largeRig(b, 20_000)
 	stray := filepath.Join(r.Show(startTask(r, 0, work(b, "echo")...)).Worktree, "part1/folder50/file1000.txt")
 	screen := r.Terminal(cols, rows)
 	screen.WaitFor(ready)
@@ -52,7 +52,7 @@ func BenchmarkEditToVerdict(b *testing.B) {
 }
 
 func BenchmarkNewTask(b *testing.B) {
-	r := largeRig(b)
+	r := largeRig(b, 20_000)
 	path, lines, _ := fifo(b, r)
 	var ours, theirs []time.Duration
 	pause := func() time.Time {
