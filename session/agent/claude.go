@@ -158,7 +158,7 @@ func (r *claudeRun) Signal(code int, payload string) {
 func (r *claudeRun) Send(ctx context.Context, text string) error {
 	return r.deliver(ctx, text, func(message string) error {
 		// Ctrl-S sets the person's draft aside, but with none brings an older one back.
-		keys := append([]string{"\x13", cutDraft()}, smallPastes(message)...)
+		keys := append([]string{keyCtrlS, cutDraft()}, smallPastes(message)...)
 		return r.submit(ctx, 50*time.Millisecond, message, keys...)
 	})
 }

@@ -185,11 +185,14 @@ func (r *geminiRun) Send(ctx context.Context, text string) error {
 	return r.deliver(ctx, text, func(message string) error {
 		// It takes an Enter that comes any sooner for part of the paste.
 		const pause = 300 * time.Millisecond
-		if r.is(Idle) {
-			// Only Esc leaves its shell mode.
-			return r.submit(ctx, pause, message, "\x1b", cutDraft(), paste(message))
+		keys := []string{cutDraft(), paste(message)}
+		if !r.is(Idle) {
+			return cmp.Or(r.submit(ctx, pause, message, keys...), errQueued)
 		}
-		return cmp.Or(r.submit(ctx, pause, message, cutDraft(), paste(message)), errQueued)
+		if inShellMode(r.launch.Terminal.Text()) {
+			keys = slices.Insert(keys, 0, keyEsc) // nothing else leaves it
+		}
+		return r.submit(ctx, pause, message, keys...)
 	})
 }
 

@@ -21,17 +21,30 @@ const sendLimit = 30 * time.Second
 // asMessage makes text mean only what it says when a CLI's prompt gets it:
 // control characters would be keys, and some first characters start a command.
 func asMessage(text string) string {
-	text = strings.TrimSpace(plain.Text(text))
+	// JavaScript trims a byte order mark as it does a space.
+	text = strings.TrimFunc(plain.Text(text), func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' })
 	if text != "" && strings.ContainsAny(text[:1], "!/#&?$-") {
 		return "Message: " + text
 	}
 	return text
 }
 
+// Keys as the kitty protocol spells them, which the CLIs always understand. A busy
+// CLI reads bare control characters together with what follows, and takes them for text.
+const (
+	keyEsc       = "\x1b[27u"
+	keyBackspace = "\x1b[127u"
+	keyCtrlK     = "\x1b[107;5u"
+	keyCtrlS     = "\x1b[115;5u"
+	keyCtrlU     = "\x1b[117;5u"
+)
+
 // cutDraft empties the prompt with Ctrl-K and Ctrl-U, which cut a line each, and
 // leaves shell mode with Backspace. A draft would join the message, and make a
 // command of it if it began with "!".
-func cutDraft() string { return strings.Repeat("\x0b", 12) + strings.Repeat("\x15", 12) + "\x7f" }
+func cutDraft() string {
+	return strings.Repeat(keyCtrlK, 12) + strings.Repeat(keyCtrlU, 12) + keyBackspace
+}
 
 // errQueued is from a submit whose message waits for the end of the turn, unconfirmed.
 var errQueued = errors.New("queued")
@@ -67,35 +80,57 @@ func (r *run) deliver(ctx context.Context, text string, submit func(message stri
 }
 
 // submit types each group of keys, pausing so that the CLI reads them apart. It
-// presses Enter only once the message shows: a menu would take it for a choice.
+// presses Enter only once the message shows, and outside shell mode: a menu would
+// take it for a choice, and a shell would run the message.
 func (r *run) submit(ctx context.Context, pause time.Duration, message string, groups ...string) error {
-	blocked := func() bool { return r.activity == Blocked }
-	refusal := fault.Refuse("A menu or a prompt is open in %s, so the message wasn't submitted. Close it in the pane, then send again.", r.launch.Task)
+	refusal := fault.Refuse("A menu, a prompt or shell mode is open in %s, so the message wasn't submitted. Close it in the pane, then send again.", r.launch.Task)
+	interrupted := func() bool {
+		return r.await(ctx, pause, func() bool { return r.activity == Blocked }) || cmp.Or(ctx.Err(), r.ctx.Err()) != nil
+	}
+	earlier := timesShown(r.launch.Terminal.Text(), message)
 	for _, keys := range groups {
 		if _, err := io.WriteString(r.launch.Terminal, keys); err != nil {
 			return err
 		}
-		if r.await(ctx, pause, blocked) {
+		if interrupted() {
 			return refusal
 		}
 	}
-	for deadline := time.Now().Add(sendLimit / 2); !shows(r.launch.Terminal.Text(), message); {
-		if r.await(ctx, pause, blocked) || time.Now().After(deadline) || cmp.Or(ctx.Err(), r.ctx.Err()) != nil {
+	for began := time.Now(); ; {
+		if time.Since(began) > sendLimit/6 {
+			earlier = 0 // an earlier message that ends the same way may have left the screen
+		}
+		screen := r.launch.Terminal.Text()
+		// The pause comes in any case: an Enter hard on a paste is taken for part of it.
+		if interrupted() || time.Since(began) > sendLimit/2 {
 			return refusal
 		}
+		if timesShown(screen, message) > earlier && !inShellMode(screen) {
+			_, err := io.WriteString(r.launch.Terminal, "\r")
+			return err
+		}
 	}
-	_, err := io.WriteString(r.launch.Terminal, "\r")
-	return err
 }
 
-// shows reports whether the end of a message is on the screen, however it is
-// wrapped, or else the mark that stands for a long paste.
-func shows(screen, message string) bool {
+// timesShown counts the end of a message on the screen, however it is wrapped,
+// and the marks that stand for long pastes.
+func timesShown(screen, message string) int {
 	letters := func(text string) []rune {
 		return slices.DeleteFunc([]rune(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 	}
 	end := letters(message)
-	return strings.Contains(screen, "[Pasted") || strings.Contains(string(letters(screen)), string(end[max(0, len(end)-8):]))
+	return strings.Count(screen, "[Pasted") + strings.Count(string(letters(screen)), string(end[max(0, len(end)-8):]))
+}
+
+// inShellMode looks for the line by which Claude Code, Gemini CLI or Codex says that its prompt is a shell's.
+func inShellMode(screen string) bool {
+	for line := range strings.Lines(screen) {
+		line = strings.TrimSpace(line)
+		if strings.HasPrefix(line, "! for shell mode") || strings.HasPrefix(line, "shell mode enabled (esc") || strings.HasSuffix("  "+line, "  Shell mode") {
+			return true
+		}
+	}
+	return false
 }
 
 // answerDialog presses the keys that the person would, where no hook can carry
