@@ -135,3 +135,20 @@ func TestRealCodexDeniesInBypassAndHoldsUntilItsWindowResets(t *testing.T) {
 		t.Errorf("a request went out at %s, before the window reset", at)
 	}
 }
+
+// Codex has the test above. Claude Code won't bypass for root, which is who a sealed test is.
+func TestRealDenyRulesHoldInBypass(t *testing.T) {
+	t.Parallel()
+	for _, cli := range []string{"opencode", "gemini"} {
+		t.Run(cli, func(t *testing.T) {
+			t.Parallel()
+			g := governReal(t, cli, "permissions = \"bypass\"\ndeny = [\"touch *\"]\n")
+			script := g.mock.Script("GOAL", mock.Shell("true && touch denied"), mock.Shell("mkdir unasked"))
+			g.Must("new", "api", "--agent", cli, "--goal", "GOAL", "--yes")
+			g.holds(script.Await(3)[2].Body, "The plan denies this command")
+			if dir := g.Show("api").Worktree; g.Exists(dir+"/denied") || !g.Exists(dir+"/unasked") {
+				t.Error("the denied command ran, or the other didn't")
+			}
+		})
+	}
+}

@@ -5,10 +5,12 @@ import (
 	"io/fs"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
+	"sluice/ownership"
 	"sluice/supervisor/fleet"
 )
 
@@ -133,6 +135,26 @@ read answer; echo "heard $answer"; cat`, "--owns", "src/")
 	g.Fails(1, "not in the inbox", "answer", strconv.Itoa(item.ID), "grant")
 }
 
+func TestTheOtherAnswersAreCarriedOut(t *testing.T) {
+	t.Parallel()
+	g := govern(t, "on_stray = \"hold\"\n")
+	g.scripted("api", `sluice request web/ --reason because; read answer; echo "heard $answer"
+echo x >granted.txt; read go; echo x >tolerated.txt; read go; sluice report --turns 1; cat`, "--owns", "src/", "--budget", "turns=1")
+	g.answer(g.item(fleet.Request), "deny")
+	g.shows("api", "heard Your request for web/ was denied")
+	for _, choice := range []string{"grant", "resume"} {
+		g.answer(g.item(fleet.Stray), choice)
+		g.Wait("api", fleet.Working)
+		g.Must("send", "api", "go")
+	}
+	g.answer(g.item(fleet.OverBudget), "stop")
+	if task := g.Wait("api", fleet.Stopped); !slices.Equal(task.Granted, []string{ownership.Literal("granted.txt")}) || len(task.Touched) != 2 {
+		t.Errorf("it was granted %q, and touched %v", task.Granted, task.Touched)
+	}
+	g.emptyInbox()
+	g.Fails(1, "sluice budget", "resume", "api")
+}
+
 func TestRulesAreCodeAnAgentHasNoneOfThePersonsVerbs(t *testing.T) {
 	t.Parallel()
 	g := govern(t, "")
@@ -161,6 +183,14 @@ func TestReportedErrorsOpenTheBreaker(t *testing.T) {
 	g.Must("send", "api", "503")
 	g.held("api", fleet.HoldBreaker)
 	g.Terminal(200, 50).WaitFor("breaker open: probe in 59:")
+}
+
+func TestACustomAgentProbesAndClosesTheBreaker(t *testing.T) {
+	t.Parallel()
+	g := govern(t, "breaker = { failures = 1, wait = \"300ms\" }\n")
+	g.scripted("api", "sluice report --error 503; sluice report --error 503; sluice report --turns 1; echo carried on; cat")
+	g.shows("api", "carried on")
+	g.holds(g.Must("log"), "probes in 300ms", "probes in 600ms", "breaker of command closed")
 }
 
 func TestTheWatchdogFlagsSilenceAndOffersResume(t *testing.T) {

@@ -160,6 +160,21 @@ func TestDoctorReportsVersionsAndGuards(t *testing.T) {
 	g.holds(g.Must("doctor"), "git", "9.9.9 (Sluice is tested with", "write refusal", "off: usage window", "one step", "not on PATH")
 }
 
+func TestAOneTimeStepIsAskedForOnceAndOnlyOnce(t *testing.T) {
+	t.Parallel()
+	g := govern(t, "defaults.agent = \"gemini\"\ntask = [{name = \"api\", owns = [\"src/\"]}, {name = \"form\", owns = [\"web/\"]}]\n")
+	g.Program("gemini", "exec cat")
+	const step = "once, for Gemini CLI"
+	if sheet := g.Must("up", "--dry-run"); strings.Count(sheet, step) != 1 || g.Exists(g.Home+"/.gemini") {
+		t.Errorf("two tasks need one step, which a dry run must not take:\n%s", sheet)
+	}
+	g.Must("up", "--yes")
+	g.holds(g.Read(g.Home+"/.gemini/extensions/sluice/hooks/hooks.json"), "hook gemini BeforeTool")
+	if sheet := g.Must("new", "docs", "--owns", "docs/", "--yes"); strings.Contains(sheet, step) {
+		t.Errorf("it was asked for again:\n%s", sheet)
+	}
+}
+
 func TestLaunchesFollowTiersAndPermissions(t *testing.T) {
 	t.Parallel()
 	const plan = `permissions = "edits"
@@ -178,7 +193,9 @@ task = [{name = "judge", tier = "think", owns = ["a/"], permissions = %q}, {name
 
 func TestUnknownIsShownAsUnknownForAPrice(t *testing.T) {
 	t.Parallel()
-	const plan = "task = [{name = \"api\", agent = \"opencode\", model = \"own/m\", budget = {usd = 5}}, {name = \"form\", agent = \"codex\", model = \"own/m\", owns = [\"web/\"], budget = {usd = 5}}]\n"
+	const plan = `budget.usd = 5
+task = [{name = "api", agent = "opencode", model = "own/m"}, {name = "form", agent = "codex", model = "own/m", owns = ["web/"]}]
+`
 	g := govern(t, plan)
 	g.Program("opencode", `step() { echo "{\"id\": \"$1\", \"model\": \"own/m\", \"turn\": true, \"tokens\": {\"input\": 500000}}" | sluice hook opencode spent; }
 step 1; step 1; step 2; exec cat`)
