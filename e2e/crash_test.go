@@ -164,6 +164,9 @@ func (s *storm) springLocked(pid, parent int, command string) {
 		return
 	}
 	wanted := slices.ContainsFunc(p.verbs, func(verb string) bool { return strings.Contains(command, verb) })
+	if p.victim == supervisorAndGit && strings.Contains(command, " update-ref -d ") {
+		wanted = false // nobody would be left to know that packed-refs.lock isn't the person's
+	}
 	if p.kills > 0 || parent != p.supervisor.Pid || !wanted || p.random.IntN(p.odds) != 0 {
 		return
 	}

@@ -89,6 +89,8 @@ func removeIfStale(lock string) {
 // conclude makes the checkout agree with the ref, and unlocks it. If it can't,
 // the lock stays, so that nothing is built on half a checkout.
 func (m *mover) conclude(ctx context.Context, moved bool) (err error) {
+	_ = os.Remove(m.trialIndex())
+	_ = os.Remove(m.trialIndex() + ".lock")
 	switch {
 	case !exists(m.nextIndex()):
 	case moved:

@@ -45,6 +45,9 @@ func (m *mover) lockText() string { return "sluice is moving " + m.Branch + " to
 // nextIndex exists from just before the first file changes until the move is whole.
 func (m *mover) nextIndex() string { return filepath.Join(m.gitDir, private+"next-index") }
 
+// trialIndex becomes nextIndex once nothing is found to be in the way.
+func (m *mover) trialIndex() string { return m.nextIndex() + "-trial" }
+
 func (r *Repo) mover(ctx context.Context, move Move) (m *mover, err error) {
 	m = &mover{Move: move, repo: r, git: r.git}
 	if m.dir, err = r.holder(ctx, move.Branch); err != nil {
@@ -148,9 +151,8 @@ func (m *mover) prepare(ctx context.Context) error {
 	if head, _ := m.git.optional(ctx, "symbolic-ref", "--quiet", "HEAD"); head != heads+m.Branch {
 		return fault.Refuse("Your checkout left %s just now. Try again.", m.Branch)
 	}
-	trial := m.nextIndex() + "-trial"
+	trial := m.trialIndex()
 	_ = os.Remove(trial + ".lock")
-	defer os.Remove(trial)
 	if err := copyIndex(filepath.Join(m.gitDir, "index"), trial); err != nil {
 		return err
 	}
