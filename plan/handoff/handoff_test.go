@@ -52,6 +52,7 @@ func TestEveryStyleReadsTheSame(t *testing.T) {
 		"fence": "```markdown\n" + clean + "```", "prose": "Here it is:\n\n~~~\n" + clean + "~~~\nDone.", "indented": sub("^", "    "),
 		"quoted": sub("^", "> "), "tags": "<handoff>\n" + clean + "</handoff>", "ticks": sub("^- (.*/.*)", "- `$1` — uses `x/y`"),
 		"file remarks": sub("^- (.*/.*)", "- **$1** (new)"), "one line": sub("py\n- ", "py, "), "compact": sub("^## Decisions\n- ", "DECISION:"),
+		"longer headings": sub("^(## [CDR].*)", "$1 in this task"),
 	} {
 		got, problems := Parse(text, 30)
 		if !reflect.DeepEqual(got, parsed) || problems != nil || !Looks(text) {
@@ -73,6 +74,30 @@ func TestCompactLinesAreReadAnywhere(t *testing.T) {
 	}
 	if d := got.Decisions[0]; !d.Contradicts(Decision{Key: "naming", Value: "camel"}) || d.Contradicts(parsed.Decisions[0]) || (Decision{}).Contradicts(Decision{Value: "x"}) {
 		t.Error("only one key with two values is a contradiction")
+	}
+}
+
+func TestADecisionsValueEndsWhereItsExplanationBegins(t *testing.T) {
+	for entry, want := range map[string]string{
+		"naming=snake_case, as elsewhere in this API.": "snake_case",
+		"`naming=snake_case` throughout":               "snake_case",
+		"**naming** = `snake_case` for JSON fields":    "snake_case",
+		"naming=snake_case. The API has it already.":   "snake_case",
+		"naming=snake_case; see the style guide":       "snake_case",
+		"naming=close to the spec":                     "close to the spec",
+		"naming=v1.2, short and long":                  "v1.2, short and long",
+	} {
+		h, _ := Parse("## Decisions\n- "+entry, 300)
+		if d := h.Decisions[0]; d.Key != "naming" || d.Value != want || d.Text != entry {
+			t.Errorf("%s: got %+v", entry, d)
+		}
+	}
+}
+
+func TestOnlyAHeadingThatEndsAPartIsReadByItsFirstWord(t *testing.T) {
+	got, _ := Parse("## Completed\n### Review page\n- Built.\n## Files I read\n- a.go", 300)
+	if want := (Handoff{Completed: []string{"Built."}, Notes: []string{"a.go"}}); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v", got)
 	}
 }
 
