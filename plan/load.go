@@ -105,9 +105,6 @@ func (r *reading) lay(path string, data []byte) (err error) {
 	if err != nil {
 		return err
 	}
-	if len(top.Tasks)+len(r.Tasks) > MaxTasks {
-		return fault.Misuse("%s is past the limit of %d tasks. Split it into several plans.", f.name, MaxTasks)
-	}
 	r.files = append(r.files, f)
 	root := place{file: f}
 	// Lists add up, so that no file can lift another's protection by accident.
@@ -122,6 +119,9 @@ func (r *reading) lay(path string, data []byte) (err error) {
 	top.Checks = layList(r, root.at("check"), r.Checks, top.Checks, func(c Check) string { return c.Name })
 	top.Contracts = layList(r, root.at("contract"), r.Contracts, top.Contracts, func(c Contract) string { return c.Name })
 	top.Tasks = layList(r, root.at("task"), r.Tasks, top.Tasks, func(t Task) string { return t.Name })
+	if len(top.Tasks) > MaxTasks {
+		return fault.Misuse("%s is past the limit of %d tasks. Split it into several plans.", f.name, MaxTasks)
+	}
 	r.Defaults = r.Defaults.yieldTo(top.Defaults)
 	override(reflect.ValueOf(r.Plan).Elem(), reflect.ValueOf(top.Plan), root)
 	return nil
@@ -204,7 +204,9 @@ func (r *reading) finish(existing []string) (*Plan, error) {
 		return nil, r.err()
 	}
 	r.checkRules()
-	r.checkFiles()
+	r.checkContext()
+	r.checkContracts()
+	r.checkReviewers()
 	for i, task := range r.Tasks {
 		if r.full() {
 			break

@@ -150,6 +150,17 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 	}
 }
 
+func TestOnlyThePersonalConfigNamesFilesUnderHome(t *testing.T) {
+	const text = "context = ['~/notes.md']"
+	home := project(t, "notes.md", "").Root
+	t.Setenv("HOME", home)
+	p := load(t, "config.toml", text)
+	same(t, "path", p.Locate(p.Context[0]), filepath.Join(home, "notes.md"))
+	if _, err := Load(project(t, FileName, text)); err == nil || !strings.Contains(err.Error(), "outside the repository") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestMapsMayOverlapOnlyWhenTasksTakeTurnsOrCompete(t *testing.T) {
 	p := load(t, FileName, `task = [
 	{ name = "a", owns = ["s/"], rivals = "x" }, { name = "b", owns = ["s/"], rivals = "x" },
@@ -215,6 +226,20 @@ func TestBudgetWith(t *testing.T) {
 			t.Errorf("%q: got %v", bad, err)
 		}
 	}
+}
+
+func FuzzBudget(f *testing.F) {
+	f.Add("turns=+5,tokens=1.5M,usd=$2.50,time=1h")
+	f.Add("tool-calls=none,time=+2562047h")
+	f.Fuzz(func(t *testing.T, settings string) {
+		b, err := Budget{Turns: 1, USD: 1, Time: Duration(time.Hour)}.With([]string{settings})
+		if _, unwritable := json.Marshal(b); unwritable != nil || min(b.Turns, b.ToolCalls, b.Tokens, int64(b.Time)) < 0 || b.USD < 0 {
+			t.Errorf("got %+v, %v", b, unwritable)
+		}
+		if err != nil && (fault.KindOf(err) != fault.Usage || strings.Contains(err.Error(), "\x1b")) {
+			t.Errorf("got %q", err)
+		}
+	})
 }
 
 func TestSecretsStayOutOfWhatIsStoredOrShown(t *testing.T) {

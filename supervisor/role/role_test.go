@@ -169,10 +169,12 @@ func TestPlannerIsSentItsErrorsAndCritiquedTwiceAtMost(t *testing.T) {
 
 func FuzzContract(f *testing.F) {
 	f.Add("So: " + says("fail", `, "findings": [{"path": "a", "line": 1, "reason": "\u001b"}], "winner": "A"`))
+	f.Add("```toml\r\n[[task]]\r\n```\r\n" + says("pass", `, "criteria": [{"status": "FAIL"}]`))
 	f.Fuzz(func(t *testing.T, text string) {
-		_, panel := scripted(map[string][]string{"tests": {text}, "judge": {text}, "evaluator": {text}})
+		_, panel := scripted(map[string][]string{"tests": {text}, "judge": {text}, "evaluator": {text}, "planner": {text}, "critic": {text}})
+		draft, _ := panel.Plan(t.Context(), Assignment{Validate: func(string) error { return nil }})
 		note := panel.Review(t.Context(), plan.Review{Reviewers: []string{"tests"}}, Subject{})
-		shown := note.Text() + panel.Judge(t.Context(), []Rival{{Task: "a"}, {Task: "b"}}).Summary() + panel.Evaluate(t.Context(), Subject{Accept: []string{"x"}}).Feedback()
+		shown := draft.Text + strings.Join(draft.Doubts, "") + note.Text() + panel.Judge(t.Context(), []Rival{{Task: "a"}, {Task: "b"}}).Summary() + panel.Evaluate(t.Context(), Subject{Accept: []string{"x"}}).Feedback()
 		if len(note.Findings()) > MaxFindings || strings.ContainsAny(shown, "\x1b\r\x00") {
 			t.Errorf("got %q", shown)
 		}
