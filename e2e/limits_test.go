@@ -35,14 +35,24 @@ func numbered(n int, format string) string {
 func TestPlansPastALimitAreRefusedUnderACap(t *testing.T) {
 	t.Parallel()
 	c := newCrew(t)
+	const task = "[[task]]\nname = 'a'\ncommand = ['true']\n"
+	c.Write("long.md", strings.Repeat("Look.\n", 20_000))
 	for words, text := range map[string]string{
-		"limit of 1 MB":             strings.Repeat("# padding\n", 200_000),
-		"limit of 200 tasks":        numbered(2000, "[[task]]\nname = 't%d'\n"),
-		"limit of 20000 values":     "shared = [" + numbered(50_000, "'%d',") + "]",
-		"limit of 2000 patterns":    "protect = [" + numbered(5000, "'%d"+strings.Repeat("{a,b}", 8)+"',") + "]",
-		"limit of 256 alternatives": "shared = ['" + strings.Repeat("{a,b}", 64) + "']",
-		"limit of 16 wildcards":     "shared = ['" + strings.Repeat("*a", 500) + "']",
-		"nested":                    "shared = " + strings.Repeat("[", 500_000),
+		"limit of 4096 bytes":                "shared = ['" + strings.Repeat("a/", 400_000) + "']",
+		"limit of 5000000 steps":             numbered(100, "[[task]]\nname = 't%[1]d'\nowns = ['"+strings.Repeat("{a,b}", 4)+strings.Repeat("*a", 14)+"*.%[1]d']\n"),
+		"limit of 120 bytes":                 "[[task]]\nname = '" + strings.Repeat("n", 900_000) + "'",
+		"goal is past the limit of 64 KB":    task + "goal = '" + strings.Repeat("g", 900_000) + "'",
+		"limit of 200 entries":               task + "after = [" + numbered(19_000, "'%d',") + "]",
+		"limit of 1000000000000":             task + "budget.usd = 1e300",
+		"limit of 10.":                       "review.reviewers = [" + numbered(19_000, "'%d.md',") + "]",
+		"long.md is past the limit of 64 KB": "review.reviewers = ['long.md']",
+		"limit of 1 MB":                      strings.Repeat("# padding\n", 200_000),
+		"limit of 200 tasks":                 numbered(2000, "[[task]]\nname = 't%d'\n"),
+		"limit of 20000 values":              "shared = [" + numbered(50_000, "'%d',") + "]",
+		"limit of 2000 patterns":             "protect = [" + numbered(5000, "'%d"+strings.Repeat("{a,b}", 8)+"',") + "]",
+		"limit of 256 alternatives":          "shared = ['" + strings.Repeat("{a,b}", 64) + "']",
+		"limit of 16 wildcards":              "shared = ['" + strings.Repeat("*a", 500) + "']",
+		"nested":                             "shared = " + strings.Repeat("[", 500_000),
 	} {
 		c.Write("sluice.toml", text)
 		c.refuses("sluice up --yes", 2, words)
@@ -52,6 +62,8 @@ func TestPlansPastALimitAreRefusedUnderACap(t *testing.T) {
 
 	c.Write("sluice.toml", numbered(200, "[[task]]\nname = 't%[1]d'\ncommand = ['true']\nowns = ['src/t%[1]d/{a,b,c,d,e,f,g,h,i}/*.go']\n"))
 	c.says("the largest plan's sheet", c.capped("sluice up --dry-run").Stdout, "200 tasks")
+	c.Write("sluice.toml", task+"env_from.TOKEN = 'yes'")
+	c.refuses("sluice up --yes", 1, "printed past the limit of 64 KB")
 	if c.Supervisor() != supervisor {
 		t.Error("the supervisor did not survive")
 	}
@@ -69,7 +81,21 @@ func TestAgentsPastALimitAreRefusedUnderACap(t *testing.T) {
 	c.refuses(agent+`sluice ask "$(yes | head -c 100000)"`, 1, "limit of 8 KB")
 	c.refuses(agent+`sluice request "`+strings.Repeat("{a,b}", 64)+`" --reason x`, 2, "limit of 256")
 	c.refuses(`sluice send api "$(yes | head -c 100000)"`, 2, "limit of 64 KB")
-	c.refuses(agent+`for n in $(seq 21); do sluice ask "Question $n?" || exit; done`, 1, "limit of 20")
+	c.refuses(agent+"sluice ask Which?"+numbered(10, " --option %d"), 2, "limit of 9 options")
+	c.refuses(agent+"sluice report --tokens 9000000000000", 2, "limit of 1000000000000")
+	c.refuses("sluice plan "+strings.Repeat("g", 100_000), 2, "limit of 64 KB")
+
+	// Letters are posted by hand, because starting a command for each may be slower than the limit.
+	const flood = 200
+	c.capped(agent + fmt.Sprintf(`cd "$SLUICE_OUTBOX"; for n in $(seq %d); do echo '{"ask": {"text": "Well?"}}' >../$n.letter; done; mv ../*.letter .`, flood))
+	c.Eventually("every letter's receipt", func() bool {
+		receipts, _ := filepath.Glob(task.Outbox + "/*.receipt")
+		return len(receipts) == flood
+	})
+	c.says("the receipts", c.capped(agent+`sort -u "$SLUICE_OUTBOX"/*.receipt`).Stdout, "limit of 20 requests a second")
+	c.Eventually("the limit on open questions", func() bool {
+		return strings.Contains(c.capped(agent+"sluice ask More?").Stderr, "limit of 20 open questions")
+	})
 
 	c.edit("api", "api/work.txt", "work\n")
 	if gate := c.capped("sluice gate api --json"); gate.Exit != 1 || len(gate.Stdout) > 1<<20 || !strings.Contains(gate.Stdout, "the end") {
