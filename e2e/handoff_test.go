@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -144,5 +145,27 @@ func TestAnAgentThatHandsOffAndExitsIsReady(t *testing.T) {
 	c.Must("down")
 	if task := c.Show("quick"); task.State != fleet.Ready {
 		t.Errorf("after a restart it is %s", task.State)
+	}
+}
+
+func TestTheStopHookSendsBackOnlyWhatIsStillWrong(t *testing.T) {
+	t.Parallel()
+	g := govern(t, "")
+	agent, c := g.standIn("api", "--agent", "claude", "--goal", "Add it."), crew{g.Rig, t}
+	stop := func(lastMessage string) string {
+		return agent.hook("Stop", fmt.Sprintf(`{"session_id": "s1", "last_assistant_message": %q}`, lastMessage))
+	}
+	const claims = passed + "## Files\n- a.go\n- b.go\n- c.go\n"
+	c.edit("api", "a.go", "a\n")
+	c.says("the refusal", c.speak("api", claims, "handoff", "-").Stderr, "b.go, c.go")
+	c.edit("api", "b.go", "b\n")
+	c.says("the hook's answer", stop("Done."), `"block"`, "c.go", "hand off again", "!b.go")
+
+	c.edit("api", "c.go", "c\n")
+	c.says("the hook's answer", stop("Here it is:\n\n"+claims), "!block")
+	c.Wait("api", fleet.Ready)
+	stop("Status: pass\nCompleted: a closing summary.")
+	if report := c.Show("api").Handoff.Report; len(report.Files) != 3 {
+		t.Errorf("a summary replaced the handoff: %+v", report)
 	}
 }

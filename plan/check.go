@@ -143,7 +143,7 @@ func (r *reading) checkBudget(b Budget, at func(key string) place) {
 	for _, key := range slices.Sorted(maps.Keys(figures)) {
 		// A written zero would read as "spend nothing" and act as "no limit".
 		if n, at := figures[key], at("budget."+key); !(n >= 0 && n <= maxFigure) || n == 0 && at.given() {
-			r.add(at, "the budget's %s must be above zero and within the limit of %g. Leave it out for no limit.", key, maxFigure)
+			r.add(at, "the budget's %s must be above zero and within the limit of %.0f. Leave it out for no limit.", key, maxFigure)
 		}
 	}
 }

@@ -102,7 +102,7 @@ func (s *supervisor) takeIn(t *task, text string, unreadable error, stamp int64)
 	}
 	switch {
 	case len(problems) > 0:
-		h.Stage, h.Problem = fleet.Rejected, "The handoff was not accepted: "+strings.Join(problems, "\n")
+		h.Stage, h.Problem = fleet.Rejected, "The handoff was not accepted: "+strings.Join(problems, "\n")+"\n"+fleet.TryAgain
 	case report.Status != handoff.Pass:
 		h.Stage, h.Problem = fleet.Escalated, "handed off as "+string(report.Status)+": "+strings.Join(slices.Concat(report.Blockers, report.Completed), "\n")
 	}
@@ -171,11 +171,10 @@ func (s *supervisor) recheck(t *task, dropped []string) error {
 
 // stopping is the stop hook. It verifies claims, and never waits for checks.
 func (s *supervisor) stopping(ctx context.Context, t *task, lastMessage string) (sendBack string) {
-	if !s.readHandoffFile(t) && handoff.Looks(lastMessage) && !s.handedOffAlready(ctx, t) {
-		_, err := s.handOff(t, lastMessage)
-		s.complain(t.name, "reading the handoff", err)
-	}
 	now, err := s.look(ctx, t)
+	if !s.readHandoffFile(t) {
+		s.complain(t.name, "reading the handoff", s.handOffAtStop(t, lastMessage))
+	}
 	s.locked(func() {
 		switch {
 		case t.life == nil || t.life.stopped != "":
@@ -192,13 +191,24 @@ func (s *supervisor) stopping(ctx context.Context, t *task, lastMessage string) 
 	return sendBack
 }
 
-// handedOffAlready keeps a closing summary from replacing a handoff that was just accepted.
-func (s *supervisor) handedOffAlready(ctx context.Context, t *task) (already bool) {
-	_, _ = s.look(ctx, t)
+// handOffAtStop takes in what stands for a handoff when there is no new file.
+func (s *supervisor) handOffAtStop(t *task, lastMessage string) (err error) {
+	var accepted, mended bool
 	s.locked(func() {
-		already = t.Verified() || t.Handoff != nil && t.Handoff.Stage == fleet.Checking && !t.Handoff.Stale
+		if h := t.Handoff; h != nil {
+			accepted, mended = t.Verified() || h.Stage == fleet.Checking && !h.Stale, h.Stage == fleet.Rejected && h.Stale
+		}
 	})
-	return already
+	switch {
+	case accepted: // a closing summary must not replace it
+	case handoff.Looks(lastMessage):
+		_, err = s.handOff(t, lastMessage)
+	case mended: // its claims may have come true since they were refused
+		if text, unreadable := handoff.ReadFile(s.handoffFile(t)); unreadable == nil {
+			_, err = s.handOff(t, text)
+		}
+	}
+	return err
 }
 
 // returnLocked records what becomes of work with a problem, and returns the

@@ -2,13 +2,13 @@ package supervisor
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"strconv"
 	"strings"
 
 	"sluice/fault"
 	"sluice/ownership"
+	"sluice/plain"
 	"sluice/session/agent"
 	"sluice/supervisor/api"
 	"sluice/supervisor/fleet"
@@ -83,7 +83,7 @@ func (s *supervisor) checkQuestion(t *task, item fleet.Item) error {
 	}
 	switch {
 	case size > questionLimit:
-		return fault.Refuse("that is over the limit of %d KB. Put the detail in a file in your outbox, and name it", questionLimit>>10)
+		return fault.Refuse("that is over the limit of %s. Put the detail in a file in your outbox, and name it", plain.Size(questionLimit))
 	case s.stored(t).Asking >= openQuestionsLimit:
 		return fault.Refuse("you are at the limit of %d open questions. Wait for an answer", openQuestionsLimit)
 	}
@@ -165,5 +165,5 @@ func failureKind(given agent.FailureKind) (agent.FailureKind, error) {
 	if status, _ := strconv.Atoi(string(given)); status >= 400 && status < 600 {
 		return agent.KindOf(status), nil
 	}
-	return "", fault.Misuse("%s is not a kind of error. Give rate_limit, server, timeout, login, bad_request, usage_limit, or an HTTP status", fmt.Sprintf("%.40q", given))
+	return "", fault.Misuse("%.40q is not a kind of error. Give rate_limit, server, timeout, login, bad_request, usage_limit, or an HTTP status", given)
 }

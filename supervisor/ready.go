@@ -49,7 +49,7 @@ func (s *supervisor) checkHandoff(t *task, h *fleet.Handoff) error {
 		case !agentsFault(failed, len(t.Stale()) > 0):
 			escalate(t.life.mask(describeSteps(failed)))
 		default:
-			s.sendBackLocked(t, t.life.mask(describeSteps(failed))+"\nMend that, and hand off again.")
+			s.sendBackLocked(t, t.life.mask(describeSteps(failed))+"\n"+fleet.TryAgain)
 		}
 	})
 	return nil

@@ -21,6 +21,9 @@ const (
 	OnBase    Stage = "landed" // its work is on the base
 )
 
+// TryAgain ends what an agent is told when it is sent back.
+const TryAgain = "Mend that, and hand off again."
+
 // Handoff is an agent's last handoff, with what Sluice found.
 type Handoff struct {
 	// Report is nil when the agent stopped without one.

@@ -48,7 +48,7 @@ func (f *Fleet) Course(t *Task) Event {
 	said := t.On(t.Handoff.Work)
 	if e := said.Evaluation; e != nil && e.Status == role.Fail {
 		if t.Rounds < t.Spec.Attempts {
-			return &Regraded{Problem: e.Feedback() + "\nMend that, and hand off again."}
+			return &Regraded{Problem: e.Feedback() + "\n" + TryAgain}
 		}
 		return &HandoffJudged{Stage: Escalated, Problem: e.Summary() + "\n" + e.Feedback()}
 	}
