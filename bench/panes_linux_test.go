@@ -8,9 +8,11 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"sluice/session/terminal"
 )
 
-var soak = flag.Duration("soak", 0, "spread the memory benchmark's output over this time, such as 1h")
+var soak = flag.Duration("soak", 0, "run the memory benchmark in real time for this long, such as 1h; -v logs each minute")
 
 func BenchmarkIdle(b *testing.B) {
 	s := sluice(b, largeRig(b, 20_000), slices.Repeat([]string{"echo"}, 5)...)
@@ -64,25 +66,37 @@ func BenchmarkFlood(b *testing.B) {
 }
 
 // BenchmarkMemory fills five histories, and then gives each agent an hour's
-// output at 100 lines a second, in six parts.
+// output at 100 lines a second: as fast as it goes, or with -soak in real time.
 func BenchmarkMemory(b *testing.B) {
 	r := largeRig(b, 20_000)
 	s := sluice(b, r, slices.Repeat([]string{"log"}, 5)...)
 	var sizes []float64
-	for part, lines := range []int{11_000, 60_000, 60_000, 60_000, 60_000, 60_000, 60_000} {
-		over := *soak / 6 * time.Duration(min(part, 1))
+	measure := func(lines int, over time.Duration) {
+		part := len(sizes)
 		for n := range 5 {
-			r.Must("send", fmt.Sprint("task", n), fmt.Sprint(lines, int64(over), part))
+			r.Must("send", taskName(n), fmt.Sprint(lines, int64(over), part))
 		}
 		s.watch(over)
 		for n := range 5 {
-			for !strings.Contains(r.Must("screen", fmt.Sprint("task", n)), fmt.Sprint(done, part)) {
-				s.watch(time.Second)
+			for !strings.Contains(r.Must("screen", taskName(n)), fmt.Sprint(done, part)) {
+				s.watch(250 * time.Millisecond)
 			}
 		}
 		sizes = append(sizes, s.mebibytes())
 	}
-	report(b, "MiB", slices.Max(sizes), 100, "PSS with full history, then after each part: %.0f", sizes)
+	measure(terminal.HistoryLimit+1000, 0)
+	if *soak == 0 {
+		for range 6 {
+			measure(60_000, 0)
+		}
+	}
+	for minute := range int(soak.Minutes()) {
+		measure(6000, time.Minute)
+		b.Logf("minute %d: %.1f MiB", minute+1, sizes[len(sizes)-1])
+	}
+	report(b, "MiB", slices.Max(sizes), 100, "PSS with full history, then as output goes on: %.0f", sizes)
+	early, late := sizes[:len(sizes)/2+1], sizes[len(sizes)/2:]
+	report(b, "×early", slices.Max(late)/slices.Max(early), 1.1, "the peak of the second half against that of the first")
 }
 
 // BenchmarkFiftyAgents has agents that print ten lines a second.

@@ -77,8 +77,10 @@ func largeRig(b *testing.B, files int) *rig.Rig {
 	return r
 }
 
+func taskName(n int) string { return fmt.Sprint("task", n) }
+
 func startTask(r *rig.Rig, n int, command ...string) string {
-	name := fmt.Sprint("task", n)
+	name := taskName(n)
 	r.Must(append([]string{"new", name, "--yes", "--owns", fmt.Sprint("part", n, "/"), "--"}, command...)...)
 	return name
 }
@@ -91,7 +93,7 @@ func sluice(b *testing.B, r *rig.Rig, works ...string) *side {
 	}
 	s := attach(b, r.Command("sluice"))
 	s.server = r.Supervisor()
-	s.await("task0")
+	s.await(taskName(0))
 	s.press("\r")
 	s.await("keys go to")
 	return s

@@ -17,8 +17,8 @@ func paneShell(r *rig.Rig) *rig.Terminal {
 	r.Link("stty", "bash")
 	r.Setenv("PS1", "$ ")
 	screen := r.Attach(r.Command("bash", "--norc", "--noediting", "-i"), 80, 24)
-	screen.Type(`was=$(stty -g); sane() { [ "$(stty -g)" = "$was" ] && echo "sane $1"; }; sane start` + "\r")
-	screen.WaitFor("\nsane start")
+	screen.Type(`was=$(stty -g); sane() { [ "$(stty -g)" = "$was" ] && echo "sane: $1."; }; sane start` + "\r")
+	screen.WaitFor("sane: start.")
 	return screen
 }
 
@@ -60,7 +60,7 @@ func TestTheTerminalIsRestoredAfterEveryExit(t *testing.T) {
 		screen.Type(`sh -c 'echo $$ >~/pid; exec sluice'; sane ` + strconv.Itoa(i) + "\r")
 		screen.WaitFor("@agent")
 		end()
-		screen.WaitFor("\nsane " + strconv.Itoa(i))
+		screen.WaitFor("sane: " + strconv.Itoa(i) + ".")
 		checkModesRestored(t, screen.Output())
 	}
 }
