@@ -1,6 +1,7 @@
 package terminal
 
 import (
+	uv "github.com/charmbracelet/ultraviolet"
 	"github.com/charmbracelet/x/ansi"
 	"github.com/charmbracelet/x/ansi/parser"
 )
@@ -19,7 +20,7 @@ func (s *Screen) control(b byte) {
 		}
 		s.moveTo(x-1, y)
 	case ansi.HT:
-		s.emit("\t")
+		s.tab('I', 1)
 	case ansi.SO, ansi.SI:
 		s.shifted = b == ansi.SO
 		s.applyCharset()
@@ -45,7 +46,7 @@ func (s *Screen) escape(cmd ansi.Cmd) {
 		s.lineFeed()
 		s.carriageReturn()
 	case 'H':
-		s.emit("\x1bH")
+		s.atCursor().emit("\x1bH")
 	case 'M':
 		s.reverseLineFeed()
 	case '=', '>':
@@ -67,9 +68,8 @@ func param(params ansi.Params, i, missing int) int {
 
 func (s *Screen) csi(cmd ansi.Cmd, params ansi.Params) {
 	if cmd == 'm' {
-		if len(s.sequence) < sequenceLimit {
-			_, _ = s.cells.Write(s.sequence)
-		}
+		uv.ReadStyle(params, &s.pen)
+		s.setPen(s.pen)
 		return
 	}
 	n := param(params, 0, 1)
@@ -101,10 +101,10 @@ func (s *Screen) csi(cmd ansi.Cmd, params ansi.Params) {
 	case 'H', 'f':
 		s.address(param(params, 1, 1)-1, n-1)
 	case 'I', 'Z':
-		s.emitCSI(cmd.Final(), min(n, s.size.Cols))
+		s.tab(cmd.Final(), min(n, s.size.Cols))
 		s.pastEdge = false
 	case 'g':
-		s.emitCSI('g', param(params, 0, 0))
+		s.atCursor().emitCSI('g', param(params, 0, 0))
 	case 'J':
 		s.eraseInDisplay(param(params, 0, 0))
 	case 'K':

@@ -1,44 +1,21 @@
 package terminal
 
 import (
-	"strconv"
+	"slices"
 
 	uv "github.com/charmbracelet/ultraviolet"
 )
 
-// emit hands the emulator a sequence.
-func (s *Screen) emit(sequence string) {
-	s.scratch = append(s.scratch[:0], sequence...)
-	_, _ = s.cells.Write(s.scratch)
-}
-
-// emitCSI hands the emulator a control sequence with these parameters.
-func (s *Screen) emitCSI(final byte, params ...int) {
-	b := s.scratch[:0]
-	b = append(b, "\x1b["...)
-	for i, n := range params {
-		if i > 0 {
-			b = append(b, ';')
-		}
-		b = strconv.AppendInt(b, int64(n), 10)
-	}
-	b = append(b, final)
-	s.scratch = b
-	_, _ = s.cells.Write(b)
-}
-
 // cursor counts the place past the right edge as a column, as tmux does.
 func (s *Screen) cursor() (x, y int) {
-	at := s.cells.CursorPosition()
 	if s.pastEdge {
-		return s.size.Cols, at.Y
+		return s.size.Cols, s.y
 	}
-	return at.X, at.Y
+	return s.x, s.y
 }
 
 func (s *Screen) moveTo(x, y int) {
-	s.emitCSI('H', max(y, 0)+1, max(x, 0)+1)
-	s.pastEdge = false
+	s.x, s.y, s.pastEdge = min(max(x, 0), s.size.Cols-1), min(max(y, 0), s.size.Rows-1), false
 }
 
 // putBack is moveTo for a place that came from cursor.
@@ -68,107 +45,94 @@ func (s *Screen) moveDown(n int) {
 	s.moveTo(x, to)
 }
 
-func (s *Screen) carriageReturn() {
-	s.emit("\r")
-	s.pastEdge = false
+// tab moves by n stops: forward for the final byte I, back for Z.
+func (s *Screen) tab(final byte, n int) {
+	s.atCursor().emitCSI(final, n)
+	s.x = s.cells.CursorPosition().X
 }
 
+func (s *Screen) carriageReturn() { s.x, s.pastEdge = 0, false }
+
 func (s *Screen) lineFeed() {
-	if _, y := s.cursor(); y == s.bottom-1 {
-		s.retire(s.top, s.top+1)
-		s.emit("\n")
-		s.rotate(s.top, 1)
-		return
+	if s.y == s.bottom-1 {
+		s.scroll(1)
+	} else {
+		s.y = min(s.y+1, s.size.Rows-1)
 	}
-	s.emit("\n")
 }
 
 func (s *Screen) reverseLineFeed() {
-	if _, y := s.cursor(); y == s.top {
+	if s.y == s.top {
 		s.scroll(-1)
-		return
+	} else {
+		s.y = max(s.y-1, 0)
 	}
-	s.emit("\x1bM")
 }
 
 // scroll moves the region's text up by n rows, or down for a negative n.
 func (s *Screen) scroll(n int) {
-	height := s.bottom - s.top
-	n = min(max(n, -height), height)
-	if n > 0 {
-		s.retire(s.top, s.top+n)
-		s.emitCSI('S', n)
-	} else {
-		s.emitCSI('T', -n)
-	}
-	s.rotate(s.top, n)
+	s.retire(s.top, min(s.top+n, s.bottom))
+	s.shiftRows(s.top, n)
 }
 
 // deleteLines takes out n rows at the cursor, or puts rows in for a negative n.
 func (s *Screen) deleteLines(n int) {
-	x, y := s.cursor()
-	if y < s.top || y >= s.bottom {
-		return
+	if s.y >= s.top && s.y < s.bottom {
+		s.shiftRows(s.y, n)
 	}
-	n = min(max(n, y-s.bottom), s.bottom-y)
-	if n > 0 {
-		s.emitCSI('M', n)
-	} else {
-		s.emitCSI('L', -n)
-	}
-	s.rotate(y, n)
-	s.putBack(x, y)
 }
 
-// rotate makes the rows follow cells that have moved up by n, from top down to
-// the bottom margin. Their rendered text moves with them.
-func (s *Screen) rotate(top, n int) {
+// shiftRows moves the rows from top to the bottom margin up by n, or down for a
+// negative n. Their rendered text moves with them.
+func (s *Screen) shiftRows(top, n int) {
 	rows := s.rows[top:s.bottom]
-	if n > 0 {
-		copy(rows, rows[n:])
-		s.blanked(s.bottom-n, s.bottom)
-	} else {
-		copy(rows[-n:], rows)
-		s.blanked(top, top-n)
+	count := min(max(n, -n), len(rows))
+	final, cut, fresh := byte('M'), count, rows[len(rows)-count:]
+	if n < 0 {
+		final, cut, fresh = 'L', len(rows)-count, rows[:count]
+	}
+	if s.pen.Bg != nil || slices.ContainsFunc(rows, func(r *row) bool { return r.inCells }) {
+		s.cells.at(0, top, &s.pen).emitCSI(final, count)
+	}
+	slices.Reverse(rows[:cut])
+	slices.Reverse(rows[cut:])
+	slices.Reverse(rows)
+	for _, r := range fresh {
+		s.blanked(r)
 	}
 }
 
-// blanked notes rows that were erased whole, perhaps in a background colour.
-func (s *Screen) blanked(from, to int) {
-	for y := from; y < to; y++ {
-		s.rows[y] = row{}
-		if s.cells.CellAt(0, y).Style.Bg != nil {
-			s.rows[y] = row{stale: true, reach: s.size.Cols}
-		}
+// blanked notes that a row was erased whole, perhaps in a background colour.
+func (s *Screen) blanked(r *row) {
+	if *r = (row{draft: draft{text: r.draft.text[:0]}}); s.pen.Bg != nil {
+		r.inCells, r.stale, r.reach = true, true, s.size.Cols
 	}
 }
 
 // eraseCells blanks columns from up to to of the cursor's row.
 func (s *Screen) eraseCells(from, to int) {
-	x, y := s.cursor()
-	to = min(to, s.size.Cols)
-	if from >= to {
+	r, coloured := s.rows[s.y], s.pen.Bg != nil
+	if to = min(to, s.size.Cols); from >= to {
 		return
 	}
-	if from == 0 && to == s.size.Cols {
-		s.emit("\x1b[2K")
-		s.blanked(y, y+1)
+	if from == 0 && (to == s.size.Cols || to >= r.reach && r.wrapsAt == 0 && !coloured) {
+		if r.inCells || coloured {
+			s.atCursor().emit("\x1b[2K")
+		}
+		s.blanked(r)
 		return
 	}
-	if from != x {
-		s.moveTo(from, y)
-		defer s.putBack(x, y)
+	if coloured {
+		s.toCells(s.y)
+		r.reach = max(r.reach, to)
 	}
 	// The emulator erases cell by cell, so spare it those that were never written.
-	r := &s.rows[y]
-	s.emitCSI('X', max(min(to, r.reach)-from, 1))
-	if s.cells.CellAt(from, y).Style.Bg != nil && to > r.reach {
-		s.emitCSI('X', to-from)
-		r.reach = to
+	if from < r.reach {
+		s.toCells(s.y)
+		s.cells.at(from, s.y, &s.pen).emitCSI('X', min(to, r.reach)-from)
 	}
-	r.stale = true
-	if to == s.size.Cols {
-		r.wrapsAt = 0
+	if to == s.size.Cols && r.wrapsAt > 0 {
+		r.wrapsAt, r.stale = 0, true
 	}
 }
 
@@ -219,7 +183,8 @@ func (s *Screen) clearIntoHistory() {
 // The emulator's own way of doing so destroys wide characters.
 func (s *Screen) shiftCells(n int) {
 	x, y := s.cursor()
-	r := &s.rows[y]
+	s.toCells(y)
+	r := s.rows[y]
 	from, wrapsAt := x+max(-n, 0), r.wrapsAt
 	var moved []uv.Cell
 	for at := from; at < r.reach; at++ {
@@ -232,5 +197,5 @@ func (s *Screen) shiftCells(n int) {
 			r.reach = max(r.reach, at+cell.Width)
 		}
 	}
-	r.stale, r.wrapsAt = true, wrapsAt
+	r.inCells, r.stale, r.wrapsAt = true, true, wrapsAt
 }

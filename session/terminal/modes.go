@@ -1,12 +1,15 @@
 package terminal
 
-import "github.com/charmbracelet/x/ansi"
+import (
+	uv "github.com/charmbracelet/ultraviolet"
+	"github.com/charmbracelet/x/ansi"
+)
 
 // modes is everything that a program can ask of its terminal and leave in force.
 type modes struct {
 	top, bottom int // the scroll region; bottom is the first row below it
 	placement
-	saved placement
+	saved savedCursor
 
 	noWrap, insert bool
 	hidden         bool
@@ -21,7 +24,13 @@ type modes struct {
 	kitty              [2][]int // a stack of keyboard flags for each of the two screens
 }
 
-// placement is what is saved with the cursor, beside its position and pen.
+type savedCursor struct {
+	placement
+	x, y int
+	pen  uv.Style
+}
+
+// placement is the modes that are saved with the cursor.
 type placement struct {
 	origin  bool
 	drawing [2]bool // G0 and G1 hold line drawing
@@ -51,40 +60,43 @@ const (
 
 func (s *Screen) resetModes() {
 	s.modes = modes{}
-	s.setMargins(0, s.size.Rows)
-	s.applyCharset()
-	x, y := s.cursor()
-	s.emit("\x1b[m\x1b[?5W\x1b[H\x1b7")
-	s.putBack(x, y)
+	s.drawPlainly()
+	s.cells.emit(ansi.SetTabEvery8Columns)
 }
 
 func (s *Screen) setMargins(top, bottom int) {
-	x, y := s.cursor()
 	s.top, s.bottom = top, bottom
-	s.emitCSI('r', top+1, bottom)
-	s.putBack(x, y)
+	s.cells.emitCSI('r', top+1, bottom)
 }
+
+const plainCharset, lineCharset = "\x1b(B", "\x1b(0"
+
+func (p placement) drawsLines() bool { return p.shifted && p.drawing[1] || !p.shifted && p.drawing[0] }
 
 // applyCharset always uses G0, because the emulator ignores shift-out.
 func (s *Screen) applyCharset() {
-	if s.shifted && s.drawing[1] || !s.shifted && s.drawing[0] {
-		s.emit("\x1b(0")
+	if s.drawsLines() {
+		s.cells.emit(lineCharset)
 	} else {
-		s.emit("\x1b(B")
+		s.cells.emit(plainCharset)
 	}
 }
 
-func (s *Screen) saveCursor() {
-	s.saved = s.placement
-	s.emit("\x1b7")
-}
+func (s *Screen) saveCursor() { s.saved = savedCursor{s.placement, s.x, s.y, s.pen} }
 
 func (s *Screen) restoreCursor() {
-	s.placement = s.saved
+	s.placement = s.saved.placement
 	s.applyCharset()
-	s.emit("\x1b8")
-	at := s.cells.CursorPosition()
-	s.moveTo(at.X, at.Y) // the screen may have shrunk since
+	s.setPen(s.saved.pen)
+	s.moveTo(s.saved.x, s.saved.y)
+}
+
+// drawPlainly undoes all that changes where and how text is drawn.
+func (s *Screen) drawPlainly() {
+	s.placement, s.insert, s.noWrap = placement{}, false, false
+	s.setMargins(0, s.size.Rows)
+	s.applyCharset()
+	s.setPen(uv.Style{})
 }
 
 func (s *Screen) configure(cmd ansi.Cmd, params ansi.Params) {
@@ -103,9 +115,8 @@ func (s *Screen) configure(cmd ansi.Cmd, params ansi.Params) {
 			s.shape = n
 		}
 	case bang | 'p':
-		s.placement, s.insert, s.noWrap, s.hidden, s.cursorKeys, s.keypad = placement{}, false, false, false, false, false
-		s.setMargins(0, s.size.Rows)
-		s.emit("\x1b[m\x1b(B")
+		s.hidden, s.cursorKeys, s.keypad = false, false, false
+		s.drawPlainly()
 	case greater | 'm':
 		if n == 4 {
 			s.otherKeys = param(params, 1, 0)

@@ -44,29 +44,17 @@ func (p picture) atEnd() *picture {
 	return &p
 }
 
-// takePen learns the pen, which the emulator shows only by drawing with it. It
-// spoils the first cell.
-func (s *Screen) takePen() uv.Style {
-	x, y := s.cursor()
-	s.emit("\x1b[H ")
-	s.rows[0].stale, s.rows[0].reach = true, s.size.Cols
-	s.putBack(x, y)
-	return s.cells.CellAt(0, 0).Style
-}
-
 // redraw wipes the screen and calls draw with the modes of a new terminal.
 func (s *Screen) redraw(pen uv.Style, draw func()) {
 	theirs := s.modes
-	s.placement, s.insert, s.noWrap = placement{}, false, false
-	s.setMargins(0, s.size.Rows)
-	s.emit("\x1b[m\x1b(B")
+	s.drawPlainly()
 	s.eraseRows(0, s.size.Rows)
 	s.moveTo(0, 0)
 	draw()
 	s.modes = theirs
 	s.setMargins(s.top, s.bottom)
 	s.applyCharset()
-	s.emit(string(appendStyle(nil, &pen)))
+	s.setPen(pen)
 }
 
 // flow draws a picture on the main screen, wrapping its lines afresh. What
@@ -127,7 +115,7 @@ func (s *Screen) enterAlternate() {
 		return
 	}
 	s.main = s.picture()
-	s.main.pen, s.kitty[1] = s.takePen(), nil
+	s.main.pen, s.kitty[1] = s.pen, nil
 	s.redraw(s.main.pen, func() { s.putBack(s.main.x, s.main.y) })
 }
 
@@ -147,10 +135,10 @@ func (s *Screen) Resize(size Size) {
 		}
 		s.release()
 		p := s.wholePicture()
-		p.pen = s.takePen()
+		p.pen = s.pen
 		s.cells.Resize(size.Cols, size.Rows)
-		s.size, s.top, s.bottom, s.pastEdge = size, 0, size.Rows, false
-		s.rows = make([]row, size.Rows)
+		s.size, s.top, s.bottom = size, 0, size.Rows
+		s.rows = newRows(size.Rows, row{inCells: true})
 		if s.main == nil {
 			s.flowBelowHistory(*p)
 			return

@@ -97,7 +97,10 @@ func (s *Screen) makeRoom(width int) int {
 		s.moveTo(s.size.Cols-width, y)
 		return width
 	}
-	s.rows[y].wrapsAt, s.rows[y].stale = x, true
+	r := s.rows[y]
+	if r.wrapsAt, r.stale = x, true; !r.inCells {
+		r.padTo(x)
+	}
 	s.lineFeed()
 	s.carriageReturn()
 	return s.size.Cols
@@ -109,6 +112,20 @@ func (s *Screen) put(text []byte, width int) {
 		s.shiftCells(width)
 	}
 	x, y := s.cursor()
+	r := s.rows[y]
+	if r.inCells || x < r.reach || s.drawsLines() {
+		s.putInCells(text, width)
+	} else {
+		r.padTo(x)
+		r.draft.add(s.style, text)
+	}
+	r.stale, r.reach = true, max(r.reach, x+width)
+	s.x, s.pastEdge = min(x+width, s.size.Cols-1), x+width >= s.size.Cols && !s.noWrap
+}
+
+func (s *Screen) putInCells(text []byte, width int) {
+	x, y := s.cursor()
+	s.toCells(y)
 	for _, edge := range [...]int{x, x + width} {
 		// The emulator would leave a half-covered wide character's colours behind.
 		if c := s.cells.CellAt(edge, y); c != nil && c.Width == 0 && edge > 0 && s.cells.CellAt(edge-1, y).Width == 2 {
@@ -116,10 +133,7 @@ func (s *Screen) put(text []byte, width int) {
 			s.cells.SetCell(edge, y, nil)
 		}
 	}
-	_, _ = s.cells.Write(text)
-	r := &s.rows[y]
-	r.stale, r.reach = true, max(r.reach, x+width)
-	s.pastEdge = x+width >= s.size.Cols && !s.noWrap
+	_, _ = s.atCursor().Write(text)
 }
 
 // repeat prints the last character again, at most to the end of the row.

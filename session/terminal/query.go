@@ -2,6 +2,7 @@ package terminal
 
 import (
 	"fmt"
+	"image"
 	"image/color"
 	"strconv"
 	"strings"
@@ -16,7 +17,7 @@ func (s *Screen) reply(format string, args ...any) {
 }
 
 func (s *Screen) answer(cmd ansi.Cmd, n int) {
-	at := s.cells.CursorPosition()
+	at := image.Pt(s.x, s.y)
 	if s.origin {
 		at.Y = max(at.Y-s.top, 0)
 	}

@@ -18,21 +18,40 @@ type line struct {
 	wrapped bool // the next row continues it
 }
 
-// row is what is known about one row of the emulator's cells.
+// row is one row of the screen. The zero value is a blank one.
 type row struct {
 	line
-	stale   bool // the cells have changed since line was rendered
-	reach   int  // from this column on the cells are blank
+	draft   draft
+	inCells bool // the emulator holds it; otherwise it is a draft, over blank cells
+	stale   bool // it has changed since line was rendered
+	reach   int  // from this column on it is blank
 	wrapsAt int  // the column at which text ran on into the next row, or 0
+}
+
+func newRows(n int, like row) []*row {
+	rows := make([]*row, n)
+	for y := range rows {
+		rows[y] = new(like)
+	}
+	return rows
 }
 
 // row renders a row only if it has changed.
 func (s *Screen) row(y int) line {
-	r := &s.rows[y]
-	if r.stale {
-		r.line, r.stale = s.render(y, r.reach, r.wrapsAt), false
+	r := s.rows[y]
+	if r.stale && r.inCells {
+		r.line = s.render(y, r.reach, r.wrapsAt)
+	} else if r.stale {
+		r.line = r.drafted()
 	}
+	r.stale = false
 	return r.line
+}
+
+func (s *Screen) setPen(pen uv.Style) {
+	if s.pen, s.style = pen, s.style[:0]; pen != (uv.Style{}) {
+		s.style = appendStyle(s.style, &s.pen)
+	}
 }
 
 // usedRows counts the rows down to the last that isn't blank.

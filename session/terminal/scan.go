@@ -7,16 +7,12 @@ import (
 	"github.com/charmbracelet/x/ansi/parser"
 )
 
-// Anything longer is cut short; no sequence that we act on comes near these.
-const (
-	sequenceLimit = 256
-	stringLimit   = 4096
-)
+// stringLimit cuts a control string short; none that we act on comes near it.
+const stringLimit = 4096
 
 // scanner splits output into text, controls and sequences, across reads.
 type scanner struct {
-	parser   *ansi.Parser
-	sequence []byte // the bytes of the sequence being parsed
+	parser *ansi.Parser
 	// The parser would end a string at the byte 0x9C, which is also part of
 	// characters such as ✳. So strings are collected here.
 	inString parser.State
@@ -51,7 +47,6 @@ func (s *Screen) scan(p []byte) {
 			n = s.scanString(p)
 		case b == ansi.ESC:
 			s.parser.Reset()
-			s.sequence = s.sequence[:0]
 			n = s.scanSequence(p)
 		case b < ' ' || b == ansi.DEL:
 			s.control(b)
@@ -71,9 +66,6 @@ func (s *Screen) scanSequence(p []byte) int {
 	for i, b := range p {
 		if i > 0 && (b < ' ' || b >= ansi.DEL) {
 			return i
-		}
-		if len(s.sequence) < sequenceLimit {
-			s.sequence = append(s.sequence, b)
 		}
 		s.parser.Advance(b)
 		switch state := s.parser.State(); state {

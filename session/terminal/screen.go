@@ -1,21 +1,19 @@
 // Package terminal is what a program in a pane takes for its terminal: a screen
 // with history, the answers to its queries, and its keys as it asked for them.
 //
-// x/vt keeps the cells, the pen and the cursor. It is handed only whole text and
-// sequences that it is known to get right. Wrapping, the alternate screen and
-// history are decided here, where rows can be kept as strings: a cell of x/vt
-// takes 112 bytes.
+// x/vt keeps the cells and the tab stops. It is handed only whole text and
+// sequences that it is known to get right. The cursor, wrapping, the alternate
+// screen and history are decided here, where rows can be kept as strings: a cell
+// of x/vt takes 112 bytes.
 package terminal
 
 import (
 	"image/color"
-	"io"
-	"reflect"
 	"strings"
 	"sync"
 
+	uv "github.com/charmbracelet/ultraviolet"
 	"github.com/charmbracelet/x/ansi"
-	"github.com/charmbracelet/x/vt"
 
 	"sluice/plain"
 )
@@ -41,18 +39,21 @@ type Effects struct {
 // Screen is one pane's terminal. It is safe for concurrent use.
 type Screen struct {
 	mu      sync.Mutex
-	cells   *vt.Emulator
+	cells   *cells
 	size    Size
-	rows    []row
+	rows    []*row
 	history history
 	retired int // how many rows have ever gone into the history
 	colors  Colors
 	modes
 	scanner
+	x, y     int
 	pastEdge bool // the last column is written, so the next character wraps
 	// above is how many rows above the screen a resize has pushed the cursor's
 	// character. It counts until the program draws.
 	above int
+	pen   uv.Style
+	style []byte // the pen as a sequence; empty for the default
 
 	main   *picture // what the alternate screen covers, while it does
 	uncut  *picture // the alternate screen before a resize, until the program draws
@@ -68,25 +69,20 @@ type Screen struct {
 func NewScreen(size Size) *Screen {
 	size = size.bounded()
 	s := &Screen{
-		cells: vt.NewEmulator(size.Cols, size.Rows), size: size, rows: make([]row, size.Rows),
+		cells: newCells(size), size: size, rows: newRows(size.Rows, row{}),
 		colors: Colors{Foreground: color.RGBA{0xe5, 0xe5, 0xe5, 0xff}, Background: color.RGBA{A: 0xff}},
 	}
-	// The emulator's own replies would block until somebody read them.
-	s.cells.InputPipe().(io.Closer).Close()
-	*s.cells.Scrollback() = vt.Scrollback{}
-	// Nor does it see a control string, for which it keeps 4 MiB. It has no setter
-	// for that, and the collector would allow as much garbage again.
-	(*ansi.Parser)(reflect.ValueOf(s.cells).Elem().FieldByName("parser").UnsafePointer()).SetDataSize(1)
-	s.emit(ansi.ResetModeAutoWrap)
 	s.startScanner()
 	s.resetModes()
 	s.hidden = true
 	return s
 }
 
+var maxSize = Size{Cols: 1000, Rows: 500}
+
 // bounded leaves room for a wide character, and keeps the cells within reason.
 func (s Size) bounded() Size {
-	return Size{Cols: min(max(s.Cols, 2), 1000), Rows: min(max(s.Rows, 1), 500)}
+	return Size{Cols: min(max(s.Cols, 2), maxSize.Cols), Rows: min(max(s.Rows, 1), maxSize.Rows)}
 }
 
 // change runs edit under the lock and tells the viewers.
@@ -157,7 +153,7 @@ func (s *Screen) Print(text string) {
 
 // freshLine moves to the start of the first row below all text.
 func (s *Screen) freshLine() {
-	if last := s.usedRows() - 1; last >= s.cells.CursorPosition().Y {
+	if last := s.usedRows() - 1; last >= s.y {
 		s.moveTo(0, last)
 		s.lineFeed()
 	}

@@ -82,6 +82,7 @@ func exercise(t *testing.T, random *rand.Rand, output []byte) {
 	follower.paint()
 	var want []string
 	for y := range s.size.Rows {
+		s.toCells(y)
 		want = append(want, s.render(y, s.size.Cols, 0).text)
 	}
 	got := styledRows(follower.cells.Render() + "\n")[:s.size.Rows]
