@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"unicode"
 
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
@@ -73,7 +75,9 @@ func identify(repo *worktree.Repo) (string, error) {
 	}
 	// If the old place still claims the name, this is a copy and not a move.
 	if there, _ := readMarker(place); id == "" || there == id {
-		id = fmt.Sprintf("%.24s-%s", strings.ReplaceAll(filepath.Base(repo.Root), "\n", ""), strings.ToLower(rand.Text()[:8]))
+		// The folder goes on agents' PATH, which can't hold a colon, and into other tools' scripts.
+		words := strings.FieldsFunc(filepath.Base(repo.Root), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+		id = fmt.Sprintf("%.24s-%s", cmp.Or(strings.Join(words, "-"), "repo"), strings.ToLower(rand.Text()[:8]))
 	}
 	return id, renameio.WriteFile(filepath.Join(repo.CommonDir, markerName), []byte(id+"\n"+repo.CommonDir), 0o644)
 }
