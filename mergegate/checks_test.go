@@ -115,3 +115,10 @@ func TestMessageHooksHaveTheLastWord(t *testing.T) {
 	l := Must(y.gate.Commit(t.Context(), v, "feat: add it\n\n---\n# kept", nil))(t)
 	Equal(t, "message", y.Sh("git log -1 --format=%B "+string(l.To)), "feat: add it\n\n---\n# kept\n\nSluice-Task: t\nChange-Id: I1")
 }
+
+func TestSetupComesBeforeAMessageHookEvenWithNoChecks(t *testing.T) {
+	t.Parallel()
+	y := newYard(t, hook("commit-msg", "test -e node_modules"), work)
+	y.sub.Setup, y.sub.Message = "mkdir node_modules", "Land it"
+	y.land()
+}

@@ -7,13 +7,18 @@ import (
 	"sluice/plain"
 )
 
+// needsSync ends the wording of a conflict that is not yet in the task's worktree.
+const needsSync = ": sync it"
+
 func (t *trial) judgeConflicts(ctx context.Context, step *Step) error {
 	v, base := t.verdict, plain.Line(t.Base)
 	switch {
+	case t.Snapshot.Unfinished != "":
+		step.note(Fail, fmt.Sprintf("a %s is under way in its worktree: finish or abort it", t.Snapshot.Unfinished))
 	case len(t.merged.Conflicts) > 0:
-		step.note(Fail, fmt.Sprintf("conflicts with %s in %s: sync it", base, some(t.merged.Conflicts)), t.merged.Conflicts...)
+		step.note(Fail, "conflicts with "+base+" in "+some(t.merged.Conflicts)+needsSync, t.merged.Conflicts...)
 	case !t.merged.Clean:
-		step.note(Fail, fmt.Sprintf("conflicts with %s: sync it", base))
+		step.note(Fail, "conflicts with "+base+needsSync)
 	case len(t.Snapshot.Unmerged) > 0:
 		step.note(Fail, "a conflict is unsettled in "+some(t.Snapshot.Unmerged), t.Snapshot.Unmerged...)
 	default:

@@ -109,24 +109,31 @@ func (t *trial) shownIn(step *Step) func(Run) {
 	}
 }
 
+func (t *trial) env() []string { return environment(t.Env, "SLUICE_BASE="+string(t.verdict.Base)) }
+
+// setUp readies the bench with commit. If it is not ready, the run is setup's, which failed.
+func (t *trial) setUp(ctx context.Context, commit, head worktree.OID, show func(Run)) (run Run, ready bool, err error) {
+	ready, err = t.bench.prepare(ctx, commit, head, t.Setup, func() bool {
+		run = execute(ctx, job{name: "setup", command: t.Setup, timeout: setupTimeout}, t.bench.scratch.Dir, t.env(), show)
+		return run.Status == Pass
+	})
+	return run, ready, err
+}
+
 // runOn runs j on commit. If setup fails first, the run returned is setup's.
-func (t *trial) runOn(ctx context.Context, commit worktree.OID, j job, show func(Run)) (run Run, err error) {
-	env := environment(t.Env, "SLUICE_BASE="+string(t.verdict.Base))
+func (t *trial) runOn(ctx context.Context, commit worktree.OID, j job, show func(Run)) (Run, error) {
 	head := commit
 	if j.isHook() {
 		head = t.verdict.Base
 	}
-	ready, err := t.bench.prepare(ctx, commit, head, t.Setup, func() bool {
-		run = execute(ctx, job{name: "setup", command: t.Setup, timeout: setupTimeout}, t.bench.scratch.Dir, env, show)
-		return run.Status == Pass
-	})
+	run, ready, err := t.setUp(ctx, commit, head, show)
 	if err != nil {
 		return run, err
 	}
 	if !ready {
 		return run, ctx.Err()
 	}
-	run = execute(ctx, j, t.bench.scratch.Dir, env, func(now Run) {
+	run = execute(ctx, j, t.bench.scratch.Dir, t.env(), func(now Run) {
 		if now.Status == Running {
 			show(now)
 		}

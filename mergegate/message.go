@@ -1,6 +1,7 @@
 package mergegate
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -71,6 +72,15 @@ func (t *trial) tryMessage(ctx context.Context, step *Step, hooks worktree.Hooks
 		return err
 	}
 	show := t.shownIn(step)
+	if t.Setup != "" && t.bench.scratch == nil { // no check has run, and a hook may need what setup installs
+		candidate, err := t.repo.Join(ctx, t.verdict.Tree, t.verdict.Base)
+		if err != nil {
+			return err
+		}
+		if _, ready, err := t.setUp(ctx, candidate, t.verdict.Base, show); !ready {
+			return cmp.Or(err, ctx.Err())
+		}
+	}
 	_, _, err = t.bench.hookMessage(ctx, t.verdict, hooks, message, t.Env, func(run Run) {
 		if run.Status == Fail && ctx.Err() == nil {
 			run.Status, run.Detail = Warn, "it refuses the draft message, so edit that before landing"

@@ -23,15 +23,16 @@ func (t *trial) judgeOwnership(ctx context.Context, step *Step) error {
 			undeclared = append(undeclared, file.Path)
 		}
 	}
+	nested := t.nested()
 	switch {
 	case len(bad) > 0:
 		step.note(Fail, some(reasons), bad...)
 	case len(t.Rules.Map.Owns) == 0 && !t.Rules.ReadOnly:
 		step.note(Warn, "the task is open: it has no map", undeclared...)
-	default:
+	case len(nested) == 0:
 		step.note(Pass, plain.Count(len(t.verdict.Files), "path")+", all allowed")
 	}
-	if nested := t.nested(); len(nested) > 0 {
+	if len(nested) > 0 {
 		step.note(Fail, nestedDetail(nested), nested...)
 	}
 	if hidden := t.Snapshot.Hidden; len(hidden) > 0 {

@@ -2,6 +2,7 @@ package mergegate
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -18,10 +19,10 @@ func (v Verdict) Refusal() error {
 	}
 	step, next := failed[0], fmt.Sprintf(`Tell its agent with "sluice gate %s --send-back"`, v.Task)
 	switch {
-	case step.Name == StepOwnership && len(step.Paths) > 0:
+	case step.Name == StepOwnership && slices.ContainsFunc(v.Files, func(f File) bool { return f.Bad }):
 		next = fmt.Sprintf(`Allow it with "sluice grant %s %s", or drop it with "sluice drop %[1]s %[3]s"`,
 			v.Task, argument(ownership.Literal(step.Paths[0])), argument(step.Paths[0]))
-	case step.Name == StepConflicts:
+	case step.Name == StepConflicts && strings.Contains(step.Detail, needsSync):
 		next = fmt.Sprintf(`Hand the conflict to its agent with "sluice sync %s"`, v.Task)
 	case step.Name == StepHandoff:
 		next = fmt.Sprintf(`See what its agent did with "sluice screen %s"`, v.Task)

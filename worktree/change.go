@@ -3,6 +3,9 @@ package worktree
 // OID is a git object's full hash.
 type OID string
 
+// Short abbreviates the hash for a message.
+func (o OID) Short() string { return string(o[:min(len(o), 8)]) }
+
 // Change is one path that differs between two trees.
 type Change struct {
 	Path    string `json:"path"`

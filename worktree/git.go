@@ -18,6 +18,7 @@ import (
 	"syscall"
 	"time"
 
+	"sluice/fault"
 	"sluice/plain"
 )
 
@@ -46,7 +47,8 @@ var settings = []string{
 	"gc.auto=0", "maintenance.auto=false", "core.fsmonitor=false", "core.ignoreStat=false",
 	"core.safecrlf=false", "core.quotePath=false", "core.splitIndex=false", "color.ui=false",
 	"submodule.recurse=false", "diff.suppressBlankEmpty=false", "rerere.enabled=false",
-	"merge.renames=true", "merge.directoryRenames=conflict",
+	"merge.renames=true", "merge.directoryRenames=conflict", "i18n.commitEncoding=UTF-8",
+	"i18n.logOutputEncoding=UTF-8",
 }
 
 // runner is a way to call git. Its methods return changed copies.
@@ -145,6 +147,8 @@ func (g runner) output(ctx context.Context, args ...string) (string, error) {
 		return stdout.String(), nil
 	case ctx.Err() != nil:
 		return "", ctx.Err()
+	case cmd.Process == nil && g.dir != "" && !exists(g.dir):
+		return "", fault.Refuse(`%s is gone. If you moved the repository, run "sluice down" in its new place, and go on there.`, plain.Line(g.dir))
 	}
 	const shown = 2000
 	said := strings.TrimSpace(stderr.String())

@@ -81,6 +81,11 @@ func ignored(ctx context.Context, git runner, paths []string) ([]string, error) 
 	return found, err
 }
 
+// Ignored returns those of the paths that git ignores in the main checkout.
+func (r *Repo) Ignored(ctx context.Context, paths []string) ([]string, error) {
+	return ignored(ctx, r.git, paths)
+}
+
 // Ignored reports whether git ignores path in this worktree, so that it is in
 // no snapshot and would not land.
 func (t *Tree) Ignored(ctx context.Context, path string) (bool, error) {

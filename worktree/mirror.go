@@ -47,7 +47,7 @@ func (m *mirror) update(ctx context.Context, t *Tree) error {
 	// A new name each time: a git that outlived its supervisor may still write the old one.
 	m.file = filepath.Join(t.GitDir, private+"index-"+rand.Text())
 	git := t.git.index(m.file)
-	if err := copyIndex(index, m.file); errors.Is(err, fs.ErrNotExist) {
+	if err := copyFile(index, m.file); errors.Is(err, fs.ErrNotExist) {
 		return git.run(ctx, "read-tree", "HEAD")
 	} else if err != nil {
 		return err
@@ -89,9 +89,9 @@ func updateIndex(ctx context.Context, git runner, paths []string, flags ...strin
 	return git.paths(paths).run(ctx, args...)
 }
 
-// copyIndex keeps the time of the file, by which git knows the entries that it
-// can't trust. Without it an edit made in the same second is missed.
-func copyIndex(from, to string) error {
+// copyFile keeps the file's time, by which git knows the entries of an index that
+// it can't trust. Without it an edit made in the same second is missed.
+func copyFile(from, to string) error {
 	info, err := os.Stat(from)
 	if err != nil {
 		return err

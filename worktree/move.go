@@ -50,7 +50,13 @@ func (m *mover) trialIndex() string { return m.nextIndex() + "-trial" }
 
 func (r *Repo) mover(ctx context.Context, move Move) (m *mover, err error) {
 	m = &mover{Move: move, repo: r, git: r.git}
-	if m.dir, err = r.holder(ctx, move.Branch); err != nil {
+	// A branch may be an alias, such as master for main, and checkouts list the real one.
+	if target, err := r.git.optional(ctx, "symbolic-ref", "--quiet", heads+move.Branch); err != nil {
+		return nil, err
+	} else if target != "" {
+		m.Branch = strings.TrimPrefix(target, heads)
+	}
+	if m.dir, err = r.holder(ctx, m.Branch); err != nil {
 		return nil, err
 	}
 	if m.dir != "" {
@@ -82,6 +88,9 @@ func (r *Repo) Move(ctx context.Context, move Move, reason string) error {
 	}
 	if m.dir == "" {
 		return m.moveRef(ctx, reason)
+	}
+	if exists(filepath.Join(m.gitDir, branchNote)) {
+		return fault.Refuse(`%s is checked out in a task's worktree, %s, where commits skip the gate. Run "git switch -" there, then try again.`, m.Branch, plain.Line(m.dir))
 	}
 	if err := m.lock(); err != nil {
 		return err
@@ -153,7 +162,7 @@ func (m *mover) prepare(ctx context.Context) error {
 	}
 	trial := m.trialIndex()
 	_ = os.Remove(trial + ".lock")
-	if err := copyIndex(filepath.Join(m.gitDir, "index"), trial); err != nil {
+	if err := copyFile(filepath.Join(m.gitDir, "index"), trial); err != nil {
 		return err
 	}
 	git := m.git.index(trial)

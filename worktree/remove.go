@@ -29,6 +29,9 @@ func (t *Tree) Remove(ctx context.Context) (Snapshot, error) {
 	if exists(lock) {
 		return s, fault.Refuse(`%w: %s is locked. Unlock it with "git worktree unlock".`, ErrLeftInPlace, plain.Line(t.Dir))
 	}
+	if s.Unfinished != "" {
+		return s, fault.Refuse("%w: a %s is under way in %s, which a snapshot can't hold.", ErrLeftInPlace, s.Unfinished, plain.Line(t.Dir))
+	}
 	own, err := t.repo.keepSubmodules(ctx, t.Dir)
 	if err != nil {
 		return s, err
@@ -63,12 +66,15 @@ func (r *Repo) holder(ctx context.Context, branch string) (string, error) {
 	r.layout.Lock()
 	defer r.layout.Unlock()
 	list, err := r.git.checkouts(ctx)
-	for _, c := range list {
+	for i, c := range list {
 		if c.ref != heads+branch {
 			continue
 		}
-		if c.dir == r.CommonDir { // git lists a separate git folder in place of its checkout
+		// Git lists a separate git folder in place of its checkout.
+		if i == 0 && sameFile(linkedGitDir(r.Root), r.CommonDir) {
 			c.dir = r.Root
+		} else if c.dir == r.CommonDir {
+			return "", fault.Refuse(`%s is checked out in the main checkout, which git can't find from here. Run Sluice there, after "sluice down".`, branch)
 		}
 		if exists(filepath.Join(c.dir, ".git")) {
 			return c.dir, nil
@@ -94,9 +100,6 @@ func (r *Repo) unregister(ctx context.Context, dir string) error {
 	gitDir := r.entryFor(dir)
 	if gitDir == "" {
 		return nil
-	}
-	if err := r.removeSubmodules(ctx, dir); err != nil {
-		return err
 	}
 	// Git won't finish a removal that was cut off after it had deleted the link.
 	if exists(dir) && linkedGitDir(dir) == "" {

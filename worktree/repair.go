@@ -14,6 +14,8 @@ import (
 // last is the newest snapshot known, or just Snapshot{Head: start}. Files that
 // are still there are never touched. For a sound worktree it is cheap.
 func (r *Repo) Repair(ctx context.Context, dir, branch string, last Snapshot) (*Tree, error) {
+	r.repairs.Lock()
+	defer r.repairs.Unlock()
 	entry := r.entryFor(dir)
 	if entries, _ := os.ReadDir(dir); len(entries) == 0 || entry != "" && lockReason(entry) == unfinished {
 		return r.remake(ctx, dir, branch, last)
@@ -89,7 +91,7 @@ func (r *Repo) reregister(ctx context.Context, dir, branch string) error {
 	if err := r.git.in(spare).run(ctx, "read-tree", "HEAD"); err != nil {
 		return err
 	}
-	if err := os.WriteFile(filepath.Join(gitDir, branchNote), []byte(branch), 0o600); err != nil {
+	if err := r.writeNotes(gitDir, branch); err != nil {
 		return err
 	}
 	if err := os.Rename(filepath.Join(spare, ".git"), filepath.Join(dir, ".git")); err != nil {

@@ -29,7 +29,8 @@ type shared struct {
 	// layout serialises changes to the list of worktrees: git reads a
 	// half-written entry when two are made at once.
 	layout  sync.Mutex
-	mirrors sync.Map // a worktree's git folder → *mirror
+	repairs sync.Mutex // two callers may find the same worktree broken
+	mirrors sync.Map   // a worktree's git folder → *mirror
 	objects objectStore
 }
 
@@ -39,7 +40,7 @@ const heads = "refs/heads/"
 func Open(ctx context.Context, dir string) (*Repo, error) {
 	git := runner{dir: dir}
 	tooOld := make(chan error, 1)
-	go func() { tooOld <- checkVersion(ctx, runner{}) }()
+	go func() { tooOld <- CheckGit(ctx) }()
 	out, err := git.line(ctx, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir",
 		"--git-common-dir", "--show-prefix", "--verify", "--quiet", "HEAD")
 	if err := <-tooOld; err != nil {
@@ -61,14 +62,15 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 	}
 	r := &Repo{Root: lines[0], Checkout: lines[0], CommonDir: lines[2], Prefix: strings.TrimSuffix(lines[3], "/"), shared: &shared{}}
 	if lines[1] != r.CommonDir {
-		r.Root = r.mainCheckout(ctx, git)
+		r.Root = r.mainCheckout(ctx, git, lines[1])
 	}
 	r.git = runner{dir: r.Root}
 	return r, nil
 }
 
-func checkVersion(ctx context.Context, git runner) error {
-	out, err := git.line(ctx, "version")
+// CheckGit refuses a git that is missing or too old.
+func CheckGit(ctx context.Context) error {
+	out, err := runner{}.line(ctx, "version")
 	if errors.Is(err, exec.ErrNotFound) {
 		return fault.Refuse("git is not on PATH. Install git 2.38 or newer.")
 	} else if err != nil {
@@ -92,20 +94,26 @@ func explainOpen(dir string, err error) error {
 	return fault.As(fault.Refused, err)
 }
 
-// mainCheckout finds the main checkout from a linked worktree.
-func (r *Repo) mainCheckout(ctx context.Context, git runner) string {
-	top, err := git.in(r.CommonDir).line(ctx, "rev-parse", "--show-toplevel") // a submodule names its own
-	if err == nil {
-		return top
+// mainCheckout finds the main checkout from a linked worktree. Git can't always
+// tell: it keeps no record of the checkout that belongs to a separate git folder.
+func (r *Repo) mainCheckout(ctx context.Context, git runner, gitDir string) string {
+	if root := readLine(filepath.Join(gitDir, rootNote)); root != "" && exists(filepath.Join(root, ".git")) {
+		return root
+	}
+	common := git.with("GIT_DIR=" + r.CommonDir)
+	if top, _ := common.optional(ctx, "config", "--get", "core.worktree"); filepath.IsAbs(top) {
+		return realPath(top)
+	} else if top != "" { // a submodule
+		return realPath(filepath.Join(r.CommonDir, top))
 	}
 	list, _ := git.checkouts(ctx)
 	if filepath.Base(r.CommonDir) == ".git" && len(list) > 0 && !list[0].bare {
 		return filepath.Dir(r.CommonDir)
 	}
 	// A bare repository has none, so the checkout of its default branch stands in.
-	head, _ := git.in(r.CommonDir).optional(ctx, "symbolic-ref", "--quiet", "HEAD")
+	head, _ := common.optional(ctx, "symbolic-ref", "--quiet", "HEAD")
 	for _, c := range list {
-		if c.ref == head && exists(filepath.Join(c.dir, ".git")) {
+		if head != "" && c.ref == head && exists(filepath.Join(c.dir, ".git")) {
 			return c.dir
 		}
 	}
@@ -145,13 +153,21 @@ func (r *Repo) WithEnv(env []string) *Repo {
 	return &other
 }
 
-// CurrentBranch names the branch that is checked out in r.Checkout.
+// CurrentBranch names the branch that is checked out in r.Checkout, if work can land on it.
 func (r *Repo) CurrentBranch(ctx context.Context) (string, error) {
-	ref, err := r.git.in(r.Checkout).optional(ctx, "symbolic-ref", "--quiet", "HEAD")
-	if err == nil && ref == "" {
-		err = fault.Refuse(`No branch is checked out (detached HEAD), so work has nowhere to land. Switch to a branch, or set base = "BRANCH" in sluice.toml.`)
+	const otherwise = `, or set base = "BRANCH" in sluice.toml.`
+	git := r.git.in(r.Checkout)
+	ref, err := git.optional(ctx, "rev-parse", "--verify", "--quiet", "--symbolic-full-name", "HEAD")
+	if branch, ok := strings.CutPrefix(ref, heads); ok || err != nil {
+		return branch, err
 	}
-	return strings.TrimPrefix(ref, heads), err
+	if unborn, _ := git.optional(ctx, "symbolic-ref", "--quiet", "--short", "HEAD"); unborn != "" {
+		return "", fault.Refuse("The branch %q has no commit yet, and agents start from one. Make one"+otherwise, unborn)
+	}
+	if gitDir, err := git.line(ctx, "rev-parse", "--absolute-git-dir"); err == nil && underWay(gitDir) != "" {
+		return "", fault.Refuse("A %s is under way, so no branch is checked out for work to land on. Finish or abort it"+otherwise, underWay(gitDir))
+	}
+	return "", fault.Refuse("No branch is checked out (detached HEAD), so work has nowhere to land. Switch to a branch" + otherwise)
 }
 
 // Tip returns the commit of a local branch. A tag of the same name can't shadow it.
@@ -207,6 +223,3 @@ func (r *Repo) setRef(ctx context.Context, ref string, to, from OID) error {
 	}
 	return r.git.run(ctx, args...)
 }
-
-// Short abbreviates the hash for a message.
-func (o OID) Short() string { return string(o[:min(len(o), 8)]) }

@@ -102,7 +102,7 @@ func (s *Scratch) Checkout(ctx context.Context, commit, head OID) error {
 	if err := s.git.run(ctx, "update-ref", "--no-deref", "HEAD", string(head)); err != nil {
 		return err
 	}
-	return s.repo.fillSubmodules(ctx, s.Dir)
+	return s.repo.fillSubmodules(ctx, s.Dir, true)
 }
 
 // Untracked lists the files and whole folders that git doesn't track, ignored or not.

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"sluice/fault"
 )
 
 // Snapshot is everything in a worktree at one moment, except ignored files.
@@ -22,6 +24,8 @@ type Snapshot struct {
 	Merging   OID  `json:"merging,omitempty"`    // the other side of an uncommitted merge
 	BranchTip OID  `json:"branch_tip,omitempty"` // the task's own branch, if it still exists
 	Switched  bool `json:"switched,omitempty"`   // HEAD is not on the task's own branch
+
+	Unfinished string `json:"unfinished,omitempty"` // a rebase or the like, which has only part of the work checked out
 
 	Unmerged []string `json:"unmerged,omitempty"` // paths with a conflict that nobody has settled
 	Stages   []string `json:"stages,omitempty"`   // the index entries of those paths
@@ -83,6 +87,10 @@ func (t *Tree) snapshot(ctx context.Context, m *mirror) (s Snapshot, err error) 
 			s.Head = t.lastHead()
 		}
 	}
+	if s.Head == "" {
+		return s, fault.Refuse("%w: its branch was deleted", ErrMissing)
+	}
+	s.Unfinished = series(t.GitDir)
 	if merging := strings.Fields(readLine(filepath.Join(t.GitDir, "MERGE_HEAD"))); len(merging) > 0 {
 		s.Merging = OID(merging[0])
 	}
@@ -112,7 +120,7 @@ func (t *Tree) writeTrees(ctx context.Context, m *mirror, state status) (staged,
 		}
 	}
 	file := filepath.Join(t.GitDir, private+"index-"+rand.Text())
-	if err := copyIndex(m.file, file); err != nil {
+	if err := copyFile(m.file, file); err != nil {
 		return "", "", err
 	}
 	defer os.Remove(file)

@@ -2,27 +2,30 @@ package worktree
 
 import (
 	"context"
+	"errors"
+	"io/fs"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
-// A submodule in one of our worktrees is a linked worktree of the same
-// submodule in the main checkout. That needs no network, and a commit made in
-// it is at once known to the gate and to the person's own checkout.
-
-
 // submodule is a gitlink in the index of one of our worktrees.
+//
+// It has refs and a config of its own, and shares its objects with the same
+// submodule in the main checkout. That needs no network, and a commit made in it
+// is at once known to the gate and to the person. A linked worktree would not do:
+// "git submodule update" writes core.worktree to the config that those share,
+// which breaks the person's own copy.
 type submodule struct {
 	path   string
 	dir    string
+	gitDir string // where we put its git folder
 	commit OID
 	origin *Repo // nil if the main checkout hasn't populated it
 }
 
 func (r *Repo) submodules(ctx context.Context, dir string) ([]submodule, error) {
-	if linkedGitDir(dir) == "" {
-		return nil, nil
-	}
 	records, err := r.git.in(dir).records(ctx, "ls-files", "-z", "--stage")
 	var found []submodule
 	for _, record := range records {
@@ -30,7 +33,10 @@ func (r *Repo) submodules(ctx context.Context, dir string) ([]submodule, error) 
 			continue
 		}
 		entry, path, _ := strings.Cut(record, "\t")
-		sub := submodule{path: path, dir: filepath.Join(dir, path), commit: OID(strings.Fields(entry)[1])}
+		sub := submodule{
+			path: path, dir: filepath.Join(dir, path), commit: OID(strings.Fields(entry)[1]),
+			gitDir: filepath.Join(linkedGitDir(dir), "modules", path),
+		}
 		if source := filepath.Join(r.Root, path); exists(filepath.Join(source, ".git")) {
 			origin, err := Open(ctx, source)
 			if err != nil {
@@ -45,10 +51,70 @@ func (r *Repo) submodules(ctx context.Context, dir string) ([]submodule, error) 
 
 func (s submodule) populated() bool { return exists(filepath.Join(s.dir, ".git")) }
 
-func (s submodule) ours() bool { return s.origin != nil && s.origin.entryFor(s.dir) != "" }
+// ours is false for one that an agent or setup cloned by itself.
+func (s submodule) ours() bool {
+	return s.origin != nil && sameFile(filepath.Join(linkedGitDir(s.dir), "objects"), filepath.Join(s.origin.CommonDir, "objects"))
+}
 
-// fillSubmodules checks out the recorded commit of each submodule that the main checkout has.
-func (r *Repo) fillSubmodules(ctx context.Context, dir string) error {
+// attach gives the submodule's folder a git folder at its commit. It touches no other file.
+func (s submodule) attach(ctx context.Context) error {
+	if !exists(filepath.Join(s.gitDir, "HEAD")) {
+		if err := s.borrow(); err != nil {
+			return err
+		}
+	}
+	for _, setting := range [][2]string{
+		{"core.worktree", realPath(s.dir)},
+		{"extensions.preciousObjects", "true"}, // a gc here can't see what the person's refs need
+	} {
+		if err := s.origin.git.run(ctx, "config", "--file", filepath.Join(s.gitDir, "config"), setting[0], setting[1]); err != nil {
+			return err
+		}
+	}
+	if err := link(s.dir, s.gitDir); err != nil || exists(filepath.Join(s.gitDir, "index")) {
+		return err
+	}
+	git := s.origin.git.in(s.dir)
+	if err := git.run(ctx, "update-ref", "--no-deref", "HEAD", string(s.commit)); err != nil {
+		return err
+	}
+	return git.run(ctx, "read-tree", "HEAD")
+}
+
+// borrow makes the git folder from the origin's. Its links are relative, so
+// that they survive a move of the repository. HEAD comes last and marks it whole.
+func (s submodule) borrow() error {
+	if err := errors.Join(os.RemoveAll(s.gitDir), os.MkdirAll(s.gitDir, 0o777)); err != nil {
+		return err
+	}
+	back, err := filepath.Rel(realPath(s.gitDir), s.origin.CommonDir)
+	if err != nil {
+		return err
+	}
+	for _, name := range []string{"objects", "lfs", "hooks", "refs", "reftable", "info", "packed-refs", "shallow", "config", "HEAD"} {
+		from, to := filepath.Join(s.origin.CommonDir, name), filepath.Join(s.gitDir, name)
+		info, err := os.Stat(from)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			continue
+		case err != nil:
+		case name == "objects" || name == "lfs" || name == "hooks":
+			err = os.Symlink(filepath.Join(back, name), to)
+		case info.IsDir():
+			err = os.CopyFS(to, os.DirFS(from))
+		default:
+			err = copyFile(from, to)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fillSubmodules checks out the recorded commit of each submodule that the main
+// checkout has. Edits in one stay, unless overwrite is set.
+func (r *Repo) fillSubmodules(ctx context.Context, dir string, overwrite bool) error {
 	if !exists(filepath.Join(dir, ".gitmodules")) {
 		return nil
 	}
@@ -61,15 +127,18 @@ func (r *Repo) fillSubmodules(ctx context.Context, dir string) error {
 		if git.run(ctx, "cat-file", "-e", string(sub.commit)) != nil {
 			_ = git.run(ctx, "fetch", "--quiet") // if it is still missing, the checkout says so
 		}
-		if sub.populated() {
-			err = git.in(sub.dir).run(ctx, "checkout", "--quiet", "--detach", string(sub.commit))
-		} else {
-			r.layout.Lock()
-			err = git.run(ctx, "worktree", "add", "--quiet", "--force", "--detach", "--", sub.dir, string(sub.commit))
-			r.layout.Unlock()
+		args := []string{"checkout", "--quiet", "--detach", string(sub.commit)}
+		if overwrite || !sub.populated() {
+			args = append(args, "--force")
+		}
+		if !sub.populated() {
+			err = sub.attach(ctx)
 		}
 		if err == nil {
-			err = sub.origin.fillSubmodules(ctx, sub.dir)
+			err = git.in(sub.dir).run(ctx, args...)
+		}
+		if err == nil {
+			err = sub.origin.fillSubmodules(ctx, sub.dir, overwrite)
 		}
 		if err != nil {
 			return err
@@ -78,8 +147,8 @@ func (r *Repo) fillSubmodules(ctx context.Context, dir string) error {
 	return err
 }
 
-// keepSubmodules puts a ref on each submodule's commit, so that it outlives the
-// worktree. It returns those that were cloned anew and hold unpushed commits.
+// keepSubmodules has the main checkout's submodules hold on to the commits made
+// in those under dir. It returns the ones that are not ours and have unpushed commits.
 func (r *Repo) keepSubmodules(ctx context.Context, dir string) ([]string, error) {
 	subs, err := r.submodules(ctx, dir)
 	var own []string
@@ -88,19 +157,19 @@ func (r *Repo) keepSubmodules(ctx context.Context, dir string) ([]string, error)
 			continue
 		}
 		git := r.git.in(sub.dir)
-		unpushed, err := git.line(ctx, "rev-list", "-1", "HEAD", "--branches", "--not", "--remotes", "--tags")
-		if err != nil {
-			return nil, err
-		}
 		if !sub.ours() {
+			unpushed, err := git.line(ctx, "rev-list", "-1", "HEAD", "--branches", "--not", "--remotes", "--tags")
+			if err != nil {
+				return nil, err
+			}
 			if unpushed != "" {
 				own = append(own, sub.path)
 			}
 			continue
 		}
-		head, err := git.line(ctx, "rev-parse", "HEAD")
-		if err == nil && unpushed != "" {
-			err = git.run(ctx, "update-ref", "refs/sluice/commits/"+head, head)
+		tips, err := git.line(ctx, "rev-parse", "HEAD", "--branches")
+		if err == nil {
+			err = sub.origin.keepCommits(ctx, strings.Fields(tips))
 		}
 		if err != nil {
 			return nil, err
@@ -116,26 +185,25 @@ func (r *Repo) keepSubmodules(ctx context.Context, dir string) ([]string, error)
 	return own, err
 }
 
-func (r *Repo) removeSubmodules(ctx context.Context, dir string) error {
-	subs, _ := r.submodules(ctx, dir) // a half-made worktree has no index to ask
-	for _, sub := range subs {
-		if sub.ours() {
-			if err := sub.origin.unregister(ctx, sub.dir); err != nil {
-				return err
-			}
+// keepCommits puts a ref on each of the commits that no ref leads to.
+func (r *Repo) keepCommits(ctx context.Context, commits []string) error {
+	loose, err := r.git.output(ctx, slices.Concat([]string{"rev-list"}, commits, []string{"--not", "--glob=refs/*"})...)
+	for _, commit := range commits {
+		if err == nil && strings.Contains(loose, commit) {
+			err = r.git.run(ctx, "update-ref", "refs/sluice/commits/"+commit, commit)
 		}
 	}
-	return nil
+	return err
 }
 
-// relinkSubmodules follows the repository to its new place.
+// relinkSubmodules attaches again those whose link leads nowhere.
 func (r *Repo) relinkSubmodules(ctx context.Context, dir string) error {
 	subs, err := r.submodules(ctx, dir)
 	for _, sub := range subs {
-		if !sub.populated() || !sub.ours() {
+		if sub.origin == nil || readLine(filepath.Join(sub.dir, ".git")) == "" || linkedGitDir(sub.dir) != "" {
 			continue
 		}
-		if err := link(sub.dir, sub.origin.entryFor(sub.dir)); err != nil {
+		if err := sub.attach(ctx); err != nil {
 			return err
 		}
 		if err := sub.origin.relinkSubmodules(ctx, sub.dir); err != nil {

@@ -48,31 +48,12 @@ func (t *Tree) Sync(ctx context.Context, base, since OID) ([]string, error) {
 	err = git.run(ctx, "merge", "--quiet", "--strategy=ort", "--ff", "--commit", "--no-edit", "--no-autostash",
 		"--no-gpg-sign", "--no-verify-signatures", "-m", "Bring in the base", string(incoming))
 	if err == nil {
-		return nil, t.repo.fillSubmodules(ctx, t.Dir)
+		return nil, t.repo.fillSubmodules(ctx, t.Dir, false)
 	}
 	if state, _ := readStatus(ctx, t.git, "--untracked-files=no"); len(state.unmerged) > 0 {
 		return state.unmerged, nil
 	}
 	return nil, err
-}
-
-// underWay names the git operation that a checkout is in the middle of, or "".
-func underWay(gitDir string) string {
-	for _, sign := range [][2]string{
-		{"rebase-merge", "rebase"},
-		{"rebase-apply/applying", "git am"},
-		{"rebase-apply", "rebase"},
-		{"MERGE_HEAD", "merge"},
-		{"CHERRY_PICK_HEAD", "cherry-pick"},
-		{"REVERT_HEAD", "revert"},
-		{"sequencer", "cherry-pick or revert"},
-		{"BISECT_START", "bisect"},
-	} {
-		if exists(filepath.Join(gitDir, sign[0])) {
-			return sign[1]
-		}
-	}
-	return ""
 }
 
 // Drop takes back the task's changes to files or folders, so that none
@@ -122,7 +103,7 @@ func (t *Tree) Drop(ctx context.Context, base, since OID, paths ...string) error
 	err = t.git.paths(literal(restored)).run(ctx, "checkout", "--quiet", "--ignore-skip-worktree-bits",
 		"--pathspec-from-file=-", "--pathspec-file-nul", string(source))
 	if err == nil && slices.ContainsFunc(changes, func(c Change) bool { return c.OldMode == GitlinkMode }) {
-		return t.repo.fillSubmodules(ctx, t.Dir)
+		return t.repo.fillSubmodules(ctx, t.Dir, false)
 	}
 	return err
 }

@@ -90,11 +90,26 @@ func (r *Repo) Restore(ctx context.Context, dir, name string, s Snapshot) (*Tree
 		t.Branch = readLine(filepath.Join(t.GitDir, branchNote))
 		return t, nil
 	}
-	return r.make(ctx, dir, name, "", s)
+	var branch string
+	if entry := r.entryFor(dir); entry != "" && !s.Switched { // a removal failed half way, and left the branch
+		left := readLine(filepath.Join(entry, branchNote))
+		if tip, _ := r.Tip(ctx, left); tip == s.Head {
+			branch = left
+		}
+	}
+	return r.make(ctx, dir, name, branch, s)
 }
 
-// branchNote, in a worktree's git folder, names the branch that we made for it.
-const branchNote = "sluice-branch"
+// Files in the git folder of a task's worktree.
+const (
+	branchNote = private + "branch" // names the branch that we made for it
+	rootNote   = private + "root"   // names the main checkout
+)
+
+func (r *Repo) writeNotes(gitDir, branch string) error {
+	return errors.Join(os.WriteFile(filepath.Join(gitDir, branchNote), []byte(branch), 0o600),
+		os.WriteFile(filepath.Join(gitDir, rootNote), []byte(r.Root), 0o600))
+}
 
 // make checks s out at dir, on branch if one is given.
 func (r *Repo) make(ctx context.Context, dir, name, branch string, s Snapshot) (*Tree, error) {
@@ -132,7 +147,8 @@ func (r *Repo) register(ctx context.Context, dir, name, branch string, from OID)
 		}
 		branch = free
 	}
-	return branch, r.enter(ctx, r.git, dir, "--", dir, branch)
+	// HEAD's reflog tells where the work was if the branch is deleted by hand.
+	return branch, r.enter(ctx, r.git.set("core.logAllRefUpdates=true"), dir, "--", dir, branch)
 }
 
 // enter runs git worktree add, leaving the entry marked as unfinished. The
@@ -153,7 +169,7 @@ func (r *Repo) enter(ctx context.Context, git runner, dir string, args ...string
 
 func (r *Repo) fill(ctx context.Context, dir, branch string, s Snapshot) error {
 	git, gitDir := r.git.in(dir), linkedGitDir(dir)
-	if err := os.WriteFile(filepath.Join(gitDir, branchNote), []byte(branch), 0o600); err != nil {
+	if err := r.writeNotes(gitDir, branch); err != nil {
 		return err
 	}
 	files := s.Tree
@@ -164,7 +180,7 @@ func (r *Repo) fill(ctx context.Context, dir, branch string, s Snapshot) error {
 	if err := git.set("checkout.workers=0").run(ctx, "read-tree", "-u", "--reset", string(files)); err != nil {
 		return err
 	}
-	if err := r.fillSubmodules(ctx, dir); err != nil {
+	if err := r.fillSubmodules(ctx, dir, false); err != nil {
 		return err
 	}
 	if s.Tree != "" {
