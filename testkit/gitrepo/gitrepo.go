@@ -33,9 +33,9 @@ type Repo struct {
 	tb testing.TB
 }
 
-// prelude gives scripts two commands: put FILE LINE... writes a file, and save
+// Prelude gives scripts two commands: put FILE LINE... writes a file, and save
 // commits everything.
-const prelude = `set -e
+const Prelude = `set -e
 put() { f=$1; shift; mkdir -p "$(dirname -- "$f")"; printf '%s\n' "$@" >"$f"; }
 save() { git add -A; git commit -qnm "${1:-Save}"; }
 `
@@ -65,7 +65,7 @@ func (r *Repo) Reopen(path string) {
 // $REPO is the main checkout.
 func (r *Repo) In(dir, script string) string {
 	r.tb.Helper()
-	cmd := exec.Command("sh", "-c", prelude+script)
+	cmd := exec.Command("sh", "-c", Prelude+script)
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), "REPO="+filepath.Join(r.Top, "repo"))
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
