@@ -209,6 +209,7 @@ func (c conformer) subagent() {
 func (c conformer) permissions() {
 	dir := c.Show("api").Worktree
 	command := func(name string) mock.Step { return mock.Escalate("git config --file build/" + name + " a.b c") }
+	before := c.Must("log", "api") // a slow start needs the person too
 	n := c.begin("Ask.", command("always"), command("always"), command("denied"), command("pane"))
 	prompt := func(name string) fleet.Item {
 		var item fleet.Item
@@ -228,7 +229,7 @@ func (c conformer) permissions() {
 	if !c.Exists(dir+"/build/always") || c.Exists(dir+"/build/denied") || !c.Exists(dir+"/build/pane") {
 		c.t.Error("the answers were not carried out")
 	}
-	if log := c.Must("log", "api"); strings.Count(log, "needs you") != 3 {
+	if log := strings.TrimPrefix(c.Must("log", "api"), before); strings.Count(log, "needs you") != 3 {
 		c.t.Errorf("three prompts needed the person, and no rule's answer did:\n%s", log)
 	}
 }

@@ -210,7 +210,7 @@ func TestTheWatchdogFlagsSilenceAndOffersResume(t *testing.T) {
 
 func TestEachAgentGetsOnlyItsOwnCredentialsAndPorts(t *testing.T) {
 	t.Parallel()
-	const report = `["sh", "-c", "echo \"[$AWS_KEY|$GH_TOKEN|$DB_PASSWORD|$SLUICE_PORT]\"; sluice ask \"Is $GH_TOKEN right?\"; cat"]`
+	const report = `["sh", "-c", "echo \"[$AWS_KEY|$GH_TOKEN|$DB_PASSWORD|$SLUICE_PORT]\"; sluice ask \"Is $GH_TOKEN right?\" --option $GH_TOKEN; cat"]`
 	g := govern(t, `env_drop = ["AWS_*"]
 [[task]]
 name = "api"

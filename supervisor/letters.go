@@ -50,6 +50,9 @@ func (s *supervisor) takeLetter(t *task, letter api.Letter) (finish func() (stri
 		return func() (string, error) { return "", err }
 	}
 	item.Text, item.Context = l.mask(item.Text), l.mask(item.Context)
+	for i, choice := range item.Choices {
+		item.Choices[i].Label = l.mask(choice.Label)
+	}
 	if !letter.Wait || l == nil {
 		s.record(t.name, &fleet.ItemOpened{Item: item})
 		return func() (string, error) {

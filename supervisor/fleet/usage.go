@@ -102,11 +102,15 @@ func (e *Spent) apply(f *Fleet, t *Task, at time.Time) {
 }
 
 func (e *Spent) String() string {
-	text := fmt.Sprintf("spent %d tokens", e.Tokens)
-	if e.USD > 0 {
-		text += fmt.Sprintf(", $%.4f", e.USD)
+	switch {
+	case e.Tokens > 0 && e.USD > 0:
+		return fmt.Sprintf("spent %d tokens, $%.4f", e.Tokens, e.USD)
+	case e.Tokens > 0:
+		return fmt.Sprintf("spent %d tokens", e.Tokens)
+	case e.USD > 0:
+		return fmt.Sprintf("spent $%.4f", e.USD)
 	}
-	return text
+	return ""
 }
 
 // Ticked stores a task's running time, so that a crash forgets little of it.
