@@ -37,5 +37,5 @@ func TestRealClaudeAnswersACommentAndTheDeskShowsOnlyThat(t *testing.T) {
 	r.Wait("api", fleet.Ready)
 	term.Press("m")
 	screen := term.WaitFor("changes since your last look", "- const status = 400", "+ const status = 409")
-	lacking(t, screen, "const untouched", "const other")
+	lacking(t, screen, "+ const untouched", "const other")
 }

@@ -207,32 +207,35 @@ func TestDeskStaysSafeAndResponsiveOnBadInput(t *testing.T) {
 	}
 }
 
-// BenchmarkDesk times keys in a real terminal, from the press until the screen has changed.
+// BenchmarkDesk times keys on a 5,000-line diff in a real terminal, from the press
+// until the screen has changed.
 func BenchmarkDesk(b *testing.B) {
 	files := map[string]string{}
 	for i := range 20 {
-		files[fmt.Sprintf("api/f%02d.go", i)] = numbered(125, "\treturn redeem(ctx, %d, 400)\n")
+		files[fmt.Sprintf("api/f%02d.go", i)] = numbered(84, "\t// Case %[1]d.\n\treturn redeem(ctx, %[1]d, 400)\n")
 	}
 	r := deskRig(b, files)
 	worked(r, "api", `for f in api/*.go; do sed s/400/409/ $f >x; mv x $f; done`)
 	term := atDesk(r, 200, 50, "api", "ready to land")
-	b.Run("Open5000Lines", func(b *testing.B) {
+	// Each is at the foot of its page, and so is drawn last.
+	const first, second = "redeem(ctx, 12, 409)", "redeem(ctx, 24, 409)"
+	b.Run("Open", func(b *testing.B) {
 		for b.Loop() {
 			b.StopTimer()
 			term.WaitFor("ready to land")
 			term.Press("esc")
-			term.WaitGone("api → main")
+			term.WaitGone(first)
 			b.StartTimer()
 			term.Press("m")
-			term.WaitFor("redeem(ctx, 1, 409)")
+			term.WaitFor(first)
 		}
 	})
 	b.Run("Page", func(b *testing.B) {
 		for b.Loop() {
 			term.Press("pgdown")
-			term.WaitFor("redeem(ctx, 70, 409)")
+			term.WaitFor(second)
 			term.Press("g")
-			term.WaitFor("redeem(ctx, 1, 409)")
+			term.WaitGone(second)
 		}
 		b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(2000*b.N), "ms/key")
 	})
