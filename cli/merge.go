@@ -43,7 +43,8 @@ Exits 1 unless all of them land.`,
 			for _, name := range args {
 				request.Tasks = append(request.Tasks, api.Approval{Task: name, Message: message})
 			}
-			if err := a.approveWork(ctx, c, request.Tasks, waive != "", "Land %s?"); err != nil {
+			ask := func() error { return a.confirm("Land %s?", commas(args)) }
+			if err := a.approveWork(ctx, c, request.Tasks, waive != "", ask); err != nil {
 				return err
 			}
 			var outcomes []api.Outcome
@@ -74,11 +75,10 @@ Exits 1 unless all of them land.`,
 
 // approveWork shows each task's verdict, asks, and binds the yes to the work
 // that was shown. With --yes, the supervisor's own run of the gate is enough.
-func (a *app) approveWork(ctx context.Context, c *api.Client, approvals []api.Approval, waived bool, question string) error {
+func (a *app) approveWork(ctx context.Context, c *api.Client, approvals []api.Approval, waived bool, ask func() error) error {
 	if err := a.canConfirm(); err != nil || a.yes {
 		return err
 	}
-	var names []string
 	for i, approval := range approvals {
 		verdict, err := judge(ctx, c, approval.Task)
 		if err != nil {
@@ -89,9 +89,9 @@ func (a *app) approveWork(ctx context.Context, c *api.Client, approvals []api.Ap
 		if !verdict.Pass && !waived && len(approvals) == 1 {
 			return verdict.Refusal()
 		}
-		approvals[i].Work, names = verdict.Work, append(names, verdict.Task)
+		approvals[i].Work = verdict.Work
 	}
-	return a.confirm(question, commas(names))
+	return ask()
 }
 
 func (a *app) outcome(outcome api.Outcome) {

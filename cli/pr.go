@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -30,7 +29,8 @@ when its work reaches the base, squashed or not.`,
 				fmt.Fprintln(os.Stderr, plain.Line(warning)+".")
 			}
 			approvals := []api.Approval{{Task: args[0]}}
-			if err := a.approveWork(ctx, c, approvals, false, "Push %s to "+strings.ReplaceAll(push.Remote, "%", "%%")+" and open a pull request?"); err != nil {
+			ask := func() error { return a.confirm("Push %s to %s and open a pull request?", args[0], push.Remote) }
+			if err := a.approveWork(ctx, c, approvals, false, ask); err != nil {
 				return err
 			}
 			address, err := api.Propose.Call(ctx, c, approvals[0])

@@ -82,7 +82,7 @@ func TestDeskShowsEveryKindOfChange(t *testing.T) {
 	term.WaitFor("▌▾ api/b_test.go")
 	term.Type("]]]]}s")
 	screen := term.Until("the hunk, side by side", regexp.MustCompile(`▌ 51 - var v50 = 400 +│ 51 \+ var v50 = 409`).MatchString)
-	lacking(t, screen, "hidden-hash", "var v40 ", "1 unchanged line\x20")
+	lacking(t, screen, "hidden-hash", "var v40 ", "⋯ 1 unchanged")
 	if strings.Index(screen, "no rate limit") > strings.Index(screen, "Did the work") {
 		t.Errorf("risks should come first:\n%s", screen)
 	}

@@ -114,12 +114,35 @@ func TestBaseMovesOnlyToTheTreeThatPassedOnScreen(t *testing.T) {
 	r.Write(filepath.Join(task.Worktree, "api/late"), "slipped-in\n")
 	term.Press("enter")
 	term.WaitFor("changes since your last look", "slipped-in", "changed")
-	if r.Git("rev-parse", "main") != before {
+	term.WaitFor("ready to land")
+
+	// The command's yes is bound in the same way.
+	prompt := r.Terminal(100, 30, "merge", "api")
+	prompt.WaitFor("Land api?")
+	r.Write(filepath.Join(task.Worktree, "api/later"), "slipped-in-too\n")
+	prompt.Type("y\r")
+	prompt.WaitFor("has changed since you approved it (api/later)")
+	if prompt.Exit() != 1 || r.Git("rev-parse", "main") != before {
 		t.Fatal("work that was never on screen has landed")
 	}
-	term.WaitFor("ready to land")
+
+	// The diff stays as it is until it is asked for.
+	lacking(t, term.WaitFor("The agent has changed api/later"), "slipped-in-too")
+	term.Press("r")
+	term.WaitFor("slipped-in-too", "ready to land")
 	term.Press("M", "enter")
 	r.Wait("api", fleet.Merged)
+}
+
+func TestDeskJudgesAgainWhenTheBaseMoves(t *testing.T) {
+	t.Parallel()
+	r := deskRig(t, map[string]string{"sluice.toml": "[[check]]\nname = 'tests'\nrun = 'suite'\n"})
+	r.Program("suite", `if test -f api/a && test -f poison; then echo 'FAIL: they clash'; exit 1; fi`)
+	worked(r, "api", "echo a >api/a")
+	term := atDesk(r, 80, 24, "api", "ready to land")
+	r.Write("poison", "")
+	r.Commit("Move on")
+	term.WaitFor("blocked by 1 step", "FAIL: they clash")
 }
 
 func TestDeskWaivesChecksAndKeepsTheAgent(t *testing.T) {

@@ -170,7 +170,7 @@ func (g *gate) sendBack(name mergegate.StepName) tea.Cmd {
 	})
 }
 
-// current returns the file that a and d act on. They never act on one out of sight.
+// current returns the file that a, d and v act on. They never act on one out of sight.
 func (g *gate) current() (worktree.FileDiff, bool) {
 	if g.work == nil || g.onSteps() {
 		return worktree.FileDiff{}, false
@@ -178,14 +178,19 @@ func (g *gate) current() (worktree.FileDiff, bool) {
 	return g.work.file(g.reader().Spot().Path)
 }
 
+// pointAtBadFile answers an a or a d that was pressed away from any path that it could settle.
+func (g *gate) pointAtBadFile() tea.Cmd {
+	if !g.showBadFile() {
+		return g.say("No path blocks the task.")
+	}
+	return g.say("This is the path that blocks the task. Press a to allow it, or d to drop it.")
+}
+
 func (g *gate) allow() tea.Cmd {
 	f, _ := g.current()
 	paths := badPaths(f, g.rulings())
 	if len(paths) == 0 {
-		if g.showBadFile() {
-			return g.say("This is the path that blocks the task. Press a to allow it, or d to drop it.")
-		}
-		return g.say("No path needs allowing.")
+		return g.pointAtBadFile()
 	}
 	grant := api.GrantRequest{Task: g.task.Name}
 	for _, path := range paths {
@@ -201,7 +206,7 @@ func (g *gate) allow() tea.Cmd {
 func (g *gate) drop() tea.Cmd {
 	f, ok := g.current()
 	if !ok {
-		return g.allow()
+		return g.pointAtBadFile()
 	}
 	paths := pathsOf(f)
 	drop := func() tea.Cmd {

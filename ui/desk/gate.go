@@ -51,7 +51,7 @@ type gate struct {
 	step    mergegate.StepName
 	detail  detail
 	zoomed  bool
-	touched bool // a key was pressed, so the view no longer moves by itself
+	touched bool // the person is reading, so the view no longer moves by itself
 	places  places
 }
 
@@ -165,10 +165,7 @@ func (g *gate) press(msg tea.KeyPressMsg) tea.Cmd {
 	case g.landing:
 		return g.navigate(msg)
 	case key.Matches(msg, k.again):
-		if g.touched, g.detail = false, (detail{}); g.newer != nil {
-			g.focus = inDiff
-		}
-		return tea.Batch(g.fetch(true), g.judge(api.Gate))
+		return g.again()
 	case key.Matches(msg, k.shell):
 		g.expecting = true
 		return Shell(g.task.Worktree)
@@ -201,17 +198,25 @@ func (g *gate) press(msg tea.KeyPressMsg) tea.Cmd {
 	return nil
 }
 
+// again shows the newest work and judges it, running anew what has failed.
+func (g *gate) again() tea.Cmd {
+	g.touched, g.detail = false, detail{}
+	if g.newer != nil {
+		g.focus = inDiff
+	}
+	return tea.Batch(g.fetch(true), g.judge(api.Gate))
+}
+
 func (g *gate) onSteps() bool { return g.focus == inSteps || g.focus == inDetail }
 
 func (g *gate) cycle(backward bool) {
-	step := inSteps
-	if backward {
-		step = inFiles
-	}
-	if g.focus == inDetail {
+	switch {
+	case g.focus == inDetail:
 		g.focus = inDiff
-	} else {
-		g.focus = (g.focus + step) % inDetail
+	case backward:
+		g.focus = [...]area{inDiff: inFiles, inSteps: inDiff, inFiles: inSteps}[g.focus]
+	default:
+		g.focus = [...]area{inDiff: inSteps, inSteps: inFiles, inFiles: inDiff}[g.focus]
 	}
 	if failed := g.failed(); g.focus == inSteps && len(failed) > 0 {
 		g.showStep(failed[0].Name, inSteps)

@@ -220,7 +220,7 @@ func (g *gate) fileRows(width, height int) (rows []string) {
 		case top+i == current && g.focus == inFiles:
 			edge, name = t.Accent.Render("▌"), t.Accent.Bold(true).Render(name)
 		case top+i == current:
-			edge, name = t.Dim.Render("▸"), t.Strong.Render(name)
+			edge, name = t.Border.Render("▌"), t.Strong.Render(name)
 		case g.seen[f.Path] || f.Generated:
 			name = t.Dim.Render(name)
 		}

@@ -32,7 +32,7 @@ func (g *gate) askReviewers() tea.Cmd {
 			return g.warn(err.Error())
 		}
 		if slices.ContainsFunc(note.Findings(), func(f role.Finding) bool { return !f.Outside }) {
-			return g.say("The findings are at their lines: f goes to the next, and c makes it a comment. The review step holds the whole note.")
+			return g.say("The findings are at their lines: f goes to the next, c makes it a comment.")
 		}
 		if g.sheet == nil {
 			g.showStep(mergegate.StepReview, inDetail)

@@ -25,7 +25,6 @@ const (
 	Comment Tone = iota // the person's own words
 	Finding             // something that deserves a look
 	Problem             // something that fails the gate
-	Aside               // a remark on how the file is shown
 )
 
 // Note is text shown under its place.

@@ -133,6 +133,7 @@ func number(n, digits int) string {
 	return fmt.Sprintf("%*d ", digits, n)
 }
 
+// title is a file's bar, with its facts below it if they don't fit beside the name.
 func (v *View) title(f *file) []string {
 	p, width, arrow := &v.palette, v.width-1, "▾ "
 	if f.folded {
@@ -179,7 +180,7 @@ func (v *View) note(r row) []string {
 	if label != "" {
 		text = plain.Line(label) + ": " + text
 	}
-	bar := [...]string{Comment: "✎ ", Finding: "! ", Problem: "✗ ", Aside: "· "}[r.note.Tone]
+	bar := [...]string{Comment: "✎ ", Finding: "! ", Problem: "✗ "}[r.note.Tone]
 	lines := v.wrap(text, v.width-7)
 	for y, part := range lines {
 		lines[y], bar = paint(theme.Fit("  ┃ "+bar+part, v.width-1), style), "  "

@@ -79,7 +79,7 @@ func (v *View) NextHunk(direction int) {
 func (v *View) NextNote() bool {
 	for step := range v.rows {
 		i := (v.cursor + 1 + step) % len(v.rows)
-		if note := v.rows[i].note; note != nil && note.Tone != Aside {
+		if v.rows[i].kind == noteRow {
 			v.land(i, v.height/3)
 			return true
 		}
@@ -152,8 +152,8 @@ func (v *View) Supply(blob worktree.OID, content []byte) {
 	}
 }
 
-// Search highlights text, and goes to its first match from the cursor on. Case matters only if the
-// text has a capital. An empty text ends the search.
+// Search highlights text, and goes to its first match from the cursor on. Case
+// matters only if the text has a capital. An empty text ends the search.
 func (v *View) Search(text string) bool {
 	v.query, v.pattern = text, nil
 	if text == "" {

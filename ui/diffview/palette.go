@@ -21,7 +21,7 @@ type palette struct {
 	added, deleted, kept tint
 	title, dim, cursor   ansi.Style
 	match                ansi.Style
-	tones                [Aside + 1]ansi.Style
+	tones                [Problem + 1]ansi.Style
 }
 
 func newPalette(look Look) palette {
@@ -40,7 +40,7 @@ func newPalette(look Look) palette {
 		title:   none.Bold(),
 		match:   none.Reverse(true).Bold(),
 	}
-	p.tones = [...]ansi.Style{Comment: fg(75, 26), Finding: fg(179, 130), Problem: fg(210, 160), Aside: p.dim}
+	p.tones = [...]ansi.Style{Comment: fg(75, 26), Finding: fg(179, 130), Problem: fg(210, 160)}
 	if look.Profile < colorprofile.ANSI256 {
 		// Sixteen colours have no tint quiet enough to read code on.
 		p.added.body, p.deleted.body = none.ForegroundColor(ansi.Green), none.ForegroundColor(ansi.Red)
