@@ -9,36 +9,34 @@ import (
 	"sluice/supervisor/fleet"
 )
 
-// keepBoard keeps the status page and the checkpoint up to date.
+// keepBoard keeps the status page and the checkpoint up to date, and the journal
+// too once a full disk has room again.
 func (s *supervisor) keepBoard() {
 	const pace = 200 * time.Millisecond
-	for {
-		changed := s.writeBoard(false)
-		for _, wait := range []<-chan struct{}{changed, after(pace)} {
+	for s.ctx.Err() == nil {
+		changed, behind := s.writeBoard(false)
+		rested := time.After(pace)
+		if !behind {
 			select {
-			case <-wait:
+			case <-changed:
 			case <-s.ctx.Done():
-				return
 			}
+		}
+		select {
+		case <-rested:
+		case <-s.ctx.Done():
 		}
 	}
 }
 
-func after(d time.Duration) <-chan struct{} {
-	passed := make(chan struct{})
-	time.AfterFunc(d, func() { close(passed) })
-	return passed
-}
-
-// writeBoard returns a channel that is closed at the next change. Both files
-// derive from the journal, so a failure to write them is only logged.
-func (s *supervisor) writeBoard(last bool) (changed <-chan struct{}) {
+// writeBoard returns a channel that is closed at the next change, and whether the
+// journal is still behind. The page and the checkpoint derive from the journal,
+// so a failure to write them is only logged.
+func (s *supervisor) writeBoard(last bool) (changed <-chan struct{}, behind bool) {
 	var view api.View
 	var checkpoint func() error
 	s.locked(func() {
-		if s.journal.Behind() {
-			_ = s.journal.Append()
-		}
+		behind = s.journal.Behind() && s.journal.Append() != nil
 		view, changed = s.viewLocked(), s.changed
 		checkpoint, s.milestone = s.journal.Checkpoint(s.fleet, last || s.milestone), false
 	})
@@ -51,10 +49,10 @@ func (s *supervisor) writeBoard(last bool) (changed <-chan struct{}) {
 	if err == nil && checkpoint != nil {
 		err = checkpoint()
 	}
-	if err != nil {
+	if err != nil && !behind {
 		s.log.Error("blackboard", "error", err)
 	}
-	return changed
+	return changed, behind
 }
 
 func (s *supervisor) readLog(c call, req api.LogRequest, yield func(api.Entry) error) error {
