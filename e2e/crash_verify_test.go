@@ -102,7 +102,7 @@ func (s *storm) fileLost() string {
 		} else if held[name] == "" {
 			source := "main"
 			if task.State == fleet.Discarded {
-				source = s.Git("for-each-ref", "--sort=-refname", "--count=1", "--format=%(refname)", "refs/sluice/snapshots/"+name+"/")
+				source = lastSnapshot(s.Rig, name)
 			}
 			held[name] = s.Exec("git", "grep", "-e", "-", source, "--", name).Stdout
 		}

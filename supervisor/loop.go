@@ -88,9 +88,9 @@ func (s *supervisor) stampLocked(task string, events []fleet.Event) []fleet.Reco
 func (s *supervisor) nowLocked() time.Time {
 	const noticeable = 2 * time.Second
 	reading := time.Now()
-	now := reading.Round(0)
-	asleep := now.Sub(s.clock.Round(0)) - reading.Sub(s.clock)
-	s.clock = reading
+	now := reading.Round(0) // without the monotonic part
+	asleep := now.Sub(s.wall) - reading.Sub(s.monotonic)
+	s.wall, s.monotonic = now, reading
 	if asleep.Abs() > noticeable {
 		s.applyLocked([]fleet.Record{{At: now, Event: &fleet.Slept{For: asleep}}})
 	}

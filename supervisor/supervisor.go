@@ -67,8 +67,9 @@ type supervisor struct {
 	colors    *terminal.Colors
 	changed   chan struct{} // closed and replaced at each change
 	alarm     *time.Timer
-	clock     time.Time // the last reading, with its monotonic part
-	busy      int       // clients and jobs that keep the supervisor here
+	wall      time.Time // the last reading of each clock
+	monotonic time.Time
+	busy      int // clients and jobs that keep the supervisor here
 	idle      *time.Timer
 	leaving   bool
 	milestone bool // a checkpoint is worth writing
@@ -97,7 +98,8 @@ func Run(ctx context.Context, dir string) error {
 
 	s := &supervisor{
 		repo: repo, home: home, socket: socket, gate: mergegate.New(repo, home.Path("gate")),
-		tasks: map[string]*task{}, bases: map[string]bool{}, changed: make(chan struct{}), clock: time.Now(),
+		tasks: map[string]*task{}, bases: map[string]bool{}, changed: make(chan struct{}),
+		wall: time.Now().Round(0), monotonic: time.Now(),
 	}
 	// Leaving is orderly even when ctx ends: agents are stopped and snapshotted first.
 	s.ctx, s.leave = context.WithCancel(context.WithoutCancel(ctx))
