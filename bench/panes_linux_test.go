@@ -34,7 +34,7 @@ func BenchmarkEcho(b *testing.B) {
 func BenchmarkFourPanes(b *testing.B) {
 	for _, name := range []string{"redraw", "repaint"} {
 		b.Run(name, func(b *testing.B) {
-			const seconds = 15
+			const seconds = 10
 			works := slices.Repeat([]string{name}, 4)
 			s, t := sluice(b, newRig(b), works...), tmux(b, works...)
 			var theirs float64

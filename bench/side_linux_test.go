@@ -89,10 +89,14 @@ func startTask(r *rig.Rig, n int, command ...string) string {
 func sluice(b *testing.B, r *rig.Rig, works ...string) *side {
 	for n, name := range works {
 		task := startTask(r, n, work(b, name)...)
-		r.Eventually(task+" to print", func() bool { return strings.Contains(r.Must("screen", task), ready) || name != "echo" && name != "log" })
+		if name == "echo" || name == "log" { // these take input, and the others' first line scrolls away
+			r.WaitScreen(task, ready)
+		}
 	}
 	s := attach(b, r.Command("sluice"))
-	s.server = r.Supervisor()
+	if s.server = r.Supervisor(); s.server == 0 {
+		b.Fatal("can't find the supervisor, so it would not be counted")
+	}
 	s.await(taskName(0))
 	s.press("\r")
 	s.await("keys go to")

@@ -57,7 +57,7 @@ func BenchmarkNewTask(b *testing.B) {
 	var ours, theirs []time.Duration
 	pause := func() time.Time {
 		syscall.Sync()
-		time.Sleep(2 * time.Second)
+		time.Sleep(time.Second)
 		return time.Now()
 	}
 	for n := range 5 {

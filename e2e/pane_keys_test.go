@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"path/filepath"
 	"strings"
@@ -15,17 +14,12 @@ import (
 // startPane starts a task whose agent is a shell script, and waits for it to print.
 func startPane(r *rig.Rig, name, script, prints string) {
 	r.Must("new", name, "--owns", name+"/", "--", "sh", "-c", script)
-	paneShows(r, name, prints)
-}
-
-func paneShows(r *rig.Rig, name, text string) {
-	r.Eventually(fmt.Sprintf("%s to show %q", name, text), func() bool { return strings.Contains(r.Must("screen", name), text) })
+	r.WaitScreen(name, prints)
 }
 
 // keyRecorder starts an agent that sets modes and writes down its input. The
 // function that it returns waits for the input that should have come next.
 func keyRecorder(t *testing.T, r *rig.Rig, modes string) (expect func(what, want string)) {
-	r.Link("stty")
 	startPane(r, "keys", `stty raw -echo; : >"$HOME/keys"; printf '`+modes+`@recording'; exec cat >>"$HOME/keys"`, "@recording")
 	seen := 0
 	return func(what, want string) {

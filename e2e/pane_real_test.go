@@ -44,17 +44,18 @@ func TestRealCLIsTakeEveryKey(t *testing.T) {
 				{func() { screen.Press("ctrl+e", "shift+enter"); screen.Type("四 fivx") }, "四 fivx"},
 				{func() { screen.Press("backspace"); screen.Type("e ") }, "四 five"},
 				{func() { screen.Paste("six\rseven") }, "seven"},
-				{func() { screen.Type(" nd") }, "seven nd"},
-				{func() { screen.Press("left", "left", "e") }, "seven end"},
+				{func() { screen.Type(" xnd") }, "seven xnd"},
+				{func() { screen.Press("left", "left", "left", "e") }, "seven exnd"},
+				{func() { screen.Press("delete") }, "seven end"},
+				{func() { screen.Press("end", "!") }, "seven end!"},
 				// Codex takes an Enter that comes right after a letter for part of a paste.
-				{func() { screen.Press("end", ".") }, "seven end."},
-				{func() { screen.Press("backspace", "left", "delete") }, "seven en "},
+				{func() { screen.Press("backspace") }, "seven end "},
 			} {
 				step.do()
 				screen.WaitFor(step.shows)
 			}
 			screen.Press("enter")
-			if body, want := keys.Await(1)[0].Body, `KEYS one two three\n四 five six\nseven en`; !strings.Contains(body, want) {
+			if body, want := keys.Await(1)[0].Body, `KEYS one two three\n四 five six\nseven end`; !strings.Contains(body, want) {
 				t.Errorf("the model was sent %.80q, want %q", body[strings.LastIndex(body, "KEYS"):], want)
 			}
 			screen.WaitFor("● working")

@@ -22,7 +22,6 @@ func TestRecordingsReachTheTerminalUnchanged(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	r.Setenv("COLORTERM", "truecolor")
-	r.Link("stty")
 	part := filepath.Join(r.Home, "part")
 	startPane(r, "replay", `stty raw -echo; printf @corner; while read -r line; do case $line in *size) echo "has $(stty size).";; *next) cat "$HOME/part";; esac; done`, "@corner")
 	screen := r.Terminal(122, 46)
@@ -88,7 +87,6 @@ func TestAPaneHasTheRealCursorAndNothingElseGetsOut(t *testing.T) {
 func TestHistoryScrollsSearchesAndCopies(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
-	r.Link("seq")
 	startPane(r, "api", `echo "needle $(printf %0100d 7) 世界"; seq -f 'row %g.' 10000; read -r _`, "row 10000.")
 	screen := r.Terminal(80, 24)
 	x, y := screen.Find("row 10000.")
@@ -137,7 +135,6 @@ func TestZoomingResizingAndStoppingLoseNoText(t *testing.T) {
 func TestThePtyFollowsTheDashboardThatTypedLast(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
-	r.Link("stty")
 	startPane(r, "api", `stty size; while read -r who; do echo "$who has $(stty size | { read -r _ cols; echo $cols; })"; done`, "40 120")
 	small, large := r.Terminal(80, 24), r.Terminal(200, 50)
 	small.WaitFor("40 120")
@@ -157,13 +154,12 @@ func TestThePtyFollowsTheDashboardThatTypedLast(t *testing.T) {
 	large.Close()
 	small.Close()
 	r.Must("send", "api", "nobody")
-	paneShows(r, "api", "nobody has 78")
+	r.WaitScreen("api", "nobody has 78")
 }
 
 func TestAFloodAndAFrozenDashboardSlowNobody(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
-	r.Link("seq")
 	startPane(r, "flood", `echo @waiting; read -r _; seq -f 'flooding with line number %.0f' 999999999`, "@waiting")
 	startPane(r, "calm", `echo @calm; while read -r word; do echo "heard $word"; done`, "@calm")
 	frozen, live := r.Terminal(200, 50), r.Terminal(160, 30)

@@ -14,7 +14,6 @@ import (
 
 // paneShell is an interactive shell in which "sane" checks the terminal's settings.
 func paneShell(r *rig.Rig) *rig.Terminal {
-	r.Link("stty", "bash")
 	r.Setenv("PS1", "$ ")
 	screen := r.Attach(r.Command("bash", "--norc", "--noediting", "-i"), 80, 24)
 	screen.Type(`was=$(stty -g); sane() { [ "$(stty -g)" = "$was" ] && echo "sane: $1."; }; sane start` + "\r")
@@ -76,7 +75,7 @@ func TestTheDashboardSuspendsAndComesBack(t *testing.T) {
 	screen.WaitFor("Stopped")
 	checkModesRestored(t, screen.Output())
 	r.Must("send", "api", "meanwhile")
-	paneShows(r, "api", "heard meanwhile")
+	r.WaitScreen("api", "heard meanwhile")
 	screen.Type("fg\r")
 	screen.WaitFor("heard meanwhile")
 	screen.Type("\rafter\r")

@@ -3,9 +3,12 @@ package ui
 import (
 	"fmt"
 	"image"
+	"strings"
 
 	"charm.land/bubbles/v2/key"
 	tea "charm.land/bubbletea/v2"
+	"charm.land/lipgloss/v2"
+	"github.com/charmbracelet/x/ansi"
 
 	"sluice/plain"
 	"sluice/supervisor/api"
@@ -168,6 +171,30 @@ func (h *history) point(m *model, msg tea.MouseMsg, area image.Rectangle) tea.Cm
 		}
 	}
 	return nil
+}
+
+func (h *history) view(look *theme.Theme, size image.Point) string {
+	shown := make([]string, size.Y)
+	if !h.loaded {
+		return strings.Join(shown, "\n")
+	}
+	h.fit(size)
+	pattern := h.pattern()
+	for i := range min(size.Y, len(h.rows)-h.top) {
+		y := h.top + i
+		line := h.rows[y].styled
+		var marks []lipgloss.Range
+		if from, to, ok := h.selected(y); ok {
+			line = theme.Fit(line, size.X)
+			marks = append(marks, lipgloss.NewRange(from, to, look.Plain.Reverse(true)))
+		} else if h.query != "" {
+			for _, match := range h.matches(pattern, y) {
+				marks = append(marks, lipgloss.NewRange(match[0], match[1], look.Match))
+			}
+		}
+		shown[i] = lipgloss.StyleRanges(line, marks...) + ansi.ResetStyle
+	}
+	return strings.Join(shown, "\n")
 }
 
 func (h *history) caret() *tea.Cursor {

@@ -31,10 +31,13 @@ func (m *model) leavePane() {
 	m.typing = ""
 }
 
+// toPane has no error to report: a lost link shows in the header.
+func (m *model) toPane(task string, in terminal.Input) { _ = m.panes.input(task, in) }
+
 // tell reports a change of focus to the pane being typed in, if any.
 func (m *model) tell(kind terminal.InputKind) {
 	if m.typing != "" {
-		_ = m.panes.input(m.typing, terminal.Input{Kind: kind}) // a lost link shows in the header
+		m.toPane(m.typing, terminal.Input{Kind: kind})
 	}
 }
 
@@ -54,7 +57,7 @@ func (m *model) typeIn(msg tea.Msg) tea.Cmd {
 		if key.Matches(msg, m.leave) {
 			m.leavePane()
 		} else {
-			_ = m.panes.input(m.typing, terminal.Input{Kind: terminal.KeyPress, Key: uv.Key(msg)}) // a lost link shows in the header
+			m.toPane(m.typing, terminal.Input{Kind: terminal.KeyPress, Key: uv.Key(msg)})
 		}
 	case tea.PasteMsg:
 		if err := m.panes.input(m.typing, terminal.Input{Kind: terminal.Paste, Text: []byte(msg.Content)}); err != nil {
@@ -88,7 +91,7 @@ func (m *model) point(msg tea.MouseMsg) tea.Cmd {
 		switch {
 		case wheel && m.panes.canvas.WantsWheel(task), !wheel && task == m.typing:
 			in.Mouse.X, in.Mouse.Y = at.X-screen.Min.X, at.Y-screen.Min.Y
-			_ = m.panes.input(task, in) // a lost link shows in the header
+			m.toPane(task, in)
 			return nil
 		case mouse.Button == tea.MouseWheelUp && (m.typing == "" || m.typing == task):
 			m.selected = task

@@ -43,7 +43,10 @@ func notifier() *fsnotify.Watcher {
 func (t *Tree) Watch(ctx context.Context, changed func()) {
 	w := &watch{tree: t}
 	if w.events = notifier(); w.events != nil {
-		w.listen(ctx, changed)
+		// An overflow is over by the time it is read: one look at everything makes up for it.
+		for again := true; again; {
+			again = errors.Is(w.listen(ctx, changed), fsnotify.ErrEventOverflow)
+		}
 		w.events.Close()
 	}
 	poll(ctx, w.digest, func() {
@@ -95,7 +98,7 @@ func (w *watch) subscribe(dir string) error {
 var headFiles = []string{"HEAD", "index", "MERGE_HEAD", "logs/HEAD", "reftable/tables.list"}
 
 // listen returns when ctx ends or events can no longer be trusted.
-func (w *watch) listen(ctx context.Context, changed func()) {
+func (w *watch) listen(ctx context.Context, changed func()) error {
 	gitFiles := map[string]bool{}
 	for _, name := range headFiles {
 		file := filepath.Join(w.tree.GitDir, name)
@@ -103,16 +106,16 @@ func (w *watch) listen(ctx context.Context, changed func()) {
 		_ = w.events.Add(filepath.Dir(file)) // a repository has logs or a reftable
 	}
 	w.listIgnored(ctx)
-	if w.subscribe(w.tree.Dir) != nil {
-		return
+	if err := w.subscribe(w.tree.Dir); err != nil {
+		return err
 	}
 	changed()
 	for {
-		paths, ok := collect(ctx, w.events, func(path string) bool {
+		paths, err := collect(ctx, w.events, func(path string) bool {
 			return gitFiles[path] || !w.ignored[path] && !strings.HasPrefix(path, w.tree.GitDir)
 		})
-		if !ok || !exists(w.tree.Dir) {
-			return
+		if err != nil || !exists(w.tree.Dir) {
+			return err
 		}
 		if !w.matters(ctx, paths) {
 			continue
@@ -129,8 +132,8 @@ func (w *watch) listen(ctx context.Context, changed func()) {
 			w.listIgnored(ctx)
 		}
 		for _, dir := range dirs {
-			if w.subscribe(dir) != nil {
-				return
+			if err := w.subscribe(dir); err != nil {
+				return err
 			}
 		}
 		changed()
@@ -159,8 +162,8 @@ func (w *watch) matters(ctx context.Context, paths []string) bool {
 }
 
 // collect waits for a wanted event and returns its path with those that follow
-// closely. It is not ok after ctx has ended or the kernel has dropped events.
-func collect(ctx context.Context, events *fsnotify.Watcher, wanted func(string) bool) (paths []string, ok bool) {
+// closely. It fails once ctx has ended or the kernel has dropped events.
+func collect(ctx context.Context, events *fsnotify.Watcher, wanted func(string) bool) ([]string, error) {
 	seen := map[string]bool{}
 	var due <-chan time.Time
 	for {
@@ -173,11 +176,11 @@ func collect(ctx context.Context, events *fsnotify.Watcher, wanted func(string) 
 				}
 			}
 		case <-due:
-			return slices.Collect(maps.Keys(seen)), true
-		case <-events.Errors:
-			return nil, false
+			return slices.Collect(maps.Keys(seen)), nil
+		case err := <-events.Errors:
+			return nil, err
 		case <-ctx.Done():
-			return nil, false
+			return nil, ctx.Err()
 		}
 	}
 }
@@ -240,12 +243,14 @@ func (r *Repo) WatchBranch(ctx context.Context, branch string, moved func(OID)) 
 				wanted[path] = true
 			}
 		}
-		for ok := true; ok && events.Add(r.CommonDir) == nil; {
+		for events.Add(r.CommonDir) == nil {
 			for path := range wanted {
 				_ = events.Add(filepath.Dir(path))
 			}
 			look()
-			_, ok = collect(ctx, events, func(path string) bool { return wanted[path] })
+			if _, err := collect(ctx, events, func(path string) bool { return wanted[path] }); err != nil {
+				break
+			}
 		}
 		events.Close()
 	}

@@ -2,6 +2,9 @@ package worktree_test
 
 import (
 	"context"
+	"os"
+	"path/filepath"
+	"sync"
 	"testing"
 	"time"
 
@@ -60,5 +63,30 @@ func TestWatchersSeeEveryChange(t *testing.T) {
 				tip(string(r.Base()))
 			}
 		})
+	}
+}
+
+func TestAWatcherMakesUpForEventsThatTheKernelDropped(t *testing.T) {
+	t.Parallel()
+	r := New(t, start)
+	tree := r.Task("t", "put one 1; put two 2")
+	// The kernel queues 16,384 events, and merges those that repeat the last.
+	overflow := sync.OnceFunc(func() {
+		for i := range 24_000 {
+			_ = os.Chmod(filepath.Join(tree.Dir, []string{"one", "two"}[i%2]), 0o644)
+		}
+		_ = os.Mkdir(filepath.Join(tree.Dir, "unseen"), 0o755)
+	})
+	content := follow(t, func(ctx context.Context, saw func(string)) {
+		tree.Watch(ctx, func() {
+			overflow()
+			text, _ := os.ReadFile(filepath.Join(tree.Dir, "unseen/file"))
+			saw("[" + string(text) + "]")
+		})
+	})
+	content("[]")
+	for _, text := range []string{"a", "bb", "ccc"} {
+		r.In(tree.Dir, "printf "+text+" >unseen/file")
+		content("[" + text + "]")
 	}
 }
