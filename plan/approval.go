@@ -36,8 +36,11 @@ func (p *Plan) Unapproved(approved *Plan) []Command {
 	if approved == nil {
 		return p.Commands()
 	}
-	known := approved.Commands()
-	return slices.DeleteFunc(p.Commands(), func(c Command) bool { return slices.Contains(known, c) })
+	known := map[Command]bool{}
+	for _, c := range approved.Commands() {
+		known[c] = true
+	}
+	return slices.DeleteFunc(p.Commands(), func(c Command) bool { return known[c] })
 }
 
 // UnapprovedForRoles is Unapproved for what a role's call would run.

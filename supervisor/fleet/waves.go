@@ -75,8 +75,11 @@ func (f *Fleet) waitingUpstream(t *Task) Wait {
 // standIn returns the task of that name, or the rival that landed in its place.
 func (f *Fleet) standIn(name string) *Task {
 	t := f.Task(name)
+	if t.delivered() || t.Spec.Rivals == "" {
+		return t
+	}
 	for _, other := range f.Tasks {
-		if !t.delivered() && t.Rival(other) && other.delivered() {
+		if t.Rival(other) && other.delivered() {
 			return other
 		}
 	}
