@@ -2,7 +2,6 @@ package handoff
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 )
 
@@ -13,6 +12,9 @@ var (
 	// A decision's value ends where its explanation begins.
 	setting = lazily("^[`*]*([\\pL\\pN_.-]+)[`*]* ?= ?([^=\\s].*?)" +
 		"(?:,? because |, (?:since|as|so|to|for|like|which|matching) |[`*]\\s|[.;:] | [-–—] | \\(|$)")
+	nothing = lazily(`^(|n/a|(none|nothing)( known| identified| noted| yet| so far| currently| at present| at this time)?)$`)
+	// change is a word, or a letter of git's, that says what happened to a file.
+	change      = lazily(`^([*]*(?i:added|new|created|modified|changed|updated|edited|deleted|removed|renamed)[*:]*|[AMDR]:?|\?\?) +`)
 	description = lazily(`\s[-–—]+\s|\s\(|:\s|\s#`)
 )
 
@@ -21,7 +23,7 @@ func (r *reader) handoff() Handoff {
 		var items []string
 		for _, item := range r.items[name] {
 			bare := strings.ToLower(strings.Trim(item, " .*_()-–—"))
-			if slices.Contains([]string{"", "none", "n/a", "nothing", "no " + string(name), "none known", "none so far"}, bare) {
+			if bare == "no "+string(name) || nothing().MatchString(bare) {
 				continue
 			}
 			if at := qualifier().FindStringSubmatchIndex(item); at != nil && !strings.Contains(item[at[0]:at[1]], "(") {
@@ -53,10 +55,7 @@ func (r *reader) handoff() Handoff {
 
 // claims picks the paths out of an entry under Files, leaving its remarks.
 func claims(item string) []string {
-	if verb, rest, ok := strings.Cut(item, " "); ok && slices.Contains(
-		[]string{"added", "new", "created", "modified", "changed", "updated", "edited", "deleted", "removed", "renamed"}, strings.ToLower(strings.Trim(verb, "*:"))) {
-		item = rest
-	}
+	item = item[len(change().FindString(item)):]
 	var paths []string
 	for rest := strings.TrimLeft(item, "*["); strings.HasPrefix(rest, "`"); {
 		var path string

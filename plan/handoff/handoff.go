@@ -117,24 +117,19 @@ func CommitMessage(task, goal string, h Handoff) string {
 	}
 	paragraphs := []string{subject}
 	if whole := oneLine(lead); strings.TrimSuffix(whole, ".") != subject {
-		paragraphs = append(paragraphs, wrapWords(whole, width))
+		paragraphs = append(paragraphs, plain.WrapWords(whole, width))
 	}
 	for _, section := range []Section{{"", h.Completed}, {"Decisions:\n", h.decisionTexts()}, {"Constraints:\n", h.Constraints}} {
 		// As bullets, an agent's words can't pass for trailers or comments.
 		var bullets []string
 		for _, item := range section.Items {
-			bullets = append(bullets, "- "+strings.ReplaceAll(wrapWords(oneLine(item), width-2), "\n", "\n  "))
+			bullets = append(bullets, "- "+strings.ReplaceAll(plain.WrapWords(oneLine(item), width-2), "\n", "\n  "))
 		}
 		if bullets != nil {
 			paragraphs = append(paragraphs, section.Title+strings.Join(bullets, "\n"))
 		}
 	}
 	return strings.Join(paragraphs, "\n\n") + "\n"
-}
-
-// wrapWords breaks only at spaces: a library's wrap would split paths at hyphens.
-func wrapWords(text string, width int) string {
-	return strings.ReplaceAll(ansi.Wordwrap(strings.ReplaceAll(text, "-", "\ue000"), width, ""), "\ue000", "-")
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

@@ -52,6 +52,10 @@ func TestEveryStyleReadsTheSame(t *testing.T) {
 		"fence": "```markdown\n" + clean + "```", "prose": "Here it is:\n\n~~~\n" + clean + "~~~\nDone.", "indented": sub("^", "    "),
 		"quoted": sub("^", "> "), "tags": "<handoff>\n" + clean + "</handoff>", "ticks": sub("^- (.*/.*)", "- `$1` — uses `x/y`"),
 		"file remarks": sub("^- (.*/.*)", "- **$1** (new)"), "one line": sub("py\n- ", "py, "), "compact": sub("^## Decisions\n- ", "DECISION:"),
+		"a table":       strings.Replace(sub("^- (.*/.*)", "| $1 | edited |"), "Files\n", "Files\n| File | Change |\n|:--|---|\n", 1),
+		"git's letters": sub("^- (.*/.*)", "- M  $1"), "groups": sub("^- (.*/.*)", "- **New files:**\n  - $1"), "a lead-in": sub("^## Files", "## Files\nThese:"),
+		"nested remarks": sub("^- (.*/.*)", "- $1\n  - added tests"), "wrapped remarks": sub("^- (.*/.*)", "- $1 — the\n  handler"),
+		"typos": strings.NewReplacer("Completed", "Complted", "Constraints", "Constrains").Replace(clean), "no risks": sub("None.", "None at this time."),
 		"longer headings": sub("^(## [CDR].*)", "$1 in this task"),
 	} {
 		got, problems := Parse(text, 30)

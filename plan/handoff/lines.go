@@ -14,7 +14,9 @@ type line struct {
 	text    string
 	heading int  // its level, if it is one
 	listed  bool // in a list
+	depth   int  // how many blocks hold it
 	goesOn  bool // continues the entry before it
+	row     bool // of a table
 	code    bool // text is a whole block of code
 }
 
@@ -41,9 +43,13 @@ func flatten(document string) []line {
 			return ast.WalkContinue, nil
 		}
 		listed := node.Parent().Kind() == ast.KindListItem
+		depth := 0
+		for outer := node.Parent(); outer != nil; outer = outer.Parent() {
+			depth++
+		}
 		for i := range node.Lines().Len() {
 			segment := node.Lines().At(i)
-			l := line{text: strings.TrimSpace(string(segment.Value(source))), listed: listed, goesOn: i > 0}
+			l := line{text: strings.TrimSpace(string(segment.Value(source))), listed: listed, depth: depth, goesOn: i > 0}
 			if heading, ok := node.(*ast.Heading); ok && i == node.Lines().Len()-1 {
 				l.heading, l.goesOn = heading.Level, false
 			}
@@ -53,13 +59,32 @@ func flatten(document string) []line {
 			if rest := strings.TrimLeft(l.text, "•◦▪‣·–—●"); rest != l.text {
 				l.text, l.listed, l.goesOn = strings.TrimSpace(rest), true, false
 			}
-			if !isTag(l.text) {
+			switch row := strings.HasPrefix(l.text, "|"); {
+			case isTag(l.text):
+			case row && strings.Trim(l.text, "|-: ") == "":
+				if n := len(lines); n > 0 && lines[n-1].row && strings.Contains(l.text, "-") {
+					lines = lines[:n-1] // the table's head
+				}
+			case row:
+				lines = append(lines, line{text: joinCells(l.text), listed: true, row: true, depth: depth})
+			default:
 				lines = append(lines, l)
 			}
 		}
 		return ast.WalkContinue, nil
 	})
 	return lines
+}
+
+// joinCells turns "| a.go | edited |" into "a.go: edited".
+func joinCells(row string) string {
+	var cells []string
+	for cell := range strings.SplitSeq(row, "|") {
+		if cell = strings.TrimSpace(cell); cell != "" {
+			cells = append(cells, cell)
+		}
+	}
+	return strings.Join(cells, ": ")
 }
 
 func isTag(text string) bool {

@@ -2,11 +2,14 @@ package handoff
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"unicode"
+
+	"github.com/sergi/go-diff/diffmatchpatch"
 )
 
 type part string
@@ -55,12 +58,20 @@ func partNamed(title string) part {
 }
 
 // partBegun reads a heading like "Constraints for later tasks" by its first
-// word. Never as Files: "Files I read" holds no claims.
+// word, which may have a letter wrong. Never as Files: "Files I read" holds no claims.
 func partBegun(title string) part {
-	if words := wordsOf(title); len(words) > 0 {
-		if name := partNamed(words[0]); name != files && name != status {
+	words := wordsOf(title)
+	if len(words) == 0 {
+		return none
+	}
+	first, differ := fmt.Sprintf("%.20s", words[0]), diffmatchpatch.New()
+	for _, name := range []part{completed, decisions, constraints, blockers} {
+		if differ.DiffLevenshtein(differ.DiffMain(first, string(name), false)) <= 1 {
 			return name
 		}
+	}
+	if name := partNamed(first); name != files && name != status {
+		return name
 	}
 	return none
 }
@@ -88,6 +99,7 @@ type reader struct {
 	seen    map[part]bool
 	strange []string // headings that name no part
 	words   int
+	claim   int // the depth of the entry under Files that deeper ones remark on, or 0
 }
 
 func readLines(lines []line) *reader {
@@ -114,7 +126,7 @@ func readLines(lines []line) *reader {
 		}
 		switch {
 		case name != none:
-			r.seen[name] = true
+			r.seen[name], r.claim = true, 0
 			if rest == "" || name != status && (l.heading > 0 || !headed || current == none) {
 				current, level = name, l.heading
 			}
@@ -132,7 +144,10 @@ func readLines(lines []line) *reader {
 			for path := range strings.Lines(l.text) {
 				r.add(files, path)
 			}
-		case l.goesOn && last != none && last != files && last != status:
+		case current == files:
+			r.addFile(l)
+			last = none
+		case l.goesOn && last != none && last != status:
 			r.words += countWords(l.text)
 			r.items[last][len(r.items[last])-1] += " " + l.text
 		default:
@@ -143,6 +158,22 @@ func readLines(lines []line) *reader {
 		}
 	}
 	return r
+}
+
+// addFile leaves out what only remarks on a file, or leads in to some: "New files:".
+func (r *reader) addFile(l line) {
+	bare := strings.Trim(l.text, "*_`")
+	switch {
+	case r.claim > 0 && l.listed && (l.goesOn || l.depth > r.claim):
+		r.words += countWords(l.text)
+	case strings.HasSuffix(bare, ":") && !strings.ContainsAny(bare, "./`"):
+		r.words, r.claim = r.words+countWords(l.text), 0
+	default:
+		r.add(files, l.text)
+		if r.claim = 0; l.listed && !strings.HasSuffix(strings.TrimRight(bare, ":`*"), "/") {
+			r.claim = l.depth
+		}
+	}
 }
 
 func (r *reader) add(to part, text string) {
