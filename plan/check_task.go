@@ -25,6 +25,9 @@ func (r *reading) checkTask(task Task, at func(key string) place) {
 	if task.ReadOnly && (len(task.Owns) > 0 || task.AutoMerge) {
 		r.add(at("read_only"), "%s is read-only, so it owns and merges nothing. Take out owns and auto_merge, or read_only.", task.Name)
 	}
+	if task.Chain && len(task.After) == 0 && !r.Defaults.Chain {
+		r.add(at("chain"), "%s is chained to nothing. Name the task that it builds on under after.", task.Name)
+	}
 	if task.From != "" && task.Chain && len(task.After) > 0 {
 		r.add(at("from"), "%s can't start both from a ref and on top of another task. Take out from or chain.", task.Name)
 	}

@@ -106,16 +106,29 @@ func decode[T any](name string, data []byte, target *T) (*file, error) {
 	err := toml.Unmarshal(f.text, target)
 	if failure, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := failure.Position()
-		cause := plain.Line(strings.TrimPrefix(err.Error(), "toml: "))
-		// The decoder names only the first byte of what a word processor put in.
-		if lines := strings.Split(text, "\n"); line <= len(lines) && strings.Contains(cause, "U+00") && strings.ContainsAny(lines[line-1], "\u00a0“”‘’") {
-			cause = "it holds a no-break space or a curly quote. Type plain ones"
-		}
-		return nil, fault.Misuse("%s:%d: this is not valid TOML: %s", name, line, cause)
+		lines := strings.Split(text, "\n")
+		return nil, fault.Misuse("%s:%d: this is not valid TOML: %s", name, line, explain(err, lines[min(line, len(lines))-1]))
 	} else if err != nil {
 		return nil, fault.Misuse("%s is not valid TOML: %s", name, plain.Line(err.Error()))
 	}
 	return f, nil
+}
+
+// explain words the decoder's complaint about a line, with a cure for the usual slips.
+func explain(err error, line string) string {
+	switch cause := plain.Line(strings.TrimPrefix(err.Error(), "toml: ")); {
+	case strings.Contains(cause, "U+00") && strings.ContainsAny(line, "\u00a0“”‘’"):
+		// The decoder names only the first byte of what a word processor put in.
+		return "it holds a no-break space or a curly quote. Type plain ones"
+	case strings.Contains(cause, "at start of value"):
+		return cause + ". Put text in quotes, and write true and false in lower case"
+	case strings.Contains(cause, "cannot have new lines"):
+		return cause + `. Close the quote, or put several lines between """ and """`
+	case strings.Contains(cause, "invalid escape"):
+		return cause + ". Text with a backslash goes in 'single quotes'"
+	default:
+		return cause
+	}
 }
 
 // index notes where each key stands and checks it against root. Syntax errors

@@ -139,6 +139,10 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 		"parallel = 0":                                ":1: parallel must be above zero",
 		"base = 'a'\nbase = 'b'":                      ":2: this is not valid TOML",
 		"\nbase = “main”":                             ":2: this is not valid TOML: it holds a no-break space or a curly quote",
+		"\nbase = main":                               ":2: this is not valid TOML: unexpected character U+006D 'm' at start of value. Put text in quotes",
+		"setup = \"a\nb\"":                            `between """ and """`,
+		`setup = "a\d"`:                               "goes in 'single quotes'",
+		task + "chain = true":                         ":3: a is chained to nothing",
 		"\n# caf\xe9":                                 ":2: this line is not UTF-8",
 		task + "after = ['b']\n[[task]]\nname = 'b'\nafter = ['a']":     ":3: after has a cycle: a, b",
 		task + "owns = ['s/']\n[[task]]\nname = 'b'\nowns = ['s/*.go']": ":6: the maps of a and b overlap: both would own s/file.go",
@@ -294,6 +298,9 @@ task = [{ name = "api", owns = ["server/"], budget.usd = 5, auto_merge = true },
 		if !strings.Contains(text, want) {
 			t.Errorf("missing %q in\n%s", want, text)
 		}
+	}
+	if narrow := NewSheet(load(t, FileName, "setup = 'npm install --no-audit'"), nil, nil, nil); !strings.Contains(narrow.Text(0), "  --no-audit\n") || narrow.MaxUSD != nil {
+		t.Errorf("want the flag whole, and no cap with no task:\n%s", narrow.Text(0))
 	}
 	same(t, "ceiling", *NewSheet(p, p.Tasks[:1], nil, nil).MaxUSD, 5)
 	same(t, "unapproved", len(p.Unapproved(old)), 2)

@@ -110,7 +110,7 @@ func (p *Plan) ceiling(tasks []Task) *float64 {
 	for _, task := range tasks {
 		sum += task.Budget.USD
 	}
-	capped := !slices.ContainsFunc(tasks, func(t Task) bool { return t.Budget.USD == 0 })
+	capped := len(tasks) > 0 && !slices.ContainsFunc(tasks, func(t Task) bool { return t.Budget.USD == 0 })
 	switch {
 	case p.Budget.USD > 0 && (!capped || p.Budget.USD < sum):
 		return new(p.Budget.USD)
@@ -186,11 +186,12 @@ func (p *Plan) credentials(tasks []Task, variables []string) []string {
 // Text lays the sheet out for a terminal of the given width.
 func (s Sheet) Text(width int) string {
 	const margin = 13
+	room := max(width-margin-2, 20)
 	var out strings.Builder
 	section := func(label string, lines ...string) {
 		for _, line := range lines {
 			indent := ""
-			for piece := range strings.SplitSeq(ansi.Wrap(plain.Line(line), max(width-margin-2, 20), ""), "\n") {
+			for piece := range strings.SplitSeq(ansi.Hardwrap(plain.WrapWords(plain.Line(line), room), room, true), "\n") {
 				fmt.Fprintf(&out, "%-*s%s%s\n", margin, label, indent, piece)
 				label, indent = "", "  "
 			}
