@@ -28,6 +28,8 @@ func TestTheLaunchSheetComesBeforeAnythingIsSpent(t *testing.T) {
 			t.Errorf("%s is in wave %d", task.Name, task.Wave)
 		}
 	}
+	c.Write("wide.toml", "parallel = 9\n"+numbered(4, "[[task]]\nname = 't%d'\n"))
+	c.says("a wider plan's sheet", c.Must("up", "wide.toml", "--dry-run"), "6 agents at once")
 	c.Fails(1, "--yes", "up")
 	var tasks []api.Task
 	if c.JSON(&tasks, "ls"); len(tasks) > 0 || c.Exists("ran") {

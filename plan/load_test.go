@@ -96,6 +96,8 @@ task = [{ name = "c", agent = "mine" }, { name = "d", command = ["sh"] }]
 		{Name: "d", Agent: CommandAgent, Command: []string{"sh"}, Permissions: "edits", Budget: budget, Attempts: 2, AutoMerge: true},
 	})
 	same(t, "protected", p.Protected(), []string{FileName, "over.toml", ".gitignore", ".worktreeinclude"})
+	who, model := p.RoleAgent()
+	same(t, "roles think", who+" "+model, "claude big")
 	again, err := p.Resolve(p.Tasks[2])
 	same(t, "resolved twice", []any{again, err}, []any{p.Tasks[2], nil})
 	preferences, err := LoadPreferences(p.Sources.Config)
