@@ -68,14 +68,20 @@ func newRig(b *testing.B) *rig.Rig {
 // largeRig has that many files, 20 to a folder.
 func largeRig(b *testing.B, files int) *rig.Rig {
 	r := newRig(b)
+	var stream bytes.Buffer
+	stream.WriteString("commit refs/heads/main\ncommitter Test User <user@example.test> now\ndata 10\nMany files\nfrom refs/heads/main^0\n")
 	for i := range files {
-		r.Write(fmt.Sprintf("part%d/folder%d/file%d.txt", i/1000, i/20, i), strings.Repeat(logLine(i), 10))
+		text := strings.Repeat(logLine(i), 10)
+		fmt.Fprintf(&stream, "M 644 inline %s\ndata %d\n%s\n", largePath(i), len(text), text)
 	}
-	r.Git("config", "gc.auto", "0")
-	r.Commit("Add many files")
-	r.Git("repack", "-adq")
+	importer := r.Command("git", "fast-import", "--quiet", "--date-format=now")
+	importer.Stdin = &stream
+	check(b, importer.Run())
+	r.Git("reset", "-q", "--hard")
 	return r
 }
+
+func largePath(i int) string { return fmt.Sprintf("part%d/folder%d/file%d.txt", i/1000, i/20, i) }
 
 func taskName(n int) string { return fmt.Sprint("task", n) }
 
