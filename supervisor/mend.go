@@ -61,10 +61,8 @@ func (s *supervisor) drop(name string, paths []string) error {
 		return err
 	}
 	stood := s.handoffStands(t)
-	for _, touched := range dropped {
-		if err := tree.Drop(s.ctx, now.Onto, now.Since, touched); err != nil {
-			return err
-		}
+	if err := tree.Drop(s.ctx, now.Onto, now.Since, dropped...); err != nil {
+		return err
 	}
 	s.record(name, &fleet.Noticed{Text: "dropped " + strings.Join(paths, ", ")})
 	if stood {
