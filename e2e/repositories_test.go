@@ -71,14 +71,15 @@ const (
 	// withSubmodule adds mine/lib, which has the submodule inner.
 	withSubmodule = `git config --global protocol.file.allow always
 (git init -q ../inner; cd ../inner; put i i; save; git init -q ../lib; cd ../lib; put l l; git submodule -q add ../inner; save)
-git submodule -q add ../lib mine/lib; git submodule -q update --init --recursive; save
+git submodule -q add "$TOP/lib" mine/lib; git submodule -q update --init --recursive; save
 `
 	oddConfig = `for pair in diff.noprefix=true diff.mnemonicPrefix=true diff.external=false diff.renames=copies diff.relative=true \
 diff.context=0 diff.ignoreSubmodules=all core.quotePath=true core.abbrev=4 core.commentChar=S core.logAllRefUpdates=false \
 core.splitIndex=true feature.manyFiles=true color.ui=always color.diff=always status.showUntrackedFiles=no status.showStash=true \
 merge.ff=false merge.autoStash=true merge.conflictStyle=diff3 merge.verifySignatures=true pull.twohead=ours rerere.enabled=true \
 log.showSignature=true format.pretty=oneline i18n.commitEncoding=ISO-8859-1 i18n.logOutputEncoding=UTF-16 \
-branch.autoSetupMerge=always worktree.guessRemote=true safe.bareRepository=explicit trailer.separators=#
+branch.autoSetupMerge=always worktree.guessRemote=true safe.bareRepository=explicit trailer.separators=# \
+init.defaultRefFormat=reftable worktree.useRelativePaths=true
 do git config --global "${pair%=*}" "${pair#*=}"; done
 git update-index --split-index`
 )
@@ -91,7 +92,7 @@ func TestRepositoriesWorkFromLaunchToCleanUp(t *testing.T) {
 		plan, check  string
 		layout       string // run in the repository, before Sluice
 		from, holder string // where Sluice runs, and where the base is checked out if that is elsewhere
-		work         string // before everyState
+		work, late   string // before and after everyState
 		landed       string // if more than everyPath
 		then         string // must succeed in holder after the landing
 	}{
@@ -103,7 +104,7 @@ func TestRepositoriesWorkFromLaunchToCleanUp(t *testing.T) {
 		},
 		"a subfolder, through a link": {layout: "ln -s repo/other ../link", from: "../link", holder: ".", work: "test -f b; cd .."},
 		"a linked worktree":           {layout: "git worktree add -q -b feature ../linked", from: "../linked", then: "test ! -e ../repo/mine/new"},
-		"a bare repository":           {layout: "git clone -q --bare . ../bare; git -C ../bare worktree add -q ../main main; " + oddConfig, from: "../main"},
+		"a bare repository":           {layout: oddConfig + "; git clone -q --bare . ../bare; git --git-dir ../bare worktree add -q ../main main", from: "../main"},
 		"a separate git folder":       {layout: "git init -q --separate-git-dir ../git"},
 		"inside a submodule": {
 			layout: "git init -q ../super; cd ../super; git -c protocol.file.allow=always submodule -q add ../repo", from: "../super/repo",
@@ -120,7 +121,8 @@ func TestRepositoriesWorkFromLaunchToCleanUp(t *testing.T) {
 			then: "grep -qx large mine/z.bin; git show HEAD:mine/z.bin | grep -q 'oid sha256'",
 		},
 		"sparse": {
-			layout: "git sparse-checkout set --sparse-index mine", work: "test ! -e other", check: `test -z "$(git status --porcelain)"`, then: "test ! -e other",
+			layout: "git sparse-checkout set --sparse-index mine/in", work: "test ! -e other", late: "put mine/out/f f",
+			landed: "mine/a mine/new mine/out/f mine/staged", check: `test -z "$(git status --porcelain)"`, then: "test ! -e other",
 		},
 		"a shallow clone": {layout: `git clone -q --depth 1 "file://$PWD" ../clone`, from: "../clone"},
 		"a partial, sparse clone": {
@@ -145,7 +147,7 @@ for hook in pre-commit commit-msg; do put .hooks/$hook '#!/bin/sh' "test -e inst
 			s := newSite(t, c.plan, c.check, c.needs...)
 			s.sh(c.layout)
 			holder, from := s.in(cmp.Or(c.holder, c.from)), s.in(c.from)
-			task := from.work("job", c.work+"\n"+everyState)
+			task := from.work("job", c.work+"\n"+everyState+c.late)
 			s.says("the diff", from.Must("diff", "job"), "+++ b/mine/new\n@@ -0,0 +1 @@\n+new\n")
 
 			const state = "git status --porcelain --untracked-files=all; git rev-parse HEAD"
@@ -195,147 +197,35 @@ func TestALaunchWithNowhereToLandIsRefusedUpFront(t *testing.T) {
 	s.sh("git cat-file -e main:mine/new; test ! -e mine/new")
 }
 
-func TestWhateverAnAgentDoesWithGit(t *testing.T) {
-	t.Parallel()
-	const (
-		two      = "put mine/new new; save; put mine/two 2; save; "
-		conflict = two + "git checkout -q --detach HEAD~; put mine/two other; save; git checkout -q -; "
-	)
-	for name, c := range map[string]struct{ work, refusal, mend string }{
-		"switches, renames, resets and hides": {
-			work: two + `put other/b x; save; git reset -q --hard HEAD~; git branch -m renamed; git checkout -qb own; git checkout -q --detach
-git update-index --assume-unchanged mine/two; put mine/two hidden; git gc -q --prune=now`,
-		},
-		"stashes its work":      {two + "git reset -q main; git stash -qu", "nothing to merge", "git stash pop -q"},
-		"leaves a conflict":     {conflict + "git merge -q @{-1} || true", "a conflict is unsettled in mine/two", "put mine/two both"},
-		"stops inside a rebase": {two + "git rebase -q --exec 'test -e mine/two' main || true", "a rebase is under way", "git rebase --continue"},
-		"stops inside a bisect": {two + "git bisect start HEAD main", "a bisect is under way", "git bisect reset"},
-		"nests a repository":    {"put mine/new new; git init -q mine; put mine/two 2; git init -q mine/in", "delete its .git. Tell its agent", "rm -rf mine/.git mine/in"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			s := newSite(t, "", "")
-			task := s.work("job", c.work)
-			if c.refusal != "" {
-				s.Fails(1, c.refusal, "merge", "job", "--yes")
-				s.Must("discard", "job", "--yes")
-				s.Must("restore", "job")
-				s.in(task.Worktree).sh(c.mend)
-			}
-			s.lands(task, "mine/new mine/two")
-		})
-	}
-}
-
-func TestAnAgentThatTakesTheBaseIsNamed(t *testing.T) {
-	t.Parallel()
-	s := newSite(t, "base = 'main'", "")
-	s.sh("git checkout -qb elsewhere")
-	task := s.work("job", "git checkout -q main; put mine/new new")
-	s.Fails(1, "main is checked out in a task's worktree, "+task.Worktree, "merge", "job", "--yes")
-	s.in(task.Worktree).sh("git checkout -q -")
-	s.sh("git checkout -q main")
-	s.lands(task, "mine/new")
-}
-
-func TestWorkIsNeverLostToWhatIsDoneByHand(t *testing.T) {
-	t.Parallel()
-	for name, c := range map[string]struct {
-		layout, deed, from string
-		down               bool
-	}{
-		"the worktree deleted":            {deed: `rm -rf "$TREE"`},
-		"worktree and branch removed":     {deed: `git worktree remove --force "$TREE"; git branch -qD sluice/job; git gc -q --prune=now`, down: true},
-		"the branch deleted, no reflog":   {layout: "git config core.logAllRefUpdates false", deed: "git update-ref -d refs/heads/sluice/job"},
-		"git's list of worktrees deleted": {layout: withSubmodule, deed: "rm -rf .git/worktrees", down: true},
-		"the repository moved":            {layout: withSubmodule, deed: "mv ../repo ../moved", from: "../moved", down: true},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			s := newSite(t, "", "test ! -e .gitmodules || git -C mine/lib/inner diff --quiet HEAD")
-			s.sh(c.layout)
-			task := s.work("job", everyState)
-			s.Must("gate", "job")
-			if c.down {
-				s.Must("down")
-			}
-			s.sh("put mine/later l; save; TREE=" + quoted(task.Worktree) + "\n" + c.deed)
-			s.in(c.from).lands(task, everyPath)
-		})
-	}
-}
-
-func TestARepositoryMovedUnderItsSupervisorSaysWhatToDo(t *testing.T) {
+func TestARepositoryOfOneEmptyCommit(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "", "")
-	task := s.work("job", everyState)
-	s.Must("new", "running", "--yes", "--owns", "other/", "--", "cat")
-	s.sh("mv ../repo ../moved")
-	s = s.in("../moved")
-	s.Fails(1, `"sluice down"`, "merge", "job", "--yes")
-	s.Must("down", "--yes")
-	s.Must("discard", "running", "--yes")
-	s.lands(task, everyPath)
+	s.sh("git init -q ../first; git -C ../first commit -q --allow-empty -m First; git clone -q --no-checkout ../first ../empty")
+	s = s.in("../empty")
+	s.lands(s.work("job", "put mine/new new"), "mine/new")
 }
 
-func TestSluiceStartedInATasksWorktreeFindsTheCheckout(t *testing.T) {
+func TestWhatGitCannotDoIsRefusedWithItsReason(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "", "")
-	s.sh("git init -q --separate-git-dir ../git; git worktree add -q --detach ../linked")
+	s.sh("git clone -q --bare . ../bare; git clone -q . '../two\nlines'")
+	s.in("../bare").Fails(1, "is a bare repository", "new", "job", "--yes", "--", "true")
+	s.in("../two\nlines").Fails(1, "has a line break", "new", "job", "--yes", "--", "true")
+
+	// As with LFS when git-lfs is not installed.
+	s.sh("put .git/info/attributes 'b filter=absent'; git config filter.absent.required true; git config filter.absent.smudge git-absent")
+	s.Fails(1, "git-absent", "new", "filtered", "--yes", "--", "true")
+	s.says("git's lists", s.sh("rm .git/info/attributes; git worktree list; git branch"), "!filtered")
+
 	task := s.work("job", "put mine/new new")
-	s.Must("down")
-
-	// Git keeps no record of where the checkout of a separate git folder is.
-	s.in("../linked").Fails(1, "Run Sluice there", "merge", "job", "--yes")
-	s.in("../linked").Must("down")
-
-	s.in(task.Worktree).Must("ls")
-	s.lands(task, "mine/new")
-}
-
-func TestATasksNameNeverTakesOrBlocksABranch(t *testing.T) {
-	t.Parallel()
-	s := newSite(t, "", "")
-	s.sh("git branch job HEAD~; git branch sluice/job HEAD~")
-	before := s.Git("for-each-ref", "refs/heads")
-	for name, branch := range map[string]string{"job": "sluice/job-2", "修正バグ": "sluice/修正バグ", "café": "sluice/café"} {
-		gitrepo.Equal(t, "the branch", s.work(name, everyState).Branch, branch)
-		s.Must("discard", name, "--yes")
+	for _, c := range []struct{ enter, words, leave string }{
+		{"git config commit.gpgSign true; git config gpg.program false", "could not be signed", "git config commit.gpgSign false"},
+		{"git config user.name ''", "doesn't know who you are", "git config --unset user.name"},
+		{"git branch -m trunk", `no local branch "main"`, "git branch -m main"},
+	} {
+		s.sh(c.enter)
+		s.Fails(1, c.words, "merge", "job", "--yes")
+		s.sh(c.leave)
 	}
-	gitrepo.Equal(t, "the branches", s.Git("for-each-ref", "refs/heads"), before)
-}
-
-func TestWorkIsNeverLostWhenAWorktreeCannotBeRemoved(t *testing.T) {
-	t.Parallel()
-	s := newSite(t, "", "")
-	git := s.sh("command -v git")
-	s.Program("git", `case "$*" in *"worktree remove"*) if [ -e "$TOP/stuck" ]; then echo "fatal: it is busy" >&2; exit 128; fi; esac; exec `+git+` "$@"`)
-	task := s.work("job", everyState+`touch "$TOP/stuck"`)
-	s.says("the failure", s.Run("discard", "job", "--yes").Stderr, "it is busy")
-	s.sh("rm ../stuck; test -f " + quoted(task.Worktree) + "/mine/new")
-	s.Must("restore", "job")
-	s.lands(task, everyPath)
-}
-
-func TestWorkIsNeverLostWhenTheSupervisorPrunes(t *testing.T) {
-	t.Parallel()
-	s := newSite(t, "", "")
-	// The first snapshot of redone holds a draft that never landed.
-	redone := s.work("redone", "put mine/new new draft")
-	s.in(redone.Worktree).sh("put mine/new new")
-	s.Must("merge", "redone", "--yes")
-	s.work("dropped", "put mine/dropped d")
-	s.Must("discard", "dropped", "--yes")
-	s.work("last", "put mine/last l")
-	s.Must("merge", "last", "--yes")
-	s.Must("down")
-
-	// A snapshot's age is in its name.
-	s.sh(`git for-each-ref --format='%(refname) %(objectname)' refs/sluice/snapshots | while read -r ref commit; do
-git update-ref "${ref%/*}/2001${ref##*/????}" $commit; git update-ref -d $ref; done`)
-	const kept = "git for-each-ref --format='%(refname)' refs/sluice/snapshots | cut -d/ -f4 | xargs"
-	gitrepo.Equal(t, "before", s.sh(kept), "dropped last redone redone")
-	s.Must("ls")
-	s.Eventually("the landed snapshot to go", func() bool { return s.sh(kept) == "dropped last redone" })
-	s.says("the draft", s.sh("git show $(git for-each-ref --format='%(refname)' refs/sluice/snapshots/redone):mine/new"), "draft")
+	s.lands(task, "mine/new")
 }

@@ -114,7 +114,7 @@ func (b *bench) setupInputs(ctx context.Context, commit worktree.OID, setup stri
 	for _, file := range files {
 		name := path.Base(file.Path)
 		// A project with no lock file has only its manifest.
-		manifest := slices.Contains([]string{"package.json", "pyproject.toml", "Gemfile"}, name) ||
+		manifest := slices.Contains([]string{"package.json", "pyproject.toml", "Gemfile", ".gitmodules"}, name) ||
 			strings.HasPrefix(name, "requirements") && path.Ext(name) == ".txt"
 		if manifest || worktree.IsLockFile(name) || slices.Contains(named, file.Path) {
 			parts = append(parts, file.Path, string(file.Blob))

@@ -162,10 +162,14 @@ func (m *mover) prepare(ctx context.Context) error {
 	}
 	trial := m.trialIndex()
 	_ = os.Remove(trial + ".lock")
-	if err := copyFile(filepath.Join(m.gitDir, "index"), trial); err != nil {
+	git := m.git.index(trial)
+	err := copyFile(filepath.Join(m.gitDir, "index"), trial)
+	if errors.Is(err, fs.ErrNotExist) { // nothing was ever checked out
+		err = git.run(ctx, "read-tree", "--empty")
+	}
+	if err != nil {
 		return err
 	}
-	git := m.git.index(trial)
 	state, err := readStatus(ctx, git.with("GIT_OPTIONAL_LOCKS=1"), "--untracked-files=no", "--ignore-submodules=all")
 	if err != nil {
 		return err

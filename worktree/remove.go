@@ -50,39 +50,6 @@ func (t *Tree) Remove(ctx context.Context) (Snapshot, error) {
 	return s, t.repo.deleteBranch(ctx, t.Branch, s.BranchTip)
 }
 
-// deleteBranch deletes a branch of ours, unless it has moved or is checked out.
-func (r *Repo) deleteBranch(ctx context.Context, branch string, tip OID) error {
-	if tip == "" {
-		return nil
-	}
-	if dir, err := r.holder(ctx, branch); err != nil || dir != "" {
-		return err
-	}
-	return r.setRef(ctx, heads+branch, "", tip)
-}
-
-// holder returns the checkout that has branch checked out, or "".
-func (r *Repo) holder(ctx context.Context, branch string) (string, error) {
-	r.layout.Lock()
-	defer r.layout.Unlock()
-	list, err := r.git.checkouts(ctx)
-	for i, c := range list {
-		if c.ref != heads+branch {
-			continue
-		}
-		// Git lists a separate git folder in place of its checkout.
-		if i == 0 && sameFile(linkedGitDir(r.Root), r.CommonDir) {
-			c.dir = r.Root
-		} else if c.dir == r.CommonDir {
-			return "", fault.Refuse(`%s is checked out in the main checkout, which git can't find from here. Run Sluice there, after "sluice down".`, branch)
-		}
-		if exists(filepath.Join(c.dir, ".git")) {
-			return c.dir, nil
-		}
-	}
-	return "", err
-}
-
 // entryFor returns the git folder that is registered for a worktree at dir, or "".
 func (r *Repo) entryFor(dir string) string {
 	want := filepath.Join(realPath(dir), ".git")

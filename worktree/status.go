@@ -2,12 +2,6 @@ package worktree
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
-	"maps"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 )
 
@@ -70,40 +64,4 @@ func (s *status) addTracked(fields []string) {
 	default:
 		s.changed = append(s.changed, path)
 	}
-}
-
-// Fingerprint describes the main checkout's uncommitted files and the config
-// that all worktrees share. An agent that writes there by absolute path is in
-// no snapshot, so take one at launch and compare at the gate.
-type Fingerprint map[string]string
-
-// Fingerprint takes one now, with no lock.
-func (r *Repo) Fingerprint(ctx context.Context) (Fingerprint, error) {
-	s, err := readStatus(ctx, r.git, "--untracked-files=normal")
-	if err != nil {
-		return nil, err
-	}
-	now := Fingerprint{}
-	for _, path := range slices.Concat(s.staged, s.changed, s.deleted, s.unmerged, s.nested) {
-		now[path] = "gone"
-		if info, err := os.Lstat(filepath.Join(r.Root, path)); err == nil {
-			now[path] = fmt.Sprint(info.Size(), info.ModTime().UnixNano())
-		}
-	}
-	config, err := r.git.records(ctx, "config", "--local", "--list", "-z")
-	// Git and git-lfs write these by themselves in the course of ordinary work.
-	config = slices.DeleteFunc(config, func(entry string) bool {
-		return strings.HasPrefix(entry, "branch.") || strings.HasPrefix(entry, "lfs.")
-	})
-	now[".git/config"] = fmt.Sprintf("%.8x", sha256.Sum256([]byte(strings.Join(config, "\x00"))))
-	return now, err
-}
-
-// Since lists the paths that have been written since before was taken. Who
-// wrote them can't be known.
-func (f Fingerprint) Since(before Fingerprint) []string {
-	if before == nil {
-		return nil
-	}
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(f)), func(path string) bool { return f[path] == before[path] })
 }

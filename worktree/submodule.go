@@ -8,6 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"sluice/fault"
+	"sluice/plain"
 )
 
 // submodule is a gitlink in the index of one of our worktrees.
@@ -22,7 +25,7 @@ type submodule struct {
 	dir    string
 	gitDir string // where we put its git folder
 	commit OID
-	origin *Repo // nil if the main checkout hasn't populated it
+	origin *Repo // the main checkout's copy, with no CommonDir if that is not populated
 }
 
 func (r *Repo) submodules(ctx context.Context, dir string) ([]submodule, error) {
@@ -35,10 +38,10 @@ func (r *Repo) submodules(ctx context.Context, dir string) ([]submodule, error) 
 		entry, path, _ := strings.Cut(record, "\t")
 		sub := submodule{
 			path: path, dir: filepath.Join(dir, path), commit: OID(strings.Fields(entry)[1]),
-			gitDir: filepath.Join(linkedGitDir(dir), "modules", path),
+			gitDir: filepath.Join(linkedGitDir(dir), "modules", path), origin: &Repo{Root: filepath.Join(r.Root, path), git: r.git},
 		}
-		if source := filepath.Join(r.Root, path); exists(filepath.Join(source, ".git")) {
-			origin, err := Open(ctx, source)
+		if exists(filepath.Join(sub.origin.Root, ".git")) {
+			origin, err := Open(ctx, sub.origin.Root)
 			if err != nil {
 				return nil, err
 			}
@@ -51,9 +54,11 @@ func (r *Repo) submodules(ctx context.Context, dir string) ([]submodule, error) 
 
 func (s submodule) populated() bool { return exists(filepath.Join(s.dir, ".git")) }
 
+func (s submodule) borrowable() bool { return s.origin.CommonDir != "" }
+
 // ours is false for one that an agent or setup cloned by itself.
 func (s submodule) ours() bool {
-	return s.origin != nil && sameFile(filepath.Join(linkedGitDir(s.dir), "objects"), filepath.Join(s.origin.CommonDir, "objects"))
+	return s.borrowable() && sameFile(filepath.Join(linkedGitDir(s.dir), "objects"), filepath.Join(s.origin.CommonDir, "objects"))
 }
 
 // attach gives the submodule's folder a git folder at its commit. It touches no other file.
@@ -112,39 +117,47 @@ func (s submodule) borrow() error {
 	return nil
 }
 
-// fillSubmodules checks out the recorded commit of each submodule that the main
-// checkout has. Edits in one stay, unless overwrite is set.
+// fillSubmodules checks out the recorded commit of each submodule that is
+// populated under dir or in the main checkout. Edits stay, unless overwrite is set.
 func (r *Repo) fillSubmodules(ctx context.Context, dir string, overwrite bool) error {
 	if !exists(filepath.Join(dir, ".gitmodules")) {
 		return nil
 	}
 	subs, err := r.submodules(ctx, dir)
 	for _, sub := range subs {
-		if sub.origin == nil || !exists(sub.dir) { // left out by the person, or by a sparse checkout
+		if !sub.populated() && (!sub.borrowable() || !exists(sub.dir)) { // left out by the person, or by a sparse checkout
 			continue
 		}
-		git := sub.origin.git
-		if git.run(ctx, "cat-file", "-e", string(sub.commit)) != nil {
-			_ = git.run(ctx, "fetch", "--quiet") // if it is still missing, the checkout says so
+		if err := sub.checkout(ctx, overwrite); err != nil {
+			return fault.Refuse("The submodule %s can't be checked out at %s (%w). Push that commit to its remote, or commit the edits in it.",
+				plain.Line(sub.path), sub.commit.Short(), err)
 		}
-		args := []string{"checkout", "--quiet", "--detach", string(sub.commit)}
-		if overwrite || !sub.populated() {
-			args = append(args, "--force")
-		}
-		if !sub.populated() {
-			err = sub.attach(ctx)
-		}
-		if err == nil {
-			err = git.in(sub.dir).run(ctx, args...)
-		}
-		if err == nil {
-			err = sub.origin.fillSubmodules(ctx, sub.dir, overwrite)
-		}
-		if err != nil {
+		if err := sub.origin.fillSubmodules(ctx, sub.dir, overwrite); err != nil {
 			return err
 		}
 	}
 	return err
+}
+
+func (s submodule) checkout(ctx context.Context, overwrite bool) error {
+	git, fresh := s.origin.git.in(s.dir), !s.populated()
+	source := git
+	if fresh {
+		source = s.origin.git
+	}
+	if source.run(ctx, "cat-file", "-e", string(s.commit)) != nil {
+		_ = source.run(ctx, "fetch", "--quiet") // if it is still missing, the checkout says so
+	}
+	if fresh {
+		if err := s.attach(ctx); err != nil {
+			return err
+		}
+	}
+	args := []string{"checkout", "--quiet", "--detach", string(s.commit)}
+	if overwrite || fresh {
+		args = append(args, "--force")
+	}
+	return git.run(ctx, args...)
 }
 
 // keepSubmodules has the main checkout's submodules hold on to the commits made
@@ -158,7 +171,7 @@ func (r *Repo) keepSubmodules(ctx context.Context, dir string) ([]string, error)
 		}
 		git := r.git.in(sub.dir)
 		if !sub.ours() {
-			unpushed, err := git.line(ctx, "rev-list", "-1", "HEAD", "--branches", "--not", "--remotes", "--tags")
+			unpushed, err := git.line(ctx, "rev-list", "-1", "HEAD", "--branches", "--not", "--remotes", "--tags", "--")
 			if err != nil {
 				return nil, err
 			}
@@ -200,7 +213,7 @@ func (r *Repo) keepCommits(ctx context.Context, commits []string) error {
 func (r *Repo) relinkSubmodules(ctx context.Context, dir string) error {
 	subs, err := r.submodules(ctx, dir)
 	for _, sub := range subs {
-		if sub.origin == nil || readLine(filepath.Join(sub.dir, ".git")) == "" || linkedGitDir(sub.dir) != "" {
+		if !sub.borrowable() || readLine(filepath.Join(sub.dir, ".git")) == "" || linkedGitDir(sub.dir) != "" {
 			continue
 		}
 		if err := sub.attach(ctx); err != nil {

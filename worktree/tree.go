@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
 	"sluice/fault"
 	"sluice/plain"
@@ -184,6 +183,9 @@ func (r *Repo) fill(ctx context.Context, dir, branch string, s Snapshot) error {
 		return err
 	}
 	if s.Tree != "" {
+		if err := r.writeSkipped(ctx, git, s); err != nil {
+			return err
+		}
 		if err := restoreIndex(ctx, git, s); err != nil {
 			return err
 		}
@@ -196,6 +198,16 @@ func (r *Repo) fill(ctx context.Context, dir, branch string, s Snapshot) error {
 		return fault.Refuse("the repository's post-checkout hook failed (%w). Mend the hook and try again.", err)
 	}
 	return os.Remove(filepath.Join(gitDir, "locked"))
+}
+
+// writeSkipped writes the uncommitted files that a sparse checkout has left out.
+func (r *Repo) writeSkipped(ctx context.Context, git runner, s Snapshot) error {
+	changes, err := r.rawChanges(ctx, s.Head, s.Tree)
+	skipped := slices.DeleteFunc(changes, func(c Change) bool { return c.NewMode == "" || exists(filepath.Join(git.dir, c.Path)) })
+	if len(skipped) == 0 {
+		return err
+	}
+	return checkoutPaths(ctx, git, s.Tree, pathsOf(skipped))
 }
 
 // restoreIndex puts back what was staged, and a merge that was under way.
@@ -217,39 +229,4 @@ func restoreIndex(ctx context.Context, git runner, s Snapshot) error {
 		return nil
 	}
 	return os.WriteFile(filepath.Join(linkedGitDir(git.dir), "MERGE_HEAD"), []byte(s.Merging+"\n"), 0o600)
-}
-
-// slug makes a name fit for a ref, keeping letters of every script.
-func slug(name string) string {
-	const longest = 48 // four bytes each still fit a file name
-	runes := []rune(strings.Map(func(r rune) rune {
-		if unicode.In(r, unicode.Letter, unicode.Number, unicode.Mark, unicode.So) || r == '_' {
-			return r
-		}
-		return '-'
-	}, name))
-	if s := strings.Trim(string(runes[:min(len(runes), longest)]), "-"); s != "" {
-		return s
-	}
-	return "task"
-}
-
-func (r *Repo) freeBranch(ctx context.Context, name string) (string, error) {
-	out, err := r.git.output(ctx, "for-each-ref", "--format=%(refname:lstrip=2)", heads)
-	if err != nil {
-		return "", err
-	}
-	// Refs are files: case may not count, and a branch can't also be a folder.
-	taken := strings.Fields(strings.ToLower(out))
-	stem := "sluice/" + slug(name)
-	if slices.Contains(taken, "sluice") {
-		stem = "sluice-" + slug(name)
-	}
-	for branch, n := stem, 2; ; branch, n = fmt.Sprintf("%s-%d", stem, n), n+1 {
-		lower := strings.ToLower(branch)
-		clashes := func(other string) bool { return other == lower || strings.HasPrefix(other, lower+"/") }
-		if !slices.ContainsFunc(taken, clashes) && !exists(filepath.Join(r.CommonDir, heads, branch+".lock")) {
-			return branch, nil
-		}
-	}
 }
