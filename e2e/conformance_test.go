@@ -249,6 +249,7 @@ func (c conformer) budget() {
 		c.t.Helper()
 		c.script.Await(reached)
 		task := c.held("api", fleet.HoldBudget)
+		c.countsMatch(*c.subagentTurns)
 		quietly()
 		if got := len(c.script.Requests()); got > reached+1 {
 			c.t.Fatalf("request %d reached the limit, and there were %d", reached, got)

@@ -53,7 +53,7 @@ func governReal(t testing.TB, cli, plan string) governed {
 func (g governed) step(parent *testing.T, name string, run func(g governed)) {
 	if !parent.Run(name, func(t *testing.T) {
 		defer func() {
-			if t.Failed() {
+			if parent.Failed() { // the mock fails the parent, and so does a case
 				t.Log(g.Run("screen", "api").Stdout)
 			}
 		}()

@@ -86,7 +86,7 @@ func (opencode) Start(launch Launch, gov Governor) (Run, error) {
 		return nil, err
 	}
 	r := &opencodeRun{run: newRun(launch, gov), messages: make(chan string), counted: newFresh()}
-	r.argv, r.env = append(argv, launch.Args...), env
+	r.argv, r.env = slices.Concat(argv, launch.Args), env
 	return r, nil
 }
 
