@@ -185,6 +185,9 @@ func (s *Screen) shiftCells(n int) {
 	x, y := s.cursor()
 	s.toCells(y)
 	r := s.rows[y]
+	if s.pen.Bg != nil {
+		r.reach = s.size.Cols // blanks move too: only the cells that come free take the colour
+	}
 	from, wrapsAt := x+max(-n, 0), r.wrapsAt
 	var moved []uv.Cell
 	for at := from; at < r.reach; at++ {
