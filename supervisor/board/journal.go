@@ -49,13 +49,7 @@ func Open(dir string) (*Journal, *fleet.Fleet, error) {
 		return nil, nil, err
 	}
 	state := saved.Fleet
-	size, err := Read(dir, saved.Offset, func(r fleet.Record) error {
-		if r.Task != "" && state.Task(r.Task) == nil {
-			return fmt.Errorf("it names an unknown task %q", r.Task)
-		}
-		state.Apply(r)
-		return nil
-	})
+	size, err := Read(dir, saved.Offset, func(r fleet.Record) error { return replay(state, r) })
 	if err != nil {
 		return nil, nil, err
 	}
@@ -68,6 +62,20 @@ func Open(dir string) (*Journal, *fleet.Fleet, error) {
 		return nil, nil, errors.Join(err, file.Close())
 	}
 	return &Journal{dir: dir, file: file, size: size, checkpointed: saved.Offset}, state, nil
+}
+
+// replay is Apply for a record from the disk, where lines may have been lost or edited.
+func replay(state *fleet.Fleet, r fleet.Record) (err error) {
+	if r.Task != "" && state.Task(r.Task) == nil {
+		return fmt.Errorf("it names an unknown task %q", r.Task)
+	}
+	defer func() {
+		if recover() != nil {
+			err = fmt.Errorf("the event %q does not fit those before it", r.Kind())
+		}
+	}()
+	state.Apply(r)
+	return nil
 }
 
 // Read passes on each whole record from a byte offset on, and returns the
