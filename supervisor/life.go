@@ -120,7 +120,7 @@ func (s *supervisor) spawn(l *life, c holder.Command, signals func(int, string))
 	if err := l.ctx.Err(); err != nil {
 		return nil, err
 	}
-	c.Lock = s.agents
+	c.Lock = s.family
 	process, err := l.pane.Run(c, signals)
 	if err != nil {
 		return nil, err

@@ -108,6 +108,8 @@ func (s *supervisor) removeTree(t *task, tree *worktree.Tree) error {
 	s.locked(func() { s.unwatchLocked(t) })
 	t.looking.Lock()
 	defer t.looking.Unlock()
+	t.mending.Lock()
+	defer t.mending.Unlock()
 	last, err := tree.Remove(s.ctx)
 	s.noteSnapshot(t, last)
 	if errors.Is(err, worktree.ErrLeftInPlace) {

@@ -6,25 +6,28 @@ import (
 	"syscall"
 	"time"
 
-	"sluice/supervisor/api"
 	"sluice/supervisor/fleet"
 )
 
-// outlastAgents waits until the last supervisor's agents are gone, or they could
-// write after their snapshot, or beside their own resumed selves. Their holders
-// share the lock that it returns.
-func outlastAgents(home api.Home) (*os.File, error) {
+// outlastOrphans waits until the last supervisor's agents and gits are gone, or
+// they would write in worktrees that this one snapshots, repairs or resumes. It
+// returns the lock that they shared, for this one's children to share.
+func outlastOrphans(path string) (*os.File, error) {
 	const patience = 15 * time.Second // longer than a holder tries
-	lock, err := os.Open(string(home))
+	lock, err := os.OpenFile(path, os.O_RDONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
 	}
 	for began := time.Now(); time.Since(began) < patience; time.Sleep(10 * time.Millisecond) {
 		if !errors.Is(syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
-			break
+			return lock, nil
 		}
 	}
-	return lock, nil
+	// Whatever has it is stuck, or a daemon, and must not delay every start.
+	if err := errors.Join(lock.Close(), os.Remove(path)); err != nil {
+		return nil, err
+	}
+	return outlastOrphans(path)
 }
 
 // recover takes up the state that the last supervisor left. The holders have

@@ -47,7 +47,7 @@ type supervisor struct {
 	log    *slog.Logger
 	gate   *mergegate.Gate
 	post   *post
-	agents *os.File // locked for as long as an agent of this supervisor lives
+	family *os.File // locked for as long as this supervisor, an agent or a git of its lives
 	jobs   sync.WaitGroup
 	page   []byte // the status page as last written
 
@@ -108,10 +108,11 @@ func Run(ctx context.Context, dir string) error {
 		return err
 	}
 	defer s.journal.Close()
-	if s.agents, err = outlastAgents(home); err != nil {
+	if s.family, err = outlastOrphans(home.Path("family.lock")); err != nil {
 		return err
 	}
-	defer s.agents.Close()
+	defer s.family.Close()
+	repo.Lend(s.family)
 	return s.run(ctx)
 }
 

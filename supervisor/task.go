@@ -25,6 +25,7 @@ type task struct {
 
 	working sync.Mutex // held while git changes or removes the worktree
 	looking sync.Mutex // held while the worktree is read
+	mending sync.Mutex // held while the worktree is repaired or removed; taken last
 	handing sync.Mutex // held while a handoff is taken in
 
 	env     []string // of the client that launched it last; nil after a restart
@@ -98,6 +99,9 @@ func (s *supervisor) tree(ctx context.Context, t *task) (*worktree.Tree, error) 
 }
 
 func (s *supervisor) repair(ctx context.Context, t *task) (*worktree.Tree, error) {
+	// A second repair would take the first one's work for the wreck of a crash.
+	t.mending.Lock()
+	defer t.mending.Unlock()
 	var state fleet.Task
 	var err error
 	last := worktree.Snapshot{}

@@ -60,6 +60,7 @@ type runner struct {
 	stdin []byte
 	hooks bool
 	hold  *os.File // a lock that git inherits, so that it is held for as long as git lives
+	lent  *os.File // another, from Lend
 }
 
 func (g runner) in(dir string) runner { g.dir = dir; return g }
@@ -135,6 +136,9 @@ func (g runner) output(ctx context.Context, args ...string) (string, error) {
 	}
 	if g.hold != nil {
 		cmd.ExtraFiles = []*os.File{g.hold}
+	}
+	if g.lent != nil && !g.hooks { // a hook may start a daemon
+		cmd.ExtraFiles = append(cmd.ExtraFiles, g.lent)
 	}
 	// In a session of its own, git is out of reach of the terminal's Ctrl+C and
 	// can't stop to prompt. TERM, unlike KILL, lets it remove its locks.

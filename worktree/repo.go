@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -152,6 +153,10 @@ func (r *Repo) WithEnv(env []string) *Repo {
 	}
 	return &other
 }
+
+// Lend has each git keep lock open, so that whoever wants it next can wait for
+// those that outlive this process. Call it before r is shared.
+func (r *Repo) Lend(lock *os.File) { r.git.lent = lock }
 
 // CurrentBranch names the branch that is checked out in r.Checkout, if work can land on it.
 func (r *Repo) CurrentBranch(ctx context.Context) (string, error) {

@@ -168,6 +168,9 @@ func (r *Repo) enter(ctx context.Context, git runner, dir string, args ...string
 
 func (r *Repo) fill(ctx context.Context, dir, branch string, s Snapshot) error {
 	git, gitDir := r.git.in(dir), linkedGitDir(dir)
+	if gitDir == "" {
+		return ErrMissing
+	}
 	if err := r.writeNotes(gitDir, branch); err != nil {
 		return err
 	}
