@@ -267,3 +267,16 @@ func (w wreck) raiseProtocol() {
 		}
 	}()
 }
+
+func TestUndoneWorkDoesNotLandAgainWithATaskThatStartedOnIt(t *testing.T) {
+	t.Parallel()
+	w := newWreck(t)
+	w.Must("merge", "api", "--yes")
+	w.Must("new", "form", "--yes", "--owns", "web/")
+	w.edit("form", "web/form.ts", "form\n")
+	w.Must("undo", "--yes")
+	w.Must("merge", "form", "--yes")
+	if w.Exists("server/work.go") || !w.Exists("web/form.ts") {
+		t.Errorf("the base has\n%s", w.Git("ls-files"))
+	}
+}

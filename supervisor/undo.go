@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"errors"
 
 	"sluice/fault"
@@ -38,7 +39,13 @@ func (s *supervisor) undo(c call, expected worktree.OID) (api.Undone, error) {
 		if step, err = s.gate.Undo(s.ctx, made, c.Env); err != nil {
 			return undone, err
 		}
-		if err = s.move(fleet.Move{Step: step, Landing: last}); step.Reverted {
+		move := fleet.Move{Step: step, Landing: last}
+		if !step.Reverted {
+			if move.Heirs, err = s.heirsOf(last); err != nil {
+				return undone, err
+			}
+		}
+		if err = s.move(move); step.Reverted {
 			undone.Revert = step.To
 		}
 	}
@@ -50,6 +57,26 @@ func (s *supervisor) undo(c call, expected worktree.OID) (api.Undone, error) {
 	}
 	_, err = s.look(s.ctx, t)
 	return undone, err
+}
+
+// heirsOf returns the tasks that were started on a landing, or have merged it since.
+func (s *supervisor) heirsOf(l fleet.Landing) (heirs []string, err error) {
+	work := map[string]worktree.OID{}
+	s.locked(func() {
+		for _, t := range s.tasks {
+			if t.Base == l.Base && t.Since == "" && t.Dir != "" && t.Phase != fleet.Done {
+				work[t.name] = cmp.Or(t.sight.Snapshot.Commit, t.Snapshot.Commit, t.Snapshot.Head)
+			}
+		}
+	})
+	for name, commit := range work {
+		if holds, err := s.repo.Contains(s.ctx, commit, l.To); err != nil {
+			return nil, err
+		} else if holds {
+			heirs = append(heirs, name)
+		}
+	}
+	return heirs, nil
 }
 
 // bringBack gives a task whose landing was undone its worktree again, if that was removed.

@@ -26,6 +26,8 @@ type Landing struct {
 type Move struct {
 	Step    mergegate.Landing `json:"step"`
 	Landing Landing           `json:"landing"` // the one that it makes or takes back
+	// Heirs are the tasks whose history holds the commit that it takes off the base.
+	Heirs []string `json:"heirs,omitempty"`
 }
 
 // Made returns the event of a move that has happened.
@@ -34,7 +36,7 @@ func (m Move) Made() Event {
 	case m.Step.Reverted:
 		return &Undone{Revert: m.Step.To}
 	case m.Step.Undo:
-		return &Undone{}
+		return &Undone{Heirs: m.Heirs}
 	}
 	return &Landed{Landing: m.Landing}
 }
@@ -107,6 +109,7 @@ func (*Finished) String() string { return "cleaned up" }
 // Undone takes back the last landing. The task has its work again.
 type Undone struct {
 	Revert worktree.OID `json:"revert,omitempty"`
+	Heirs  []string     `json:"heirs,omitempty"`
 }
 
 func (e *Undone) apply(f *Fleet, t *Task, at time.Time) {
@@ -114,6 +117,9 @@ func (e *Undone) apply(f *Fleet, t *Task, at time.Time) {
 	f.Move, f.Landings = nil, f.Landings[:len(f.Landings)-1]
 	f.Constraints = slices.DeleteFunc(f.Constraints, func(c Constraint) bool { return c.Commit == last.To })
 	t.Since, t.BriefedOn, t.Closing, t.Undone = last.Since, last.From, false, last.Work
+	for _, heir := range e.Heirs {
+		f.Task(heir).Since = last.To // or the undone work would count as its own
+	}
 	t.Landed = slices.ContainsFunc(f.Landings, func(l Landing) bool { return l.Task == last.Task })
 	if !t.Active() {
 		t.Phase, t.Reason = Stopped, "its landing was undone"
