@@ -18,7 +18,7 @@ func (s *storm) verify() {
 	s.verifyBase()
 	s.verifySpend()
 	// A landing goes on when only its client was killed, so these may take a moment.
-	for _, wrong := range []func() string{s.checkoutChanged, s.fileLost} {
+	for _, wrong := range []func() string{s.checkoutChanged, s.fileLost, s.workMisread} {
 		var last string
 		s.Eventually("what the last line says to be put right", func() bool {
 			now := wrong()
@@ -108,6 +108,16 @@ func (s *storm) fileLost() string {
 		}
 		if !strings.Contains(held[name], ":"+path+":"+word+"\n") {
 			return fmt.Sprintf("%s is lost, and its task is %s", path, task.State)
+		}
+	}
+	return ""
+}
+
+// workMisread finds a half-made worktree, or another task's work, taken for an agent's doing.
+func (s *storm) workMisread() string {
+	for _, task := range s.tasks {
+		if i := slices.IndexFunc(task.Touched, func(touch api.Touch) bool { return touch.Bad }); i >= 0 {
+			return task.Name + " is said to have touched " + task.Touched[i].Path
 		}
 	}
 	return ""

@@ -81,7 +81,7 @@ task = [
 	c.speak("form", "", "ask", "Do invites expire?", "--option", "Yes", "--option", "No")
 	wreck{crew: c}.crash()
 	c.Write(home.Path("checkpoint.json"), checkpoint)
-	copyState(c.Rig, string(home), dir, strings.NewReplacer(string(home), storedHome, c.Dir, storedRoot))
+	copyState(c.Rig, string(home), dir, strings.NewReplacer(string(home), storedHome, c.Dir, storedRoot, c.Home, "/home"))
 	c.Write(dir+"/repository.fast-export", c.Git("fast-export", "--all")+"\n")
 }
 
@@ -112,7 +112,7 @@ func TestStateOfEveryFormatOpensWhole(t *testing.T) {
 			t.Errorf("format %d holds %v, want %s", format, got, want)
 		}
 		for command, text := range map[string]string{
-			"inbox": "Do invites expire?", "constraints": "stay case-insensitive", "show form": "/40", "log api": "landed on main",
+			"inbox": "Do invites expire?", "constraints": "stay case-insensitive", "show form": "40 turns", "log api": "landed on main",
 		} {
 			if out := c.Must(strings.Fields(command)...); !strings.Contains(out, text) {
 				t.Errorf("format %d: sluice %s lacks %q:\n%s", format, command, text, out)
