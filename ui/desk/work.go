@@ -32,7 +32,7 @@ func (w *work) file(path string) (worktree.FileDiff, bool) {
 func (g *gate) fetch(show bool) tea.Cmd {
 	g.fetches++
 	fetch := g.fetches
-	arrive := func(w *work) tea.Cmd {
+	arrive := func(w *work) {
 		switch {
 		case fetch != g.fetches && !show:
 		case show || g.work == nil || w.Work == g.work.Work:
@@ -40,17 +40,19 @@ func (g *gate) fetch(show bool) tea.Cmd {
 		default:
 			g.newer = w
 		}
-		return nil
 	}
 	return request(g.Desk, api.Diff, api.DiffRequest{Task: g.task.Name}, func(all api.Changes) tea.Cmd {
+		w := &work{Changes: all}
 		if !all.Newer {
-			return arrive(&work{Changes: all})
+			arrive(w)
+			return nil
 		}
 		return request(g.Desk, api.Diff, api.DiffRequest{Task: g.task.Name, SinceLook: true}, func(since api.Changes) tea.Cmd {
-			if since.Work != all.Work {
-				return arrive(&work{Changes: all})
+			if since.Work == all.Work {
+				w.since = since.Files
 			}
-			return arrive(&work{Changes: all, since: since.Files})
+			arrive(w)
+			return nil
 		})
 	})
 }
