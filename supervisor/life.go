@@ -248,7 +248,7 @@ func (s *supervisor) endLife(t *task, l *life, exit holder.Exit, failure error) 
 	default:
 		ended = &fleet.Ended{Failed: !exit.Success(), Crashed: !exit.Success(), Reason: exit.String()}
 	}
-	if exit.Survivors > 0 {
+	if exit.Survivors > 0 && stopped != "" { // otherwise exit.String has said so
 		ended.Reason += fmt.Sprintf("; %d of its processes could not be ended", exit.Survivors)
 	}
 	if s.stored(t).Dir != "" {

@@ -139,7 +139,7 @@ func (s *supervisor) discard(name string) error {
 	if err != nil {
 		return err
 	}
-	release := s.seize(t, "discarded")
+	release := s.seize(t, "stopped for a discard")
 	defer release()
 	if s.stored(t).Dir == "" {
 		// A crash may have cut its first start short.
