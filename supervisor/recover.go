@@ -35,31 +35,17 @@ func outlastOrphans(path string) (*os.File, error) {
 func (s *supervisor) recover() {
 	s.branch, _ = s.repo.CurrentBranch(s.ctx) // only shown, and only until there is a task
 	_ = os.RemoveAll(s.home.Path("roles"))    // copies that roles were reading; what stays only takes room
-	var orphans []*task
+	var cutOff []*task
 	s.locked(func() {
 		// Nothing starts by itself until the base and the worktrees are put right.
 		s.leaving = true
 		for _, stored := range s.fleet.Tasks {
 			s.adoptLocked(stored)
 		}
-		for _, stored := range s.fleet.Tasks {
-			if !stored.Active() {
-				continue
-			}
-			// Its clock stopped when it was last heard of, not now.
-			at := stored.Ticking
-			if at.IsZero() {
-				at = s.nowLocked()
-			}
-			ended := &fleet.Ended{Crashed: true, Reason: "stopped when the supervisor died"}
-			s.applyLocked([]fleet.Record{{At: at, Task: stored.Spec.Name, Event: ended}})
-			if stored.Dir != "" {
-				orphans = append(orphans, s.tasks[stored.Spec.Name])
-			}
-		}
+		cutOff = s.endRunsLocked()
 	})
 	s.complain("", "recovery", s.finishMove())
-	for _, t := range orphans {
+	for _, t := range cutOff {
 		_, err := s.save(t)
 		s.complain(t.name, "the snapshot", err)
 	}
@@ -74,7 +60,7 @@ func (s *supervisor) recover() {
 			}
 		}
 	})
-	for _, t := range orphans {
+	for _, t := range cutOff {
 		s.complain(t.name, "reading the outbox", s.post.open(t))
 		s.post.collect(t)
 	}
@@ -94,6 +80,27 @@ func (s *supervisor) recover() {
 		s.settleLocked()
 		s.startLocked("", "pruning old snapshots", s.prune)
 	})
+}
+
+// endRunsLocked records the end of each run that the journal left open, and
+// returns those of the tasks that have a worktree.
+func (s *supervisor) endRunsLocked() (placed []*task) {
+	for _, stored := range s.fleet.Tasks {
+		if !stored.Active() {
+			continue
+		}
+		// Its clock stopped when it was last heard of, not now.
+		at := stored.Ticking
+		if at.IsZero() {
+			at = s.nowLocked()
+		}
+		ended := &fleet.Ended{Crashed: true, Reason: "stopped when the supervisor died"}
+		s.applyLocked([]fleet.Record{{At: at, Task: stored.Spec.Name, Event: ended}})
+		if stored.Dir != "" {
+			placed = append(placed, s.tasks[stored.Spec.Name])
+		}
+	}
+	return placed
 }
 
 // prune drops old snapshots of tasks whose work is on the base.

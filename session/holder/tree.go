@@ -170,10 +170,6 @@ func (t *Tree) startHolder(c Command) (*os.File, error) {
 // Pid is the command's process id.
 func (t *Tree) Pid() int { return t.pid }
 
-// HolderPid is the holder's process id. On Linux it is an ancestor of every
-// process in the tree.
-func (t *Tree) HolderPid() int { return t.holder.Process.Pid }
-
 // Done is closed when Wait would return.
 func (t *Tree) Done() <-chan struct{} { return t.done }
 

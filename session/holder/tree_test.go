@@ -102,7 +102,7 @@ func TestStopMeansStop(t *testing.T) {
 	for name, before := range map[string]func(*Tree){
 		"running":          func(*Tree) {},
 		"frozen":           (*Tree).Freeze,
-		"holder suspended": func(tree *Tree) { _ = syscall.Kill(tree.HolderPid(), syscall.SIGSTOP) },
+		"holder suspended": func(tree *Tree) { _ = syscall.Kill(tree.holder.Process.Pid, syscall.SIGSTOP) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -141,7 +141,7 @@ func TestStopMeansStopWhenTheHolderIsKilled(t *testing.T) {
 	t.Parallel()
 	tree, out := start(t, stubborn+"exec sleep 600")
 	out.lines(stubbornLines)
-	_ = syscall.Kill(tree.HolderPid(), syscall.SIGKILL)
+	_ = syscall.Kill(tree.holder.Process.Pid, syscall.SIGKILL)
 	if exit := tree.Wait(); exit.Success() {
 		t.Errorf("exit = %v", exit)
 	}
@@ -197,8 +197,8 @@ func TestOrphansStillDescendFromTheHolder(t *testing.T) {
 	tree, out := start(t, `echo $(setsid sh -c 'echo $$; exec sleep 600 >&-' &); exec sleep 600`)
 	var orphan int
 	_, _ = fmt.Sscan(out.lines(1), &orphan)
-	if line := Ancestors(orphan); len(line) < 2 || !slices.Equal(line[:2], []int{tree.HolderPid(), os.Getpid()}) {
-		t.Errorf("ancestors = %v, holder = %d", line, tree.HolderPid())
+	if line := Ancestors(orphan); len(line) < 2 || !slices.Equal(line[:2], []int{tree.holder.Process.Pid, os.Getpid()}) {
+		t.Errorf("ancestors = %v, holder = %d", line, tree.holder.Process.Pid)
 	}
 }
 
