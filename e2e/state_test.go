@@ -40,6 +40,7 @@ func homeOf(r *rig.Rig) api.Home {
 
 // TestRecordState leaves a landed task, a discarded one, and one that was at
 // work when the supervisor died, some events after the checkpoint.
+// every-event.jsonl, beside it, has each event once with every field set.
 func TestRecordState(t *testing.T) {
 	if !*recordState {
 		t.Skip("only with -state.record")
