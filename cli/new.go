@@ -64,7 +64,7 @@ terminal it then opens the dashboard.`,
 			} else {
 				err = emit(a, tasks, func() { a.launched(tasks) })
 			}
-			return cmp.Or(err, a.afterLaunch(ctx, c, detach))
+			return cmp.Or(err, a.afterLaunch(ctx, c, tasks, detach))
 		}),
 	}
 	flags := cmd.Flags()

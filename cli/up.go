@@ -57,7 +57,7 @@ are started or queued.`,
 			if err := emit(a, list(tasks), func() { a.launched(tasks) }); err != nil {
 				return err
 			}
-			return a.afterLaunch(ctx, c, detach)
+			return a.afterLaunch(ctx, c, tasks, detach)
 		}),
 	}
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "print the sheet and start nothing")
@@ -103,10 +103,14 @@ func (a *app) launched(tasks []api.Task) {
 	}
 }
 
-// afterLaunch opens the dashboard, if there is someone to look at it.
-func (a *app) afterLaunch(ctx context.Context, c *api.Client, detach bool) error {
+// afterLaunch opens the dashboard on the first new task, if there is someone to look at it.
+func (a *app) afterLaunch(ctx context.Context, c *api.Client, launched []api.Task, detach bool) error {
 	if detach || a.json || !interactive() {
 		return nil
 	}
-	return ui.Run(ctx, c, ui.Options{})
+	var options ui.Options
+	if len(launched) > 0 {
+		options.Task = launched[0].Name
+	}
+	return ui.Run(ctx, c, options)
 }

@@ -46,6 +46,13 @@ func sleepers(r *rig.Rig) (n int) {
 	return n
 }
 
+func TestNewOpensTheDashboardOnItsTask(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	greeters(r, "old")
+	awaitSelected(r.Terminal(140, 30, "new", "young", "--", "greeter"), "young")
+}
+
 func TestStopMeansStopWithOneKey(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)

@@ -74,6 +74,8 @@ func (g gauge) words(between string) string {
 	case text == "":
 	case g.limit == fleet.Turns && between == "/":
 		return "turn " + text
+	case text == "1":
+		return text + " " + strings.TrimSuffix(strings.ToLower(g.label()), "s")
 	case g.limit == fleet.Turns, g.limit == fleet.Tokens, g.limit == fleet.ToolCalls:
 		return text + " " + strings.ToLower(g.label())
 	}

@@ -20,6 +20,8 @@ type Options struct {
 	Banner string
 	// Leaving says what q does, if it does more than leave.
 	Leaving string
+	// Task is selected at first.
+	Task string
 }
 
 // Run shows the dashboard on the process's terminal until the person leaves,
@@ -40,7 +42,7 @@ func Run(ctx context.Context, client *api.Client, options Options) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	m := newModel(ctx, client, screen.Canvas, screen.Profile())
-	m.options, m.leave, m.notifications = options, leave, preferences.Notifications
+	m.options, m.selected, m.leave, m.notifications = options, options.Task, leave, preferences.Notifications
 	if err := screen.Run(ctx, m); err != nil {
 		return err
 	}
