@@ -75,7 +75,7 @@ git submodule -q add "$TOP/lib" mine/lib; git submodule -q update --init --recur
 `
 	oddConfig = `for pair in diff.noprefix=true diff.mnemonicPrefix=true diff.external=false diff.renames=copies diff.relative=true \
 diff.context=0 diff.ignoreSubmodules=all core.quotePath=true core.abbrev=4 core.commentChar=S core.logAllRefUpdates=false \
-core.splitIndex=true feature.manyFiles=true color.ui=always color.diff=always status.showUntrackedFiles=no status.showStash=true \
+core.splitIndex=true index.version=4 core.untrackedCache=true color.ui=always color.diff=always status.showUntrackedFiles=no status.showStash=true \
 merge.ff=false merge.autoStash=true merge.conflictStyle=diff3 merge.verifySignatures=true pull.twohead=ours rerere.enabled=true \
 log.showSignature=true format.pretty=oneline i18n.commitEncoding=ISO-8859-1 i18n.logOutputEncoding=UTF-16 \
 branch.autoSetupMerge=always worktree.guessRemote=true safe.bareRepository=explicit trailer.separators=# \

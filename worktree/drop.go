@@ -64,7 +64,8 @@ func (t *Tree) Drop(ctx context.Context, base, since OID, paths ...string) error
 
 // checkoutPaths makes files and their index entries those of source, even outside a sparse checkout.
 func checkoutPaths(ctx context.Context, git runner, source OID, paths []string) error {
-	return git.paths(literal(paths)).run(ctx, "checkout", "--quiet", "--ignore-skip-worktree-bits",
+	// Newer gits match no path inside a folder that a sparse index has collapsed.
+	return git.set("index.sparse=false").paths(literal(paths)).run(ctx, "checkout", "--quiet", "--ignore-skip-worktree-bits",
 		"--pathspec-from-file=-", "--pathspec-file-nul", string(source))
 }
 

@@ -1,6 +1,7 @@
 package worktree_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,7 +14,7 @@ func wouldLand(t *testing.T, r *Repo, tree *worktree.Tree, since worktree.OID) s
 	t.Helper()
 	s := Must(tree.Snapshot(t.Context()))(t)
 	merged := Must(r.Merge(t.Context(), r.Base(), s.Commit, since))(t)
-	if conflicts := append(merged.Conflicts, s.Unmerged...); len(conflicts) > 0 {
+	if conflicts := slices.Concat(merged.Conflicts, s.Unmerged); len(conflicts) > 0 {
 		return "conflict in " + strings.Join(conflicts, " ")
 	}
 	return strings.Join(Must(r.ChangedPaths(t.Context(), r.Base(), merged.Tree))(t), " ")
