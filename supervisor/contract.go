@@ -107,7 +107,9 @@ func (s *supervisor) checkCommitted(ctx context.Context, contracts []plan.Contra
 		return err
 	}
 	uncommitted := slices.Sorted(maps.Keys(checkout))
-	warn := func(format string, args ...any) { sheet.Warnings = append(sheet.Warnings, fmt.Sprintf(format, args...)) }
+	warn := func(format string, args ...any) {
+		sheet.Warnings = append(sheet.Warnings, fmt.Sprintf(format, args...))
+	}
 	for _, contract := range contracts {
 		for _, pattern := range contract.Paths {
 			for _, name := range ownership.Anchors(pattern) {

@@ -66,12 +66,14 @@ func (s *supervisor) takeLetter(t *task, letter api.Letter) (finish func() (stri
 func (s *supervisor) awaitAnswer(ctx context.Context, t *task, item fleet.Item, id int, answer <-chan fleet.Choice) (string, error) {
 	select {
 	case choice := <-answer:
-		if choice.Verb == fleet.Pick {
+		switch choice.Verb {
+		case fleet.Pick:
 			return choice.Label, nil
-		} else if choice.Verb == fleet.Grant {
+		case fleet.Grant:
 			return answerText(item, choice), nil
+		default:
+			return "", fault.Refuse("%s", answerText(item, choice))
 		}
-		return "", fault.Refuse("%s", answerText(item, choice))
 	case <-ctx.Done():
 		// The question stays in the inbox, and its answer becomes a message.
 		s.locked(func() { delete(t.askers, id) })
