@@ -38,6 +38,8 @@ type heard struct {
 
 // listener is a governor that refuses only a write to stray.txt.
 type listener struct {
+	stopped chan struct{} // gets a value at the first stop
+
 	mu sync.Mutex
 	h  heard
 }
@@ -90,6 +92,10 @@ func (l *listener) ToolEnded(call ToolCall, failed bool) {
 
 func (l *listener) Stopping(_ context.Context, lastMessage string) string {
 	l.hear(func(h *heard) { h.stops = append(h.stops, lastMessage) })
+	select {
+	case l.stopped <- struct{}{}:
+	default:
+	}
 	return ""
 }
 
@@ -108,7 +114,7 @@ func launchIn(t testing.TB, root string) Launch {
 // start starts an adapter, and not its CLI.
 func start(t testing.TB, name string, launch Launch) (Run, *listener) {
 	cli, _ := Lookup(name)
-	gov := new(listener)
+	gov := &listener{stopped: make(chan struct{}, 1)}
 	run, err := cli.Start(launch, gov)
 	check(t, err)
 	t.Cleanup(run.Close)

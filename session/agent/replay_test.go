@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 func recordingOf(cli string) string { return "../../testdata/logs/" + cli + ".jsonl" }
@@ -86,6 +87,11 @@ func (r replay) play(t *testing.T, cli string) (got heard, served bill, answers 
 		case e.From == fromLog:
 			appendTo(t, e.Name, line)
 		}
+	}
+	select {
+	case <-gov.stopped: // after a subagent, Codex's stop is reported apart from any hook
+	case <-time.After(time.Minute):
+		t.Error("the end of the turn was never reported")
 	}
 	run.Close()
 	return gov.heard(), billOf(t, tape, fromHook), answers

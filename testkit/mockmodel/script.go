@@ -41,7 +41,7 @@ func (s *Script) Requests() []Request {
 // Await waits until n requests have arrived, and returns them all.
 func (s *Script) Await(n int) []Request {
 	s.server.t.Helper()
-	deadline := time.After(3 * time.Minute) // a CLI can take over a minute to start on a busy machine
+	deadline := time.After(5 * time.Minute) // on a busy machine a CLI can take minutes to start
 	for {
 		s.server.mu.Lock()
 		changed := s.server.changed
