@@ -114,6 +114,14 @@ func wasKilled(err error) bool {
 	return ok && !exit.Exited()
 }
 
+// persist runs a step that is safe to repeat, once more if its git was killed.
+func persist[T any](step func() (T, error)) (T, error) {
+	if result, err := step(); !wasKilled(err) {
+		return result, err
+	}
+	return step()
+}
+
 func (g runner) output(ctx context.Context, args ...string) (string, error) {
 	var argv []string
 	for _, setting := range settings {

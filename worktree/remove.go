@@ -32,7 +32,7 @@ func (t *Tree) Remove(ctx context.Context) (Snapshot, error) {
 	if s.Unfinished != "" {
 		return s, fault.Refuse("%w: a %s is under way in %s, which a snapshot can't hold.", ErrLeftInPlace, s.Unfinished, plain.Line(t.Dir))
 	}
-	own, err := t.repo.keepSubmodules(ctx, t.Dir)
+	own, err := persist(func() ([]string, error) { return t.repo.keepSubmodules(ctx, t.Dir) })
 	if err != nil {
 		return s, err
 	}

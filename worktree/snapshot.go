@@ -60,7 +60,7 @@ func (t *Tree) Snapshot(ctx context.Context) (Snapshot, error) {
 func (t *Tree) Save(ctx context.Context) (Snapshot, error) {
 	s, err := t.Snapshot(ctx)
 	if err == nil {
-		_, err = t.repo.Keep(ctx, filepath.Base(t.Dir), s)
+		_, err = persist(func() (string, error) { return t.repo.Keep(ctx, filepath.Base(t.Dir), s) })
 	}
 	return s, err
 }
