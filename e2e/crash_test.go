@@ -141,7 +141,7 @@ func (s *storm) tapGit() {
 		s.t.Fatal(err)
 	}
 	s.t.Cleanup(func() { file.Close() })
-	s.Program("git", fmt.Sprintf(`echo $$ $PPID $* 1<>%q; exec %q "$@"`, pipe, filepath.Join(filepath.Dir(rig.Binary(s.t)), "git")))
+	s.Program("git", fmt.Sprintf(`echo $$ $PPID $* 1<>%q; exec %q "$@"`, pipe, realGit(s.t)))
 	go func() {
 		for lines := bufio.NewScanner(file); lines.Scan(); {
 			var pid, parent int

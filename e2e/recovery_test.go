@@ -121,6 +121,19 @@ func TestAHalfMadeWorktreeGoesWithItsTask(t *testing.T) {
 	}
 }
 
+func TestWorkIsNeverLostWhenTheGitThatKeepsASnapshotIsKilled(t *testing.T) {
+	t.Parallel()
+	w := newWreck(t)
+	w.Program("git", fmt.Sprintf(`case $* in *--points-at*) mkdir "$HOME/killed" && kill -9 $$ ;; esac; exec %q "$@"`, realGit(t)))
+	w.Must("stop", "api")
+	if !w.Exists(w.Home + "/killed") {
+		t.Fatal("no git was killed")
+	}
+	w.wantWhole(3)
+}
+
+func realGit(t testing.TB) string { return filepath.Join(filepath.Dir(rig.Binary(t)), "git") }
+
 func TestStopMeansStopButNotForAStrangerWithAnOldProcessID(t *testing.T) {
 	t.Parallel()
 	w := newWreck(t)
