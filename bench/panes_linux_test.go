@@ -111,8 +111,11 @@ func BenchmarkFiftyAgents(b *testing.B) {
 				times = append(times, s.echo(n))
 			}
 			size[i], echo[i] = s.mebibytes(), milliseconds(times)
-			report(b, "×five", max(percent[i]/percent[0], size[i]/size[0]), float64(agents/5),
-				"%.1f%% of a core, %.0f MiB, echo %.2f ms", percent[i], size[i], echo[i])
+			b.Logf("%.1f%% of a core, %.0f MiB, echo %.2f ms", percent[i], size[i], echo[i])
+			if i > 0 {
+				report(b, "×five", max(percent[1]/percent[0], size[1]/size[0]), 10, "CPU or PSS, whichever grew more")
+				report(b, "×five-echo", echo[1]/echo[0], 2, "the median of 100 keys")
+			}
 		})
 	}
 }

@@ -38,17 +38,18 @@ func BenchmarkEditToVerdict(b *testing.B) {
 	screen := r.Terminal(cols, rows)
 	screen.WaitFor(ready)
 	original := r.Read(stray)
-	var times []time.Duration
+	s := &side{client: screen.Process(), server: r.Supervisor()}
+	var times, spent []time.Duration
 	for range 7 {
 		time.Sleep(2 * time.Second)
-		began := time.Now()
+		before, began := s.cpu(), time.Now()
 		r.Write(stray, "edited\n")
 		screen.WaitFor("outside its map")
-		times = append(times, time.Since(began))
+		times, spent = append(times, time.Since(began)), append(spent, s.cpu()-before)
 		r.Write(stray, original)
 		screen.WaitGone("outside its map")
 	}
-	report(b, "ms", milliseconds(times), 1000, "slowest %v", slices.Max(times).Round(time.Millisecond))
+	report(b, "ms", milliseconds(times), 1000, "with %.0f ms of CPU; slowest %v", milliseconds(spent), slices.Max(times).Round(time.Millisecond))
 }
 
 func BenchmarkNewTask(b *testing.B) {

@@ -44,8 +44,10 @@ func TestRealCLIsTakeEveryKey(t *testing.T) {
 				{func() { screen.Press("ctrl+e", "shift+enter"); screen.Type("四 fivx") }, "四 fivx"},
 				{func() { screen.Press("backspace"); screen.Type("e ") }, "四 five"},
 				{func() { screen.Paste("six\rseven") }, "seven"},
-				{func() { screen.Type(" xnd") }, "seven xnd"},
-				{func() { screen.Press("left", "left", "left", "e") }, "seven exnd"},
+				{func() { screen.Type(" xd") }, "seven xd"},
+				{func() { screen.Press("left", "left", "e") }, "seven exd"},
+				// Gemini CLI may judge a Delete by where the cursor was one drawing ago.
+				{func() { screen.Press("n") }, "seven enxd"},
 				{func() { screen.Press("delete") }, "seven end"},
 				{func() { screen.Press("end", "!") }, "seven end!"},
 				// Codex takes an Enter that comes right after a letter for part of a paste.

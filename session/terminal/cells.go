@@ -33,7 +33,8 @@ func newCells(size Size) *cells {
 func (c *cells) emit(sequence string) { c.send(append(c.scratch[:0], sequence...)) }
 
 func (c *cells) emitCSI(final byte, params ...int) {
-	b := append(c.scratch[:0], "\x1b["...)
+	b := c.scratch[:0]
+	b = append(b, "\x1b["...)
 	for i, n := range params {
 		if i > 0 {
 			b = append(b, ';')
