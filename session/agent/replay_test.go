@@ -88,10 +88,12 @@ func (r replay) play(t *testing.T, cli string) (got heard, served bill, answers 
 			appendTo(t, e.Name, line)
 		}
 	}
-	select {
-	case <-gov.stopped: // after a subagent, Codex's stop is reported apart from any hook
-	case <-time.After(time.Minute):
-		t.Error("the end of the turn was never reported")
+	if cli == "codex" {
+		select {
+		case <-gov.stopped: // after a subagent, its stop is reported apart from any hook
+		case <-time.After(time.Minute):
+			t.Error("the end of the turn was never reported")
+		}
 	}
 	run.Close()
 	return gov.heard(), billOf(t, tape, fromHook), answers
