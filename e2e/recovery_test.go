@@ -124,12 +124,28 @@ func TestAHalfMadeWorktreeGoesWithItsTask(t *testing.T) {
 func TestWorkIsNeverLostWhenTheGitThatKeepsASnapshotIsKilled(t *testing.T) {
 	t.Parallel()
 	w := newWreck(t)
-	w.Program("git", fmt.Sprintf(`case $* in *--points-at*) mkdir "$HOME/killed" && kill -9 $$ ;; esac; exec %q "$@"`, realGit(t)))
+	w.killNextGit("--points-at")
 	w.Must("stop", "api")
 	if !w.Exists(w.Home + "/killed") {
 		t.Fatal("no git was killed")
 	}
 	w.wantWhole(3)
+}
+
+func TestWorkIsNeverLostWhenAnUndoFailsToMakeTheWorktree(t *testing.T) {
+	t.Parallel()
+	w := newWreck(t)
+	w.Must("merge", "api", "--yes")
+	w.killNextGit("worktree add")
+	w.Fails(3, "killed", "undo", "--yes")
+	if got := w.Read(w.Show("api").Worktree + "/server/work.go"); got != "work\n" {
+		t.Errorf("the worktree holds %q", got)
+	}
+}
+
+// killNextGit kills the next git with those words in its arguments.
+func (w wreck) killNextGit(words string) {
+	w.Program("git", fmt.Sprintf(`case $* in *%q*) mkdir "$HOME/killed" 2>&- && kill -9 $$ ;; esac; exec %q "$@"`, words, realGit(w.t)))
 }
 
 func realGit(t testing.TB) string { return filepath.Join(filepath.Dir(rig.Binary(t)), "git") }

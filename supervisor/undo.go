@@ -85,12 +85,11 @@ func (s *supervisor) bringBack(t *task) error {
 		return nil
 	}
 	placed, err := s.restoreTree(t)
-	if err != nil {
-		return err
-	}
 	s.locked(func() {
-		s.recordLocked(t.name, placed)
-		s.watchLocked(t)
+		if err == nil {
+			s.recordLocked(t.name, placed)
+		}
+		s.watchLocked(t) // even after a failure, so that the next look tries again
 	})
-	return nil
+	return err
 }
