@@ -11,6 +11,8 @@ linters:
       rules:
         - name: error-strings
           disabled: true
+        - name: dot-imports
+          arguments: [{allowedPackages: [sluice/testkit/gitrepo]}]
   exclusions:
     presets: [std-error-handling]
 issues:
