@@ -49,10 +49,9 @@ type task struct {
 	judged   *judgment   // the latest, while it still holds
 }
 
-func (s *supervisor) adoptLocked(stored *fleet.Task) *task {
+func (s *supervisor) adoptLocked(stored *fleet.Task) {
 	t := &task{Task: stored, name: stored.Spec.Name, askers: map[int]chan<- fleet.Choice{}, clashes: map[string][]string{}}
 	s.tasks[t.name] = t
-	return t
 }
 
 // stored returns a copy of a task's state, to read off the lock. Its maps and
