@@ -49,7 +49,7 @@ func TestRealCLIsTakeEveryKey(t *testing.T) {
 				// Gemini CLI may judge a Delete by where the cursor was one drawing ago.
 				{func() { screen.Press("n") }, "seven enxd"},
 				{func() { screen.Press("delete") }, "seven end"},
-				{func() { screen.Press("end", "!") }, "seven end!"},
+				{func() { screen.Press("right", "!") }, "seven end!"},
 				// Codex takes an Enter that comes right after a letter for part of a paste.
 				{func() { screen.Press("backspace") }, "seven end "},
 			} {
