@@ -161,6 +161,8 @@ export const Sluice = async ({ client, directory }) => {
           // After an overflow it compacts and goes on.
           if (sessionID !== current || error?.name === "ContextOverflowError") break
           prompted = false
+          // The failed turn is still winding down, and would swallow a retry that came at once.
+          if (error?.name === "APIError") await client.session.abort({ path: { id: current } })
           if (error?.name !== "MessageAbortedError")
             report("failed", { message: error?.data?.message, status: error?.name === "ProviderAuthError" ? 401 : error?.data?.statusCode })
           break
