@@ -78,7 +78,8 @@ func (a *app) proposeInclude(ctx context.Context, repo *worktree.Repo, candidate
 	}
 	result.Include = ignored
 	// They may hold secrets, so no agent gets them without a yes.
-	if a.confirm("Git ignores %s. List in %s, so that each agent gets a copy?", commas(ignored), includeFile) != nil {
+	agreed := a.confirm("Git ignores %s. List in %s, so that each agent gets a copy?", commas(ignored), includeFile) == nil
+	if !agreed {
 		a.asking().say("Worktrees will lack %s, which git ignores. To copy a file into each, list it in %s.", commas(ignored), includeFile)
 		return nil
 	}

@@ -109,8 +109,15 @@ func TestTheDashboardTilesSelectsAndFollowsResizes(t *testing.T) {
 		}
 	})
 	for _, move := range [][2]string{
-		{"right", "two"}, {"down", "four"}, {"left", "three"}, {"up", "one"},
-		{"l", "two"}, {"j", "four"}, {"h", "three"}, {"k", "one"}, {"3", "three"},
+		{"right", "two"},
+		{"down", "four"},
+		{"left", "three"},
+		{"up", "one"},
+		{"l", "two"},
+		{"j", "four"},
+		{"h", "three"},
+		{"k", "one"},
+		{"3", "three"},
 	} {
 		d.Press(move[0])
 		awaitSelected(d, move[1])

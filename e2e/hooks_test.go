@@ -38,7 +38,9 @@ func (s standIn) command(event, payload string) *exec.Cmd {
 	return cmd
 }
 
-func (s standIn) hook(event, payload string) string { return s.Finish(s.command(event, payload)).Stdout }
+func (s standIn) hook(event, payload string) string {
+	return s.Finish(s.command(event, payload)).Stdout
+}
 
 func (s standIn) tool(name, key, value string) string {
 	quoted, _ := json.Marshal(value)

@@ -63,11 +63,9 @@ func (p *post) open(t *task) error {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	box, known := p.boxes[dir]
+	_, known := p.boxes[dir]
 	if !known {
-		box = &outbox{t: t}
-		box.settled = time.AfterFunc(quiet, func() { p.s.takeHandoffFile(t) })
-		p.boxes[dir] = box
+		p.boxes[dir] = &outbox{t: t, settled: time.AfterFunc(quiet, func() { p.s.takeHandoffFile(t) })}
 	}
 	if (p.watcher == nil || p.watcher.Add(dir) != nil) && !known {
 		p.s.jobs.Go(func() { p.poll(t) })

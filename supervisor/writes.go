@@ -83,8 +83,8 @@ func within(dir, path string) (name string, inside bool) {
 // follows links to what doesn't exist yet.
 func resolve(path string, depth int) string {
 	const loop = 40
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		return real
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
 	}
 	if depth > loop || path == filepath.Dir(path) {
 		return path

@@ -45,8 +45,9 @@ func New(dark, colored bool) *Theme {
 	t.Accent, t.Key = ink("25", "75"), ink("25", "75").Bold(true)
 	t.Good, t.Warn, t.Bad = ink("28", "114"), ink("130", "215"), ink("160", "203")
 	t.Typing = ink("91", "177")
-	t.Selected = plain.Background(t.Pick("254", "237")).Bold(true)
-	t.Strip = plain.Background(t.Pick("255", "235"))
+	// These bring their own ink, in case the terminal never said which background it has.
+	t.Selected = ink("235", "253").Background(t.Pick("254", "237")).Bold(true)
+	t.Strip = ink("235", "253").Background(t.Pick("255", "235"))
 	t.Match = ink("16", "16").Background(t.Pick("222", "222"))
 	if !colored {
 		t.Dim, t.Border = plain.Faint(true), plain.Faint(true)
