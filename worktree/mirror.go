@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -19,6 +20,7 @@ type mirror struct {
 	file   string
 	source fs.FileInfo // the agent's index when it was copied
 	stages []string    // its conflicted entries, as update-index reads them
+	flat   bool        // it is known to have no submodule
 }
 
 // private opens the names of our files in a worktree's git folder.
@@ -37,7 +39,7 @@ func (m *mirror) update(ctx context.Context, t *Tree) error {
 		now.ModTime().Equal(m.source.ModTime()) && now.Size() == m.source.Size() {
 		return nil
 	}
-	m.source, m.stages = nil, nil
+	m.source, m.stages, m.flat = nil, nil, false
 	entries, _ := os.ReadDir(t.GitDir)
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), private+"index") {
@@ -78,7 +80,20 @@ func (m *mirror) update(ctx context.Context, t *Tree) error {
 		return err
 	}
 	m.source = now
+	m.flat = !slices.ContainsFunc(records, func(record string) bool { return strings.HasPrefix(record[2:], GitlinkMode) })
 	return nil
+}
+
+// status reads the worktree against the mirror, and refreshes the mirror.
+func (m *mirror) status(ctx context.Context, t *Tree) (status, error) {
+	git := t.git.index(m.file)
+	// Status hands its leave to lock on to submodules, whose indexes are the agent's.
+	if m.flat {
+		git = git.with("GIT_OPTIONAL_LOCKS=1")
+	} else if err := git.run(ctx, "update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh"); err != nil {
+		return status{}, err
+	}
+	return readStatus(ctx, git, "--branch", "--no-ahead-behind", "--untracked-files=all", "--ignored=matching", "--ignore-submodules=none")
 }
 
 func updateIndex(ctx context.Context, git runner, paths []string, flags ...string) error {

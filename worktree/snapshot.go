@@ -69,8 +69,7 @@ func (t *Tree) snapshot(ctx context.Context, m *mirror) (s Snapshot, err error) 
 	if err := m.update(ctx, t); err != nil {
 		return s, err
 	}
-	state, err := readStatus(ctx, t.git.index(m.file).with("GIT_OPTIONAL_LOCKS=1"),
-		"--branch", "--no-ahead-behind", "--untracked-files=all", "--ignored=matching", "--ignore-submodules=none")
+	state, err := m.status(ctx, t)
 	if err != nil {
 		return s, err
 	}

@@ -233,6 +233,18 @@ func TestWatchingNeverDisturbsTheAgentsGit(t *testing.T) {
 	Equal(t, "snapshots under churn", <-stopped, nil)
 }
 
+func TestWatchingNeverDisturbsASubmodulesIndex(t *testing.T) {
+	t.Parallel()
+	r := New(t, start)
+	tree := r.Task("t", `git init -q lib; (cd lib; put f 1; save); git add --no-warn-embedded-repo lib; save
+touch -t 202001010000 lib/f; put a edited`)
+	index := filepath.Join(tree.Dir, "lib/.git/index")
+	before := Must(os.ReadFile(index))(t)
+	snapshot := Must(tree.Snapshot(t.Context()))(t)
+	Equal(t, "the submodule's index", string(Must(os.ReadFile(index))(t)), string(before))
+	Equal(t, "the edit", r.Sh("git show "+string(snapshot.Tree)+":a"), "edited")
+}
+
 func TestFingerprintNoticesWritesByAbsolutePath(t *testing.T) {
 	t.Parallel()
 	r := New(t, start)
