@@ -209,7 +209,7 @@ after = ["api"]
 	d.Press("p")
 	d.WaitFor("y start 2 tasks")
 	d.Press("y")
-	d.WaitFor("● working", "◌ queued", "waits for api")
+	d.WaitFor("● working", "1 queued", "2 form  ◌ waits for api")
 
 	c.finish("api", "")
 	d.WaitFor("1 ready to review", "gate passed")
