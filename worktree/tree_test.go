@@ -236,8 +236,8 @@ func TestWatchingNeverDisturbsTheAgentsGit(t *testing.T) {
 func TestWatchingNeverDisturbsASubmodulesIndex(t *testing.T) {
 	t.Parallel()
 	r := New(t, start)
-	tree := r.Task("t", `git init -q lib; (cd lib; put f 1; save); git add --no-warn-embedded-repo lib; save
-touch -t 202001010000 lib/f; put a edited`)
+	tree := r.Task("t", `git clone -q "$REPO" lib; git add --no-warn-embedded-repo lib; save
+touch -t 202001010000 lib/a; put a edited`)
 	index := filepath.Join(tree.Dir, "lib/.git/index")
 	before := Must(os.ReadFile(index))(t)
 	snapshot := Must(tree.Snapshot(t.Context()))(t)
