@@ -14,6 +14,9 @@ import (
 // capped runs a shell line with 512 MB and 20 s of processor time for each
 // process. A supervisor that it starts stays under the same cap.
 func (c crew) capped(line string) rig.Result {
+	if rig.Race() { // the detector needs many times the memory and time that are being capped
+		return c.Exec("sh", "-c", line)
+	}
 	return c.Exec("sh", "-c", "ulimit -d 524288 && ulimit -t 20 && "+line)
 }
 

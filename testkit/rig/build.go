@@ -47,6 +47,12 @@ func Binary(tb testing.TB) string {
 	return filepath.Join(shared, "sluice")
 }
 
+// Race reports whether the tests, and so the binary, have the race detector.
+func Race() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
 var install = sync.OnceValue(func() error {
 	if shared == "" {
 		return errors.New("call rig.Main from TestMain")
@@ -67,7 +73,7 @@ var install = sync.OnceValue(func() error {
 		return os.Symlink(given, binary)
 	}
 	args := []string{"build", "-o", binary}
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	if Race() {
 		args = append(args, "-race")
 	}
 	if out, err := exec.Command("go", append(args, "sluice")...).CombinedOutput(); err != nil {
