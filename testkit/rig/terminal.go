@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"os"
@@ -56,14 +57,15 @@ func (t *Terminal) answerQueries() {
 func (t *Terminal) read() {
 	defer close(t.ended)
 	buffer := make([]byte, 1<<16)
-	for {
+	for shown := 0; ; {
 		n, err := t.pty.Read(buffer)
 		if err != nil {
 			break
 		}
 		t.mu.Lock()
 		t.output = append(t.output, buffer[:n]...)
-		_, _ = t.screen.Write(buffer[:n])
+		n, _ = t.screen.Write(wholeFrames(t.output[shown:]))
+		shown += n
 		close(t.changed)
 		t.changed = make(chan struct{})
 		t.mu.Unlock()
@@ -71,6 +73,16 @@ func (t *Terminal) read() {
 	_ = t.cmd.Wait()
 	t.screen.InputPipe().(io.Closer).Close()
 	t.pty.Close()
+}
+
+// wholeFrames holds back a synchronized frame until its end, as a real terminal
+// does. Otherwise a test could see the top of one view above the rest of another.
+func wholeFrames(output []byte) []byte {
+	begin := bytes.LastIndex(output, []byte(ansi.SetModeSynchronizedOutput))
+	if begin < 0 || bytes.Contains(output[begin:], []byte(ansi.ResetModeSynchronizedOutput)) {
+		return output
+	}
+	return output[:begin]
 }
 
 // Close kills the program, if it still runs.
