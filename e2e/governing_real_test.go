@@ -139,10 +139,11 @@ func TestRealCodexDeniesInBypassAndHoldsUntilItsWindowResets(t *testing.T) {
 // Codex has the test above. Claude Code won't bypass for root, which is who a sealed test is.
 func TestRealDenyRulesHoldInBypass(t *testing.T) {
 	t.Parallel()
-	for _, cli := range []string{"opencode", "gemini"} {
+	for _, cli := range []string{"claude", "opencode", "gemini"} {
 		t.Run(cli, func(t *testing.T) {
 			t.Parallel()
 			g := governReal(t, cli, "permissions = \"bypass\"\ndeny = [\"touch *\"]\n")
+			g.Write(filepath.Join(g.Home, ".claude/settings.json"), `{"skipDangerousModePermissionPrompt": true}`)
 			script := g.mock.Script("GOAL", mock.Shell("true && touch denied"), mock.Shell("mkdir unasked"))
 			g.Must("new", "api", "--agent", cli, "--goal", "GOAL", "--yes")
 			g.holds(script.Await(3)[2].Body, "The plan denies this command")
