@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+
+	"sluice/session/holder"
 )
 
 // marker is a variable that every process started by this rig inherits.
@@ -41,8 +43,14 @@ func (r *Rig) Processes() map[int]string {
 
 // Supervisor returns the process id of the rig's running supervisor, or 0.
 func (r *Rig) Supervisor() int {
-	for pid, command := range r.Processes() {
-		if strings.Contains(command, "sluice supervise") {
+	all := r.Processes()
+	named := func(pid int) bool { return strings.Contains(all[pid], "sluice supervise") }
+	for pid := range all {
+		if !named(pid) {
+			continue
+		}
+		// Between fork and exec, each of its children has the same command line.
+		if above := holder.Ancestors(pid); len(above) > 0 && !named(above[0]) {
 			return pid
 		}
 	}
