@@ -51,6 +51,9 @@ the first to each of the others. Given one task, it takes that task's rivals.`,
 			if len(slices.Compact(slices.Sorted(slices.Values(names)))) < max(2, len(names)) {
 				return fault.Misuse(`name two or more different tasks to compare. "sluice fork" makes a rival`)
 			}
+			if withJudge && len(names) > role.MaxRivals { // before the gate runs on each
+				return fault.Misuse("%d tasks are past the limit of %d for one judge. Name fewer", len(names), role.MaxRivals)
+			}
 			result, err := compare(ctx, c, names)
 			if err != nil {
 				return err

@@ -86,6 +86,7 @@ func TestAgentsPastALimitAreRefusedUnderACap(t *testing.T) {
 	c.refuses(`sluice send api "$(yes | head -c 100000)"`, 2, "limit of 64 KB")
 	c.refuses(agent+"sluice ask Which?"+numbered(10, " --option %d"), 2, "limit of 9 options")
 	c.refuses(agent+"sluice report --tokens 9000000000000", 2, "limit of 1000000000000")
+	c.refuses("sluice compare --judge"+numbered(27, " t%d"), 2, "limit of 26")
 	c.refuses("sluice plan "+strings.Repeat("g", 100_000), 2, "limit of 64 KB")
 
 	// Letters are posted by hand, because starting a command for each may be slower than the limit.
