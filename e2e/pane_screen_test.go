@@ -185,16 +185,36 @@ func TestAFloodAndAFrozenDashboardSlowNobody(t *testing.T) {
 
 func TestAnEditIsFlaggedWithAndWithoutFileEvents(t *testing.T) {
 	t.Parallel()
-	for _, watch := range []string{"events", "poll"} {
+	for _, watch := range []string{"events", "poll", "past the limit"} {
 		t.Run(watch, func(t *testing.T) {
 			t.Parallel()
 			r := rig.New(t)
-			r.Setenv("SLUICE_WATCH", watch)
+			if watch == "poll" {
+				r.Setenv("SLUICE_WATCH", watch)
+			}
+			if watch == "past the limit" {
+				superviseWithNoWatches(t, r)
+			}
 			startPane(r, "api", `echo @ready; read -r _; echo stray >README.md; read -r _`, "@ready")
 			screen := r.Terminal(120, 30)
 			screen.WaitFor("@ready")
 			screen.Press("enter", "enter")
 			screen.WaitFor("outside its map")
 		})
+	}
+}
+
+// superviseWithNoWatches starts the supervisor in a user namespace of its own,
+// in which the kernel refuses every inotify watch.
+func superviseWithNoWatches(t *testing.T, r *rig.Rig) {
+	r.Link("unshare")
+	within := func(command string) rig.Result {
+		return r.Exec("unshare", "--map-root-user", "sh", "-c", "echo 0 >/proc/sys/user/max_inotify_watches && "+command)
+	}
+	if result := within("true"); result.Exit != 0 {
+		t.Skipf("a user namespace can't be made here: %v", result)
+	}
+	if result := within("sluice ls"); result.Exit != 0 || r.Supervisor() == 0 {
+		t.Fatal(result)
 	}
 }

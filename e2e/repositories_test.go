@@ -135,6 +135,11 @@ func TestRepositoriesWorkFromLaunchToCleanUp(t *testing.T) {
 			layout: "git config core.autocrlf true; git config core.safecrlf warn; git config core.fileMode false; rm -r mine other; git checkout -q .",
 			work:   "chmod +x other/b", then: `test $(wc -c <mine/new) = 5; test $(git cat-file -s HEAD:mine/new) = 4`,
 		},
+		"signing with GPG": {
+			needs:  []string{"gpg", "gpgconf"},
+			layout: `gpg -q --batch --passphrase '' --quick-generate-key "$(git config user.email)" ed25519; git config user.signingKey "$(git config user.email)"; git config commit.gpgSign true`,
+			then:   "git verify-commit HEAD; gpgconf --kill all",
+		},
 		"hooks that need setup": {
 			plan: "setup = 'touch installed'",
 			layout: `put .gitignore .hooks installed; save; git config core.hooksPath .hooks
