@@ -152,7 +152,7 @@ func FuzzPatterns(f *testing.F) {
 		f.Add(seed, "a/**")
 	}
 	f.Fuzz(func(t *testing.T, text, other string) {
-		if w, _ := NewSearch(nil, noFiles).Overlap(Map{Owns: []string{text}}.Area(), Map{Owns: []string{other}}.Area()); w != "" && utf8.ValidString(text+other) &&
+		if w, _ := NewSearch(nil, noFiles).Overlap(Map{Owns: []string{text}}.Area(), Map{Owns: []string{other}}.Area()); w != "" && utf8.ValidString(text+" "+other) &&
 			(!Match([]string{text}, w) || !Match([]string{other}, w)) {
 			t.Errorf("a false witness: %q", w)
 		}
