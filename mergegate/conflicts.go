@@ -33,13 +33,7 @@ func (t *trial) judgeConflicts(ctx context.Context, step *Step) error {
 		}
 	}
 	for _, sibling := range t.Siblings {
-		merged, err := t.repo.Merge(ctx, sibling.Snapshot, v.Snapshot, "")
-		switch name := plain.Line(sibling.Task); {
-		case err != nil: // another task's trouble must not block this one
-			step.note(Warn, "could not be compared with "+name)
-		case !merged.Clean:
-			step.note(Warn, fmt.Sprintf("would clash with %s in %s", name, some(merged.Conflicts)), merged.Conflicts...)
-		}
+		step.note(Warn, fmt.Sprintf("would clash with %s in %s", plain.Line(sibling.Task), some(sibling.Conflicts)), sibling.Conflicts...)
 	}
 	return ctx.Err()
 }

@@ -36,6 +36,7 @@ type Submission struct {
 	Contracts []plan.Contract
 	Env       []string // for setup, checks and hooks; nil for this process's own
 
+	Began          worktree.OID // the base when the task began; it may have been rewritten since
 	Briefed        worktree.OID // the base when the task was briefed or last synced
 	StaleContracts []string     // contracts whose text has changed since then
 	Siblings       []Sibling
@@ -47,10 +48,10 @@ type Submission struct {
 	Waiver  string // if set, the checks and commit hooks are not run, for this reason
 }
 
-// Sibling is another unmerged task, with the commit of its snapshot.
+// Sibling is another unmerged task, with the paths in which the two conflict.
 type Sibling struct {
-	Task     string
-	Snapshot worktree.OID
+	Task      string
+	Conflicts []string
 }
 
 // steps are in the order that they are shown.

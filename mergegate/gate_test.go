@@ -126,7 +126,7 @@ func TestWarningsDoNotBlock(t *testing.T) {
 	y.sub.Rules.Map.Owns = nil
 	y.sub.Handoff = mergegate.Handoff{Stale: true, Blockers: []string{"no \x1b[2Jschema"}}
 	y.sub.Outside = []string{"other/b"}
-	y.sub.Siblings = []mergegate.Sibling{{Task: "docs", Snapshot: Must(y.Task("docs", "put mine/a theirs").Snapshot(t.Context()))(t).Commit}}
+	y.sub.Siblings = []mergegate.Sibling{{Task: "docs", Conflicts: []string{"mine/a"}}}
 	v := y.judge()
 	Equal(t, "pass", v.Pass, true)
 	y.expect(v, mergegate.StepHandoff, mergegate.Warn, "older than the work; names blockers: no ^[[2Jschema")

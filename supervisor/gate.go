@@ -58,6 +58,9 @@ func (s *supervisor) judge(t *task, now sight, asked terms) *judgment {
 		defer cancel()
 		var verdict mergegate.Verdict
 		err := s.survive(func() (err error) {
+			if err := s.publish(ctx, t, now); err != nil {
+				return err
+			}
 			// Checks run the agent's code, so they don't get what env_drop keeps from it.
 			if submission.Env, err = approved.Environment(ctx, plan.Task{}, submission.Env); err != nil {
 				return err
@@ -96,7 +99,7 @@ func (s *supervisor) submissionLocked(t *task, now sight, asked terms) mergegate
 	submission := mergegate.Submission{
 		Task: t.name, Base: t.Base, Snapshot: now.Snapshot, Since: now.Since, Rules: s.fleet.Rules(t.Task),
 		Setup: p.Setup, Checks: p.Checks, Contracts: p.Contracts, Env: asked.env,
-		Briefed: t.BriefedOn, StaleContracts: slices.Clone(t.Reworded), Review: t.reviewOf(now.Snapshot.Tree),
+		Began: t.Began, Briefed: t.BriefedOn, StaleContracts: slices.Clone(t.Reworded), Review: t.reviewOf(now.Snapshot.Tree),
 		Handoff: mergegate.Handoff{Missing: true, Rejected: t.Handoff != nil && t.Handoff.Stage == fleet.Rejected},
 		Message: asked.message, Waiver: asked.waiver,
 	}
@@ -111,7 +114,7 @@ func (s *supervisor) submissionLocked(t *task, now sight, asked terms) mergegate
 	}
 	for _, other := range s.siblingsLocked(t) {
 		if len(t.clashes[other.name]) > 0 {
-			submission.Siblings = append(submission.Siblings, mergegate.Sibling{Task: other.name, Snapshot: other.sight.Snapshot.Commit})
+			submission.Siblings = append(submission.Siblings, mergegate.Sibling{Task: other.name, Conflicts: t.clashes[other.name]})
 		}
 	}
 	return submission

@@ -107,7 +107,7 @@ func (s *supervisor) takeIn(t *task, text string, unreadable error, stamp int64)
 		h.Stage, h.Problem = fleet.Escalated, "handed off as "+string(report.Status)+": "+strings.Join(slices.Concat(report.Blockers, report.Completed), "\n")
 	}
 	// The journal names this snapshot from here on, so git must keep it.
-	if _, err := s.repo.Keep(s.ctx, t.name, now.Snapshot); err != nil {
+	if err := s.keep(t, now); err != nil {
 		return h, err
 	}
 	s.locked(func() {
@@ -161,7 +161,7 @@ func (s *supervisor) recheck(t *task, dropped []string) error {
 	if len(s.verify(t, report, now)) > 0 {
 		return nil
 	}
-	if _, err := s.repo.Keep(s.ctx, t.name, now.Snapshot); err != nil {
+	if err := s.keep(t, now); err != nil {
 		return err
 	}
 	h = fleet.Handoff{Report: &report, Snapshot: now.Snapshot.Commit, Work: now.Snapshot.Tree, Stage: fleet.Checking}

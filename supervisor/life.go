@@ -1,14 +1,8 @@
 package supervisor
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -18,7 +12,6 @@ import (
 	"sluice/session"
 	"sluice/session/agent"
 	"sluice/session/holder"
-	"sluice/supervisor/api"
 	"sluice/supervisor/fleet"
 	"sluice/worktree"
 )
@@ -149,121 +142,6 @@ func (s *supervisor) setUp(t *task, l *life, tree *worktree.Tree, env []string) 
 	}
 	s.record(t.name, &fleet.SetUp{})
 	return nil
-}
-
-// prepare gathers what the agent starts with.
-func (s *supervisor) prepare(t *task, l *life, tree *worktree.Tree, opening string) (agent.Launch, error) {
-	var state fleet.Task
-	var approved *plan.Plan
-	var inherited []string
-	var handedOff bool
-	s.locked(func() { state, approved, inherited, handedOff = *t.Task, s.fleet.Plan, t.envLocked(), t.Verified() })
-	launch := agent.Launch{
-		Task: t.name, Dir: startDir(tree.Dir, state.Prefix), Worktree: tree.Dir, Repo: s.repo.Root,
-		GitDir: tree.GitDir, CommonDir: s.repo.CommonDir, Scratch: s.home.Scratch(t.name), Outbox: s.home.Outbox(t.name),
-		Sluice: s.binary(), Brief: s.home.Brief(t.name), Model: state.Spec.Model, Args: state.Spec.Args, Terminal: l.pane,
-		Mode: cmp.Or(state.Spec.Permissions, approved.Permissions), Conversation: state.Conversation, Fork: state.Forking,
-	}
-	if err := errors.Join(os.MkdirAll(launch.Scratch, 0o700), s.post.open(t)); err != nil {
-		return launch, err
-	}
-	env, err := approved.Environment(l.ctx, state.Spec, inherited)
-	if err != nil {
-		return launch, err
-	}
-	l.learnSecrets(env, state.Spec)
-	launch.Env = setEnv(env,
-		api.EnvTask+"="+t.name, api.EnvBrief+"="+launch.Brief, api.EnvOutbox+"="+launch.Outbox,
-		api.EnvRepo+"="+s.repo.Root, api.EnvPort+"="+strconv.Itoa(state.Port), api.EnvSocket+"="+s.socket,
-		"SLUICE_HOME="+filepath.Dir(string(s.home)), "PWD="+launch.Dir,
-		"PATH="+strings.TrimSuffix(s.home.Path("bin")+":"+getEnv(env, "PATH"), ":"))
-
-	switch {
-	case state.Conversation == "" || state.Forking:
-		launch.Prompt, err = s.brief(l.ctx, t, opening)
-	case opening != "" || handedOff || state.Spec.Goal == "":
-		launch.Prompt = opening
-	default:
-		launch.Prompt = "You were stopped and have been started again. Your files are as you left them. Please carry on with your task."
-	}
-	return launch, err
-}
-
-// startDir is the person's subfolder in the worktree, if it is there.
-func startDir(top, prefix string) string {
-	if info, err := os.Stat(filepath.Join(top, prefix)); err == nil && info.IsDir() {
-		return filepath.Join(top, prefix)
-	}
-	return top
-}
-
-func getEnv(env []string, name string) string {
-	for _, entry := range slices.Backward(env) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
-
-func setEnv(env []string, entries ...string) []string {
-	kept := slices.DeleteFunc(slices.Clone(env), func(old string) bool {
-		name, _, _ := strings.Cut(old, "=")
-		return slices.ContainsFunc(entries, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
-	})
-	return append(kept, entries...)
-}
-
-// learnSecrets notes the credentials in an agent's environment, for mask.
-func (l *life) learnSecrets(env []string, spec plan.Task) {
-	const shortest = 8 // anything shorter would blot out ordinary words
-	var pairs []string
-	for _, entry := range env {
-		name, value, _ := strings.Cut(entry, "=")
-		if _, fetched := spec.EnvFrom[name]; len(value) >= shortest && (fetched || plan.LooksSecret(name)) {
-			pairs = append(pairs, value, strings.Repeat("*", len(value)))
-		}
-	}
-	l.secrets.Store(strings.NewReplacer(pairs...))
-}
-
-// mask blots the agent's credentials out of text that is about to be stored.
-func (l *life) mask(text string) string {
-	if l == nil || l.secrets.Load() == nil {
-		return text
-	}
-	return l.secrets.Load().Replace(text)
-}
-
-// endLife keeps what the run left, and only then says that it has ended.
-func (s *supervisor) endLife(t *task, l *life, exit holder.Exit, failure error) {
-	var stopped string
-	s.locked(func() { stopped = l.stopped })
-	ended := &fleet.Ended{Reason: stopped}
-	switch {
-	case stopped != "":
-	case failure != nil:
-		ended = &fleet.Ended{Failed: true, Crashed: true, Reason: l.mask(failure.Error())}
-		l.pane.Print(ended.Reason)
-	default:
-		ended = &fleet.Ended{Failed: !exit.Success(), Crashed: !exit.Success(), Reason: exit.String()}
-	}
-	if exit.Survivors > 0 && stopped != "" { // otherwise exit.String has said so
-		ended.Reason += fmt.Sprintf("; %d of its processes could not be ended", exit.Survivors)
-	}
-	if s.stored(t).Dir != "" {
-		s.post.collect(t)
-		s.readHandoffFile(t)
-		_, err := s.save(t)
-		s.complain(t.name, "the snapshot", err)
-		_, _ = s.look(s.ctx, t) // whatever fails here has just been reported
-	}
-	s.complain(t.name, "saving the screen", s.saveScreen(t, l))
-	s.locked(func() {
-		t.life = nil
-		s.recordLocked(t.name, ended)
-		s.rebuffLocked(t)
-	})
 }
 
 // enforceHold makes the process tree frozen exactly when it should be.

@@ -3,7 +3,6 @@ package supervisor
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -82,7 +81,7 @@ func (s *supervisor) enqueueLocked(a *approval) {
 		})
 		// Removing a large worktree is slow, and the next task needn't wait for it.
 		if outcome.Landed && !a.keep {
-			s.complain(a.Task, "cleaning up", s.cleanUp(t, outcome.Gate.Work))
+			s.cleanUpLanded(t, &outcome)
 		}
 		outcome.Kept = outcome.Landed && s.stored(t).Phase != fleet.Merged
 		a.outcome <- outcome
@@ -111,10 +110,7 @@ func (s *supervisor) land(a *approval, outcome *api.Outcome) error {
 		if err := s.vetAuto(t, a, verdict); err != nil {
 			return err
 		}
-		err = s.move(fleet.Move{Step: step, Landing: fleet.Landing{
-			Task: t.name, Base: step.Branch, From: step.From, To: step.To,
-			Snapshot: now.Snapshot.Commit, Work: verdict.Work, Since: now.Since, Keep: a.keep, Auto: a.auto,
-		}})
+		err = s.moveBase(t, a, step, now)
 		if !errors.Is(err, mergegate.ErrBaseMoved) {
 			if outcome.Landed = err == nil; outcome.Landed {
 				outcome.Commit = step.To
@@ -153,8 +149,7 @@ func (s *supervisor) pass(t *task, approved worktree.OID, asked terms) (verdict 
 			return verdict, now, err
 		}
 	}
-	_, err = s.repo.Keep(s.ctx, t.name, now.Snapshot)
-	return verdict, now, err
+	return verdict, now, s.keep(t, now)
 }
 
 func (s *supervisor) lookApproved(t *task, approved worktree.OID) (sight, error) {
@@ -176,84 +171,4 @@ func (s *supervisor) returnFromQueue(t *task, a *approval, verdict mergegate.Ver
 			s.sendBackLocked(t, "Your work fails on the base as it is now, with other tasks' work in it.\n"+t.life.mask(describeSteps(failed)))
 		}
 	})
-}
-
-// move makes a change of the base, journalled so that a crash in it is recovered.
-func (s *supervisor) move(m fleet.Move) error {
-	s.moving.Lock()
-	defer s.moving.Unlock()
-	if err := s.finishMove(); err != nil {
-		return err
-	}
-	var stale error
-	s.locked(func() {
-		if n := len(s.fleet.Landings); m.Step.Undo && (n == 0 || s.fleet.Landings[n-1] != m.Landing) {
-			stale = fault.Refuse("another landing came first, so nothing was undone. Look again")
-		} else if !m.Step.Undo {
-			stale = s.tasks[m.Landing.Task].checkOpen()
-		}
-	})
-	if err := cmp.Or(stale, s.ctx.Err()); err != nil {
-		return err
-	}
-	if err := s.commitDurably(m.Landing.Task, &fleet.Moving{Move: m}); err != nil {
-		return err
-	}
-	err := s.gate.Land(s.ctx, m.Step)
-	landed := err == nil
-	if err != nil && fault.KindOf(err) != fault.Refused && !errors.Is(err, mergegate.ErrBaseMoved) {
-		var unmended error
-		if landed, unmended = s.gate.Recover(s.ctx, m.Step); unmended != nil {
-			return errors.Join(err, unmended)
-		}
-	}
-	s.endMove(m, landed)
-	if landed {
-		return nil
-	}
-	return err
-}
-
-// finishMove settles a move that was cut off. The caller holds s.moving.
-func (s *supervisor) finishMove() error {
-	var m *fleet.Move
-	s.locked(func() { m = s.fleet.Move })
-	if m == nil {
-		return nil
-	}
-	landed, err := s.gate.Recover(s.ctx, m.Step)
-	if err != nil {
-		return fmt.Errorf("a landing of %s was cut off, and can't be put right: %w", m.Landing.Task, err)
-	}
-	s.endMove(*m, landed)
-	return nil
-}
-
-func (s *supervisor) endMove(m fleet.Move, made bool) {
-	if made {
-		s.record(m.Landing.Task, m.Made())
-	} else {
-		s.record(m.Landing.Task, &fleet.MoveAbandoned{})
-	}
-}
-
-// cleanUp stops a task whose work is delivered and removes its worktree,
-// unless that holds anything newer than the delivered tree.
-func (s *supervisor) cleanUp(t *task, delivered worktree.OID) error {
-	release := s.seize(t, "its work is delivered")
-	defer release()
-	if state := s.stored(t); state.Closed() || state.Landed && !state.Closing || !state.Landed && !state.Spec.ReadOnly {
-		return nil // discarded or undone meanwhile
-	}
-	snapshot, err := s.save(t)
-	if err != nil || snapshot.Tree != delivered {
-		s.record(t.name, &fleet.Finished{Kept: true})
-		return err
-	}
-	tree, err := s.tree(s.ctx, t)
-	if err == nil {
-		err = s.removeTree(t, tree)
-	}
-	s.record(t.name, &fleet.Finished{})
-	return err
 }

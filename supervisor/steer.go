@@ -14,65 +14,6 @@ import (
 // messageLimit bounds a message to an agent.
 const messageLimit = 64 << 10
 
-const stoppedByPerson = "stopped by you"
-
-// stop signals every tree before it waits for any.
-func (s *supervisor) stop(req api.StopRequest) (err error) {
-	var lives []*life
-	var errands []*errand
-	s.locked(func() {
-		var named []*task
-		for _, name := range req.Tasks {
-			if _, err = s.fleet.Find(name); err != nil {
-				return
-			}
-			named = append(named, s.tasks[name])
-		}
-		for _, stored := range s.fleet.Tasks {
-			// One that waits for another task can't start by itself, and keeps its place.
-			if req.All && (stored.Phase != fleet.Queued || len(s.fleet.Waiting(stored).For) == 0) {
-				named = append(named, s.tasks[stored.Spec.Name])
-			}
-		}
-		if req.All {
-			errands = s.recallLocked(nil, stoppedByPerson)
-		}
-		for _, t := range named {
-			errands = append(errands, s.recallLocked(t, stoppedByPerson)...)
-			if s.fleet.Unattended(t.Task) {
-				s.recordLocked(t.name, &fleet.Halted{Work: t.Handoff.Work, Reason: stoppedByPerson + ", before it went on by itself"})
-			}
-			if l := s.haltLocked(t, stoppedByPerson); l != nil {
-				lives = append(lives, l)
-			}
-		}
-	})
-	for _, l := range lives {
-		<-l.done
-	}
-	for _, e := range errands {
-		<-e.done
-	}
-	return err
-}
-
-// haltLocked tells a task to stop, and returns its run if it has one.
-func (s *supervisor) haltLocked(t *task, reason string) *life {
-	s.recallLocked(t, reason)
-	l := t.life
-	switch {
-	case t.Phase == fleet.Queued:
-		s.recordLocked(t.name, &fleet.Ended{Reason: reason})
-	case l != nil:
-		l.stopped = reason
-		if l.process != nil {
-			l.process.Stop()
-		}
-		l.cancel()
-	}
-	return l
-}
-
 func (s *supervisor) pause(name string) error {
 	return s.with(name, func(t *task) error {
 		if !t.Running() {

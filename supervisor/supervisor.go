@@ -113,6 +113,7 @@ func Run(ctx context.Context, dir string) error {
 	}
 	defer s.family.Close()
 	repo.Lend(s.family)
+	repo.UseStorage(string(home))
 	return s.run(ctx)
 }
 

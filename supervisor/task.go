@@ -216,3 +216,15 @@ func (s *supervisor) SetColors(colors terminal.Colors) {
 		}
 	})
 }
+
+// keep makes the snapshot of a scan last.
+func (s *supervisor) keep(t *task, now sight) error {
+	_, err := s.repo.Keep(s.ctx, t.name, now.Snapshot)
+	return err
+}
+
+// publish makes what a scan found readable in the user's repository, for the gate.
+func (s *supervisor) publish(ctx context.Context, t *task, now sight) error {
+	_, err := s.repo.Keep(ctx, t.name, now.Snapshot)
+	return err
+}

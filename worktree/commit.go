@@ -2,8 +2,6 @@ package worktree
 
 import (
 	"context"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"sluice/fault"
@@ -46,29 +44,4 @@ func (r *Repo) WithTrailers(ctx context.Context, message string, trailers ...str
 	}
 	// A last line such as "#12" is text here, not a comment to put trailers above.
 	return r.git.set("trailer.separators=:").set("core.commentChar=\x01").input(strings.TrimSpace(message)+"\n").output(ctx, args...)
-}
-
-// Hooks is the folder of the person's git hooks.
-type Hooks string
-
-// Hooks finds the hooks as the main checkout has them. In another worktree a
-// relative core.hooksPath would name an agent's copy, or nothing at all.
-func (r *Repo) Hooks(ctx context.Context) (Hooks, error) {
-	dir, err := r.git.withHooks().line(ctx, "rev-parse", "--path-format=absolute", "--git-path", "hooks")
-	return Hooks(dir), err
-}
-
-// Script returns the text of a hook that git would run, and whether there is one.
-func (h Hooks) Script(name string) (string, bool) {
-	file := filepath.Join(string(h), name)
-	info, err := os.Stat(file)
-	if err != nil || info.Mode()&0o111 == 0 {
-		return "", false
-	}
-	return readLine(file), true
-}
-
-// Command returns the command that runs a hook in the current folder's worktree.
-func (h Hooks) Command(name string, args ...string) []string {
-	return append([]string{"git", "-c", "core.hooksPath=" + string(h), "hook", "run", name, "--"}, args...)
 }

@@ -37,8 +37,6 @@ var (
 	Launch = Method[LaunchRequest, []Task]{"launch"}
 	// Fork starts a copy of a task, as its rival.
 	Fork = Method[ForkRequest, Task]{"fork"}
-	// Stop ends process trees, roles included, and returns once the work is snapshotted.
-	Stop = Method[StopRequest, None]{"stop"}
 	// Pause holds an agent by hand.
 	Pause = Method[Named, None]{"pause"}
 	// Resume lifts a pause, or starts a stopped task again.
@@ -49,21 +47,10 @@ var (
 	SetBudget = Method[BudgetRequest, plan.Budget]{"budget"}
 	// Answer settles an item of the inbox, and returns the choice that was made.
 	Answer = Method[AnswerRequest, fleet.Choice]{"answer"}
-	// Grant widens a task's map. Use ownership.Literal for a path.
-	Grant = Method[GrantRequest, None]{"grant"}
-	// Drop puts paths back as on the base, after a snapshot. A folder stands for
-	// the touched paths in it.
-	Drop = Method[DropRequest, None]{"drop"}
 	// Sync brings the base into a worktree, and returns the paths left in conflict.
 	Sync = Method[Named, []string]{"sync"}
-	// Discard stops a task, snapshots it and removes its worktree.
-	Discard = Method[Named, None]{"discard"}
-	// Restore brings a discarded task back, stopped.
-	Restore = Method[Named, None]{"restore"}
 	// Retire takes a standing constraint, by its number, out of later briefs.
 	Retire = Method[int, None]{"retire"}
-	// Down stops every agent and then the supervisor. See Client.Shutdown.
-	Down = Method[None, None]{"down"}
 	// Panes turns the connection into a pane link. See Client.Panes.
 	Panes = Method[None, None]{"panes"}
 )
@@ -126,12 +113,6 @@ type ForkRequest struct {
 	New  string `json:"new"`
 }
 
-// StopRequest names the tasks to stop.
-type StopRequest struct {
-	Tasks []string `json:"tasks,omitempty"`
-	All   bool     `json:"all,omitempty"`
-}
-
 // SendRequest is a message for an agent.
 type SendRequest struct {
 	Task string `json:"task"`
@@ -149,16 +130,4 @@ type BudgetRequest struct {
 type AnswerRequest struct {
 	ID     int    `json:"id"`
 	Choice string `json:"choice"`
-}
-
-// GrantRequest widens a task's map.
-type GrantRequest struct {
-	Task     string   `json:"task"`
-	Patterns []string `json:"patterns"`
-}
-
-// DropRequest names paths from the repository's root.
-type DropRequest struct {
-	Task  string   `json:"task"`
-	Paths []string `json:"paths"`
 }

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -58,6 +59,7 @@ type Task struct {
 	Branch    string            `json:"branch,omitempty"`
 	Origin    worktree.Snapshot `json:"origin,omitzero"` // what it starts from in place of the base
 	Since     worktree.OID      `json:"since,omitempty"` // where its own work begins, when git can't tell
+	Began     worktree.OID      `json:"began,omitempty"` // the base when the task was first briefed
 	BriefedOn worktree.OID      `json:"briefed_on,omitempty"`
 	Snapshot  worktree.Snapshot `json:"snapshot,omitzero"` // the last one kept
 	SetUp     bool              `json:"set_up,omitempty"`
@@ -189,7 +191,7 @@ func (e *Created) apply(f *Fleet, _ *Task, _ time.Time) {
 	}
 	if original := f.Task(e.ForkOf); original != nil {
 		original.Spec.Rivals = e.Spec.Rivals
-		t.Since, t.BriefedOn, t.Forced = original.Since, original.BriefedOn, true
+		t.Since, t.Began, t.BriefedOn, t.Forced = original.Since, original.Began, original.BriefedOn, true
 		t.Granted = append(t.Granted, original.Granted...)
 		t.Reworded = append(t.Reworded, original.Reworded...)
 	}
@@ -241,8 +243,10 @@ type Briefed struct {
 	On worktree.OID `json:"on"`
 }
 
-func (e *Briefed) apply(_ *Fleet, t *Task, _ time.Time) { t.BriefedOn = e.On }
-func (*Briefed) String() string                         { return "briefed" }
+func (e *Briefed) apply(_ *Fleet, t *Task, _ time.Time) {
+	t.BriefedOn, t.Began = e.On, cmp.Or(t.Began, e.On)
+}
+func (*Briefed) String() string { return "briefed" }
 
 // SetUp says that the worktree is fit to work in.
 type SetUp struct{}
