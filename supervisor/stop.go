@@ -14,6 +14,7 @@ const stoppedByPerson = "stopped by you"
 func (s *supervisor) stop(req api.StopRequest) (err error) {
 	var lives []*life
 	var errands []*errand
+	var landings []*approval
 	s.locked(func() {
 		var named []*task
 		for _, name := range req.Tasks {
@@ -29,7 +30,7 @@ func (s *supervisor) stop(req api.StopRequest) (err error) {
 			}
 		}
 		if req.All {
-			errands = s.recallLocked(nil, stoppedByPerson)
+			errands, landings = s.recallLocked(nil, stoppedByPerson), s.cancelLandingsLocked()
 		}
 		for _, t := range named {
 			errands = append(errands, s.recallLocked(t, stoppedByPerson)...)
@@ -41,6 +42,7 @@ func (s *supervisor) stop(req api.StopRequest) (err error) {
 			}
 		}
 	})
+	s.awaitCancelled(landings)
 	for _, l := range lives {
 		<-l.done
 	}

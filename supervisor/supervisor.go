@@ -63,6 +63,7 @@ type supervisor struct {
 	bases     map[string]bool // the branches being watched
 	errands   []*errand
 	queue     []*approval
+	cancelled []*approval  // those that the last stop of everything found in the queue
 	context   []brief.File // nil until read for the plan in force
 	colors    *terminal.Colors
 	changed   chan struct{} // closed and replaced at each change
