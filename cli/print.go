@@ -99,24 +99,15 @@ func (a *app) state(task api.Task) string { return a.theme.State(string(task.Sta
 
 // figures words turns, dollars and time, each beside its limit.
 func figures(usage api.Usage, budget plan.Budget) (turns, usd, elapsed string) {
-	turns, usd, elapsed = "?", "?", theme.Duration(time.Duration(usage.Seconds)*time.Second)
+	turns, usd, elapsed = "?", usage.Spend().String(), theme.Duration(time.Duration(usage.Seconds)*time.Second)
 	if usage.Turns != nil {
 		turns = fmt.Sprint(*usage.Turns)
-	}
-	if usage.USD != nil {
-		usd = theme.Money(*usage.USD)
-	}
-	if usage.Estimated {
-		usd = "~" + usd
-	}
-	if usage.AtLeast {
-		usd = "≥" + usd
 	}
 	if budget.Turns > 0 {
 		turns += fmt.Sprint("/", budget.Turns)
 	}
 	if budget.USD > 0 {
-		usd += "/" + theme.Money(budget.USD)
+		usd += "/" + plain.Dollars(budget.USD)
 	}
 	if budget.Time > 0 {
 		elapsed += "/" + theme.Duration(budget.Time.Std())

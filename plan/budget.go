@@ -96,7 +96,7 @@ func (b Budget) String() string {
 		}
 	}
 	if b.USD > 0 {
-		parts = append(parts, dollars(b.USD))
+		parts = append(parts, plain.Dollars(b.USD))
 	}
 	if b.Time > 0 {
 		parts = append(parts, b.Time.String())
@@ -107,12 +107,7 @@ func (b Budget) String() string {
 	return strings.Join(parts, ", ")
 }
 
-func dollars(usd float64) string {
-	if usd < 0.01 {
-		return "$" + strconv.FormatFloat(usd, 'f', -1, 64)
-	}
-	return strings.TrimSuffix(fmt.Sprintf("$%.2f", usd), ".00")
-}
+func dollars(usd float64) string { return plain.Dollars(usd) }
 
 // Duration is a length of time, written as text: "45m".
 type Duration time.Duration

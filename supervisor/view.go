@@ -12,6 +12,7 @@ import (
 
 	"sluice/plan"
 	"sluice/session"
+	"sluice/session/agent"
 	"sluice/supervisor/api"
 	"sluice/supervisor/fleet"
 )
@@ -130,7 +131,11 @@ func (s *supervisor) describeLocked(t *task, clashes []fleet.Clash) api.Task {
 		Usage: usage(t.Usage, t.Time(time.Now())), Budget: t.Spec.Budget, Touched: []api.Touch{}, Conflicts: []api.Conflict{},
 		Goal: t.Spec.Goal, Model: t.Spec.Model, Base: t.Base, Owns: list(t.Spec.Owns), Granted: list(t.Granted),
 		ReadOnly: t.Spec.ReadOnly, After: list(t.Spec.After), WaitsFor: []string{}, Rivals: s.rivalsLocked(t), Port: t.Port,
-		Outbox: s.home.Outbox(t.name), Near: list(t.Warned), GuardsOff: t.guardsOff(s.fleet.Budget), Flags: s.flagsLocked(t, clashes),
+		Outbox: s.home.Outbox(t.name), Near: list(t.Warned), Flags: s.flagsLocked(t, clashes),
+	}
+	d.DisabledGuards, d.GuardsOff = t.guardsOff(s.fleet.Budget)
+	if d.State == fleet.Held {
+		d.Hold = t.Hold
 	}
 	if t.Pid != 0 {
 		d.Pid = new(t.Pid)
@@ -170,24 +175,29 @@ func (s *supervisor) rivalsLocked(t *task) []string {
 	return rivals
 }
 
-func (t *task) guardsOff(common plan.Budget) []string {
-	off := []string{}
+// guardsOff returns the guards that don't work for a running task, and sentences that say why.
+func (t *task) guardsOff(common plan.Budget) (guards []agent.Guard, reasons []string) {
+	guards, reasons = []agent.Guard{}, []string{}
+	off := func(reason string, these ...agent.Guard) {
+		guards, reasons = append(guards, these...), append(reasons, reason)
+	}
 	cli, hooked := cliOf(t.Spec)
 	switch {
 	case !t.Running() || t.life == nil:
 	case !hooked:
-		off = append(off, "write refusal and deny rules: a plain command has no hooks")
+		off("write refusal and deny rules: a plain command has no hooks", agent.GuardWrites, agent.GuardDeny)
 	case !t.HooksUp && t.life.late:
-		off = append(off, "write refusal, deny rules, counters and inbox answers: its hooks have not come up")
+		off("write refusal, deny rules, counters and inbox answers: its hooks have not come up",
+			agent.GuardWrites, agent.GuardDeny, agent.GuardCounters, agent.GuardInbox)
 	default:
 		for _, guard := range cli.Off {
-			off = append(off, fmt.Sprintf("%s: %s can't do it", guard, cli.Title))
+			off(fmt.Sprintf("%s: %s can't do it", guard, cli.Title), guard)
 		}
 		if t.Usage.Unpriced && (t.Spec.Budget.USD > 0 || common.USD > 0) {
-			off = append(off, "dollar budget: the price of its model is unknown")
+			off("dollar budget: the price of its model is unknown", api.GuardDollars)
 		}
 	}
-	return off
+	return guards, reasons
 }
 
 func (s *supervisor) flagsLocked(t *task, clashes []fleet.Clash) []string {

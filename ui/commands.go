@@ -66,11 +66,11 @@ func (m *model) commandTask(press tea.KeyPressMsg, t api.Task) tea.Cmd {
 		return m.openHistory(press)
 	case key.Matches(press, k.details):
 		m.dialog = m.details(t.Name)
-	case key.Matches(press, k.pause) && !heldFor(t, fleet.HoldPaused):
+	case key.Matches(press, k.pause) && t.Hold != fleet.HoldPaused:
 		return call(m, api.Pause, named, m.saying("Paused "+t.Name+"."))
 	case key.Matches(press, k.pause, k.resume):
 		return call(m, api.Resume, named, m.saying("Resumed "+t.Name+"."))
-	case key.Matches(press, k.budget) && heldFor(t, fleet.HoldBudget) && !m.spent(t.Budget, t.Usage) && m.spent(m.view.Budget, m.view.Usage):
+	case key.Matches(press, k.budget) && t.Hold == fleet.HoldBudget && !m.spent(t.Budget, t.Usage) && m.spent(m.view.Budget, m.view.Usage):
 		m.open(m.budgetForm("", m.view.Budget, m.view.Usage))
 	case key.Matches(press, k.budget):
 		m.open(m.budgetForm(t.Name, t.Budget, t.Usage))
@@ -104,10 +104,6 @@ func (m *model) commandTask(press tea.KeyPressMsg, t api.Task) tea.Cmd {
 func isReady(t api.Task) bool { return t.State == fleet.Ready }
 
 func isActive(t api.Task) bool { return t.Pid != nil || t.State == fleet.Starting }
-
-func heldFor(t api.Task, hold fleet.Hold) bool {
-	return t.State == fleet.Held && t.Reason == string(hold)
-}
 
 // stop sends its request at once, on a connection of its own, and even if the
 // dashboard is left by the very next key.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"sluice/plain"
 	"sluice/plan"
 	"sluice/supervisor/api"
 	"sluice/supervisor/fleet"
@@ -22,13 +23,9 @@ type gauge struct {
 // gauges returns all five counters, in the order in which they are shown.
 func (m *model) gauges(budget plan.Budget, usage api.Usage) []gauge {
 	count := func(n int64) string { return strconv.FormatInt(n, 10) }
-	dollars := measure(fleet.USD, usage.USD, budget.USD, theme.Money)
-	switch {
-	case dollars.used == "":
-	case usage.AtLeast:
-		dollars.used = "≥" + dollars.used
-	case usage.Estimated:
-		dollars.used = "~" + dollars.used
+	dollars := measure(fleet.USD, usage.USD, budget.USD, plain.Dollars)
+	if usage.USD != nil {
+		dollars.used = usage.Spend().String()
 	}
 	return []gauge{
 		measure(fleet.Turns, usage.Turns, budget.Turns, count),

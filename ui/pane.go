@@ -55,15 +55,14 @@ func (m *model) remarkRow(r remark, width int) string {
 
 // guardsOff names the guards that don't work for a running agent. The details say why.
 func guardsOff(t api.Task) string {
-	if len(t.GuardsOff) == 0 || !isActive(t) {
+	if len(t.DisabledGuards) == 0 || !isActive(t) {
 		return ""
 	}
 	var names []string
-	for _, guard := range t.GuardsOff {
-		name, _, _ := strings.Cut(guard, ": ")
-		names = append(names, name)
+	for _, guard := range t.DisabledGuards {
+		names = append(names, string(guard))
 	}
-	return "guard off: " + strings.Join(names, "; ")
+	return "guard off: " + strings.Join(names, ", ")
 }
 
 func dim(look *theme.Theme, text string) string {
@@ -75,8 +74,8 @@ func dim(look *theme.Theme, text string) string {
 
 func (m *model) mark(t api.Task) theme.Mark {
 	mark := m.look.State(string(t.State))
-	if t.State == fleet.Held && t.Reason != "" {
-		mark.Word += ": " + plain.Line(t.Reason)
+	if t.Hold != "" {
+		mark.Word += ": " + string(t.Hold)
 	}
 	return mark
 }
@@ -130,11 +129,11 @@ func (m *model) standing(t api.Task) []remark {
 		return one(&look.Warn, "? "+item.Text, "enter answer")
 	case t.State == fleet.Blocked:
 		return one(&look.Warn, "? "+t.Reason, "enter answer")
-	case heldFor(t, fleet.HoldPaused):
+	case t.Hold == fleet.HoldPaused:
 		return one(&look.Warn, "‖ paused by you", "space go on")
-	case heldFor(t, fleet.HoldBreaker):
+	case t.Hold == fleet.HoldBreaker:
 		return one(&look.Warn, "‖ held until its provider answers again", "")
-	case heldFor(t, fleet.HoldBudget):
+	case t.Hold == fleet.HoldBudget:
 		return one(&look.Warn, "‖ held: a limit is reached", "b raise")
 	case len(t.Asking) > 0:
 		return one(&look.Accent, "◐ asking the "+strings.Join(t.Asking, " and the "), "x stop")

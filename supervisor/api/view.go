@@ -5,6 +5,7 @@ import (
 
 	"sluice/mergegate"
 	"sluice/ownership"
+	"sluice/plain"
 	"sluice/plan"
 	"sluice/plan/handoff"
 	"sluice/session/agent"
@@ -47,6 +48,7 @@ type Task struct {
 	Name      string      `json:"name"`
 	State     fleet.State `json:"state"`
 	Reason    string      `json:"reason"`
+	Hold      fleet.Hold  `json:"hold,omitempty"` // why it is held; empty in any other state
 	Agent     string      `json:"agent"`
 	Pid       *int        `json:"pid"` // null unless its process runs
 	Branch    string      `json:"branch"`
@@ -72,6 +74,8 @@ type Task struct {
 	Near      []fleet.Limit `json:"near"`       // limits that are 80% used
 	GuardsOff []string      `json:"guards_off"` // each says which guard and why
 	Flags     []string      `json:"flags"`      // short warnings: a stall, an old contract, a clash of decisions
+	// DisabledGuards names the guards that GuardsOff explains.
+	DisabledGuards []agent.Guard `json:"disabled_guards"`
 
 	Work    worktree.OID `json:"work"` // the tree of its worktree as last seen
 	Handoff *Handoff     `json:"handoff"`
@@ -94,6 +98,14 @@ type Usage struct {
 	// Clocks is how many agents' clocks run: Seconds grows that fast from View.At.
 	Clocks int `json:"clocks,omitempty"`
 }
+
+// Spend returns the dollars with what is known of their accuracy.
+func (u Usage) Spend() plain.Spend {
+	return plain.Spend{USD: u.USD, Estimated: u.Estimated, AtLeast: u.AtLeast}
+}
+
+// GuardDollars is the dollar budget alone, which is off for a model of unknown price.
+const GuardDollars agent.Guard = "dollar budget"
 
 // Touch is a path that would land, with its verdict.
 type Touch struct {

@@ -63,7 +63,7 @@ func task(page *strings.Builder, t api.Task) {
 	if len(t.Touched) > 0 {
 		fact("Touched", plain.Count(len(t.Touched), "file"))
 	}
-	fact("Outside its map", bad...)
+	fact("Outside its owned paths", bad...)
 	for _, c := range t.Conflicts {
 		fact("Conflicts with "+plain.Line(c.With), c.Paths...)
 	}
@@ -93,7 +93,7 @@ func spent(u api.Usage) string {
 		tokens = plain.Count(int(*u.Tokens), "token")
 	}
 	if u.USD != nil {
-		usd = fmt.Sprintf("$%.2f", *u.USD)
+		usd = u.Spend().String()
 	}
 	return turns + ", " + tokens + ", " + usd
 }

@@ -29,3 +29,18 @@ func TestTheStatusPageKeepsTextAsTextAndUnknownAsUnknown(t *testing.T) {
 		t.Errorf("an agent's text is more than text: %q", page)
 	}
 }
+
+func TestTheStatusPageMarksEstimatesAndLowerBounds(t *testing.T) {
+	page := string(Status(api.View{
+		Usage: api.Usage{USD: new(1.25), AtLeast: true},
+		Tasks: []api.Task{
+			{Name: "api", State: fleet.Merged, Usage: api.Usage{USD: new(0.5), Estimated: true}},
+			{Name: "form", State: fleet.Working, Usage: api.Usage{USD: new(0.75), Estimated: true}},
+		},
+	}))
+	for _, want := range []string{", ≥$1.25\n", ", ~$0.50\n", ", ~$0.75\n"} {
+		if !strings.Contains(page, want) {
+			t.Errorf("the page lacks %q:\n%s", want, page)
+		}
+	}
+}

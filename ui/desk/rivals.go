@@ -197,10 +197,8 @@ func (r *rivals) column(i int) []string {
 		added, deleted = added+touch.Added, deleted+touch.Deleted
 	}
 	cost := t.Dim.Render("unknown")
-	if usd := task.Usage.USD; usd != nil {
-		if cost = theme.Money(*usd); task.Usage.Estimated {
-			cost = "~" + cost
-		}
+	if task.Usage.USD != nil {
+		cost = task.Usage.Spend().String()
 	}
 	if tokens := task.Usage.Tokens; tokens != nil {
 		cost = t.Join(cost, theme.Tokens(*tokens)+" tokens")

@@ -42,17 +42,6 @@ func (t *Theme) Lines(added, deleted int) string {
 	return strings.Join(parts, " ")
 }
 
-// Money words dollars: "$20", "$0.82", and "<$0.01" rather than a false zero.
-func Money(usd float64) string {
-	switch {
-	case usd == math.Trunc(usd):
-		return fmt.Sprintf("$%.0f", usd)
-	case usd < 0.005:
-		return "<$0.01"
-	}
-	return fmt.Sprintf("$%.2f", usd)
-}
-
 // Duration words a length of time: "42s", "18m", "1h05m".
 func Duration(d time.Duration) string {
 	switch d = max(d, 0); {

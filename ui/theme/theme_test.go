@@ -30,9 +30,6 @@ func TestWords(t *testing.T) {
 	look := theme.New(false, false)
 	hints := []theme.Hint{{Key: "a", Does: "first"}, {Key: "b", Does: "second"}, {Key: "q", Does: "leave"}}
 	for _, c := range []struct{ got, want string }{
-		{theme.Money(20), "$20"},
-		{theme.Money(0.816), "$0.82"},
-		{theme.Money(0.0004), "<$0.01"},
 		{theme.Duration(59 * time.Second), "59s"},
 		{theme.Duration(65 * time.Minute), "1h05m"},
 		{theme.Tokens(1550), "1.5k"},
