@@ -2,7 +2,6 @@ package mergegate
 
 import (
 	"context"
-	"slices"
 
 	"sluice/ownership"
 	"sluice/plan"
@@ -35,6 +34,10 @@ type Submission struct {
 	Checks    []plan.Check
 	Contracts []plan.Contract
 	Env       []string // for setup, checks and hooks; nil for this process's own
+	Port      int      // the first of ten for the checks, which no agent has
+
+	Mask     func(string) string // hides the secrets of the task's environment; may be nil
+	Accepted []string            // the fingerprints of the findings that the user accepted
 
 	Began          worktree.OID // the base when the task began; it may have been rewritten since
 	Briefed        worktree.OID // the base when the task was briefed or last synced
@@ -110,7 +113,7 @@ func (g *Gate) Judge(ctx context.Context, s Submission, progress func(Verdict)) 
 		}
 	}
 	t.verdict.Pass = err == nil && t.verdict.passes()
-	return t.verdict, err
+	return t.masked(), err
 }
 
 func (t *trial) merge(ctx context.Context) (err error) {
@@ -167,15 +170,8 @@ func cutOff(ctx context.Context, step *Step, err error) {
 	}
 }
 
-// report hands out a copy, since the trial goes on writing to its steps.
 func (t *trial) report() {
-	if t.progress == nil {
-		return
+	if t.progress != nil {
+		t.progress(t.masked())
 	}
-	v := t.verdict
-	v.Steps = slices.Clone(v.Steps)
-	for i := range v.Steps {
-		v.Steps[i].Runs = slices.Clone(v.Steps[i].Runs)
-	}
-	t.progress(v)
 }

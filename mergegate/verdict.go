@@ -87,6 +87,8 @@ type Step struct {
 	Detail string   `json:"detail"`
 	Paths  []string `json:"paths"`
 	Runs   []Run    `json:"runs,omitempty"`
+
+	Findings []Finding `json:"findings,omitempty"`
 }
 
 // Run is one command that a step ran: setup, a check or a commit hook.
@@ -99,6 +101,9 @@ type Run struct {
 	Cached      bool    `json:"cached,omitempty"`
 	FailsOnBase bool    `json:"fails_on_base,omitempty"`
 	Output      string  `json:"output,omitempty"` // its end, as plain text
+	Patch       string  `json:"patch,omitempty"`  // what it did to tracked files, as git apply reads it
+
+	unmaskedPatch string // never leaves the supervisor
 }
 
 // File is a path that would land, with its verdict.
@@ -108,7 +113,7 @@ type File struct {
 	Note string `json:"note,omitempty"` // why it deserves a close look
 }
 
-// note adds a finding to the step, which takes the worst status of its findings.
+// note adds a remark to the step, which takes the worst status of its remarks.
 func (s *Step) note(status Status, detail string, paths ...string) {
 	order := []Status{Pass, Warn, Fail}
 	switch {

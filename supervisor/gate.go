@@ -26,6 +26,7 @@ type judgment struct {
 	of      sight
 	grounds string
 	shared  bool // it has no terms, so any caller can use it
+	port    int
 	cancel  context.CancelFunc
 
 	verdict  mergegate.Verdict
@@ -51,8 +52,10 @@ func (s *supervisor) judge(t *task, now sight, asked terms) *judgment {
 	}
 	ctx, cancel := context.WithCancel(s.ctx)
 	j.cancel, j.done, j.err = cancel, ctx.Err() != nil, ctx.Err()
+	j.port = s.checkPortLocked()
 	t.judging, t.judged = append(t.judging, j), j
 	submission, before := s.submissionLocked(t, now, asked), t.checkout
+	submission.Port = j.port
 	approved := s.fleet.Plan
 	s.startLocked(t.name, "the gate", func() error {
 		defer cancel()
@@ -101,7 +104,7 @@ func (s *supervisor) submissionLocked(t *task, now sight, asked terms) mergegate
 		Setup: p.Setup, Checks: p.Checks, Contracts: p.Contracts, Env: asked.env,
 		Began: t.Began, Briefed: t.BriefedOn, StaleContracts: slices.Clone(t.Reworded), Review: t.reviewOf(now.Snapshot.Tree),
 		Handoff: mergegate.Handoff{Missing: true, Rejected: t.Handoff != nil && t.Handoff.Stage == fleet.Rejected},
-		Message: asked.message, Waiver: asked.waiver,
+		Message: asked.message, Waiver: asked.waiver, Mask: t.life.mask, Accepted: slices.Clone(t.Gate.Accepted),
 	}
 	if submission.Message == "" {
 		submission.Message = t.commitMessage()
@@ -222,7 +225,7 @@ func (s *supervisor) gateSummaryLocked(t *task) *mergegate.Verdict {
 	for i := range v.Steps {
 		v.Steps[i].Runs = slices.Clone(v.Steps[i].Runs)
 		for k := range v.Steps[i].Runs {
-			v.Steps[i].Runs[k].Output = ""
+			v.Steps[i].Runs[k].Output, v.Steps[i].Runs[k].Patch = "", ""
 		}
 	}
 	return &v

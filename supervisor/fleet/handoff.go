@@ -33,6 +33,8 @@ type Handoff struct {
 	Stage    Stage            `json:"stage"`
 	Problem  string           `json:"problem,omitempty"`
 	Stale    bool             `json:"stale,omitempty"` // the work changed afterwards
+	// Overruled says that the user took the work though the gate had failed it.
+	Overruled bool `json:"overruled,omitempty"`
 }
 
 func (h *Handoff) escalated() bool { return h != nil && h.Stage == Escalated }
@@ -104,6 +106,7 @@ func (e *HandoffJudged) apply(_ *Fleet, t *Task, _ time.Time) {
 	if e.Work != "" {
 		h.Snapshot, h.Work, h.Stale = e.Snapshot, e.Work, false
 	}
+	h.Overruled = e.Stage == Taken && t.Gate.Last.Work == h.Work && t.Gate.Last.Problem != ""
 	if t.Verified() {
 		t.Attempts = 0
 	}

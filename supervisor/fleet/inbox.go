@@ -24,6 +24,7 @@ const (
 	Stray       ItemKind = "ownership"
 	Crash       ItemKind = "crash"
 	BadHandoff  ItemKind = "handoff"
+	Unmergeable ItemKind = "unmergeable"
 	Review      ItemKind = "review"
 	OldContract ItemKind = "contract"
 	Decision    ItemKind = "decision"
@@ -33,7 +34,8 @@ const (
 
 func (k ItemKind) rank() int {
 	return slices.Index([]ItemKind{
-		Permission, Dialog, Request, Question, APIError, OverBudget, Stray, Crash, BadHandoff, Review, OldContract, Decision, Upstream, Stall,
+		Permission, Dialog, Request, Question, APIError, OverBudget, Stray, Crash, BadHandoff, Unmergeable, Review,
+		OldContract, Decision, Upstream, Stall,
 	}, k)
 }
 

@@ -51,6 +51,8 @@ var kinds = sync.OnceValue(func() map[Kind]Event {
 
 		"reviewed": &Reviewed{}, "evaluated": &Evaluated{}, "regraded": &Regraded{}, "halted": &Halted{}, "reconsidered": &Reconsidered{},
 
+		"gated": &Gated{}, "conflicted": &Conflicted{}, "findings_shown": &FindingsShown{}, "finding_accepted": &FindingAccepted{},
+
 		"item_opened": &ItemOpened{}, "item_closed": &ItemClosed{},
 
 		"seen": &Seen{}, "looked": &Looked{}, "moving": &Moving{}, "move_abandoned": &MoveAbandoned{},

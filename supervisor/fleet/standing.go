@@ -80,6 +80,9 @@ func (f *Fleet) conditions(t *Task, now time.Time) []Item {
 		text, context, _ := strings.Cut(t.Handoff.Problem, "\n")
 		add(true, BadHandoff, text, context, SendBack, Fresh, Take)
 	}
+	if item, stuck := t.obstacleItem(); stuck {
+		items = append(items, item)
+	}
 	if item, halted := t.haltItem(); halted {
 		items = append(items, item)
 	}

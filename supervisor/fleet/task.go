@@ -83,6 +83,8 @@ type Task struct {
 	Stamp    int64    `json:"stamp,omitempty"`    // when the handoff file that was read last had been written
 	Attempts int      `json:"attempts,omitempty"` // times sent back since it was last ready
 
+	Gate GateState `json:"gate,omitzero"`
+
 	Opinions Opinions `json:"opinions,omitzero"`
 	Rounds   int      `json:"rounds,omitempty"` // times the evaluator has sent it back
 
@@ -126,6 +128,8 @@ func (t *Task) State() State {
 		return t.Phase
 	case t.Hold != "" && (t.Hold == HoldPaused || !t.Verified()):
 		return Held
+	case t.Obstacle() != "":
+		return Blocked
 	case t.Verified():
 		return Ready
 	case !t.Running():
@@ -152,6 +156,9 @@ func (f *Fleet) Why(t *Task) string {
 	case Stopped, Failed:
 		return t.Reason
 	case Blocked:
+		if obstacle := t.Obstacle(); obstacle != "" {
+			return "can't merge: " + obstacle
+		}
 		for _, item := range f.Inbox {
 			if item.Task == t.Spec.Name && !item.Dismissed {
 				return item.Text
