@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"sluice/plan"
+	"sluice/plan/isolate"
 	"sluice/session/agent"
 	"sluice/supervisor/api"
 	"sluice/supervisor/fleet"
@@ -37,6 +38,13 @@ func (s *supervisor) prepare(t *task, l *life, tree *worktree.Tree, opening stri
 		return launch, err
 	}
 	l.learnSecrets(env, state.Spec)
+	env, _, err = isolate.Worktree{
+		Dir: tree.Dir, Others: []string{s.repo.Root, s.repo.Checkout, s.home.Worktree("*"), s.home.Path("gate", "*")},
+		Storage: launch.Scratch, Owner: tree.Dir, KeepPrograms: true,
+	}.Apply(env)
+	if err != nil {
+		return launch, err
+	}
 	launch.Env = setEnv(env,
 		api.EnvTask+"="+t.name, api.EnvBrief+"="+launch.Brief, api.EnvOutbox+"="+launch.Outbox,
 		api.EnvRepo+"="+s.repo.Root, api.EnvPort+"="+strconv.Itoa(state.Port), api.EnvSocket+"="+s.socket,
