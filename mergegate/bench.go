@@ -1,18 +1,18 @@
 package mergegate
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/google/renameio/v2"
 
+	"sluice/mergegate/ecosystem"
 	"sluice/worktree"
 )
 
@@ -21,18 +21,24 @@ import (
 type bench struct {
 	gate    *Gate
 	repo    *worktree.Repo
+	dir     string // holds the worktree and all that belongs to it alone
 	scratch *worktree.Scratch
-	holds   worktree.OID // the commit that it was last cleaned and set up for
+	ports   portLease
+
+	holds     worktree.OID // the commit that it was last cleaned and set up for
+	head      worktree.OID
+	last      revision
+	installed installation
+	rewritten worktree.OID // the tracked files as setup left them, if it changed any
 }
 
-// setupRecord says what the last setup ran on and what it left.
-type setupRecord struct {
-	Inputs string
-	Made   []string
+// setupJob is the plan's setup, for one tree.
+type setupJob struct {
+	command  string
+	identity string // the command and whatever else it depends on, besides files
+	tree     worktree.OID
+	run      func() (passed bool)
 }
-
-// buildCaches outlast cleaning. They are costly, and their tools notice stale entries.
-var buildCaches = []string{"target/", ".gradle/"}
 
 func (b *bench) take(ctx context.Context, commit worktree.OID) (err error) {
 	if b.scratch != nil {
@@ -43,84 +49,78 @@ func (b *bench) take(ctx context.Context, commit worktree.OID) (err error) {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if b.scratch, err = b.repo.Scratch(ctx, filepath.Join(b.gate.dir, "gate"), commit); err != nil {
+	b.dir = b.gate.dir
+	if b.scratch, err = b.repo.Scratch(ctx, filepath.Join(b.dir, "gate"), commit); err != nil {
 		<-b.gate.turn
 		return err
 	}
-	if b.scratch.Fresh {
-		_ = os.Remove(b.setupFile())
-	}
+	b.ports = leasePorts(b.dir)
 	return nil
 }
 
 func (b *bench) leave() {
 	if b.scratch != nil {
+		b.ports.release()
 		b.scratch.Close()
 		<-b.gate.turn
 	}
 }
 
-func (b *bench) setupFile() string { return filepath.Join(b.gate.dir, "setup.json") }
-
-// prepare puts exactly commit on the bench, with what setup makes. It calls
-// runSetup if that is needed, and is not ready if that failed.
-func (b *bench) prepare(ctx context.Context, commit, head worktree.OID, setup string, runSetup func() bool) (ready bool, err error) {
+// prepare puts exactly commit on the bench, with what setup makes from it. It
+// is not ready if setup failed.
+func (b *bench) prepare(ctx context.Context, commit, head worktree.OID, setup setupJob) (ready bool, err error) {
 	if err := b.take(ctx, commit); err != nil {
 		return false, err
 	}
-	// Every time: the command before may have rewritten tracked files.
-	if err := b.scratch.Checkout(ctx, commit, head); err != nil || b.holds == commit {
-		return err == nil, err
-	}
-	b.holds = ""
-	inputs, err := b.setupInputs(ctx, commit, setup)
-	if err != nil {
-		return false, err
-	}
-	var last setupRecord
-	if !load(b.setupFile(), &last) || last.Inputs != inputs {
-		last = setupRecord{}
-		_ = os.Remove(b.setupFile())
-	}
-	// An ignored file from another task's checks could make these pass.
-	if err := b.scratch.Clean(ctx, slices.Concat(last.Made, buildCaches)); err != nil {
-		return false, err
-	}
-	if setup != "" && last.Inputs == "" {
-		if !runSetup() {
-			return false, nil
-		}
-		made, err := b.scratch.Untracked(ctx)
-		if err != nil {
-			return false, err
-		}
-		store(b.setupFile(), setupRecord{Inputs: inputs, Made: made})
+	// As in a fresh clone, the checks see what setup did to tracked files.
+	keepsRewrites := b.holds == commit && b.rewritten != "" && b.head == head
+	warm := keepsRewrites || b.holds == commit && b.rewritten == ""
+	b.holds, b.head = "", head
+	if !keepsRewrites {
+		b.rewritten = ""
 		if err := b.scratch.Checkout(ctx, commit, head); err != nil {
 			return false, err
 		}
 	}
-	b.holds = commit
-	return true, nil
+	if warm {
+		ready, err = b.reinstall(ctx, commit, setup)
+	} else {
+		ready, err = b.install(ctx, commit, setup)
+	}
+	if ready && err == nil {
+		b.holds = commit
+	}
+	return ready, err
 }
 
-// setupInputs sums up the setup command, the scripts that it names and the
-// files that list dependencies.
-func (b *bench) setupInputs(ctx context.Context, commit worktree.OID, setup string) (string, error) {
-	if setup == "" {
-		return "", nil
+// trackedFiles returns the worktree's tracked files as a tree, and the paths
+// that differ from commit. Both are empty if none does.
+func (b *bench) trackedFiles(ctx context.Context, commit worktree.OID) (tree worktree.OID, altered []string, err error) {
+	if altered, err = b.scratch.Altered(ctx, commit); err != nil || len(altered) == 0 {
+		return "", nil, err
 	}
-	files, err := b.repo.Files(ctx, commit)
-	parts, named := []string{setup}, pathsIn(setup)
+	tree, err = b.repo.Overlaid(ctx, commit, b.scratch.Dir, altered)
+	return tree, altered, err
+}
+
+// gitTree is a tree for package ecosystem. Look at err after using it.
+type gitTree struct {
+	ecosystem.Tree
+	err error // the first blob that could not be read
+}
+
+func readTree(ctx context.Context, repo *worktree.Repo, commit worktree.OID) (*gitTree, error) {
+	files, err := repo.Files(ctx, commit)
+	tree := &gitTree{Tree: ecosystem.Tree{IDs: make(map[string]string, len(files))}}
 	for _, file := range files {
-		name := path.Base(file.Path)
-		// A project with no lock file has only its manifest.
-		manifest := slices.Contains([]string{"package.json", "pyproject.toml", "Gemfile", ".gitmodules"}, name) ||
-			strings.HasPrefix(name, "requirements") && path.Ext(name) == ".txt"
-		if manifest || worktree.IsLockFile(name) || slices.Contains(named, file.Path) {
-			parts = append(parts, file.Path, string(file.Blob))
-		}
+		tree.IDs[file.Path] = string(file.Blob)
 	}
-	return digest(parts...), err
+	tree.Read = func(id string) string {
+		text, err := repo.Blob(ctx, worktree.OID(id))
+		tree.err = cmp.Or(tree.err, err)
+		return string(text)
+	}
+	return tree, err
 }
 
 func digest(parts ...string) string {
@@ -128,12 +128,12 @@ func digest(parts ...string) string {
 }
 
 // load and store keep records whose loss only means that a command runs again.
-func load[T Run | setupRecord](file string, record *T) bool {
+func load[T pass | installation](file string, record *T) bool {
 	data, err := os.ReadFile(file)
 	return err == nil && json.Unmarshal(data, record) == nil
 }
 
-func store[T Run | setupRecord](file string, record T) {
+func store[T pass | installation](file string, record T) {
 	if data, err := json.Marshal(record); err == nil && os.MkdirAll(filepath.Dir(file), 0o700) == nil {
 		_ = renameio.WriteFile(file, data, 0o600)
 	}

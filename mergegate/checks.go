@@ -25,9 +25,11 @@ func (t *trial) judgeChecks(ctx context.Context, step *Step) error {
 	if err != nil {
 		return err
 	}
-	if script, ok := hooks.Script("pre-commit"); ok {
-		jobs = append(jobs, job{name: "pre-commit hook", command: "git hook run pre-commit", argv: hooks.Command("pre-commit"), script: script})
+	preCommit, err := hookJobs(ctx, hooks, "pre-commit")
+	if err != nil {
+		return err
 	}
+	jobs = append(jobs, preCommit...)
 	if err := t.runAll(ctx, step, jobs); err != nil {
 		return err
 	}

@@ -67,7 +67,7 @@ func TestGateFailsClosedWhenCancelled(t *testing.T) {
 func TestChecksRunOnTheMergedTree(t *testing.T) {
 	t.Parallel()
 	y := newYard(t, "put other/lib 'greet() { :; }'; put mine/use :", "put mine/use greet")
-	y.check("echo : >mine/use", ". other/lib; . mine/use")
+	y.check(". other/lib; . mine/use")
 	y.expect(y.judge(), mergegate.StepChecks, mergegate.Pass, "on the merged result")
 	y.Sh("put other/lib :; save")
 	y.expect(y.judge(), mergegate.StepChecks, mergegate.Fail, "tests: exit")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -26,9 +27,9 @@ func execute(ctx context.Context, j job, dir string, env []string, show func(Run
 	run = Run{Name: j.name, Command: j.command, Status: Running}
 	show(run)
 	defer func() { show(run) }()
-	argv := j.argv
-	if argv == nil {
-		argv = []string{"/bin/sh", "-c", j.command}
+	argv := []string{"/bin/sh", "-c", j.command}
+	if j.isHook() {
+		argv, env = j.hook.Command(j.args...), append(slices.Clip(env), "GIT_EDITOR=:")
 	}
 	var output tail
 	began := time.Now()

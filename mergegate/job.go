@@ -1,12 +1,12 @@
 package mergegate
 
 import (
+	"cmp"
 	"context"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
+	"sluice/plain"
 	"sluice/worktree"
 )
 
@@ -17,84 +17,85 @@ type job struct {
 	timeout   time.Duration
 	readsBase bool // its result depends on the base as well as on the tree
 
-	argv   []string // only for a hook
-	script string   // the hook's text
+	event string // only for a hook
+	hook  worktree.Hook
+	args  []string
 }
 
-func (j job) isHook() bool { return j.argv != nil }
+func (j job) isHook() bool { return j.event != "" }
 
-// passesKept bounds the record of passed checks.
-const passesKept = 1000
+// revision is a tree to run jobs on, with a commit of it.
+type revision struct{ tree, commit worktree.OID }
 
-// passFile is where a pass of j on tree is recorded.
-func (t *trial) passFile(j job, tree worktree.OID) string {
-	key := []string{string(tree), t.Setup, j.command, j.script}
-	if j.readsBase || j.isHook() {
-		key = append(key, string(t.verdict.Base))
+// candidate returns tree as a commit on the base.
+func (t *trial) candidate(ctx context.Context, tree worktree.OID) (revision, error) {
+	if t.bench.last.tree == tree { // a second commit of it would cost a second setup
+		return t.bench.last, nil
 	}
-	return filepath.Join(t.gate.dir, "passed", digest(key...))
+	commit, err := t.repo.Join(ctx, tree, t.verdict.Base)
+	return revision{tree, commit}, err
 }
 
-func (t *trial) recordPass(j job, tree worktree.OID, run Run) {
-	file := t.passFile(j, tree)
-	if entries, _ := os.ReadDir(filepath.Dir(file)); len(entries) >= passesKept {
-		_ = os.RemoveAll(filepath.Dir(file))
-	}
-	run.Output = "" // it may hold secrets, and nobody needs it twice
-	store(file, run)
-}
-
-// runAll runs each job that has not passed on this tree before, and then tries
-// those that failed on the base.
+// runAll runs the jobs on the merged tree, and then tries those that failed on the base.
 func (t *trial) runAll(ctx context.Context, step *Step, jobs []job) error {
-	if len(jobs) == 0 {
-		return nil
+	runs, err := t.runEach(ctx, t.verdict.Tree, jobs, t.shownIn(step))
+	if err != nil || !slices.ContainsFunc(runs, failed) {
+		return err
 	}
-	v := t.verdict
-	candidate, err := t.repo.Join(ctx, v.Tree, v.Base)
+	tree, err := t.repo.TreeOf(ctx, t.verdict.Base)
 	if err != nil {
 		return err
 	}
-	failed := map[int]job{}
-	for _, j := range jobs {
-		var run Run
-		if load(t.passFile(j, v.Tree), &run) {
-			run.Name, run.Cached = j.name, true
-			step.Runs = append(step.Runs, run)
-			continue
-		}
-		if run, err = t.runOn(ctx, candidate, j, t.shownIn(step)); err != nil {
-			return err
-		}
-		if run.Status == Pass {
-			t.recordPass(j, v.Tree, run)
-		} else if !j.isHook() {
-			failed[len(step.Runs)-1] = j
-		}
-		if t.bench.holds == "" { // setup failed
-			break
-		}
+	again := t.withBuilds(jobs, func(i int) bool { return i < len(runs) && failed(runs[i]) && !jobs[i].isHook() })
+	onBase, err := t.runRevision(ctx, tree, func() (revision, error) { return revision{tree, t.verdict.Base}, nil }, again, func(Run) {})
+	for i := range step.Runs {
+		// The exit status must be the same: a script that the task itself adds is
+		// missing on the base, which says nothing about the base.
+		run := &step.Runs[i]
+		run.FailsOnBase = failed(*run) && slices.ContainsFunc(onBase, func(there Run) bool {
+			return failed(there) && there.Name == run.Name && there.Command == run.Command && there.Detail == run.Detail
+		})
 	}
-	for at, j := range failed {
-		if step.Runs[at].FailsOnBase, err = t.failsOnBase(ctx, j, step.Runs[at]); err != nil {
-			return err
-		}
-	}
-	return nil
+	return err
 }
 
-// failsOnBase asks for the same exit status: a test script that the task itself
-// adds is missing on the base, which says nothing about the base.
-func (t *trial) failsOnBase(ctx context.Context, j job, failure Run) (bool, error) {
-	tree, err := t.repo.TreeOf(ctx, t.verdict.Base)
-	if err != nil || load(t.passFile(j, tree), &Run{}) {
-		return false, err
+func failed(run Run) bool { return run.Status == Fail }
+
+// runEach runs, in order, each job that has not passed on tree before. It
+// returns a run for each job, or fewer if setup failed: the last is then setup's.
+func (t *trial) runEach(ctx context.Context, tree worktree.OID, jobs []job, show func(Run)) ([]Run, error) {
+	return t.runRevision(ctx, tree, func() (revision, error) { return t.candidate(ctx, tree) }, jobs, show)
+}
+
+func (t *trial) runRevision(
+	ctx context.Context, tree worktree.OID, commit func() (revision, error), jobs []job, show func(Run),
+) (runs []Run, err error) {
+	for i, remembered := range t.rememberedPasses(jobs, tree) {
+		if remembered != nil {
+			runs = append(runs, *remembered)
+			show(*remembered)
+			continue
+		}
+		on, err := commit()
+		if err != nil {
+			return runs, err
+		}
+		run, ready, err := t.runOn(ctx, on, jobs[i], show)
+		if runs = append(runs, run); err != nil || !ready {
+			return runs, err
+		}
+		if run.Status != Pass {
+			continue
+		}
+		record := pass{Run: run}
+		if i+1 < len(jobs) {
+			if record.LeftFiles, err = t.bench.hasLeftovers(ctx); err != nil {
+				return runs, err
+			}
+		}
+		t.recordPass(jobs[i], tree, record)
 	}
-	run, err := t.runOn(ctx, t.verdict.Base, j, func(Run) {})
-	if err == nil && run.Status == Pass {
-		t.recordPass(j, tree, run)
-	}
-	return run.Status == Fail && run.Name == failure.Name && run.Detail == failure.Detail, err
+	return runs, nil
 }
 
 // shownIn returns a function that keeps a step's latest run up to date.
@@ -109,54 +110,59 @@ func (t *trial) shownIn(step *Step) func(Run) {
 	}
 }
 
-func (t *trial) env() []string { return environment(t.Env, "SLUICE_BASE="+string(t.verdict.Base)) }
-
-// setUp readies the bench with commit. If it is not ready, the run is setup's, which failed.
-func (t *trial) setUp(ctx context.Context, commit, head worktree.OID, show func(Run)) (run Run, ready bool, err error) {
-	ready, err = t.bench.prepare(ctx, commit, head, t.Setup, func() bool {
-		run = execute(ctx, job{name: "setup", command: t.Setup, timeout: setupTimeout}, t.bench.scratch.Dir, t.env(), show)
-		return run.Status == Pass
-	})
-	return run, ready, err
-}
-
-// runOn runs j on commit. If setup fails first, the run returned is setup's.
-func (t *trial) runOn(ctx context.Context, commit worktree.OID, j job, show func(Run)) (Run, error) {
-	head := commit
-	if j.isHook() {
-		head = t.verdict.Base
-	}
-	run, ready, err := t.setUp(ctx, commit, head, show)
+// start runs a job on the bench as it is. It shows all but the job's end.
+func (t *trial) start(ctx context.Context, j job, show func(Run)) Run {
+	env, redirected, err := t.bench.environment(t.verdict, t.Env)
 	if err != nil {
-		return run, err
+		return Run{Name: j.name, Command: j.command, Status: Fail, Detail: "could not start: " + plain.Line(err.Error())}
 	}
-	if !ready {
-		return run, ctx.Err()
-	}
-	run = execute(ctx, j, t.bench.scratch.Dir, t.env(), func(now Run) {
+	run := execute(ctx, j, t.bench.scratch.Dir, env, func(now Run) {
 		if now.Status == Running {
 			show(now)
 		}
 	})
-	if run.Status == Pass && j.isHook() {
-		var altered []string
-		// What it rewrote would not be in the tree that was checked.
-		if altered, err = t.bench.scratch.Altered(ctx, commit); err != nil {
+	if failed(run) && len(redirected) > 0 {
+		run.Detail += ", with your " + some(redirected) + " kept from pointing at other code"
+	}
+	return run
+}
+
+// setUp readies the bench. If it is not ready, the run is setup's, which failed.
+func (t *trial) setUp(ctx context.Context, on revision, head worktree.OID, show func(Run)) (run Run, ready bool, err error) {
+	setup := setupJob{command: t.Setup, identity: t.Setup, tree: on.tree, run: func() bool {
+		run = t.start(ctx, job{name: "setup", command: t.Setup, timeout: setupTimeout}, show)
+		return run.Status == Pass
+	}}
+	if dependsOnBase(t.Setup) {
+		setup.identity += string(t.verdict.Base)
+	}
+	t.bench.last = on
+	ready, err = t.bench.prepare(ctx, on.commit, head, setup)
+	if run.Name == "" {
+		return run, ready, err
+	}
+	if ready && err == nil && t.bench.rewritten != "" {
+		ready, err = t.vetSetupRewrites(ctx, on, &run)
+	}
+	show(run)
+	return run, ready, err
+}
+
+// runOn runs j. If it is not ready, setup failed first, and the run is setup's.
+func (t *trial) runOn(ctx context.Context, on revision, j job, show func(Run)) (run Run, ready bool, err error) {
+	head := on.commit
+	if j.isHook() {
+		head = t.verdict.Base
+	}
+	if run, ready, err = t.setUp(ctx, on, head, show); err != nil || !ready {
+		return run, false, cmp.Or(err, ctx.Err())
+	}
+	run = t.start(ctx, j, show)
+	if ctx.Err() == nil {
+		if err = t.failIfRewrote(ctx, on, j, &run); err != nil {
 			run.Status, run.Detail = Fail, "its changes could not be read"
-		} else if len(altered) > 0 {
-			run.Status, run.Detail = Fail, "it rewrote "+some(altered)+", so make that change in the task's worktree"
 		}
 	}
 	show(run)
-	if err != nil {
-		return run, err
-	}
-	return run, ctx.Err()
-}
-
-func environment(env []string, more ...string) []string {
-	if env == nil {
-		env = os.Environ()
-	}
-	return slices.Concat(worktree.Scrub(env), more)
+	return run, true, cmp.Or(err, ctx.Err())
 }

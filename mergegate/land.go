@@ -23,7 +23,7 @@ type Landing struct {
 var ErrBaseMoved = worktree.ErrMoved
 
 // Commit turns a verdict that passed into one commit on its base, made as the
-// person: env is their environment, for identity, signing and the message hooks.
+// user: env is their environment, for identity, signing and the message hooks.
 // Nothing moves yet.
 func (g *Gate) Commit(ctx context.Context, v Verdict, message string, env []string) (Landing, error) {
 	task := plain.Line(v.Task)
@@ -43,7 +43,11 @@ func (g *Gate) Commit(ctx context.Context, v Verdict, message string, env []stri
 		return Landing{}, err
 	}
 	if v.Waiver == "" {
-		hooks, err := repo.Hooks(ctx)
+		all, err := repo.Hooks(ctx)
+		if err != nil {
+			return Landing{}, err
+		}
+		hooks, err := messageHooks(ctx, all)
 		if err != nil {
 			return Landing{}, err
 		}
@@ -70,7 +74,7 @@ func (g *Gate) Land(ctx context.Context, l Landing) error {
 	return g.repo.Move(ctx, l.Move, fmt.Sprintf("sluice: %s %s", verb, plain.Line(l.Task)))
 }
 
-// Recover puts the person's checkout right after a Land that may have been cut
+// Recover puts the user's checkout right after a Land that may have been cut
 // off, and reports whether the base moved. It is safe to repeat.
 func (g *Gate) Recover(ctx context.Context, l Landing) (landed bool, err error) {
 	return g.repo.Mend(ctx, l.Move)

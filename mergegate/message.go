@@ -5,19 +5,34 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"sluice/plain"
 	"sluice/worktree"
 )
 
+// hookJobs lists what git would run for an event.
+func hookJobs(ctx context.Context, hooks worktree.Hooks, event string) ([]job, error) {
+	list, err := hooks.For(ctx, event)
+	var jobs []job
+	for _, hook := range list {
+		j := job{name: event + " hook", command: "git hook run " + event, event: event, hook: hook}
+		if hook.Name != "" {
+			j.name, j.command = event+" hook "+hook.Name, hook.Script
+		}
+		jobs = append(jobs, j)
+	}
+	return jobs, err
+}
+
 // messageHooks are in the order that git commit runs them.
-func messageHooks(hooks worktree.Hooks) []string {
-	return slices.DeleteFunc([]string{"prepare-commit-msg", "commit-msg"}, func(name string) bool {
-		_, ok := hooks.Script(name)
-		return !ok
-	})
+func messageHooks(ctx context.Context, hooks worktree.Hooks) ([]job, error) {
+	first, err := hookJobs(ctx, hooks, "prepare-commit-msg")
+	if err != nil {
+		return nil, err
+	}
+	second, err := hookJobs(ctx, hooks, "commit-msg")
+	return append(first, second...), err
 }
 
 // stamp makes a landing's message from text that an agent may have written.
@@ -31,29 +46,34 @@ func stamp(ctx context.Context, repo *worktree.Repo, v Verdict, text string) (st
 
 // hookMessage puts a message through the hooks, which may refuse or rewrite it.
 // The run returned is the last one.
-func (b *bench) hookMessage(ctx context.Context, v Verdict, hooks worktree.Hooks, message string, env []string, show func(Run)) (string, Run, error) {
-	run, names := Run{Status: Pass}, messageHooks(hooks)
-	if len(names) == 0 {
+func (b *bench) hookMessage(ctx context.Context, v Verdict, hooks []job, message string, env []string, show func(Run)) (string, Run, error) {
+	run := Run{Status: Pass}
+	if len(hooks) == 0 {
 		return message, run, nil
 	}
 	if err := b.take(ctx, v.Base); err != nil {
 		return "", run, err
 	}
+	if b.rewritten != "" {
+		b.holds = ""
+	}
 	if err := b.scratch.Checkout(ctx, v.Tree, v.Base); err != nil {
 		return "", run, err
 	}
-	file := filepath.Join(b.gate.dir, "COMMIT_EDITMSG")
+	env, _, err := b.environment(v, env)
+	if err != nil {
+		return "", run, err
+	}
+	file := filepath.Join(b.dir, "COMMIT_EDITMSG")
 	if err := os.WriteFile(file, []byte(message), 0o600); err != nil {
 		return "", run, err
 	}
 	defer os.Remove(file)
-	for _, name := range names {
-		argv := hooks.Command(name, file)
-		if name == "prepare-commit-msg" {
-			argv = append(argv, "message")
+	for _, j := range hooks {
+		if j.args = []string{file}; j.event == "prepare-commit-msg" {
+			j.args = append(j.args, "message")
 		}
-		j := job{name: name + " hook", command: "git hook run " + name, argv: argv}
-		if run = execute(ctx, j, b.scratch.Dir, environment(env, "GIT_EDITOR=:"), show); run.Status != Pass {
+		if run = execute(ctx, j, b.scratch.Dir, env, show); run.Status != Pass {
 			return "", run, ctx.Err()
 		}
 	}
@@ -62,10 +82,11 @@ func (b *bench) hookMessage(ctx context.Context, v Verdict, hooks worktree.Hooks
 }
 
 // tryMessage shows early what the hooks think of the draft. A refusal only
-// warns, because the person can still edit the message; Commit asks again.
-func (t *trial) tryMessage(ctx context.Context, step *Step, hooks worktree.Hooks) error {
-	if strings.TrimSpace(t.Message) == "" || len(messageHooks(hooks)) == 0 {
-		return nil
+// warns, because the user can still edit the message; Commit asks again.
+func (t *trial) tryMessage(ctx context.Context, step *Step, all worktree.Hooks) error {
+	hooks, err := messageHooks(ctx, all)
+	if err != nil || strings.TrimSpace(t.Message) == "" || len(hooks) == 0 {
+		return err
 	}
 	message, err := stamp(ctx, t.repo, t.verdict, t.Message)
 	if err != nil {
@@ -73,11 +94,11 @@ func (t *trial) tryMessage(ctx context.Context, step *Step, hooks worktree.Hooks
 	}
 	show := t.shownIn(step)
 	if t.Setup != "" && t.bench.scratch == nil { // no check has run, and a hook may need what setup installs
-		candidate, err := t.repo.Join(ctx, t.verdict.Tree, t.verdict.Base)
+		merged, err := t.candidate(ctx, t.verdict.Tree)
 		if err != nil {
 			return err
 		}
-		if _, ready, err := t.setUp(ctx, candidate, t.verdict.Base, show); !ready {
+		if _, ready, err := t.setUp(ctx, merged, t.verdict.Base, show); !ready {
 			return cmp.Or(err, ctx.Err())
 		}
 	}

@@ -96,3 +96,15 @@ func (t *trial) noteOn(ctx context.Context, c worktree.Change, scripts []string)
 	}
 	return ""
 }
+
+// definitions is what the task does to the definitions of the checks.
+type definitions struct{}
+
+// noteFiles gives each file of the verdict its note.
+func (t *trial) noteFiles(ctx context.Context) error {
+	scripts := t.scripts()
+	for i, file := range t.verdict.Files {
+		t.verdict.Files[i].Note = t.noteOn(ctx, file.Change, scripts)
+	}
+	return ctx.Err()
+}

@@ -90,6 +90,9 @@ func (s *supervisor) enqueueLocked(a *approval) {
 }
 
 func (s *supervisor) land(a *approval, outcome *api.Outcome) error {
+	if err := s.checkCancelled(a); err != nil {
+		return err
+	}
 	t, _, err := s.inspect(s.ctx, a.Task)
 	if err != nil {
 		return err
@@ -98,6 +101,9 @@ func (s *supervisor) land(a *approval, outcome *api.Outcome) error {
 		verdict, now, err := s.pass(t, a.Work, a.terms)
 		if len(verdict.Steps) > 0 {
 			outcome.Gate = &verdict
+		}
+		if err := s.checkCancelled(a); err != nil {
+			return err
 		}
 		if err != nil {
 			s.returnFromQueue(t, a, verdict)
@@ -110,16 +116,33 @@ func (s *supervisor) land(a *approval, outcome *api.Outcome) error {
 		if err := s.vetAuto(t, a, verdict); err != nil {
 			return err
 		}
+		if err := s.checkCancelled(a); err != nil {
+			return err
+		}
 		err = s.moveBase(t, a, step, now)
 		if !errors.Is(err, mergegate.ErrBaseMoved) {
 			if outcome.Landed = err == nil; outcome.Landed {
 				outcome.Commit = step.To
 				_, _ = s.look(s.ctx, t)
+				s.runPostHooks(t, a, step)
 			}
 			return err
 		}
 	}
 	return fault.Refuse("%s can't merge: the base moved during each of %d runs of the gate, which is the limit. Try again when it is quiet", t.name, rounds)
+}
+
+// runPostHooks holds up the queue, because the hooks work in the checkout that the next landing changes.
+func (s *supervisor) runPostHooks(t *task, a *approval, landing mergegate.Landing) []string {
+	env := a.env
+	if env == nil {
+		s.locked(func() { env = t.envLocked() })
+	}
+	notices := s.gate.RunPostHooks(s.ctx, landing, env)
+	for _, notice := range notices {
+		s.record(t.name, &fleet.Noticed{Text: notice})
+	}
+	return notices
 }
 
 func (s *supervisor) message(t *task, asked terms) (message string) {

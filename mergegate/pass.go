@@ -1,0 +1,71 @@
+package mergegate
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sluice/worktree"
+)
+
+// pass is the record of a job that passed on a tree.
+type pass struct {
+	Run Run
+	// LeftFiles says that it left untracked files, such as a build that the next check may need.
+	LeftFiles bool
+}
+
+// passesKept bounds the record of passed checks.
+const passesKept = 1000
+
+// passRules changes whenever a pass comes to mean more than it did.
+const passRules = "2"
+
+// dependsOnBase reports whether a command's result may differ for one tree on two bases.
+func dependsOnBase(command string) bool { return strings.Contains(command, "SLUICE_BASE") }
+
+// passFile is where a pass of j on tree is recorded.
+func (t *trial) passFile(j job, tree worktree.OID) string {
+	key := []string{passRules, string(tree), t.Setup, j.command, j.hook.Script}
+	if j.readsBase || j.isHook() || dependsOnBase(t.Setup+j.command) {
+		key = append(key, string(t.verdict.Base))
+	}
+	return filepath.Join(t.gate.dir, "passed", digest(key...))
+}
+
+func (t *trial) recordPass(j job, tree worktree.OID, record pass) {
+	file := t.passFile(j, tree)
+	if entries, _ := os.ReadDir(filepath.Dir(file)); len(entries) >= passesKept {
+		_ = os.RemoveAll(filepath.Dir(file))
+	}
+	record.Run.Output = t.mask(record.Run.Output)
+	store(file, record)
+}
+
+// rememberedPasses returns, for each job, the pass that spares running it, or nil.
+func (t *trial) rememberedPasses(jobs []job, tree worktree.OID) []*Run {
+	runs, laterRuns := make([]*Run, len(jobs)), false
+	for i := len(jobs) - 1; i >= 0; i-- {
+		var record pass
+		if !load(t.passFile(jobs[i], tree), &record) || laterRuns && record.LeftFiles {
+			laterRuns = true
+			continue
+		}
+		record.Run.Name, record.Run.Cached = jobs[i].name, true
+		runs[i] = &record.Run
+	}
+	return runs
+}
+
+// withBuilds returns the chosen jobs, and those before them that left files on
+// the merged tree, which a chosen one may need.
+func (t *trial) withBuilds(jobs []job, chosen func(i int) bool) (needed []job) {
+	for i, j := range slices.Backward(jobs) {
+		var record pass
+		if chosen(i) || len(needed) > 0 && load(t.passFile(j, t.verdict.Tree), &record) && record.LeftFiles {
+			needed = slices.Insert(needed, 0, j)
+		}
+	}
+	return needed
+}
