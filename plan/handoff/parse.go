@@ -38,10 +38,14 @@ func statusIn(text string) Status {
 // unbreak turns no-break spaces, which Markdown takes for letters, into spaces.
 func unbreak(text string) string { return strings.ReplaceAll(text, "\u00a0", " ") }
 
+// colorCode is what tools put round words when they colour them: a style, and
+// from grep and tput an erasure or a character set. Other escapes are spelled out.
+var colorCode = lazily(`\x1b\[[0-9;:]*[mK]|\x1b\(B`)
+
 // read finds the handoff in text: the text itself, or a block of code in it.
 func read(text string) *reader {
 	text, _ = plain.Decode([]byte(text))
-	text = plain.Text(unbreak(text))
+	text = plain.Text(unbreak(colorCode().ReplaceAllString(text, "")))
 	lines := flatten(text)
 	whole := readLines(lines)
 	if whole.seen[status] && whole.seen[completed] {
