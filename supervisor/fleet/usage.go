@@ -51,11 +51,13 @@ func (f *Fleet) Price(r agent.Response) Usage {
 	return u
 }
 
-// Total returns what all tasks and roles have spent, and the tasks' time.
+// Total returns what all tasks and roles have spent, and the tasks' time. It is
+// unpriced if a task has run and its cost is unknown.
 func (f *Fleet) Total(now time.Time) (Usage, time.Duration) {
 	total, elapsed := f.Roles, time.Duration(0)
 	for _, t := range f.Tasks {
 		total.add(t.Usage)
+		total.Unpriced = total.Unpriced || t.Launched && !t.Usage.Knows(USD)
 		elapsed += t.Time(now)
 	}
 	return total, elapsed
@@ -131,4 +133,5 @@ func (e *Slept) apply(f *Fleet, _ *Task, _ time.Time) {
 		}
 	}
 }
+
 func (e *Slept) String() string { return "the machine slept for " + e.For.Round(time.Second).String() }
