@@ -8,17 +8,16 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"sluice/fault"
+	"sluice/plain"
 )
 
 // include copies the ignored files that .worktreeinclude names from the main
 // checkout to dir.
 func (r *Repo) include(ctx context.Context, dir string) error {
-	list := filepath.Join(r.Root, ".worktreeinclude")
-	if !exists(list) {
-		return nil
-	}
-	named, err := r.git.records(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-from="+list)
-	if err != nil {
+	named, err := r.included(ctx)
+	if err != nil || len(named) == 0 {
 		return err
 	}
 	// Asked in the new worktree: a file that isn't ignored there would land.
@@ -37,6 +36,33 @@ func (r *Repo) include(ctx context.Context, dir string) error {
 		}
 	}
 	return nil
+}
+
+// included lists the untracked files that .worktreeinclude names.
+func (r *Repo) included(ctx context.Context) ([]string, error) {
+	const name, limit = ".worktreeinclude", 1 << 20
+	data, err := plain.ReadFile(filepath.Join(r.Root, name), limit, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fault.Refuse("%s %w", name, err)
+	}
+	// Bytes that aren't UTF-8 may well be a file's name, but NUL can't be.
+	patterns, badLine := plain.Decode(data)
+	if strings.Contains(patterns, "\x00") {
+		return nil, fault.Refuse("%s is not text at line %d. Save it as UTF-8.", name, badLine)
+	}
+	// Git takes the size of a list of patterns from its file, so a pipe won't do.
+	list, err := os.CreateTemp(r.CommonDir, private+"include-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(list.Name())
+	_, err = list.WriteString(patterns)
+	if err := errors.Join(err, list.Close()); err != nil {
+		return nil, err
+	}
+	return r.git.records(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-from="+list.Name())
 }
 
 // copyInto follows a link to a file, since a relative one would dangle in its new place.
