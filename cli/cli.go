@@ -45,7 +45,7 @@ func Main(args []string) int {
 	if !ran {
 		err = fault.Misuse("%s\nSee \"%s --help\".", strings.TrimSpace(err.Error()), cmd.CommandPath())
 	}
-	fmt.Fprintln(os.Stderr, "sluice:", plain.Text(err.Error()))
+	tellOnStderr(err.Error())
 	return int(fault.KindOf(err))
 }
 
@@ -90,9 +90,17 @@ func supervised(act action) func(*cobra.Command, []string) error {
 		if err != nil {
 			return err
 		}
-		return act(cmd.Context(), c, args)
+		err = act(cmd.Context(), c, args)
+		// Said once: the supervisor refuses a launch or a landing in the same words.
+		if c.Problem != nil && (err == nil || !strings.Contains(err.Error(), c.Problem.Error())) {
+			tellOnStderr(c.Problem.Error())
+		}
+		return err
 	}
 }
+
+// tellOnStderr prints what the user must see even when the output is piped or is JSON.
+func tellOnStderr(text string) { fmt.Fprintln(os.Stderr, "sluice:", plain.Text(text)) }
 
 func connect(ctx context.Context) (*api.Client, error) { return api.Open(ctx, ".", os.Environ()) }
 

@@ -69,6 +69,11 @@ func diagnose(ctx context.Context) diagnosis {
 	err := worktree.CheckGit(ctx)
 	if c, unusable := connect(ctx); unusable != nil {
 		d.Repository = unusable.Error()
+		if repo := worktree.Find("."); repo != nil && err == nil {
+			err = repo.CheckConfig(ctx)
+		}
+	} else if c.Problem != nil {
+		d.Repository, d.State, err = c.Root, string(c.Home), c.Problem
 	} else {
 		d.Repository, d.State = c.Root, string(c.Home)
 		var view api.View

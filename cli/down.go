@@ -15,15 +15,22 @@ func (a *app) down() *cobra.Command {
 		Example: `  sluice down`,
 		Args:    takes(0, 0),
 		RunE: supervised(func(ctx context.Context, c *api.Client, _ []string) error {
-			ran, err := c.Shutdown(ctx)
+			saving, finish := tellIfSlow()
+			report, ran, err := c.Shutdown(ctx, saving)
+			finish(report)
 			if err != nil {
 				return err
 			}
 			return emit(a, map[string]bool{"was_running": ran}, func() {
-				if ran {
-					a.say("Stopped every agent and the supervisor. All work stays.")
-				} else {
+				switch {
+				case !ran:
 					a.say("Nothing was running.")
+				case report.Saved:
+					a.say("Stopped every agent and the supervisor. All work stays.")
+				case len(report.Unsaved) == 0:
+					a.say("Stopped every agent and the supervisor. %s", unconfirmed(c))
+				default:
+					a.say("Stopped every agent and the supervisor.")
 				}
 			})
 		}),

@@ -9,11 +9,19 @@ import (
 	"sluice/supervisor/api"
 )
 
-// post sends an agent's letter and prints the receipt.
-func (a *app) post(cmd *cobra.Command, letter api.Letter) error {
+func outboxOf(cmd *cobra.Command) (string, error) {
 	outbox := os.Getenv(api.EnvOutbox)
 	if outbox == "" {
-		return fault.Misuse("%q is for agents, and %s is not set here. Run it inside a task's terminal", cmd.CommandPath(), api.EnvOutbox)
+		return "", fault.Misuse("%q is for agents, and %s is not set here. Run it inside a task's terminal", cmd.CommandPath(), api.EnvOutbox)
+	}
+	return outbox, nil
+}
+
+// post sends an agent's letter and prints the receipt.
+func (a *app) post(cmd *cobra.Command, letter api.Letter) error {
+	outbox, err := outboxOf(cmd)
+	if err != nil {
+		return err
 	}
 	receipt, err := api.Post(cmd.Context(), outbox, letter)
 	if err != nil {

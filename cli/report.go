@@ -2,6 +2,7 @@ package cli
 
 import (
 	"math"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -32,7 +33,14 @@ circuit breaker. A counter that is never reported stays unknown.`,
 			if report == (api.Report{}) {
 				return fault.Misuse("there is nothing to report. Add --turns, --tool-calls, --tokens, --usd or --error")
 			}
-			return a.post(cmd, api.Letter{Report: &report})
+			outbox, err := outboxOf(cmd)
+			if err == nil {
+				err = api.SendReport(cmd.Context(), os.Getenv(api.EnvSocket), outbox, report)
+			}
+			if err != nil {
+				return err
+			}
+			return emit(a, api.Receipt{}, func() {})
 		},
 	}
 	cmd.Flags().Int64Var(&turns, "turns", 0, "`N` more turns")

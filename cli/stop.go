@@ -3,7 +3,9 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -25,11 +27,24 @@ func (a *app) stop() *cobra.Command {
 		},
 		ValidArgsFunction: taskNames(many),
 		RunE: supervised(func(ctx context.Context, c *api.Client, args []string) error {
-			if _, err := api.Stop.Call(ctx, c, api.StopRequest{Tasks: args, All: all}); err != nil {
+			saving, finish := tellIfSlow()
+			report, err := c.Stop(ctx, api.StopRequest{Tasks: args, All: all}, saving)
+			finish(report)
+			if err != nil {
 				return err
 			}
 			if !a.json {
-				a.say(`Stopped %s. The work is kept; "sluice resume NAME" goes on with it.`, cmp.Or(commas(args), "every agent"))
+				stopped := cmp.Or(commas(args), "every agent")
+				switch {
+				case report.Saved:
+					a.say(`Stopped %s. The work is kept; "sluice resume NAME" goes on with it.`, stopped)
+				case report.Signalled:
+					a.say("Stopped every agent and the supervisor. %s", unconfirmed(c))
+				case len(report.Unsaved) == 0:
+					a.say("Stopped %s. %s", stopped, unconfirmed(c))
+				default:
+					a.say("Stopped %s.", stopped)
+				}
 				return nil
 			}
 			view, err := glance(ctx, c)
@@ -41,4 +56,34 @@ func (a *app) stop() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "stop every agent")
 	return cmd
+}
+
+// unconfirmed is for a supervisor that doesn't say whether its snapshots were made.
+func unconfirmed(c *api.Client) string {
+	return "Stopping removes no file; the worktrees are in " + c.Home.Worktree("") + "."
+}
+
+// tellIfSlow says what a stop is waiting for. finish ends that, and tells what
+// the stop did besides stopping.
+func tellIfSlow() (saving func([]api.Files), finish func(api.StopReport)) {
+	// A supervisor that is starting, leaving or of another version says nothing itself.
+	silence := time.AfterFunc(1700*time.Millisecond, func() { tellOnStderr("Waiting for the supervisor, which is saving the agents' work…") })
+	saving = func(all []api.Files) {
+		silence.Stop()
+		for _, files := range all {
+			tellOnStderr(fmt.Sprintf("Saving a snapshot of the files of %s, in %s. This goes on if you press Ctrl+C.", files.Task, files.Dir))
+		}
+	}
+	return saving, func(report api.StopReport) {
+		silence.Stop()
+		if report.Signalled {
+			tellOnStderr("The supervisor's socket was gone, so it was told by a signal to stop all of its agents.")
+		}
+		for _, task := range report.Cancelled {
+			tellOnStderr("The landing of " + task + " is cancelled.")
+		}
+		for _, files := range report.Unsaved {
+			tellOnStderr(files.Problem())
+		}
+	}
 }

@@ -8,14 +8,20 @@ import (
 
 // cancelLandingsLocked cancels every landing in the merge queue, and returns them.
 func (s *supervisor) cancelLandingsLocked() []*approval {
-	s.cancelled = slices.Clone(s.queue)
-	return s.cancelled
+	if len(s.queue) > 0 {
+		s.cancelled = map[*approval]bool{}
+	}
+	for _, a := range s.queue {
+		s.cancelled[a] = false
+	}
+	return slices.Clone(s.queue)
 }
 
 // checkCancelled refuses a landing that was in the queue when everything was stopped.
 func (s *supervisor) checkCancelled(a *approval) (err error) {
 	s.locked(func() {
-		if slices.Contains(s.cancelled, a) {
+		if _, cancelled := s.cancelled[a]; cancelled {
+			s.cancelled[a] = true
 			err = fault.Refuse(`the landing of %s was cancelled when you stopped everything. Run "sluice merge %[1]s" to land it`, a.Task)
 		}
 	})

@@ -146,10 +146,23 @@ func (p *post) collect(t *task) {
 			p.s.startLocked(t.name, "answering its letter", func() error {
 				text, err := finish()
 				receipt, _ := json.Marshal(api.Receipt{Text: text, Failure: api.FailureOf(err)})
-				return board.WriteFile(stem+api.ReceiptSuffix, receipt)
+				if err = board.WriteFile(stem+api.ReceiptSuffix, receipt); err != nil {
+					_ = os.WriteFile(stem+api.ReceiptSuffix, nil, 0o600) // takes no room, and ends the agent's wait
+				}
+				return err
 			})
 		})
 	}
+}
+
+// count takes a report that came over the socket.
+func (p *post) count(_ call, req api.CountRequest) (api.None, error) {
+	box := p.box(req.Outbox)
+	if box == nil {
+		return api.None{}, fault.Refuse("%s is no task's outbox", req.Outbox)
+	}
+	_, err := p.s.takeLetter(box.t, api.Letter{Report: &req.Report})()
+	return api.None{}, err
 }
 
 func readLetter(path string) (letter api.Letter, err error) {

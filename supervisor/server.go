@@ -42,6 +42,9 @@ type route struct {
 
 type routes map[api.MethodName]route
 
+// needSoundConfig lists what is refused up front while the repository's git config is broken.
+var needSoundConfig = []api.MethodName{api.Preview.Name, api.Launch.Name, api.Fork.Name, api.Merge.Name, api.Undo.Name, api.Propose.Name}
+
 func stream[P, R any](r routes, m api.Stream[P, R], who audience, handle func(call, P, func(R) error) error) {
 	r[m.Name] = route{who, func(c call, raw json.RawMessage, reply func(json.RawMessage) error) error {
 		var params P
@@ -75,6 +78,7 @@ func verb[P any](r routes, m api.Method[P, api.None], handle func(call, P) error
 
 func (s *supervisor) serve(listener net.Listener, calls *sync.WaitGroup) {
 	table := s.routes()
+	method(table, api.Count, anyone, s.post.count)
 	for {
 		conn, err := listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
@@ -104,9 +108,12 @@ func (s *supervisor) answer(raw *net.UnixConn, table routes) {
 	}
 	var done func()
 	s.locked(func() {
-		// A request that isn't taken goes to the next supervisor. Stopping agents still run hooks.
-		if !s.leaving || request.Method == api.Hook.Name || request.Method == api.Down.Name {
+		// A request that isn't taken goes to the next supervisor. Stopping agents still run hooks and report.
+		if !s.leaving || slices.Contains([]api.MethodName{api.Hook.Name, api.Count.Name, api.Down.Name}, request.Method) {
 			done = s.enterLocked()
+		}
+		if request.Method != api.Hook.Name {
+			s.forgetMissingTempLocked()
 		}
 	})
 	if done == nil {
@@ -123,6 +130,10 @@ func (s *supervisor) answer(raw *net.UnixConn, table routes) {
 	defer cancel()
 	to, known := table[request.Method]
 	err = s.admit(request, known, to.audience, caller)
+	if err == nil && slices.Contains(needSoundConfig, request.Method) {
+		err = s.repo.CheckConfig(ctx)
+	}
+	request.Caller.Env = withoutMissingTemp(request.Caller.Env)
 	switch {
 	case err != nil:
 	case request.Method == api.Panes.Name:

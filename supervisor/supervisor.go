@@ -60,11 +60,12 @@ type supervisor struct {
 	fleet     *fleet.Fleet
 	journal   *board.Journal
 	tasks     map[string]*task
-	bases     map[string]bool // the branches being watched
+	bases     map[string]bool  // the branches being watched
+	unsaved   map[string]error // by task: why the snapshot after its last run failed
 	errands   []*errand
 	queue     []*approval
-	cancelled []*approval  // those that the last stop of everything found in the queue
-	context   []brief.File // nil until read for the plan in force
+	cancelled map[*approval]bool // those that a stop found in the queue; true once one has given up
+	context   []brief.File       // nil until read for the plan in force
 	colors    *terminal.Colors
 	changed   chan struct{} // closed and replaced at each change
 	alarm     *time.Timer
@@ -92,14 +93,16 @@ func Run(ctx context.Context, dir string) error {
 		return err
 	}
 	lock := flock.New(home.Lock())
-	if ours, err := takeOffice(lock, socket); !ours {
+	release, err := becomeOnly(repo, home, lock)
+	if release == nil {
 		return err
 	}
 	defer lock.Close()
+	defer release()
 
 	s := &supervisor{
 		repo: repo, home: home, socket: socket, gate: mergegate.New(repo, home.Path("gate")),
-		tasks: map[string]*task{}, bases: map[string]bool{}, changed: make(chan struct{}),
+		tasks: map[string]*task{}, bases: map[string]bool{}, unsaved: map[string]error{}, changed: make(chan struct{}),
 		wall: time.Now().Round(0), monotonic: time.Now(),
 	}
 	// Leaving is orderly even when ctx ends: agents are stopped and snapshotted first.
@@ -115,34 +118,45 @@ func Run(ctx context.Context, dir string) error {
 	defer s.family.Close()
 	repo.Lend(s.family)
 	repo.UseStorage(string(home))
-	return s.run(ctx)
+	return s.run(ctx, lock)
 }
 
-// takeOffice gets the lock, unless another supervisor answers. One that is
-// leaving holds the lock a little longer than it answers.
-func takeOffice(lock *flock.Flock, socket string) (bool, error) {
+// becomeOnly claims the repository and locks the state directory. release is nil
+// if another supervisor serves the repository. One that is leaving holds its
+// locks a little longer than it answers.
+func becomeOnly(repo *worktree.Repo, home api.Home, lock *flock.Flock) (release func(), err error) {
 	for range 3000 {
-		if ours, err := lock.TryLock(); ours || err != nil {
-			return ours, err
+		if _, found := api.FindSupervisor(repo); found {
+			return nil, nil
 		}
-		if conn, err := net.Dial("unix", socket); err == nil {
-			return false, conn.Close()
+		if release, claimed := api.Claim(repo, home); claimed {
+			locked, err := lock.TryLock()
+			if locked {
+				return release, nil
+			}
+			if release(); err != nil {
+				return nil, err
+			}
+		}
+		if home.Answers() {
+			return nil, nil
 		}
 		time.Sleep(10 * time.Millisecond)
 	}
-	return false, fmt.Errorf("another supervisor holds %s and does not answer. End that process and try again", lock.Path())
+	return nil, fmt.Errorf("another supervisor holds %s and does not answer. End that process and try again", lock.Path())
 }
 
-func (s *supervisor) run(ctx context.Context) error {
+func (s *supervisor) run(ctx context.Context, lock *flock.Flock) error {
 	if err := s.linkBinary(); err != nil {
 		return err
 	}
-	_ = os.Remove(s.socket) // stale, since the lock is ours
-	listener, err := net.Listen("unix", s.socket)
-	if err != nil {
+	var calls sync.WaitGroup
+	around := &surroundings{s: s, lock: lock, serve: func(listener net.Listener) { calls.Go(func() { s.serve(listener, &calls) }) }}
+	if err := around.open(); err != nil {
 		return err
 	}
-	defer listener.Close()
+	defer around.gitDir.Close()
+	defer around.backup.Close()
 	s.openLog()
 
 	signalled, stop := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
@@ -152,15 +166,21 @@ func (s *supervisor) run(ctx context.Context) error {
 	s.post = newPost(s)
 	s.recover()
 	s.jobs.Go(s.keepBoard)
-	var calls sync.WaitGroup
-	calls.Go(func() { s.serve(listener, &calls) })
+	around.serve(around.listener)
 
-	select {
-	case <-signalled.Done():
-		s.down()
-	case <-s.ctx.Done():
+	for tick := time.Tick(surroundingsPace); s.ctx.Err() == nil; {
+		select {
+		case <-tick:
+			if !around.check() {
+				s.log.Error("the repository was deleted, so every agent is stopped", "worktrees", s.home.Worktree(""))
+				s.down()
+			}
+		case <-signalled.Done():
+			s.down()
+		case <-s.ctx.Done():
+		}
 	}
-	_ = listener.Close()
+	_ = around.listener.Close()
 	calls.Wait()
 	s.jobs.Wait()
 	s.writeBoard(true)
@@ -188,23 +208,17 @@ func (s *supervisor) openLog() {
 	if info, err := os.Stat(s.home.Log()); err == nil && info.Size() > logLimit {
 		_ = os.Rename(s.home.Log(), s.home.Log()+".old")
 	}
+	s.redirectLog()
+	s.log = slog.New(slog.NewTextHandler(os.Stderr, nil))
+}
+
+func (s *supervisor) redirectLog() {
 	file, err := os.OpenFile(s.home.Log(), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		file, _ = os.OpenFile(os.DevNull, os.O_WRONLY, 0)
 	}
 	_ = unix.Dup2(int(file.Fd()), 2)
 	_ = file.Close()
-	s.log = slog.New(slog.NewTextHandler(os.Stderr, nil))
-}
-
-// down stops everything and leaves.
-func (s *supervisor) down() {
-	s.locked(func() { s.leaving = true })
-	s.complain("", "stopping", s.stop(api.StopRequest{All: true}))
-	// A base that has begun to move gets to finish.
-	s.moving.Lock()
-	defer s.moving.Unlock()
-	s.leave()
 }
 
 func (s *supervisor) leaveIfIdle() {

@@ -49,6 +49,9 @@ func (m *mover) nextIndex() string { return filepath.Join(m.gitDir, private+"nex
 func (m *mover) trialIndex() string { return m.nextIndex() + "-trial" }
 
 func (r *Repo) mover(ctx context.Context, move Move) (m *mover, err error) {
+	if err := r.CheckConfig(ctx); err != nil {
+		return nil, err
+	}
 	m = &mover{Move: move, repo: r, git: r.git}
 	// A branch may be an alias, such as master for main, and checkouts list the real one.
 	if target, err := r.git.optional(ctx, "symbolic-ref", "--quiet", heads+move.Branch); err != nil {

@@ -22,10 +22,19 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 	if err := <-tooOld; err != nil {
 		return nil, err
 	}
-	if err != nil && !saidNo(err) {
+	lines := strings.Split(out, "\n")
+	failed := err != nil && !saidNo(err)
+	// Only a main checkout that leads back to its git directory shows that the config is sound.
+	if failed || len(lines) < 3 || gitDirAt(lines[0]) != lines[2] || exists(filepath.Join(lines[2], rootNote)) {
+		if found := Find(dir); found != nil {
+			if err := found.CheckConfig(ctx); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if failed {
 		return nil, explainOpen(dir, err)
 	}
-	lines := strings.Split(out, "\n")
 	if err != nil {
 		// An orphan branch has no commit either, in a repository that has many.
 		if tip, _ := git.line(ctx, "rev-list", "-1", "--branches"); tip == "" {
@@ -36,11 +45,7 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 	if len(lines) != 5 {
 		return nil, fault.Refuse("The path %s has a line break, which git's worktrees can't record. Rename the folder.", plain.Line(dir))
 	}
-	r := &Repo{Root: lines[0], Checkout: lines[0], CommonDir: lines[2], Prefix: strings.TrimSuffix(lines[3], "/"), shared: &shared{}}
-	// A task's git directory lies in the repository's.
-	if exists(filepath.Join(r.CommonDir, rootNote)) {
-		r.CommonDir = filepath.Dir(filepath.Dir(r.CommonDir))
-	}
+	r := &Repo{Root: lines[0], Checkout: lines[0], CommonDir: usersGitDir(lines[2]), Prefix: strings.TrimSuffix(lines[3], "/"), shared: &shared{}}
 	if lines[1] != r.CommonDir {
 		r.Root = r.mainCheckout(ctx, git, lines[1])
 	}

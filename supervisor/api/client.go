@@ -9,11 +9,11 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
-
-	"github.com/gofrs/flock"
 
 	"sluice/fault"
 	"sluice/worktree"
@@ -28,51 +28,67 @@ var ErrGone = errors.New("the supervisor went away. Run the command again: the n
 // failure is shown to the client that started it.
 const SuperviseCommand = "supervise"
 
-const startLimit = time.Minute
+const (
+	startLimit = time.Minute
+	// socketLimit is how long a supervisor may go without a socket before it counts as unreachable.
+	socketLimit = 1500 * time.Millisecond
+	// busyLimit is that for one that makes its socket again: it may be waiting for the last one's agents to end.
+	busyLimit = 20 * time.Second
+)
 
 // Client calls one repository's supervisor, and starts it when none runs. It
 // holds no connection and is safe for concurrent use.
 type Client struct {
-	Root   string // the main checkout
-	Home   Home
+	Root string // the main checkout
+	Home Home
+	// Problem is why git can't use the repository. The supervisor that was running already can still be called.
+	Problem error
+
+	repo   *worktree.Repo // nil in a client that only dials
+	starts bool
 	caller Caller
-	socket string
+	socket string // if it only dials
 }
 
 // Open returns a client for the repository around dir. The agents that it
 // starts get env.
 func Open(ctx context.Context, dir string, env []string) (*Client, error) {
-	repo, err := worktree.Open(ctx, dir)
-	if err != nil {
-		return nil, err
+	repo, problem := worktree.Open(ctx, dir)
+	if problem != nil {
+		if repo = worktree.Find(dir); repo == nil {
+			return nil, problem
+		}
 	}
-	home, err := Locate(repo)
-	if err != nil {
-		return nil, err
+	c := &Client{Root: repo.Root, Problem: problem, repo: repo, starts: true, caller: Caller{Env: env, Checkout: repo.Checkout, Prefix: repo.Prefix}}
+	if running, ok := FindSupervisor(repo); ok {
+		c.Home = running.Home
+		if _, deleted := os.Lstat(string(c.Home)); deleted != nil {
+			return c, nil
+		}
+		return c, private(string(c.Home))
 	}
-	socket, err := home.Socket()
-	return &Client{Root: repo.Root, Home: home, socket: socket, caller: Caller{Env: env, Checkout: repo.Checkout, Prefix: repo.Prefix}}, err
+	if problem != nil {
+		// Perhaps one runs that can be found only by its socket.
+		if c.Home = knownHome(repo); c.Home == "" || !c.Home.Answers() {
+			return nil, problem
+		}
+		return c, nil
+	}
+	var err error
+	c.Home, err = Locate(repo)
+	return c, err
 }
 
 // At returns a client that only dials: it runs no git and starts no supervisor.
 func At(socket string) *Client { return &Client{socket: socket} }
 
-// Shutdown stops every agent and waits until the supervisor has left. It
-// reports whether one was running.
-func (c *Client) Shutdown(ctx context.Context) (bool, error) {
-	_, err := Down.Call(ctx, At(c.socket), None{})
-	if _, absent := errors.AsType[*net.OpError](err); absent {
-		return false, nil
+// running finds the supervisor that the client calls: that of its own state directory, or else any.
+func (c *Client) running() (Running, bool) {
+	all := allSupervisors(c.repo)
+	if len(all) == 0 {
+		return Running{}, false
 	}
-	if err != nil && !errors.Is(err, ErrGone) {
-		return true, err
-	}
-	// The lock goes with the process. If it stays, a newer supervisor holds it.
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
-	lock := flock.New(c.Home.Lock())
-	_, _ = lock.TryLockContext(ctx, 2*time.Millisecond)
-	return true, lock.Close()
+	return all[max(0, slices.IndexFunc(all, func(r Running) bool { return r.Home == c.Home }))], true
 }
 
 // Panes returns a connection for package link.
@@ -113,36 +129,58 @@ func (c Conn) reply() (Reply, error) {
 // was leaving never takes it, so sending it again is safe.
 func (c *Client) open(ctx context.Context, method MethodName, params json.RawMessage) (Conn, error) {
 	request := Request{Protocol: Protocol, Method: method, Caller: c.caller, Params: params}
-	conn, err := c.send(ctx, request)
-	if err == nil || c.Home == "" {
-		return conn, err
+	if c.repo == nil {
+		return send(ctx, c.socket, request)
 	}
-	deadline := time.After(startLimit)
-	for exited := c.start(); ; {
+	patience := busyLimit
+	if method == Stop.Name || method == Down.Name {
+		patience = socketLimit
+	}
+	var started <-chan error // nil unless a supervisor of ours is starting
+	var silentSince time.Time
+	for home, deadline := c.Home, time.After(startLimit); ; {
+		socket, err := home.Socket()
+		if err != nil {
+			return Conn{}, err
+		}
+		conn, err := send(ctx, socket, request)
+		if err == nil {
+			return conn, nil
+		}
+		if _, refused := errors.AsType[*net.OpError](err); !refused || silentSince.IsZero() {
+			silentSince = time.Now()
+		}
+		pause := 4 * time.Millisecond
+		if started == nil {
+			switch running, found := c.running(); {
+			case !found && !c.starts:
+				return Conn{}, err
+			case !found:
+				home, started = c.Home, c.start()
+			case time.Since(silentSince) > patience, time.Since(silentSince) > socketLimit && !running.claimed:
+				return Conn{}, unreachable{running}
+			default:
+				home, pause = running.Home, 20*time.Millisecond
+			}
+		}
 		select {
 		case <-ctx.Done():
 			return Conn{}, ctx.Err()
 		case <-deadline:
-			return Conn{}, fmt.Errorf("the supervisor did not answer within the limit of %s (%w). Its log is %s", startLimit, err, c.Home.Log())
-		case failure := <-exited:
+			return Conn{}, fmt.Errorf("the supervisor did not answer within the limit of %s (%w). Its log is %s", startLimit, err, home.Log())
+		case failure := <-started:
 			if failure != nil {
 				return Conn{}, failure
 			}
 			// Ours made way for another, which may be leaving in its turn.
-			if conn, err = c.send(ctx, request); err == nil {
-				return conn, nil
-			}
-			exited = c.start()
-		case <-time.After(4 * time.Millisecond):
-			if conn, err = c.send(ctx, request); err == nil {
-				return conn, nil
-			}
+			started, silentSince = nil, time.Time{}
+		case <-time.After(pause):
 		}
 	}
 }
 
-func (c *Client) send(ctx context.Context, request Request) (Conn, error) {
-	raw, err := new(net.Dialer).DialContext(ctx, "unix", c.socket)
+func send(ctx context.Context, socket string, request Request) (Conn, error) {
+	raw, err := new(net.Dialer).DialContext(ctx, "unix", socket)
 	if err != nil {
 		return Conn{}, err
 	}
@@ -170,6 +208,8 @@ func (c *Client) start() <-chan error {
 		var said strings.Builder
 		cmd := exec.Command(self, SuperviseCommand)
 		cmd.Dir, cmd.Env, cmd.Stderr = c.Root, c.caller.Env, &said
+		// A dashboard that outlives its supervisor stays with that one's state.
+		cmd.Env = append(cmd.Environ(), "SLUICE_HOME="+filepath.Dir(string(c.Home)))
 		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 		err = cmd.Run()
 		if exit, ok := errors.AsType[*exec.ExitError](err); ok {

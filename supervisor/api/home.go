@@ -7,10 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"unicode"
 
 	"github.com/gofrs/flock"
@@ -46,6 +46,17 @@ func Locate(repo *worktree.Repo) (Home, error) {
 	return Home(dir), err
 }
 
+// knownHome is Locate for a repository that has been marked, and makes nothing. It returns "" for any other.
+func knownHome(repo *worktree.Repo) Home {
+	id, place := readMarker(repo.CommonDir)
+	parent, err := stateRoot()
+	if err != nil || place != repo.CommonDir {
+		return ""
+	}
+	dir, _ := filepath.EvalSymlinks(filepath.Join(parent, id))
+	return Home(dir)
+}
+
 func stateRoot() (string, error) {
 	if dir := os.Getenv("SLUICE_HOME"); dir != "" {
 		return filepath.Abs(dir)
@@ -79,7 +90,7 @@ func identify(repo *worktree.Repo) (string, error) {
 		words := strings.FieldsFunc(filepath.Base(repo.Root), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 		id = fmt.Sprintf("%.24s-%s", cmp.Or(strings.Join(words, "-"), "repo"), strings.ToLower(rand.Text()[:8]))
 	}
-	return id, renameio.WriteFile(filepath.Join(repo.CommonDir, markerName), []byte(id+"\n"+repo.CommonDir), 0o644)
+	return id, renameio.WriteFile(filepath.Join(repo.CommonDir, markerName), []byte(id+"\n"+repo.CommonDir), 0o644, renameio.WithTempDir(repo.CommonDir))
 }
 
 func readMarker(gitDir string) (id, place string) {
@@ -99,7 +110,7 @@ func private(dir string) error {
 	switch {
 	case err != nil:
 		return err
-	case !info.IsDir() || int(info.Sys().(*syscall.Stat_t).Uid) != os.Getuid():
+	case !info.IsDir() || !owned(info):
 		return errors.New(dir + " is a link or belongs to another user. Remove it, or set SLUICE_HOME to a folder of your own")
 	case info.Mode().Perm() != fs.FileMode(0o700):
 		return os.Chmod(dir, 0o700)
@@ -115,6 +126,16 @@ func (h Home) Socket() (string, error) {
 	}
 	dir := fmt.Sprintf("/tmp/sluice-%d", os.Getuid())
 	return fmt.Sprintf("%s/%.12x", dir, sha256.Sum256([]byte(h))), private(dir)
+}
+
+// Answers reports whether a supervisor listens at the socket.
+func (h Home) Answers() bool {
+	socket, err := h.Socket()
+	if err != nil {
+		return false
+	}
+	conn, err := net.Dial("unix", socket)
+	return err == nil && conn.Close() == nil
 }
 
 // Path returns a path inside the folder.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"sluice/fault"
 	"sluice/session/agent"
 )
 
@@ -26,6 +27,8 @@ const (
 )
 
 const pickUpLimit = time.Minute
+
+var errNoRoom = errors.New("the supervisor has read this, but the disk has no room for its answer")
 
 // Letter is one of an agent's verbs. Exactly one of the first four fields is set.
 type Letter struct {
@@ -67,6 +70,33 @@ type Receipt struct {
 	Failure
 }
 
+// Count takes a report over the socket, which works on a full disk.
+var Count = Method[CountRequest, None]{"count"}
+
+// CountRequest is a report from the task with that outbox.
+type CountRequest struct {
+	Outbox string `json:"outbox"`
+	Report Report `json:"report"`
+}
+
+// SendReport has a report counted exactly once: over the socket if a supervisor
+// takes it there, or else through the outbox.
+func SendReport(ctx context.Context, socket, outbox string, report Report) error {
+	params, err := json.Marshal(CountRequest{Outbox: outbox, Report: report})
+	if err != nil {
+		return err
+	}
+	if conn, err := At(socket).open(ctx, Count.Name, params); err == nil {
+		defer conn.Close()
+		// What is refused is not counted, and a supervisor of another version refuses the method.
+		if err := readResults(ctx, conn, func(None) error { return nil }); err == nil || fault.KindOf(err) != fault.Refused {
+			return err
+		}
+	}
+	_, err = Post(ctx, outbox, Letter{Report: &report})
+	return err
+}
+
 // Post puts a letter into the outbox and returns the text of its receipt.
 func Post(ctx context.Context, outbox string, letter Letter) (string, error) {
 	data, err := json.Marshal(letter)
@@ -79,6 +109,9 @@ func Post(ctx context.Context, outbox string, letter Letter) (string, error) {
 	}
 	for pause, waited := time.Millisecond, time.Duration(0); ; pause, waited = min(pause*3/2, 200*time.Millisecond), waited+pause {
 		if data, err := os.ReadFile(name + ReceiptSuffix); err == nil {
+			if len(data) == 0 {
+				return "", errors.Join(errNoRoom, os.Remove(name+ReceiptSuffix))
+			}
 			var receipt Receipt
 			if err := errors.Join(json.Unmarshal(data, &receipt), os.Remove(name+ReceiptSuffix)); err != nil {
 				return "", err

@@ -1,13 +1,143 @@
 package api
 
-// Stop ends process trees, roles included, and returns once the work is snapshotted.
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"syscall"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// Stop ends process trees, roles included, and returns once the work is
+// snapshotted. A snapshot that failed is its error. See also Client.Stop.
 var Stop = Method[StopRequest, None]{"stop"}
 
+// StopReporting is Stop for a request that sets Report.
+var StopReporting = Stream[StopRequest, StopReport]{Stop.Name}
+
 // Down stops every agent and then the supervisor. See Client.Shutdown.
-var Down = Method[None, None]{"down"}
+var Down = Stream[StopRequest, StopReport]{"down"}
 
 // StopRequest names the tasks to stop.
 type StopRequest struct {
 	Tasks []string `json:"tasks,omitempty"`
 	All   bool     `json:"all,omitempty"`
+	// Report asks for a failed snapshot in a StopReport, and not as an error.
+	Report bool `json:"report,omitempty"`
+}
+
+// StopReport says how a stop is going, and at last how it went.
+type StopReport struct {
+	Saving    []Files  `json:"saving,omitempty"` // what takes long
+	Unsaved   []Files  `json:"unsaved,omitempty"`
+	Cancelled []string `json:"cancelled,omitempty"` // the tasks whose landings were
+	// Saved is true if every stopped task's work is known to be in a snapshot.
+	Saved bool `json:"saved,omitempty"`
+	// Signalled is true if a supervisor had no socket, and was ended with all of its agents.
+	Signalled bool `json:"-"`
+}
+
+// Files is a task's worktree.
+type Files struct {
+	Task    string `json:"task"`
+	Dir     string `json:"dir"`
+	Failure string `json:"failure,omitempty"` // of its snapshot
+	Gone    bool   `json:"gone,omitempty"`    // Dir no longer exists
+}
+
+// Problem words a snapshot that failed.
+func (f Files) Problem() string {
+	if f.Gone {
+		return fmt.Sprintf("%s is stopped, but no snapshot could be made (%s), and its worktree %s is gone. Only its earlier snapshots are left.",
+			f.Task, f.Failure, f.Dir)
+	}
+	return fmt.Sprintf(`%s is stopped, but no snapshot could be made (%s). Its files are only in %s. Once that is fixed, "sluice stop %[1]s" makes one.`,
+		f.Task, f.Failure, f.Dir)
+}
+
+// Stop stops tasks by whatever means there are. saving hears what takes long.
+func (c *Client) Stop(ctx context.Context, req StopRequest, saving func([]Files)) (StopReport, error) {
+	report, err := c.stop(ctx, StopReporting, req, saving)
+	if err == nil && req.All {
+		err = c.shutDownOthers(ctx, &report, saving)
+	}
+	return report, err
+}
+
+// Shutdown stops every agent and waits until the supervisor has left. ran
+// reports whether one was running.
+func (c *Client) Shutdown(ctx context.Context, saving func([]Files)) (report StopReport, ran bool, err error) {
+	if report, ran, err = c.shutDown(ctx, c.Home, saving); err == nil {
+		err = c.shutDownOthers(ctx, &report, saving)
+	}
+	return report, ran, err
+}
+
+func (c *Client) shutDownOthers(ctx context.Context, report *StopReport, saving func([]Files)) (err error) {
+	for _, other := range allSupervisors(c.repo) {
+		if other.Home != c.Home {
+			theirs, _, failure := c.shutDown(ctx, other.Home, saving)
+			report.Saved, report.Unsaved = report.Saved && theirs.Saved, append(report.Unsaved, theirs.Unsaved...)
+			err = errors.Join(err, failure)
+		}
+	}
+	return err
+}
+
+func (c *Client) shutDown(ctx context.Context, home Home, saving func([]Files)) (StopReport, bool, error) {
+	passive := &Client{Home: home, repo: c.repo}
+	report, err := passive.stop(ctx, Down, StopRequest{}, saving)
+	if _, absent := errors.AsType[*net.OpError](err); absent {
+		return report, false, nil
+	}
+	if err != nil && !errors.Is(err, ErrGone) {
+		return report, true, err
+	}
+	// The lock goes with the process. If it stays, a newer supervisor holds it.
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	lock := flock.New(home.Lock())
+	_, _ = lock.TryLockContext(ctx, 2*time.Millisecond)
+	return report, true, lock.Close()
+}
+
+func (c *Client) stop(ctx context.Context, method Stream[StopRequest, StopReport], req StopRequest, saving func([]Files)) (report StopReport, err error) {
+	// A suspended supervisor takes the connection and never answers.
+	defer time.AfterFunc(time.Second, func() {
+		if running, ok := c.running(); ok {
+			_ = running.signal(c.repo, syscall.SIGCONT)
+		}
+	}).Stop()
+	req.Report = true
+	err = method.Each(ctx, c, req, func(next StopReport) error {
+		if report = next; len(next.Saving) > 0 {
+			saving(next.Saving)
+		}
+		return nil
+	})
+	if lost, ok := errors.AsType[unreachable](err); ok {
+		return StopReport{Signalled: true}, c.terminate(ctx, lost.Running)
+	}
+	return report, err
+}
+
+// terminate has a supervisor do what it does for Down.
+func (c *Client) terminate(ctx context.Context, running Running) error {
+	if err := running.signal(c.repo, syscall.SIGTERM); err != nil {
+		return err
+	}
+	for deadline := time.After(startLimit); running.lives(c.repo); {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-deadline:
+			return fmt.Errorf(`the supervisor was told to stop, and has not left within the limit of %s. "kill -9 %d" ends it and its agents`,
+				startLimit, running.Pid)
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+	return nil
 }

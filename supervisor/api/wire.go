@@ -103,6 +103,10 @@ func (s Stream[Params, Result]) Each(ctx context.Context, c *Client, params Para
 		return err
 	}
 	defer conn.Close()
+	return readResults(ctx, conn, each)
+}
+
+func readResults[Result any](ctx context.Context, conn Conn, each func(Result) error) error {
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	for {
 		reply, err := conn.reply()
