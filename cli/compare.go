@@ -107,7 +107,7 @@ func (a *app) comparison(result comparison) {
 			gate = a.theme.Bad.Render("✗ fails " + string(failed[0].Name))
 		}
 		turns, usd, elapsed := figures(task.Usage, plan.Budget{})
-		rows = append(rows, []string{plain.Line(task.Name), plain.Line(task.Agent), gate, a.changes(task.Touched), turns, usd, elapsed})
+		rows = append(rows, []string{plain.Line(task.Name), plain.Line(task.Agent), gate, a.changes(task.Changes), turns, usd, elapsed})
 	}
 	a.table(rows)
 	for _, diff := range result.Diffs {

@@ -17,8 +17,16 @@ func (a *app) drop() *cobra.Command {
 		Args:              takes(2, many),
 		ValidArgsFunction: taskThenPaths(),
 		RunE: supervised(func(ctx context.Context, c *api.Client, args []string) error {
-			if _, err := api.Drop.Call(ctx, c, api.DropRequest{Task: args[0], Paths: args[1:]}); err != nil {
+			request := api.DropRequest{Task: args[0]}
+			for _, path := range args[1:] {
+				request.Bytes = append(request.Bytes, []byte(path))
+			}
+			dropped, err := api.DropPaths.Call(ctx, c, request)
+			if err != nil {
 				return err
+			}
+			if dropped.Note != "" {
+				defer a.asking().say("%s.", dropped.Note)
 			}
 			return a.did(ctx, c, args[0], "Dropped the changes of %s to %s.", args[0], commas(args[1:]))
 		}),

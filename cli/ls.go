@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -25,7 +24,13 @@ func (a *app) ls() *cobra.Command {
   sluice ls --json`,
 		Args: takes(0, 0),
 		RunE: supervised(func(ctx context.Context, c *api.Client, _ []string) error {
-			view, err := api.Look.Call(ctx, c, api.Named{})
+			var view api.View
+			var err error
+			if a.json {
+				view, err = api.Look.Call(ctx, c, api.Named{})
+			} else {
+				view, err = api.List.Call(ctx, c, api.None{})
+			}
 			if err != nil {
 				return err
 			}
@@ -44,7 +49,7 @@ func (a *app) tasks(view api.View) {
 		turns, usd, elapsed := figures(task.Usage, task.Budget)
 		rows = append(rows, []string{
 			plain.Line(task.Name), a.state(task), plain.Line(task.Agent), turns, usd, elapsed,
-			a.changes(task.Touched), plain.Line(strings.Join(notes(task), "; ")),
+			a.changes(task.Changes), plain.Line(strings.Join(notes(task), "; ")),
 		})
 	}
 	if len(view.Tasks) > 1 || view.Budget != (plan.Budget{}) {
@@ -65,15 +70,11 @@ func (a *app) tasks(view api.View) {
 	}
 }
 
-func (a *app) changes(touched []api.Touch) string {
-	if len(touched) == 0 {
+func (a *app) changes(totals api.Totals) string {
+	if totals.Files == 0 {
 		return ""
 	}
-	added, deleted := 0, 0
-	for _, touch := range touched {
-		added, deleted = added+touch.Added, deleted+touch.Deleted
-	}
-	return plain.Count(len(touched), "file") + " " + a.theme.Lines(added, deleted)
+	return plain.Count(totals.Files, "file") + " " + a.theme.Lines(totals.Added, totals.Deleted)
 }
 
 // notes lists what the person should know of a task beside its state.
@@ -83,8 +84,8 @@ func notes(task api.Task) (notes []string) {
 	} else if len(task.WaitsFor) > 0 {
 		notes = append(notes, "waits for "+commas(task.WaitsFor))
 	}
-	if bad := slices.DeleteFunc(slices.Clone(task.Touched), func(touch api.Touch) bool { return !touch.Bad }); len(bad) > 0 {
-		notes = append(notes, plain.Count(len(bad), "file")+" outside its map")
+	if task.Changes.Bad > 0 {
+		notes = append(notes, plain.Count(task.Changes.Bad, "file")+" outside its map")
 	}
 	for _, conflict := range task.Conflicts {
 		notes = append(notes, fmt.Sprintf("conflicts with %s in %s", conflict.With, commas(conflict.Paths)))

@@ -42,14 +42,12 @@ git update-index --assume-unchanged mine/two; put mine/two hidden; git gc -q --p
 	}
 }
 
-func TestAnAgentThatTakesTheBaseIsNamed(t *testing.T) {
+func TestAnAgentThatCommitsOnTheBaseStillGoesThroughTheGate(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "base = 'main'", "")
 	s.sh("git checkout -qb elsewhere")
-	task := s.work("job", "git checkout -q main; put mine/new new")
-	s.Fails(1, "main is checked out in a task's worktree, "+task.Worktree, "merge", "job", "--yes")
-	s.in(task.Worktree).sh("git checkout -q -")
-	s.sh("git checkout -q main")
+	task := s.work("job", "git checkout -q main; put mine/new new; save")
+	s.sh("git checkout -q main; test ! -e mine/new; put mine/later l; save")
 	s.lands(task, "mine/new")
 }
 
@@ -59,11 +57,14 @@ func TestWorkIsNeverLostToWhatIsDoneByHand(t *testing.T) {
 		layout, deed, from string
 		down               bool
 	}{
-		"the worktree deleted":            {deed: `rm -rf "$TREE"`},
-		"worktree and branch removed":     {deed: `git worktree remove --force "$TREE"; git branch -qD sluice/job; git gc -q --prune=now`, down: true},
-		"the branch deleted, no reflog":   {layout: "git config core.logAllRefUpdates false", deed: "git update-ref -d refs/heads/sluice/job"},
-		"git's list of worktrees deleted": {layout: withSubmodule, deed: "rm -rf .git/worktrees", down: true},
-		"the repository moved":            {layout: withSubmodule, deed: "mv ../repo ../moved", from: "../moved", down: true},
+		"the worktree deleted":             {deed: `rm -rf "$TREE"`},
+		"worktree and branch removed":      {deed: `rm -rf "$TREE"; git worktree prune; git branch -qD sluice/job; git gc -q --prune=now`, down: true},
+		"the branch deleted, no reflog":    {layout: "git config core.logAllRefUpdates false", deed: "git update-ref -d refs/heads/sluice/job"},
+		"git's list of worktrees deleted":  {layout: withSubmodule, deed: "rm -rf .git/worktrees", down: true},
+		"the task's git directory deleted": {layout: withSubmodule, deed: "rm -rf .git/sluice"},
+		"the worktree half deleted":        {deed: `rm -rf "$TREE/.git" "$TREE/other" "$TREE/mine/new"`, down: true},
+		"git's repair, gc and fsck":        {deed: "git worktree repair; git reflog expire --expire=now --all; git gc -q --prune=now; git fsck --no-dangling"},
+		"the repository moved":             {layout: withSubmodule, deed: "mv ../repo ../moved", from: "../moved", down: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -120,18 +121,6 @@ func TestATasksNameNeverTakesOrBlocksABranch(t *testing.T) {
 	gitrepo.Equal(t, "the branches", s.Git("for-each-ref", "refs/heads"), before)
 }
 
-func TestWorkIsNeverLostWhenAWorktreeCannotBeRemoved(t *testing.T) {
-	t.Parallel()
-	s := newSite(t, "", "")
-	git := s.sh("command -v git")
-	s.Program("git", `case "$*" in *"worktree remove"*) if [ -e "$TOP/stuck" ]; then echo "fatal: it is busy" >&2; exit 128; fi; esac; exec `+git+` "$@"`)
-	task := s.work("job", everyState+`touch "$TOP/stuck"`)
-	s.says("the failure", s.Run("discard", "job", "--yes").Stderr, "it is busy")
-	s.sh("rm ../stuck; test -f " + quoted(task.Worktree) + "/mine/new")
-	s.Must("restore", "job")
-	s.lands(task, everyPath)
-}
-
 func TestWorkIsNeverLostWhenTheSupervisorPrunes(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "", "")
@@ -167,7 +156,7 @@ func TestOrdinaryMistakesGetTheRightVerdictFromTheBinary(t *testing.T) {
 	s.Fails(1, "mine/new:broken", "gate", "cheat")
 	s.Must("discard", "cheat", "--yes")
 
-	s.work("stray", `put mine/new new; put log first stray last; put "$TOP/repo/other/b" stray; git config user.name Agent`)
+	s.work("stray", `put mine/new new; put log first stray last; put "$TOP/repo/other/b" stray; git -C "$TOP/repo" config user.name Agent`)
 	s.says("the verdict", s.Must("gate", "stray"), "your checkout changed", ".git/config, other/b")
 
 	// Both insert at one line, and neither side is dropped.

@@ -112,11 +112,11 @@ func TestAHalfMadeWorktreeGoesWithItsTask(t *testing.T) {
 	r.Must("ls")
 	r.Write(r.Home+"/supervisor", fmt.Sprintln(r.Supervisor()))
 	r.Fails(3, "went away", "new", "api", "--yes", "--", "cat")
-	if !strings.Contains(r.Git("worktree", "list"), "locked") {
+	if !strings.Contains(r.Git("worktree", "list"), "/worktrees/api") {
 		t.Fatal("the crash left no half-made worktree")
 	}
 	r.Must("discard", "api", "--yes")
-	if left := r.Git("worktree", "list"); strings.Contains(left, "/worktrees/") {
+	if left := r.Git("worktree", "list") + r.Git("branch"); strings.Contains(left, "/api") {
 		t.Errorf("a worktree is left:\n%s", left)
 	}
 }
@@ -124,7 +124,7 @@ func TestAHalfMadeWorktreeGoesWithItsTask(t *testing.T) {
 func TestWorkIsNeverLostWhenTheGitThatKeepsASnapshotIsKilled(t *testing.T) {
 	t.Parallel()
 	w := newWreck(t)
-	w.killNextGit("--points-at")
+	w.killNextGit("unpack-objects")
 	w.Must("stop", "api")
 	if !w.Exists(w.Home + "/killed") {
 		t.Fatal("no git was killed")
@@ -136,7 +136,7 @@ func TestWorkIsNeverLostWhenAnUndoFailsToMakeTheWorktree(t *testing.T) {
 	t.Parallel()
 	w := newWreck(t)
 	w.Must("merge", "api", "--yes")
-	w.killNextGit("worktree add")
+	w.killNextGit("checkout.workers")
 	w.Fails(3, "killed", "undo", "--yes")
 	if got := w.Read(w.Show("api").Worktree + "/server/work.go"); got != "work\n" {
 		t.Errorf("the worktree holds %q", got)

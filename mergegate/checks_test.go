@@ -50,7 +50,7 @@ func TestGateFailsClosed(t *testing.T) {
 func TestGateFailsClosedWhenCancelled(t *testing.T) {
 	t.Parallel()
 	y := newYard(t, "", "put mine/new n")
-	y.sub.Snapshot = Must(y.tree.Snapshot(t.Context()))(t)
+	y.sub.Snapshot = Must(y.tree.Save(t.Context()))(t)
 	y.check(`seq 100000; printf '\033[31mred\033]0;title\007\b\n'; sleep 600`)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()

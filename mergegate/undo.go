@@ -10,7 +10,8 @@ import (
 )
 
 // Undo prepares the Landing that takes l back: the base returns if l is still
-// its unpushed tip, and gets a revert otherwise. Nothing moves until Land.
+// its unpushed tip, and gets a revert otherwise. If the base no longer has its
+// changes, From and To are equal. Nothing moves until Land.
 func (g *Gate) Undo(ctx context.Context, l Landing, env []string) (Landing, error) {
 	repo, task := g.repo.WithEnv(env), plain.Line(l.Task)
 	tip, err := repo.Tip(ctx, l.Branch)
@@ -18,20 +19,23 @@ func (g *Gate) Undo(ctx context.Context, l Landing, env []string) (Landing, erro
 		return Landing{}, err
 	}
 	back := Landing{Task: l.Task, Undo: true, Move: worktree.Move{Branch: l.Branch, From: tip, To: l.From}}
+	if _, err := repo.Resolve(ctx, string(l.To)); err != nil {
+		return Landing{}, fault.Refuse(`Git has pruned the commit of %s, so it can't be taken back. Its work is under refs/sluice/snapshots/.`, task)
+	}
 	if pushed, err := repo.Pushed(ctx, l.To); err != nil || tip == l.To && !pushed {
 		return back, err
 	}
-	if there, err := repo.Contains(ctx, tip, l.To); err != nil {
-		return Landing{}, err
-	} else if !there {
-		return Landing{}, fault.Refuse(`The landing of %s (%s) is no longer on %s, whose history was rewritten. Take it back with "git revert".`, task, l.To.Short(), l.Branch)
-	}
+	// This holds whatever has become of the commit itself, as after a rebase of the base.
 	merged, err := repo.Merge(ctx, tip, l.From, l.To)
 	if err != nil {
 		return Landing{}, err
 	}
 	if !merged.Clean {
 		return Landing{}, fault.Refuse(`Later commits changed what %s landed in %s, so nothing was undone. Run "git revert %s" and settle the conflict.`, task, some(merged.Conflicts), l.To.Short())
+	}
+	if tree, err := repo.TreeOf(ctx, tip); err != nil || tree == merged.Tree {
+		back.To = tip
+		return back, err
 	}
 	subject, err := repo.Subject(ctx, l.To)
 	if err != nil {

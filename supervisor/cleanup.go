@@ -21,7 +21,7 @@ func (s *supervisor) cleanUp(t *task, delivered worktree.OID) error {
 	}
 	tree, err := s.tree(s.ctx, t)
 	if err == nil {
-		err = s.removeTree(t, tree)
+		_, err = s.removeTree(t, tree, false)
 	}
 	s.record(t.name, &fleet.Finished{})
 	return err

@@ -27,7 +27,7 @@ const awaitSync = "Your work can't land until the person has synced it with the 
 // to a contract, and tells its agent the difference.
 func (s *supervisor) checkContracts(ctx context.Context, t *task, now sight) error {
 	briefed := s.stored(t).BriefedOn
-	names, difference, err := s.contractChanges(ctx, briefed, now.Base, now.Snapshot.Commit)
+	names, difference, err := s.contractChanges(ctx, briefed, now.Base, now)
 	if err != nil {
 		return err
 	}
@@ -48,13 +48,13 @@ func (s *supervisor) checkContracts(ctx context.Context, t *task, now sight) err
 
 // contractChanges names the contracts for which the gate would fail a snapshot
 // as old, and words the difference for an agent.
-func (s *supervisor) contractChanges(ctx context.Context, briefed, base, snapshot worktree.OID) (names []string, difference string, err error) {
+func (s *supervisor) contractChanges(ctx context.Context, briefed, base worktree.OID, now sight) (names []string, difference string, err error) {
 	var contracts []plan.Contract
 	s.locked(func() { contracts = s.fleet.Plan.Contracts })
 	if !hasFiles(contracts) {
 		return nil, "", nil
 	}
-	missed, err := mergegate.Missed(ctx, s.repo, briefed, base, snapshot)
+	missed, err := mergegate.Missed(ctx, now.tree.Objects(), briefed, base, now.Snapshot.Commit)
 	if err != nil {
 		return nil, "", err
 	}

@@ -26,7 +26,9 @@ func (s *supervisor) inspect(ctx context.Context, name string) (t *task, now sig
 		t.working.Lock()
 		defer t.working.Unlock()
 	}
-	now, err = s.look(ctx, t)
+	if now, err = s.look(ctx, t); err == nil {
+		now.tree.Retain(now.scan)
+	}
 	return t, now, err
 }
 
@@ -42,7 +44,10 @@ func (s *supervisor) span(c call, req api.DiffRequest) (t *task, now sight, from
 	}
 	switch last := s.stored(t).LastLook; {
 	case req.From != "":
-		_, theirs, err := s.inspect(c, req.From)
+		rival, theirs, err := s.inspect(c, req.From)
+		if err == nil {
+			err = s.publish(c, rival, theirs)
+		}
 		return t, now, theirs.Merged.Tree, err
 	case req.SinceLook && last != "":
 		return t, now, s.lastLook(c, last, now), nil
@@ -56,7 +61,13 @@ func (s *supervisor) lastLook(c call, last worktree.OID, now sight) worktree.OID
 	if last == now.Snapshot.Commit {
 		return now.Merged.Tree
 	}
-	then, err := s.repo.Merge(c, now.Onto, last, now.Since)
+	objects, read := now.tree.Objects(), now.Snapshot
+	read.Commit = last
+	start, err := objects.Start(c, read, now.Onto, now.scan.Since)
+	if err != nil {
+		return now.Onto
+	}
+	then, err := objects.Merge(c, now.Onto, last, start)
 	if err != nil || !then.Clean {
 		return now.Onto
 	}
@@ -69,7 +80,7 @@ func (s *supervisor) diff(c call, req api.DiffRequest) (api.Changes, error) {
 		return api.Changes{}, err
 	}
 	changes := api.Changes{Snapshot: now.Snapshot.Commit, Work: now.Snapshot.Tree, Seen: []string{}}
-	if changes.Files, err = s.repo.Diff(c, from, now.Merged.Tree); err != nil {
+	if changes.Files, err = now.tree.Objects().Diff(c, from, now.Merged.Tree); err != nil {
 		return changes, err
 	}
 	changes.Files = list(changes.Files)
@@ -95,7 +106,7 @@ func (s *supervisor) patch(c call, req api.DiffRequest) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	patch, err := s.repo.Patch(c, from, now.Merged.Tree)
+	patch, err := now.tree.Objects().Patch(c, from, now.Merged.Tree)
 	return []byte(patch), err
 }
 
@@ -105,7 +116,30 @@ func (s *supervisor) markSeen(_ call, req api.SeenRequest) error {
 	})
 }
 
+// blob reads a file of the base or of any task's work.
+func (s *supervisor) blob(c call, oid worktree.OID) ([]byte, error) {
+	var trees []*worktree.Tree
+	s.locked(func() {
+		for _, t := range s.tasks {
+			if t.sight.tree != nil {
+				trees = append(trees, t.sight.tree)
+			}
+		}
+	})
+	if len(trees) == 0 {
+		return s.repo.Blob(c, oid)
+	}
+	return trees[0].Objects(trees[1:]...).Blob(c, oid)
+}
+
 func (s *supervisor) looked(_ call, req api.LookedRequest) error {
+	var tree *worktree.Tree
+	_ = s.with(req.Task, func(t *task) error { tree = t.sight.tree; return nil })
+	if tree != nil {
+		if err := tree.KeepRead(s.ctx, req.Snapshot); err != nil {
+			return err
+		}
+	}
 	return s.with(req.Task, func(t *task) error {
 		if t.LastLook == req.Snapshot || t.Closed() || t.Since == req.Snapshot {
 			return nil

@@ -6,37 +6,8 @@ import (
 	"sluice/fault"
 	"sluice/supervisor/api"
 	"sluice/supervisor/fleet"
+	"sluice/worktree"
 )
-
-func (s *supervisor) discard(name string) error {
-	var t *task
-	err := s.with(name, func(found *task) error {
-		t = found
-		t.cancelJudgments()
-		return t.checkOpen()
-	})
-	if err != nil {
-		return err
-	}
-	release := s.seize(t, "stopped for a discard")
-	defer release()
-	if s.stored(t).Dir == "" {
-		// A crash may have cut its first start short.
-		s.complain(name, "cleaning up", s.repo.Vacate(s.ctx, s.home.Worktree(name)))
-		return s.commit(name, &fleet.Dropped{})
-	}
-	if _, err := s.save(t); err != nil {
-		return fmt.Errorf("%s was not discarded, because its work could not be snapshotted: %w", name, err)
-	}
-	tree, err := s.tree(s.ctx, t)
-	if err != nil {
-		return err
-	}
-	if err := s.commitDurably(name, &fleet.Dropped{}); err != nil {
-		return err
-	}
-	return s.removeTree(t, tree)
-}
 
 // seize stops a task and takes its worktree, which keeps it from starting again
 // until the result is called.
@@ -92,7 +63,79 @@ func (s *supervisor) restore(name string) error {
 }
 
 func (s *supervisor) discardRoutes(r routes) {
-	verb(r, api.Drop, func(_ call, req api.DropRequest) error { return s.drop(req.Task, req.Paths) })
-	verb(r, api.Discard, func(_ call, req api.Named) error { return s.discard(req.Task) })
+	method(r, api.List, anyone, s.listTasks)
+	method(r, api.Blob, anyone, s.blob)
+	method(r, api.DropPaths, person, func(_ call, req api.DropRequest) (dropped api.Dropped, err error) {
+		for _, path := range req.Bytes {
+			req.Paths = append(req.Paths, string(path))
+		}
+		dropped.Note, err = s.dropPaths(req.Task, req.Paths)
+		return dropped, err
+	})
+	method(r, api.DiscardTask, person, func(_ call, req api.DiscardRequest) (api.Removal, error) { return s.discard(req.Task, req.Force) })
 	verb(r, api.Restore, func(_ call, req api.Named) error { return s.restore(req.Task) })
+}
+
+// discard closes a task and removes its worktree. For a closed task whose worktree was left in place, it tries that again.
+func (s *supervisor) discard(name string, force bool) (removal api.Removal, err error) {
+	var t *task
+	var left bool
+	check := func() error {
+		if left = t.left && t.Closed(); left {
+			return nil
+		}
+		if m := s.fleet.Move; t.Closing || m != nil && m.Landing.Task == name && !m.Step.Undo {
+			return fault.Refuse(`%s is being merged, so it was not discarded. "sluice undo" takes the merge back`, name)
+		}
+		return t.checkOpen()
+	}
+	err = s.with(name, func(found *task) error {
+		t = found
+		err := check()
+		if err == nil {
+			t.cancelJudgments()
+		}
+		return err
+	})
+	if err != nil {
+		return removal, err
+	}
+	release := s.seize(t, "stopped for a discard")
+	defer release()
+	if err := s.with(name, func(*task) error { return check() }); err != nil {
+		return removal, err
+	}
+	state := s.stored(t)
+	var tree *worktree.Tree
+	switch {
+	case state.Dir == "":
+		// A crash may have cut its first start short.
+		s.complain(name, "cleaning up", s.repo.Vacate(s.ctx, s.home.Worktree(name)))
+		return removal, s.commit(name, &fleet.Dropped{})
+	case left:
+		if tree, err = s.repo.Repair(s.ctx, specOf(state), state.Snapshot); err != nil {
+			return removal, err
+		}
+		return s.removeTree(t, tree, force)
+	}
+	if _, err := s.save(t); err != nil {
+		return removal, fmt.Errorf("%s was not discarded, because its work could not be snapshotted: %w", name, err)
+	}
+	if tree, err = s.tree(s.ctx, t); err != nil {
+		return removal, err
+	}
+	// In the same step as the check, or a landing could begin between.
+	err = s.with(name, func(*task) error {
+		if err := check(); err != nil {
+			return err
+		}
+		return s.commitLocked(name, &fleet.Dropped{})
+	})
+	if err == nil {
+		err = s.journal.Sync()
+	}
+	if err != nil {
+		return removal, err
+	}
+	return s.removeTree(t, tree, force)
 }

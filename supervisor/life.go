@@ -26,17 +26,18 @@ type life struct {
 	secrets atomic.Pointer[strings.Replacer]
 	sending sync.Mutex
 
-	process *session.Process // setup, then the agent
-	run     agent.Run
-	stopped string // why it was told to stop
-	frozen  bool
-	overrun int  // turns taken in spite of the present hold
-	parked  bool // it waits in a hook, and would not wait for long
-	worked  bool // it has been seen working
-	late    bool // its hooks should have come up by now
-	typed   bool // the person has typed since Sluice last sent a message
-	sent    string
-	heard   time.Time
+	process   *session.Process // setup, then the agent
+	run       agent.Run
+	stopped   string // why it was told to stop
+	frozen    bool
+	suspended bool // Sluice is changing its worktree
+	overrun   int  // turns taken in spite of the present hold
+	parked    bool // it waits in a hook, and would not wait for long
+	worked    bool // it has been seen working
+	late      bool // its hooks should have come up by now
+	typed     bool // the person has typed since Sluice last sent a message
+	sent      string
+	heard     time.Time
 }
 
 func (s *supervisor) beginLifeLocked(t *task) {
@@ -78,7 +79,7 @@ func (s *supervisor) live(t *task, l *life, opening string) (holder.Exit, error)
 	}
 	defer run.Close()
 	argv, env := run.Command()
-	process, err := s.spawn(l, holder.Command{Argv: argv, Dir: launch.Dir, Env: env}, run.Signal)
+	process, err := s.spawn(t, l, holder.Command{Argv: argv, Dir: launch.Dir, Env: env}, run.Signal)
 	if err != nil {
 		return holder.Exit{}, err
 	}
@@ -109,7 +110,9 @@ func cliOf(spec plan.Task) (agent.CLI, bool) {
 }
 
 // spawn starts a process in the pane, so that a stop at any moment finds it.
-func (s *supervisor) spawn(l *life, c holder.Command, signals func(int, string)) (*session.Process, error) {
+func (s *supervisor) spawn(t *task, l *life, c holder.Command, signals func(int, string)) (*session.Process, error) {
+	t.working.Lock()
+	defer t.working.Unlock()
 	if err := l.ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -125,19 +128,25 @@ func (s *supervisor) spawn(l *life, c holder.Command, signals func(int, string))
 
 func (s *supervisor) setUp(t *task, l *life, tree *worktree.Tree, env []string) error {
 	var command string
-	var done bool
-	s.locked(func() { command, done = s.fleet.Plan.Setup, t.SetUp })
+	var done, worked bool
+	s.locked(func() { command, done, worked = s.fleet.Plan.Setup, t.SetUp, t.Launched || t.Origin.Commit != "" })
 	if done {
 		return nil
 	}
 	if command != "" {
 		l.pane.Print("setup: " + command)
-		process, err := s.spawn(l, holder.Command{Argv: []string{"/bin/sh", "-c", command}, Dir: tree.Dir, Env: env}, nil)
+		err := tree.SetUp(l.ctx, worked, func() error {
+			process, err := s.spawn(t, l, holder.Command{Argv: []string{"/bin/sh", "-c", command}, Dir: tree.Dir, Env: env}, nil)
+			if err != nil {
+				return err
+			}
+			if exit := process.Wait(); !exit.Success() {
+				return fmt.Errorf(`setup failed (%s). Read its output with "sluice screen %[2]s"; once it is fixed, run "sluice resume %[2]s"`, exit, t.name)
+			}
+			return nil
+		})
 		if err != nil {
 			return err
-		}
-		if exit := process.Wait(); !exit.Success() {
-			return fmt.Errorf(`setup failed (%s). Read its output with "sluice screen %[2]s"; once it is mended, run "sluice resume %[2]s"`, exit, t.name)
 		}
 	}
 	s.record(t.name, &fleet.SetUp{})
@@ -147,14 +156,14 @@ func (s *supervisor) setUp(t *task, l *life, tree *worktree.Tree, env []string) 
 // enforceHold makes the process tree frozen exactly when it should be.
 func (t *task) enforceHold() {
 	l := t.life
-	if l == nil || l.run == nil {
+	if l == nil || l.process == nil || l.suspended {
 		return
 	}
 	if t.Hold == "" {
 		l.overrun, l.parked = 0, false
 	}
 	// A CLI that goes on in spite of its hooks is stopped by force.
-	if frozen := t.Frozen() || l.parked || l.overrun > 1; frozen != l.frozen {
+	if frozen := l.run != nil && (t.Frozen() || l.parked || l.overrun > 1); frozen != l.frozen {
 		if l.frozen = frozen; frozen {
 			l.process.Freeze()
 		} else {

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
+	"sluice/fault"
 	"sluice/plan"
 	"sluice/supervisor/api"
 	"sluice/supervisor/fleet"
@@ -18,16 +18,19 @@ type sight struct {
 	Snapshot worktree.Snapshot
 	Base     worktree.OID // the base's tip
 	Onto     worktree.OID // what its changes are measured from: Base, or the unlanded work that it is chained to
-	Since    worktree.OID
+	Since    worktree.OID // the merge base, where git's own would be wrong
 	Merged   worktree.Merged
 	Changes  []worktree.Change
+
+	scan worktree.Scan
+	tree *worktree.Tree
 }
 
 func (v sight) stacked() bool { return v.Onto != v.Base }
 
 // same reports whether two sights are of one piece of work on one base.
 func (v sight) same(other sight) bool {
-	return v.Snapshot.Commit == other.Snapshot.Commit && v.Base == other.Base && v.Onto == other.Onto && v.Since == other.Since
+	return v.Base == other.Base && v.scan.Same(other.scan)
 }
 
 func (v sight) paths() []string {
@@ -53,9 +56,9 @@ func (s *supervisor) watchLocked(t *task) {
 			changed()
 		}
 	})
-	if base := t.Base; !s.bases[base] {
-		s.bases[base] = true
-		s.jobs.Go(func() { s.repo.WatchBranch(s.ctx, base, func(worktree.OID) { s.baseMoved(base) }) })
+	if !s.bases[""] {
+		s.bases[""] = true
+		s.jobs.Go(func() { s.repo.WatchRefs(s.ctx, s.refsChanged) })
 	}
 }
 
@@ -70,21 +73,33 @@ func (s *supervisor) unwatchLocked(t *task) {
 	clear(t.clashes)
 }
 
-// baseMoved looks again at every task on a branch.
-func (s *supervisor) baseMoved(branch string) {
-	var looks sync.WaitGroup
+// refsChanged shows every task the user's refs as they are now, and looks again at those whose base has moved.
+func (s *supervisor) refsChanged() {
+	open := map[*task]fleet.Task{}
 	s.locked(func() {
 		for _, t := range s.tasks {
-			if t.Base == branch && t.unwatch != nil {
-				looks.Go(func() { _, _ = s.look(s.ctx, t) })
+			if t.unwatch != nil {
+				open[t] = *t.Task
 			}
 		}
 	})
-	looks.Wait()
+	for t, state := range open {
+		if tree, err := s.repo.Tree(state.Dir, state.Branch); err == nil {
+			_ = tree.Follow(s.ctx) // the next scan tries again
+		}
+		tip, _ := s.repo.KnownTip(s.ctx, state.Base)
+		s.locked(func() {
+			if tip != "" && tip != t.sight.Base && t.scans < 2 && s.ctx.Err() == nil {
+				s.jobs.Go(func() { _, _ = s.look(s.ctx, t) })
+			}
+		})
+	}
 }
 
 // look reads a task's worktree now, and acts on what has changed.
 func (s *supervisor) look(ctx context.Context, t *task) (sight, error) {
+	s.locked(func() { t.scans++ })
+	defer s.locked(func() { t.scans-- })
 	t.looking.Lock()
 	defer t.looking.Unlock()
 	var before sight
@@ -95,9 +110,9 @@ func (s *supervisor) look(ctx context.Context, t *task) (sight, error) {
 		return sight{}, err
 	}
 	if !watched {
-		return sight{}, errors.New("its worktree is being removed")
+		return sight{}, fault.Refuse("%s has just been merged or discarded", t.name)
 	}
-	now, err := s.see(ctx, t, before)
+	now, err := s.see(ctx, t)
 	if err == nil && !now.same(before) {
 		err = s.checkContracts(ctx, t, now)
 	}
@@ -125,46 +140,15 @@ func (s *supervisor) look(ctx context.Context, t *task) (sight, error) {
 	return now, err
 }
 
-func (s *supervisor) see(ctx context.Context, t *task, before sight) (now sight, err error) {
-	var base string
-	var stacked bool
-	s.locked(func() { base, now.Since, stacked = t.Base, t.Since, t.Since != "" && len(s.fleet.Stack(t.Task)) > 0 })
-	tree, err := s.tree(ctx, t)
-	if err != nil {
-		return now, err
-	}
-	if now.Snapshot, err = tree.Snapshot(ctx); errors.Is(err, worktree.ErrMissing) {
-		if tree, err = s.repair(ctx, t); err == nil {
-			now.Snapshot, err = tree.Snapshot(ctx)
-		}
-	}
-	if err != nil {
-		return now, err
-	}
-	if now.Base, err = s.repo.Tip(ctx, base); err != nil {
-		return now, err
-	}
-	if now.Onto = now.Base; stacked {
-		now.Onto = now.Since
-	}
-	if now.same(before) {
-		now.Merged, now.Changes = before.Merged, before.Changes
-		return now, nil
-	}
-	if now.Merged, err = s.repo.Merge(ctx, now.Onto, now.Snapshot.Commit, now.Since); err != nil {
-		return now, err
-	}
-	now.Changes, err = s.repo.Changes(ctx, now.Onto, now.Merged.Tree)
-	return now, err
-}
-
 // ruleLocked gives each touched path its verdict.
 func (s *supervisor) ruleLocked(t *task) {
 	judge := s.fleet.Rules(t.Task).Compile()
-	t.touched, t.bad = make([]api.Touch, len(t.sight.Changes)), nil
+	t.touched, t.bad, t.totals = make([]api.Touch, len(t.sight.Changes)), nil, api.Totals{Files: len(t.sight.Changes)}
 	for i, c := range t.sight.Changes {
 		t.touched[i] = api.Touch{Path: c.Path, Ruling: judge.Judge(c.Path), Added: c.Added, Deleted: c.Deleted}
+		t.totals.Added, t.totals.Deleted = t.totals.Added+c.Added, t.totals.Deleted+c.Deleted
 		if t.touched[i].Bad {
+			t.totals.Bad++
 			t.bad = append(t.bad, c.Path)
 		}
 	}
@@ -199,4 +183,27 @@ func (s *supervisor) sightingsLocked(now time.Time) []fleet.Record {
 		}
 	}
 	return due
+}
+
+func (s *supervisor) see(ctx context.Context, t *task) (now sight, err error) {
+	var base string
+	var since worktree.OID
+	var stacked bool
+	s.locked(func() { base, since, stacked = t.Base, t.Since, t.Since != "" && len(s.fleet.Stack(t.Task)) > 0 })
+	if now.tree, err = s.tree(ctx, t); err != nil {
+		return now, err
+	}
+	if now.Base, err = s.repo.KnownTip(ctx, base); err != nil {
+		return now, err
+	}
+	if now.Onto = now.Base; stacked {
+		now.Onto = since
+	}
+	if now.scan, err = now.tree.Scan(ctx, now.Onto, since); errors.Is(err, worktree.ErrMissing) {
+		if now.tree, err = s.repair(ctx, t); err == nil {
+			now.scan, err = now.tree.Scan(ctx, now.Onto, since)
+		}
+	}
+	now.Snapshot, now.Since, now.Merged, now.Changes = now.scan.Snapshot, now.scan.Start, now.scan.Merged, now.scan.Changes
+	return now, err
 }

@@ -24,13 +24,23 @@ func (s *supervisor) move(m fleet.Move) error {
 		} else if !m.Step.Undo {
 			stale = s.tasks[m.Landing.Task].checkOpen()
 		}
+		// In the same step as the checks, or a discard could come between.
+		if stale = cmp.Or(stale, s.ctx.Err()); stale != nil {
+			return
+		}
+		if m.Step.From == m.Step.To { // the user has already taken it off the base
+			stale = s.commitLocked(m.Landing.Task, m.Made())
+		} else {
+			stale = s.commitLocked(m.Landing.Task, &fleet.Moving{Move: m})
+		}
 	})
-	if err := cmp.Or(stale, s.ctx.Err()); err != nil {
+	if stale != nil || m.Step.From == m.Step.To {
+		return stale
+	}
+	if err := s.journal.Sync(); err != nil {
 		return err
 	}
-	if err := s.commitDurably(m.Landing.Task, &fleet.Moving{Move: m}); err != nil {
-		return err
-	}
+	defer s.refsChanged()
 	err := s.gate.Land(s.ctx, m.Step)
 	landed := err == nil
 	if err != nil && fault.KindOf(err) != fault.Refused && !errors.Is(err, mergegate.ErrBaseMoved) {
@@ -71,8 +81,11 @@ func (s *supervisor) endMove(m fleet.Move, made bool) {
 
 // moveBase puts an approved task's commit on the base.
 func (s *supervisor) moveBase(t *task, a *approval, step mergegate.Landing, now sight) error {
+	if err := s.repo.KeepLanding(s.ctx, step.To); err != nil {
+		return err
+	}
 	return s.move(fleet.Move{Step: step, Landing: fleet.Landing{
 		Task: t.name, Base: step.Branch, From: step.From, To: step.To,
-		Snapshot: now.Snapshot.Commit, Work: now.Snapshot.Tree, Since: now.Since, Keep: a.keep, Auto: a.auto,
+		Snapshot: now.Snapshot.Commit, Work: now.Snapshot.Tree, Since: now.scan.Since, Keep: a.keep, Auto: a.auto,
 	}})
 }

@@ -2,10 +2,11 @@ package supervisor
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"strings"
 
 	"sluice/fault"
+	"sluice/supervisor/api"
 	"sluice/supervisor/fleet"
 	"sluice/worktree"
 )
@@ -29,15 +30,20 @@ func (s *supervisor) place(ctx context.Context, t *task) (tree *worktree.Tree, e
 
 	state := s.stored(t)
 	if state.Dir != "" {
-		return s.repair(ctx, t)
+		if tree, err = s.repair(ctx, t); err == nil {
+			_ = tree.Follow(ctx) // the next scan tries again
+		}
+		return tree, err
 	}
 	placed := &fleet.Placed{Since: state.Since}
 	briefed := &fleet.Briefed{On: state.BriefedOn}
+	spec := worktree.Spec{Dir: s.home.Worktree(t.name), Base: state.Base, Briefed: state.BriefedOn}
 	if state.Origin.Commit != "" {
 		placed.Head = state.Origin.Head
-		tree, err = s.repo.Restore(ctx, s.home.Worktree(t.name), t.name, state.Origin)
+		tree, err = s.repo.Fork(ctx, spec, state.Origin, state.ForkOf)
 	} else if placed.Head, placed.Since, briefed.On, err = s.startingPoint(ctx, t); err == nil {
-		tree, err = s.repo.Add(ctx, s.home.Worktree(t.name), t.name, placed.Head)
+		spec.Briefed = briefed.On
+		tree, err = s.repo.Add(ctx, spec, placed.Head)
 	}
 	if err != nil {
 		return nil, err
@@ -103,25 +109,37 @@ func (s *supervisor) stackTop(ctx context.Context, t *task) (top, base worktree.
 }
 
 // removeTree takes away a stopped task's worktree. The caller holds t.working.
-func (s *supervisor) removeTree(t *task, tree *worktree.Tree) error {
+func (s *supervisor) removeTree(t *task, tree *worktree.Tree, force bool) (api.Removal, error) {
 	s.locked(func() { s.unwatchLocked(t) })
 	t.looking.Lock()
 	defer t.looking.Unlock()
 	t.mending.Lock()
 	defer t.mending.Unlock()
-	last, err := tree.Remove(s.ctx)
-	s.noteSnapshot(t, last)
-	if errors.Is(err, worktree.ErrLeftInPlace) {
-		s.record(t.name, &fleet.Noticed{Text: err.Error()})
-		return nil
+	removal, err := tree.Remove(s.ctx, force)
+	s.noteSnapshot(t, removal.Snapshot)
+	if removal.Excess {
+		removal.Notes[0] += fmt.Sprintf(`. Move them away, or delete them with "sluice discard %s --force"`, t.name)
 	}
-	return err
+	s.locked(func() {
+		t.left, t.removalNotes = removal.Left || err != nil, removal.Notes
+		for _, note := range removal.Notes {
+			s.recordLocked(t.name, &fleet.Noticed{Text: note})
+		}
+	})
+	return api.Removal{Notes: list(removal.Notes), Left: removal.Left, Excess: removal.Excess}, err
 }
 
 // restoreTree makes a closed task's worktree again. The caller holds t.working.
 func (s *supervisor) restoreTree(t *task) (*fleet.Placed, error) {
+	t.mending.Lock()
+	defer t.mending.Unlock()
 	state := s.stored(t)
-	tree, err := s.repo.Restore(s.ctx, state.Dir, t.name, state.Snapshot)
+	tree, note, err := s.repo.Restore(s.ctx, specOf(state), state.Snapshot)
+	s.locked(func() {
+		if t.left = false; note != "" {
+			s.recordLocked(t.name, &fleet.Noticed{Text: note})
+		}
+	})
 	if err != nil {
 		return nil, err
 	}

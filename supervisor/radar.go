@@ -1,10 +1,12 @@
 package supervisor
 
 import (
+	"context"
 	"maps"
 	"slices"
 
 	"sluice/supervisor/api"
+	"sluice/worktree"
 )
 
 // scan trial-merges a task that has changed with each one whose touched paths meet its own.
@@ -29,7 +31,7 @@ func (s *supervisor) scan(t *task) {
 		if len(common) == 0 {
 			continue
 		}
-		merged, err := s.repo.Merge(s.ctx, theirs.Snapshot.Commit, own.Snapshot.Commit, "")
+		merged, err := conflictsBetween(s.ctx, own, theirs)
 		if err != nil {
 			s.log.Error("radar", "task", t.name, "error", err)
 		}
@@ -52,6 +54,15 @@ func (s *supervisor) scan(t *task) {
 		t.clashes = found
 		s.publishLocked()
 	})
+}
+
+func conflictsBetween(ctx context.Context, own, theirs sight) (worktree.Merged, error) {
+	objects := own.tree.Objects(theirs.tree)
+	if own.Since+theirs.Since != "" && own.Onto == theirs.Onto && own.Merged.Clean && theirs.Merged.Clean {
+		// Their histories hold more than their own work, so what each would land is compared.
+		return objects.Merge(ctx, theirs.Merged.Tree, own.Merged.Tree, own.Onto)
+	}
+	return objects.Merge(ctx, theirs.Snapshot.Commit, own.Snapshot.Commit, "")
 }
 
 // siblingsLocked returns the tasks whose work is meant to land beside t's: not

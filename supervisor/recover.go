@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"sluice/supervisor/fleet"
+	"sluice/worktree"
 )
 
 // outlastOrphans waits until the last supervisor's agents and gits are gone, or
@@ -35,6 +36,10 @@ func outlastOrphans(path string) (*os.File, error) {
 func (s *supervisor) recover() {
 	s.branch, _ = s.repo.CurrentBranch(s.ctx) // only shown, and only until there is a task
 	_ = os.RemoveAll(s.home.Path("roles"))    // copies that roles were reading; what stays only takes room
+	s.jobs.Go(s.repo.TakeLeftovers())
+	if s.journal.Upgraded {
+		s.complain("", "moving snapshots", s.migrateSnapshots())
+	}
 	var cutOff []*task
 	s.locked(func() {
 		// Nothing starts by itself until the base and the worktrees are put right.
@@ -55,7 +60,7 @@ func (s *supervisor) recover() {
 			if t.checkPlaced() == nil {
 				s.watchLocked(t)
 			}
-			if t.Closing {
+			if t.left = t.Closed() && t.Dir != "" && exists(t.Dir); t.Closing {
 				closing = append(closing, t)
 			}
 		}
@@ -103,11 +108,33 @@ func (s *supervisor) endRunsLocked() (placed []*task) {
 	return placed
 }
 
+// migrateSnapshots runs before anything else reads the state.
+func (s *supervisor) migrateSnapshots() (err error) {
+	var names []string
+	for _, t := range s.fleet.Tasks {
+		names = append(names, t.Spec.Name)
+	}
+	for _, t := range s.fleet.Tasks {
+		commits := []worktree.OID{t.Snapshot.Commit, t.Since}
+		if t.Handoff != nil {
+			commits = append(commits, t.Handoff.Snapshot)
+		}
+		err = errors.Join(err, s.repo.MigrateSnapshots(s.ctx, t.Spec.Name, names, commits))
+	}
+	return err
+}
+
 // prune drops old snapshots of tasks whose work is on the base.
 func (s *supervisor) prune() error {
 	var spare []string
 	var base string
+	var landings []worktree.OID
+	s.moving.Lock()
 	s.locked(func() {
+		const undoable = 20 // older landings can still be undone while the base has their commits
+		for _, l := range s.fleet.Landings[max(0, len(s.fleet.Landings)-undoable):] {
+			landings = append(landings, l.To)
+		}
 		for _, t := range s.fleet.Tasks {
 			if t.Phase == fleet.Merged {
 				base = t.Base
@@ -119,8 +146,13 @@ func (s *supervisor) prune() error {
 			spare = append(spare, s.fleet.Landings[n-1].Task) // undo needs it
 		}
 	})
-	if base == "" {
-		return nil
+	var err error
+	if len(landings) > 0 {
+		err = s.repo.ForgetLandings(s.ctx, landings)
+	}
+	s.moving.Unlock()
+	if base == "" || err != nil {
+		return err
 	}
 	tip, gone := s.repo.Tip(s.ctx, base)
 	if gone == nil {

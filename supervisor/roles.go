@@ -120,6 +120,9 @@ func (s *supervisor) subject(ctx context.Context, spec plan.Task, now sight) (ro
 	if len(now.Changes) == 0 {
 		return role.Subject{}, fault.Refuse("%s has changed nothing, so there is nothing for a role to read", spec.Name)
 	}
+	if err := now.tree.PublishCandidate(ctx, now.scan); err != nil {
+		return role.Subject{}, err
+	}
 	diff, err := s.repo.Patch(ctx, now.Onto, now.Merged.Tree)
 	return role.Subject{Goal: spec.Goal, Accept: spec.Accept, Diff: diff, Paths: now.paths()}, err
 }

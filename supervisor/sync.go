@@ -6,6 +6,7 @@ import (
 
 	"sluice/fault"
 	"sluice/supervisor/fleet"
+	"sluice/worktree"
 )
 
 func (s *supervisor) sync(c call, name string) ([]string, error) {
@@ -54,20 +55,23 @@ func (s *supervisor) bringIn(t *task) (conflicts, news []string, err error) {
 		}
 		synced.Since = target
 	}
-	_, difference, err := s.contractChanges(s.ctx, s.stored(t).BriefedOn, synced.Base, now.Snapshot.Commit)
-	if err != nil {
-		return nil, nil, err
-	}
-	tree, err := s.tree(s.ctx, t)
+	_, difference, err := s.contractChanges(s.ctx, s.stored(t).BriefedOn, synced.Base, now)
 	if err != nil {
 		return nil, nil, err
 	}
 	stood := s.handoffStands(t)
-	if conflicts, err = tree.Sync(s.ctx, target, now.Since); err != nil {
+	err = s.retryHeld(t, func(tree *worktree.Tree) (err error) {
+		conflicts, err = tree.Sync(s.ctx, target, now.scan.Since)
+		return err
+	})
+	if err != nil {
 		return nil, nil, err
 	}
 	s.locked(func() {
 		news = slices.DeleteFunc([]string{difference, rewording(s.fleet.Plan, t.Reworded)}, func(text string) bool { return text == "" })
+		if !now.stacked() {
+			synced.Since = t.Since // a landing may have changed it meanwhile
+		}
 		s.recordLocked(t.name, synced)
 	})
 	if stood && len(conflicts) == 0 {

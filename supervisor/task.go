@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"reflect"
 	"sync"
 
 	"sluice/fault"
@@ -28,18 +29,23 @@ type task struct {
 	mending sync.Mutex // held while the worktree is repaired or removed; taken last
 	handing sync.Mutex // held while a handoff is taken in
 
-	env     []string // of the client that launched it last; nil after a restart
-	pane    *session.Pane
-	life    *life  // its present run, from setup to exit
-	opening string // the message to start its next run with
-	askers  map[int]chan<- fleet.Choice
-	seized  bool // its worktree is being removed
+	env          []string          // of the client that launched it last; nil after a restart
+	secrets      map[string]string // by value: the name of each credential that its agents were given; nil after a restart
+	pane         *session.Pane
+	life         *life  // its present run, from setup to exit
+	opening      string // the message to start its next run with
+	askers       map[int]chan<- fleet.Choice
+	seized       bool // its worktree is being removed
+	left         bool // it is closed, and its worktree was left in place
+	removalNotes []string
+	scans        int // how many are running or waiting
 
 	piloted *fleet.Handoff // the one that roles and auto_merge are acting on
 
 	unwatch  context.CancelFunc
 	sight    sight
 	touched  []api.Touch
+	totals   api.Totals
 	bad      []string
 	told     string              // the change of contracts that its agent was last told of
 	blind    string              // why the last look failed
@@ -103,23 +109,21 @@ func (s *supervisor) repair(ctx context.Context, t *task) (*worktree.Tree, error
 	defer t.mending.Unlock()
 	var state fleet.Task
 	var err error
-	last := worktree.Snapshot{}
-	s.locked(func() {
-		state, err, last = *t.Task, t.checkPlaced(), t.Snapshot
-		if t.sight.Snapshot.Commit != "" {
-			last = t.sight.Snapshot
-		}
-	})
+	s.locked(func() { state, err = *t.Task, t.checkPlaced() })
 	if err != nil {
 		return nil, err
 	}
 	_, gone := os.Stat(state.Dir)
-	tree, err := s.repo.Repair(ctx, state.Dir, state.Branch, last)
-	if err == nil && gone != nil {
+	tree, err := s.repo.Repair(ctx, specOf(state), state.Snapshot)
+	if err == nil && (gone != nil || tree.Branch != state.Branch) {
 		s.placeAgain(t, tree)
 		s.record(t.name, &fleet.Noticed{Text: "its worktree was missing, and was made again from the last snapshot"})
 	}
 	return tree, err
+}
+
+func specOf(t fleet.Task) worktree.Spec {
+	return worktree.Spec{Dir: t.Dir, Branch: t.Branch, Base: t.Base, Briefed: t.BriefedOn}
 }
 
 // placeAgain notes a worktree that was made anew for a task that had one.
@@ -138,15 +142,13 @@ func (s *supervisor) save(t *task) (worktree.Snapshot, error) {
 		return worktree.Snapshot{}, err
 	}
 	snapshot, err := tree.Save(s.ctx)
-	if err == nil {
-		s.noteSnapshot(t, snapshot)
-	}
+	s.noteSnapshot(t, snapshot)
 	return snapshot, err
 }
 
 func (s *supervisor) noteSnapshot(t *task, snapshot worktree.Snapshot) {
 	s.locked(func() {
-		if snapshot.Commit != "" && (snapshot.Commit != t.Snapshot.Commit || snapshot.Staged != t.Snapshot.Staged) {
+		if snapshot.Commit != "" && !reflect.DeepEqual(snapshot, t.Snapshot) {
 			s.recordLocked(t.name, &fleet.Snapshotted{Snapshot: snapshot})
 		}
 	})
@@ -218,13 +220,9 @@ func (s *supervisor) SetColors(colors terminal.Colors) {
 }
 
 // keep makes the snapshot of a scan last.
-func (s *supervisor) keep(t *task, now sight) error {
-	_, err := s.repo.Keep(s.ctx, t.name, now.Snapshot)
-	return err
-}
+func (s *supervisor) keep(_ *task, now sight) error { return now.tree.Keep(s.ctx, now.scan) }
 
 // publish makes what a scan found readable in the user's repository, for the gate.
-func (s *supervisor) publish(ctx context.Context, t *task, now sight) error {
-	_, err := s.repo.Keep(ctx, t.name, now.Snapshot)
-	return err
+func (*supervisor) publish(ctx context.Context, _ *task, now sight) error {
+	return now.tree.PublishCandidate(ctx, now.scan)
 }

@@ -1,7 +1,6 @@
 package supervisor
 
 import (
-	"cmp"
 	"errors"
 
 	"sluice/fault"
@@ -32,22 +31,27 @@ func (s *supervisor) undo(c call, expected worktree.OID) (api.Undone, error) {
 	}
 	t.working.Lock()
 	defer t.working.Unlock()
+	if !s.isLastLanding(last) {
+		return undone, fault.Refuse("the landing of %s has just been undone, or another has come after it. Look again", last.Task)
+	}
+	since, err := s.sinceUndo(t, last)
+	if err != nil {
+		return undone, err
+	}
 	made := mergegate.Landing{Task: last.Task, Move: worktree.Move{Branch: last.Base, From: last.From, To: last.To}}
-	err := mergegate.ErrBaseMoved
+	err = mergegate.ErrBaseMoved
 	for round := 0; round < rounds && errors.Is(err, mergegate.ErrBaseMoved); round++ {
 		var step mergegate.Landing
 		if step, err = s.gate.Undo(s.ctx, made, c.Env); err != nil {
 			return undone, err
 		}
-		move := fleet.Move{Step: step, Landing: last}
-		if !step.Reverted {
-			if move.Heirs, err = s.heirsOf(last); err != nil {
+		if undone.Revert = ""; step.Reverted {
+			undone.Revert = step.To
+			if err := s.repo.KeepLanding(s.ctx, step.To); err != nil {
 				return undone, err
 			}
 		}
-		if err = s.move(move); step.Reverted {
-			undone.Revert = step.To
-		}
+		err = s.move(fleet.Move{Step: step, Landing: last, Since: since})
 	}
 	if err != nil {
 		return undone, err
@@ -59,24 +63,22 @@ func (s *supervisor) undo(c call, expected worktree.OID) (api.Undone, error) {
 	return undone, err
 }
 
-// heirsOf returns the tasks that were started on a landing, or have merged it since.
-func (s *supervisor) heirsOf(l fleet.Landing) (heirs []string, err error) {
-	work := map[string]worktree.OID{}
-	s.locked(func() {
-		for _, t := range s.tasks {
-			if t.Base == l.Base && t.Since == "" && t.Dir != "" && t.Phase != fleet.Done {
-				work[t.name] = cmp.Or(t.sight.Snapshot.Commit, t.Snapshot.Commit, t.Snapshot.Head)
-			}
-		}
-	})
-	for name, commit := range work {
-		if holds, err := s.repo.Contains(s.ctx, commit, l.To); err != nil {
-			return nil, err
-		} else if holds {
-			heirs = append(heirs, name)
-		}
+func (s *supervisor) isLastLanding(l fleet.Landing) (last bool) {
+	s.locked(func() { last = len(s.fleet.Landings) > 0 && s.fleet.Landings[len(s.fleet.Landings)-1] == l })
+	return last
+}
+
+// sinceUndo finds where a task's own work begins once its landing is taken back.
+func (s *supervisor) sinceUndo(t *task, l fleet.Landing) (worktree.OID, error) {
+	state := s.stored(t)
+	if !s.watched(t) {
+		return s.repo.SinceUndo(s.ctx, state.Snapshot, state.Since, l.From, l.To)
 	}
-	return heirs, nil
+	snapshot, err := s.save(t)
+	if err != nil {
+		return "", err
+	}
+	return s.repo.SinceUndo(s.ctx, snapshot, state.Since, l.From, l.To)
 }
 
 // bringBack gives a task whose landing was undone its worktree again, if that was removed.

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -35,11 +36,50 @@ func (s *supervisor) lookAndView(c call, req api.Named) (view api.View, err erro
 	var looks sync.WaitGroup
 	for _, t := range tasks {
 		// A worktree that can't be read shows as a flag on its task.
-		looks.Go(func() { _, _ = s.look(c, t) })
+		if req.Task == "" {
+			looks.Go(func() { s.lookIfQuick(c, t) })
+		} else {
+			looks.Go(func() { _, _ = s.look(c, t) })
+		}
 	}
 	looks.Wait()
 	s.locked(func() { view = s.viewLocked() })
 	return view, err
+}
+
+// listTasks is lookAndView without each task's paths, which may be many.
+func (s *supervisor) listTasks(c call, _ api.None) (api.View, error) {
+	view, err := s.lookAndView(c, api.Named{})
+	for i := range view.Tasks {
+		view.Tasks[i].Touched, view.Tasks[i].Gate = nil, nil
+	}
+	return view, err
+}
+
+// lookIfQuick waits for a fresh look, unless the worktree turns out to be heavy. Its watcher catches up then.
+func (s *supervisor) lookIfQuick(ctx context.Context, t *task) {
+	state := s.stored(t)
+	heavy := func() bool {
+		tree, err := s.repo.Tree(state.Dir, state.Branch)
+		return err == nil && tree.Heavy()
+	}
+	if heavy() {
+		return
+	}
+	done := make(chan struct{})
+	s.jobs.Go(func() {
+		defer close(done)
+		_, _ = s.look(s.ctx, t)
+	})
+	for !heavy() {
+		select {
+		case <-done:
+			return
+		case <-ctx.Done():
+			return
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
 }
 
 func (s *supervisor) watchViews(c call, _ api.None, yield func(api.View) error) error {
@@ -159,7 +199,7 @@ func (s *supervisor) describeLocked(t *task, clashes []fleet.Clash) api.Task {
 		d.Worktree, d.Work, d.Conflicts, d.Gate = t.Dir, t.sight.Snapshot.Tree, t.conflicts(), s.gateSummaryLocked(t)
 		d.Opinions = s.opinionsLocked(t)
 		if t.touched != nil {
-			d.Touched = t.touched
+			d.Touched, d.Changes = t.touched, t.totals
 		}
 	}
 	return d
@@ -202,6 +242,9 @@ func (t *task) guardsOff(common plan.Budget) (guards []agent.Guard, reasons []st
 
 func (s *supervisor) flagsLocked(t *task, clashes []fleet.Clash) []string {
 	flags := []string{}
+	if t.left {
+		flags = append(flags, "its worktree was left in place")
+	}
 	if t.Phase == fleet.Discarded {
 		return flags
 	}
@@ -224,6 +267,16 @@ func (s *supervisor) flagsLocked(t *task, clashes []fleet.Clash) []string {
 	add(t.Handoff != nil && t.Handoff.Stale && t.Handoff.Stage == fleet.Verified, "edited since its handoff")
 	add(t.Handoff != nil && t.Handoff.Stage == fleet.Returned && t.Active(), "sent back")
 	add(t.sight.Snapshot.Switched, "left its branch")
+	for _, skipped := range t.sight.Snapshot.Skipped[:min(len(t.sight.Snapshot.Skipped), 3)] {
+		add(true, skipped.String())
+	}
+	if err := t.sight.scan.Unpublished; err != nil {
+		add(true, t.Branch+" is behind its worktree: "+err.Error())
+	}
+	if t.scans > 0 && t.Dir != "" {
+		tree, err := s.repo.Tree(t.Dir, t.Branch)
+		add(err == nil && tree.Heavy(), "its files are still being read")
+	}
 	add(t.blind != "", "its worktree can't be read: "+t.blind)
 	return flags
 }

@@ -27,12 +27,17 @@ func slug(name string) string {
 }
 
 func (r *Repo) freeBranch(ctx context.Context, name string) (string, error) {
-	out, err := r.git.output(ctx, "for-each-ref", "--format=%(refname:lstrip=2)", heads)
+	users, err := r.userRefs(ctx)
 	if err != nil {
 		return "", err
 	}
-	// Refs are files: case may not count, and a branch can't also be a folder.
-	taken := strings.Fields(strings.ToLower(out))
+	// Refs are files: case may not count, and a branch can't also be a directory.
+	var taken []string
+	for ref := range users.values {
+		if branch, ok := strings.CutPrefix(ref, heads); ok {
+			taken = append(taken, strings.ToLower(branch))
+		}
+	}
 	stem := "sluice/" + slug(name)
 	if slices.Contains(taken, "sluice") {
 		stem = "sluice-" + slug(name)

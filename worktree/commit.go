@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"sluice/fault"
@@ -44,4 +45,23 @@ func (r *Repo) WithTrailers(ctx context.Context, message string, trailers ...str
 	}
 	// A last line such as "#12" is text here, not a comment to put trailers above.
 	return r.git.set("trailer.separators=:").set("core.commentChar=\x01").input(strings.TrimSpace(message)+"\n").output(ctx, args...)
+}
+
+// bookkeep makes a commit of Sluice's own; empty parents are left out. It takes
+// its date from a parent, so that the same input gives the same commit and
+// git's date-ordered searches for a merge base stay short.
+func (r *Repo) bookkeep(ctx context.Context, message string, tree OID, parents ...OID) (OID, error) {
+	args := []string{"commit-tree", "--no-gpg-sign", string(tree)}
+	newest := []string{"rev-list", "-1", "--no-commit-header", "--format=%ct"}
+	for _, parent := range parents {
+		if parent != "" && !slices.Contains(newest, string(parent)) {
+			args, newest = append(args, "-p", string(parent)), append(newest, string(parent))
+		}
+	}
+	seconds, err := r.git.line(ctx, append(newest, "--")...)
+	if err != nil {
+		return "", err
+	}
+	date := "@" + seconds + " +0000"
+	return r.git.asSluice().with("GIT_AUTHOR_DATE="+date, "GIT_COMMITTER_DATE="+date).input(strings.TrimSpace(message)+"\n").oid(ctx, args...)
 }

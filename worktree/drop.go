@@ -2,89 +2,86 @@ package worktree
 
 import (
 	"context"
-	"os"
+	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
+	"time"
 
 	"sluice/fault"
 	"sluice/plain"
 )
 
-// Drop takes back the task's changes to files or folders, so that none
-// of them would land. It keeps a snapshot first. base and since are as for Merge.
-func (t *Tree) Drop(ctx context.Context, base, since OID, paths ...string) error {
-	asked := map[string]bool{}
-	for _, path := range paths {
-		asked[filepath.Clean(path)] = true
+// Drop takes back the task's changes to files or directories, so that none of them
+// would land. It keeps a snapshot first; what no snapshot holds is moved to the
+// storage, and the note says where. onto and since are as for Scan.
+func (t *Tree) Drop(ctx context.Context, onto, since OID, paths ...string) (note string, err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	asked := pathSet(paths)
+	if err := t.checkIdle(nil); err != nil {
+		return "", err
 	}
-	s, err := t.Save(ctx)
+	note, moved, err := t.dropSkipped(ctx, asked)
 	if err != nil {
-		return err
+		return note, err
+	}
+	s, err := t.snapshotToRewrite(ctx)
+	if err != nil {
+		return note, err
 	}
 	// Not today's base: its later edits would then count as the task's own.
-	source, err := t.repo.origin(ctx, base, s.Commit, since)
+	own := t.own()
+	source, err := own.Start(ctx, s, onto, since)
+	if err == nil {
+		source, err = own.origin(ctx, onto, s.Commit, source)
+	}
 	if err != nil {
-		return err
+		return note, err
 	}
-	changes, err := t.repo.rawChanges(ctx, source, s.Tree)
-	if err != nil {
-		return err
+	to, err := own.takePaths(ctx, s.Tree, source, paths)
+	switch {
+	case err != nil || to == s.Tree && moved:
+		return note, err
+	case to == s.Tree:
+		return "", fault.Refuse(`The task has not changed %s. "sluice show" lists its paths, from the repository's root.`, firstFew(paths))
 	}
-	changes = slices.DeleteFunc(changes, func(c Change) bool {
-		path := c.Path
-		for path != "." && !asked[path] {
-			path = filepath.Dir(path)
-		}
-		return path == "."
-	})
-	if len(changes) == 0 {
-		return fault.Refuse(`The task has not changed %s. "sluice show" lists its paths, from the repository's root.`, plain.Line(strings.Join(paths, ", ")))
+	if err := t.rewrite(ctx, s, rewrite{From: s.Tree, To: to}); err != nil {
+		return note, err
 	}
-	var added, restored []string
-	for _, c := range changes {
-		if c.OldMode == "" {
-			added = append(added, c.Path)
-		} else {
-			restored = append(restored, c.Path)
-		}
+	changes, err := own.rawChanges(ctx, s.Tree, to)
+	if slices.ContainsFunc(changes, func(c Change) bool { return c.NewMode == GitlinkMode }) {
+		return note, t.repo.fillSubmodules(ctx, t.Dir, false)
 	}
-	if err := updateIndex(ctx, t.git, added, "--force-remove"); err != nil {
-		return err
-	}
-	if err := removeFiles(t.Dir, added); err != nil || len(restored) == 0 {
-		return err
-	}
-	err = checkoutPaths(ctx, t.git, source, restored)
-	if err == nil && slices.ContainsFunc(changes, func(c Change) bool { return c.OldMode == GitlinkMode }) {
-		return t.repo.fillSubmodules(ctx, t.Dir, false)
-	}
-	return err
+	return note, err
 }
 
-// checkoutPaths makes files and their index entries those of source, even outside a sparse checkout.
-func checkoutPaths(ctx context.Context, git runner, source OID, paths []string) error {
-	// Newer gits match no path inside a folder that a sparse index has collapsed.
-	return git.set("index.sparse=false").paths(literal(paths)).run(ctx, "checkout", "--quiet", "--ignore-skip-worktree-bits",
-		"--pathspec-from-file=-", "--pathspec-file-nul", string(source))
-}
-
-// removeFiles deletes files under dir, and the folders that this leaves empty.
-func removeFiles(dir string, paths []string) error {
-	root, err := os.OpenRoot(dir)
+// dropSkipped takes away the asked paths that no snapshot holds.
+func (t *Tree) dropSkipped(ctx context.Context, asked pathTree) (note string, found bool, err error) {
+	s, err := t.snapshot(ctx)
 	if err != nil {
-		return err
+		return "", false, err
 	}
-	defer root.Close()
-	for _, path := range paths {
-		if err := root.Remove(path); err != nil && !os.IsNotExist(err) {
-			return err
-		}
-		for parent := filepath.Dir(path); parent != "."; parent = filepath.Dir(parent) {
-			if info, err := root.Lstat(parent); err != nil || !info.IsDir() || root.Remove(parent) != nil {
-				break
-			}
+	special, err := t.SpecialFiles(ctx)
+	if err != nil {
+		return "", false, err
+	}
+	dir := t.repo.keptDir(t.name(), "dropped-"+time.Now().UTC().Format(stampLayout))
+	var moved []string
+	for _, skipped := range s.Skipped {
+		if skipped.Reason == Special {
+			special = append(special, skipped.Path)
+		} else if asked.covers(skipped.Path) {
+			moved = append(moved, skipped.Path)
+			err = errors.Join(err, move(filepath.Join(t.Dir, skipped.Path), filepath.Join(dir, skipped.Path)))
 		}
 	}
-	return nil
+	if err != nil {
+		return "", false, fault.Refuse("%s can't be moved out of the worktree (%w). Remove it as its owner.", firstFew(moved), err)
+	}
+	special = slices.DeleteFunc(special, func(path string) bool { return !asked.covers(path) })
+	if len(moved) > 0 {
+		note = fmt.Sprintf("%s, which no snapshot holds, went to %s", firstFew(moved), plain.Line(dir))
+	}
+	return note, len(moved)+len(special) > 0, removeFiles(t.Dir, special)
 }

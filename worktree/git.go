@@ -1,9 +1,13 @@
 // Package worktree makes every git call of Sluice, through one runner.
 //
-// Open finds the Repo. Repo.Add makes a task's Tree, and Tree.Snapshot turns
-// whatever is in it into a commit without disturbing the agent. Everything
-// else (merging, diffing, keeping, restoring) works on snapshots, never on
-// live files. All calls are safe for concurrent use.
+// Open finds the Repo. Repo.Add makes a task's Tree, with a git directory of its
+// own, and Tree.Snapshot turns whatever is in it into a commit without disturbing
+// the agent. Everything else (merging, diffing, keeping, restoring) works on
+// snapshots, never on live files. All calls are safe for concurrent use.
+//
+// Objects live in three places. The user's repository gets only those that a ref
+// of Sluice's leads to. A task's git directory has what its agent wrote. Its scan
+// store has what watching wrote, and is emptied as that goes out of date.
 package worktree
 
 import (
@@ -11,6 +15,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -48,19 +53,23 @@ var settings = []string{
 	"core.safecrlf=false", "core.quotePath=false", "core.splitIndex=false", "color.ui=false",
 	"submodule.recurse=false", "diff.suppressBlankEmpty=false", "rerere.enabled=false",
 	"merge.renames=true", "merge.directoryRenames=conflict", "i18n.commitEncoding=UTF-8",
-	"i18n.logOutputEncoding=UTF-8",
+	"i18n.logOutputEncoding=UTF-8", "core.bigFileThreshold=64m",
 }
 
 // runner is a way to call git. Its methods return changed copies.
 type runner struct {
-	dir   string
-	base  []string // the environment; nil for this process's own
-	env   []string
-	flags []string
-	stdin []byte
-	hooks bool
-	hold  *os.File // a lock that git inherits, so that it is held for as long as git lives
-	lent  *os.File // another, from Lend
+	dir      string
+	base     []string // the environment; nil for this process's own
+	env      []string
+	flags    []string
+	stdin    []byte
+	hooks    bool
+	from     io.Reader             // in place of stdin
+	to       io.Writer             // gets the output, in place of the result
+	warnings *string               // gets what git printed on standard error
+	beside   func(context.Context) // runs for as long as git does
+	hold     *os.File              // a lock that git inherits, so that it is held for as long as git lives
+	lent     *os.File              // another, from Lend
 }
 
 func (g runner) in(dir string) runner { g.dir = dir; return g }
@@ -95,9 +104,9 @@ type gitError struct {
 
 func (e *gitError) Error() string {
 	if e.stderr == "" {
-		return fmt.Sprintf("git %s: %v", e.verb, e.cause)
+		return fmt.Sprintf("%s: %v", e.verb, e.cause)
 	}
-	return fmt.Sprintf("git %s: %s", e.verb, e.stderr)
+	return fmt.Sprintf("%s: %s", e.verb, e.stderr)
 }
 
 func (e *gitError) Unwrap() error { return e.cause }
@@ -130,15 +139,28 @@ func (g runner) output(ctx context.Context, args ...string) (string, error) {
 	if !g.hooks {
 		argv = append(argv, "-c", "core.hooksPath="+os.DevNull)
 	}
+	return g.execute(ctx, "git "+args[0], slices.Concat([]string{"git"}, argv, g.flags, args))
+}
+
+// program runs something other than git, such as a hook, as git would be run.
+func (g runner) program(ctx context.Context, argv []string) error {
+	_, err := g.execute(ctx, "it said", argv)
+	return err
+}
+
+func (g runner) execute(ctx context.Context, what string, argv []string) (string, error) {
 	env := g.base
 	if env == nil {
 		env = os.Environ()
 	}
-	cmd := exec.CommandContext(ctx, "git", slices.Concat(argv, g.flags, args)...)
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Dir = g.dir
 	cmd.Env = slices.Concat(Scrub(env), []string{"GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "LANGUAGE=en"}, g.env)
 	var stdout, stderr bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = g.from, &stdout, &stderr
+	if g.to != nil {
+		cmd.Stdout = g.to
+	}
 	if g.stdin != nil {
 		cmd.Stdin = bytes.NewReader(g.stdin)
 	}
@@ -153,7 +175,15 @@ func (g runner) output(ctx context.Context, args ...string) (string, error) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 	cmd.WaitDelay = 2 * time.Second
+	if g.beside != nil {
+		running, ended := context.WithCancel(context.WithoutCancel(ctx))
+		defer ended()
+		go g.beside(running)
+	}
 	err := cmd.Run()
+	if g.warnings != nil {
+		*g.warnings = stderr.String()
+	}
 	switch {
 	case err == nil, errors.Is(err, exec.ErrWaitDelay): // a hook's background job kept the pipe
 		return stdout.String(), nil
@@ -165,7 +195,7 @@ func (g runner) output(ctx context.Context, args ...string) (string, error) {
 	const shown = 2000
 	said := strings.TrimSpace(stderr.String())
 	said = plain.Text(said[max(0, len(said)-shown):])
-	return stdout.String(), &gitError{verb: args[0], stderr: strings.TrimPrefix(said, "fatal: "), cause: err}
+	return stdout.String(), &gitError{verb: what, stderr: strings.TrimPrefix(said, "fatal: "), cause: err}
 }
 
 func (g runner) run(ctx context.Context, args ...string) error {
@@ -181,6 +211,28 @@ func (g runner) line(ctx context.Context, args ...string) (string, error) {
 func (g runner) oid(ctx context.Context, args ...string) (OID, error) {
 	out, err := g.line(ctx, args...)
 	return OID(out), err
+}
+
+// oids runs a command that prints hashes.
+func (g runner) oids(ctx context.Context, args ...string) ([]OID, error) {
+	out, err := g.output(ctx, args...)
+	var list []OID
+	for word := range strings.FieldsSeq(out) {
+		list = append(list, OID(word))
+	}
+	return list, err
+}
+
+// words spells hashes as arguments, without empty and repeated ones.
+func words(oids ...OID) []string {
+	var list []string
+	seen := map[OID]bool{"": true}
+	for _, oid := range oids {
+		if !seen[oid] {
+			seen[oid], list = true, append(list, string(oid))
+		}
+	}
+	return list
 }
 
 // records runs a command whose output is NUL-terminated.

@@ -2,81 +2,168 @@ package worktree
 
 import (
 	"context"
+	"crypto/sha256"
+	"errors"
 	"fmt"
-	"path"
+	"maps"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
+	"unicode"
 )
 
+// Refs in the user's repository that outlast a task.
 const (
 	snapshotRefs = "refs/sluice/snapshots/"
-	stampLayout  = "20060102T150405.000000Z"
+	landingRefs  = "refs/sluice/landings/" // commits that an undo may need after the base has dropped them
+	commitRefs   = "refs/sluice/commits/"
 
-	// keptFor is how long a snapshot stays even though the base holds its work.
-	keptFor = 30 * 24 * time.Hour
+	stampLayout = "20060102T150405.000000Z"
 )
 
-// Keep puts a ref under refs/sluice/snapshots/NAME/ on s, so that git's garbage
-// collection spares all of it, and returns the ref. Keeping the same state
-// twice makes one ref.
-func (r *Repo) Keep(ctx context.Context, name string, s Snapshot) (string, error) {
-	// The index and a branch that the agent left hang from a wrapper. As parents
-	// of s.Commit they would change its merge base.
-	kept := s.Commit
-	if s.Staged != s.Tree || s.BranchTip != s.Head {
-		index, err := r.bookkeep(ctx, "Staged files", s.Staged, s.Head)
-		if err != nil {
-			return "", err
-		}
-		if kept, err = r.bookkeep(ctx, "Snapshot", s.Tree, s.Commit, index, s.BranchTip); err != nil {
-			return "", err
+// refName spells a task's name as part of a ref. What a ref can't hold becomes %XX, so no two names meet.
+func refName(name string) string {
+	var text strings.Builder
+	for i, r := range name {
+		badDot := r == '.' && (i == 0 || i == len(name)-1 || name[i-1] == '.' || name[i:] == ".lock")
+		if badDot || strings.ContainsRune(` ~^:?*[\/%{`, r) || unicode.IsControl(r) && r < 0x80 {
+			fmt.Fprintf(&text, "%%%02X", r)
+		} else {
+			text.WriteRune(r)
 		}
 	}
-	folder := snapshotRefs + slug(name) + "/"
-	ref, err := r.git.line(ctx, "for-each-ref", "--count=1", "--format=%(refname)", "--points-at", string(kept), folder)
-	if err != nil || ref != "" {
-		return ref, err
+	if text.Len() > 240 { // longer than a file name may be
+		return fmt.Sprintf("%s-%.4x", slug(name), sha256.Sum256([]byte(name)))
 	}
-	ref = folder + time.Now().UTC().Format(stampLayout)
-	return ref, r.setRef(ctx, ref, kept, "")
+	return text.String()
 }
 
-// Prune deletes each snapshot that is older than 30 days and whose every change,
-// staged ones too, has reached base. It never touches a snapshot of a task that
-// is named in spare. It returns how many it deleted.
-func (r *Repo) Prune(ctx context.Context, base OID, now time.Time, spare []string) (int, error) {
-	out, err := r.git.output(ctx, "for-each-ref", "--format=%(refname) %(objectname) %(subject) %(parent)", snapshotRefs)
+// Save takes a snapshot and keeps it, with the ignored files that the agent wrote.
+func (t *Tree) Save(ctx context.Context) (Snapshot, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s, _, err := t.save(ctx)
+	return s, err
+}
+
+func (t *Tree) save(ctx context.Context) (s Snapshot, left ignoredLeft, err error) {
+	for range 2 {
+		if s, err = t.snapshot(ctx); err != nil {
+			return s, left, err
+		}
+		if err = t.keep(ctx, s, time.Now()); err == nil {
+			break
+		}
+		t.index.source = nil // git was killed, or the user has pruned an object that it was spared from writing
+	}
 	if err != nil {
-		return 0, err
+		return Snapshot{}, left, err
 	}
-	spared := map[string]bool{}
-	for _, name := range spare {
-		spared[snapshotRefs+slug(name)] = true
+	t.scans.shrunk = time.Time{}
+	_ = t.publishCommits(ctx, s) // the snapshot holds them
+	if left, err = t.keepIgnored(t.scans.ignored); err != nil {
+		err = fmt.Errorf("can't keep the ignored files of %s: %w", t.name(), err)
 	}
-	var deletions []string
-	for line := range strings.Lines(out) {
-		fields := strings.Fields(line)
-		ref, kept := fields[0], fields[1]
-		made, err := time.Parse(stampLayout, path.Base(ref))
-		if err != nil || now.Sub(made) < keptFor || spared[path.Dir(ref)] {
-			continue
-		}
-		parts := []string{kept}
-		if len(fields) > 3 && fields[2] == "Snapshot" {
-			parts = fields[3:]
-		}
-		held := true
-		for _, part := range parts {
-			if held {
-				held, _ = r.Reached(ctx, base, OID(part), "") // in doubt, it stays
-			}
-		}
-		if held {
-			deletions = append(deletions, fmt.Sprintf("delete %s %s\n", ref, kept))
+	return s, left, err
+}
+
+// Keep copies the snapshot of a recent scan into the user's repository, under a ref in
+// refs/sluice/snapshots/NAME/. Keeping the same state twice makes one ref.
+func (t *Tree) Keep(ctx context.Context, scan Scan) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	_, err := persist(func() (struct{}, error) { return struct{}{}, t.keep(ctx, scan.Snapshot, scan.At) })
+	return err
+}
+
+// KeepRead is Keep for a snapshot of which only the commit is known.
+func (t *Tree) KeepRead(ctx context.Context, commit OID) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, scan := range slices.Concat(t.scans.retained, t.scans.latest) {
+		if scan.Snapshot.Commit == commit {
+			return t.keep(ctx, scan.Snapshot, scan.At)
 		}
 	}
-	if len(deletions) == 0 {
-		return 0, nil
+	return nil
+}
+
+// keep names the ref for when the snapshot was taken, so that the last one is the newest work.
+func (t *Tree) keep(ctx context.Context, s Snapshot, taken time.Time) error {
+	kept, err := t.wrap(ctx, s)
+	if err != nil {
+		return err
 	}
-	return len(deletions), r.git.input(strings.Join(deletions, "")).run(ctx, "update-ref", "--stdin")
+	folder := snapshotRefs + refName(t.name()) + "/"
+	last, err := t.repo.git.line(ctx, "for-each-ref", "--count=1", "--sort=-refname", "--format=%(objectname) %(refname)", folder)
+	if err != nil {
+		return err
+	}
+	value, ref, _ := strings.Cut(last, " ")
+	if t.scans.kept = nil; ref != "" {
+		t.scans.kept = []string{ref + "^{tree}"}
+	}
+	if _, err := t.repo.keepSubmodules(ctx, t.Dir, false); err != nil || OID(value) == kept {
+		return err
+	}
+	ref = folder + taken.UTC().Format(stampLayout)
+	if err := t.republish(ctx, ref, kept, t.scans.kept...); err != nil {
+		return err
+	}
+	t.scans.kept = []string{ref + "^{tree}"}
+	return nil
+}
+
+// wrap returns the commit that a snapshot's ref is put on. The index, stashes and side
+// branches hang from a wrapper, since as parents of s.Commit they would change its merge base.
+func (t *Tree) wrap(ctx context.Context, s Snapshot) (OID, error) {
+	side, err := t.outsideHistory(ctx, s)
+	side = slices.DeleteFunc(side, func(commit OID) bool { return commit == s.Merging })
+	if err != nil || s.Staged == s.Tree && len(side) == 0 {
+		return s.Commit, err
+	}
+	objects := t.Objects()
+	index, err := objects.bookkeep(ctx, "Staged files", s.Staged, s.Head)
+	if err != nil {
+		return "", err
+	}
+	message := fmt.Sprintf("%s\n\n%s staged\n", wrapperSubject, index)
+	if s.Switched && s.BranchTip != "" {
+		message += fmt.Sprintf("%s %s\n", s.BranchTip, heads+t.Branch)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Refs)) {
+		message += fmt.Sprintf("%s %s\n", s.Refs[name], name)
+	}
+	for _, stash := range slices.Backward(s.Stashes) {
+		message += fmt.Sprintf("%s stash: %s\n", stash.Commit, stash.Message)
+	}
+	return objects.bookkeep(ctx, message, s.Tree, append([]OID{s.Commit, index}, side...)...)
+}
+
+const wrapperSubject = "Snapshot"
+
+// KeepLanding puts a ref on a commit that is about to become the base's tip.
+func (r *Repo) KeepLanding(ctx context.Context, commit OID) error {
+	ref := landingRefs + string(commit)
+	if old, err := r.refValue(ctx, ref); err != nil || old != "" {
+		return err
+	}
+	if exists(filepath.Join(r.CommonDir, "gc.pid")) {
+		if err := r.copyObjects(ctx, r, []OID{commit}, nil); err != nil {
+			return err
+		}
+	}
+	return r.setRef(ctx, ref, commit, "")
+}
+
+// ForgetLandings deletes the refs of KeepLanding, but for those of the given commits.
+func (r *Repo) ForgetLandings(ctx context.Context, except []OID) error {
+	commits, err := r.git.oids(ctx, "for-each-ref", "--format=%(objectname)", landingRefs)
+	for _, commit := range commits {
+		if !slices.Contains(except, commit) {
+			err = errors.Join(err, r.setRef(ctx, landingRefs+string(commit), "", commit))
+		}
+	}
+	return err
 }

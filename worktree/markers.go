@@ -58,7 +58,11 @@ func (r *Repo) countMarkers(ctx context.Context, blob OID, size int) (n int, err
 // attribute returns an attribute's value for each path. The person's checkout
 // decides, so an agent can't excuse its own work by adding one.
 func (r *Repo) attribute(ctx context.Context, name string, paths []string) ([]string, error) {
-	out, err := r.git.paths(paths).output(ctx, "check-attr", "-z", "--stdin", name)
+	return attribute(ctx, r.git, name, paths)
+}
+
+func attribute(ctx context.Context, git runner, name string, paths []string) ([]string, error) {
+	out, err := git.paths(paths).output(ctx, "check-attr", "-z", "--stdin", name)
 	if err != nil {
 		return nil, err
 	}

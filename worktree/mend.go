@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -123,7 +124,7 @@ func (m *mover) rollBack(ctx context.Context) error {
 		if c.OldMode != "" && !differs[c.Path] {
 			continue
 		}
-		if m.wrote(ctx, c) {
+		if halfWritten(ctx, m.git, c) {
 			written = append(written, c.Path)
 		}
 		if c.OldMode != "" {
@@ -140,10 +141,10 @@ func (m *mover) rollBack(ctx context.Context) error {
 	return m.git.paths(restore).run(ctx, "checkout-index", "-z", "--stdin")
 }
 
-// wrote reports whether what is at c.Path is the new version or part of it, or
-// part of the old one from a rollback that was itself cut off.
-func (m *mover) wrote(ctx context.Context, c Change) bool {
-	file := filepath.Join(m.dir, c.Path)
+// halfWritten reports whether what is at c.Path is the new version or the start of
+// it, or the start of the old one from a rollback that was itself interrupted.
+func halfWritten(ctx context.Context, git runner, c Change) bool {
+	file := filepath.Join(git.dir, c.Path)
 	var have []byte
 	if target, err := os.Readlink(file); err == nil {
 		have = []byte(target)
@@ -154,10 +155,10 @@ func (m *mover) wrote(ctx context.Context, c Change) bool {
 		if blob == "" {
 			continue
 		}
-		if stored, err := m.repo.Blob(ctx, blob); err == nil && bytes.HasPrefix(stored, have) {
+		if stored, err := git.output(ctx, "cat-file", "blob", string(blob)); err == nil && strings.HasPrefix(stored, string(have)) {
 			return true
 		}
-		filtered, err := m.git.output(ctx, "cat-file", "--filters", "--path="+c.Path, string(blob))
+		filtered, err := git.output(ctx, "cat-file", "--filters", "--path="+c.Path, string(blob))
 		if err == nil && bytes.HasPrefix([]byte(filtered), have) {
 			return true
 		}

@@ -16,78 +16,95 @@ type Merged struct {
 	Tree      OID      // with markers in the files that conflict
 	Clean     bool     // a few kinds of conflict have no path
 	Conflicts []string // the paths that conflict
+
+	stages []string // their index entries, as update-index reads them
 }
 
 // Merge merges work into base, both commits, without touching a file or a ref.
-// Changes(base, Tree) is then exactly what the work would land. For the radar,
-// pass two snapshots' commits.
-//
-// since, if not empty, is an earlier state of the work whose changes no longer
-// count: the snapshot that last landed, or the one that a chained task began on.
+// Changes(base, Tree) is then exactly what the work would land. since, if not
+// empty, is the merge base to use in place of git's own; Start finds it.
 func (r *Repo) Merge(ctx context.Context, base, work, since OID) (Merged, error) {
-	ours, theirs, err := r.graft(ctx, base, work, since)
-	if err != nil {
-		return Merged{}, err
+	return r.merge(ctx, base, since, mergeSide{"base", base}, mergeSide{"task", work})
+}
+
+// mergeSide is a commit with its name in conflict markers.
+type mergeSide struct {
+	label  string
+	commit OID
+}
+
+func (r *Repo) merge(ctx context.Context, base, since OID, ours, theirs mergeSide) (merged Merged, err error) {
+	args := []string{"merge-tree", "--write-tree", "-z", "--no-messages"}
+	for _, side := range []mergeSide{ours, theirs} {
+		// Before git 2.40, parents are the only way to name a merge base.
+		if since != "" {
+			if side.commit, err = r.bookkeep(ctx, side.label, side.commit+"^{tree}", since); err != nil {
+				return merged, err
+			}
+		}
+		args = append(args, side.label+"-0-g"+string(side.commit)) // as git describe would name it
 	}
 	// Git takes merge drivers from the .gitattributes around it. Only the base's
 	// may count, or an agent could turn its own conflict into a clean merge.
-	dir, err := os.MkdirTemp("", "sluice-merge")
+	dir, err := r.tempDir()
 	if err != nil {
-		return Merged{}, err
+		return merged, err
 	}
 	defer os.RemoveAll(dir)
 	if err := r.writeAttributes(ctx, base, dir); err != nil {
-		return Merged{}, err
+		return merged, err
 	}
 	git := r.git.in(dir).with("GIT_DIR="+r.CommonDir, "GIT_WORK_TREE="+dir).index(filepath.Join(dir, ".git-index"))
-	records, err := git.records(ctx, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", string(ours), string(theirs))
+	records, err := git.records(ctx, args...)
 	switch {
 	case len(records) > 0 && (err == nil || saidNo(err)):
-		return Merged{Tree: OID(records[0]), Clean: err == nil, Conflicts: records[1:]}, nil
+		merged = Merged{Tree: OID(records[0]), Clean: err == nil, stages: records[1:]}
+		for _, entry := range merged.stages {
+			_, path, _ := strings.Cut(entry, "\t")
+			merged.Conflicts = append(merged.Conflicts, path)
+		}
+		merged.Conflicts = slices.Compact(merged.Conflicts)
+		return merged, nil
 	case err != nil && strings.Contains(err.Error(), "unrelated histories"):
-		return Merged{}, fault.Refuse(`The work shares no history with the base. In a shallow clone, run "git fetch --unshallow"; otherwise put the work on a branch that starts from the base.`)
+		return merged, fault.Refuse(`The work shares no history with the base. In a shallow clone, run "git fetch --unshallow"; ` +
+			`otherwise put the work on a branch that starts from the base.`)
 	}
-	return Merged{}, err
+	return merged, err
+}
+
+// attributeFiles is the .gitattributes files of a commit. Finding them means reading its whole tree.
+type attributeFiles struct {
+	commit OID
+	text   map[string]string // by path
+}
+
+func (r *Repo) writeAttributes(ctx context.Context, commit OID, dir string) error {
+	found := r.attributes.Load()
+	if found == nil || found.commit != commit {
+		files, err := r.Files(ctx, commit)
+		if err != nil {
+			return err
+		}
+		found = &attributeFiles{commit, map[string]string{}}
+		for _, file := range files {
+			if path.Base(file.Path) != ".gitattributes" || !filepath.IsLocal(file.Path) {
+				continue
+			}
+			text, err := r.Blob(ctx, file.Blob)
+			if err != nil {
+				return err
+			}
+			found.text[file.Path] = string(text)
+		}
+		r.attributes.Store(found)
+	}
+	return writeFiles(dir, found.text)
 }
 
 // Join makes a commit of a merged tree, to start a task on or to run checks on.
 // It is Sluice's own: unsigned, and never fit to land.
 func (r *Repo) Join(ctx context.Context, tree OID, parents ...OID) (OID, error) {
 	return r.bookkeep(ctx, "Work in progress", tree, parents...)
-}
-
-// graft gives both sides since as a further parent. Git then takes it as the
-// merge base, or blends it with a newer one if the work has synced meanwhile.
-func (r *Repo) graft(ctx context.Context, base, work, since OID) (ours, theirs OID, err error) {
-	if since == "" {
-		return base, work, nil
-	}
-	if ours, err = r.bookkeep(ctx, "The base", base+"^{tree}", base, since); err != nil {
-		return "", "", err
-	}
-	theirs, err = r.bookkeep(ctx, "Work in progress", work+"^{tree}", work, since)
-	return ours, theirs, err
-}
-
-func (r *Repo) writeAttributes(ctx context.Context, commit OID, dir string) error {
-	files, err := r.Files(ctx, commit)
-	for _, file := range files {
-		if path.Base(file.Path) != ".gitattributes" || !filepath.IsLocal(file.Path) {
-			continue
-		}
-		text, err := r.Blob(ctx, file.Blob)
-		if err != nil {
-			return err
-		}
-		target := filepath.Join(dir, file.Path)
-		if err := os.MkdirAll(filepath.Dir(target), 0o700); err != nil {
-			return err
-		}
-		if err := os.WriteFile(target, text, 0o600); err != nil {
-			return err
-		}
-	}
-	return err
 }
 
 // Reached reports whether all of work's changes have arrived on base, by any

@@ -33,7 +33,7 @@ func (m *mover) obstacle(state status) string {
 		if old := renamed[strings.ToLower(c.Path)]; old != "" && sameFile(filepath.Join(m.dir, old), filepath.Join(m.dir, c.Path)) {
 			continue
 		}
-		if path := m.occupant(c, leaving); path != "" {
+		if path := occupant(m.dir, c, leaving); path != "" {
 			return path
 		}
 	}
@@ -42,20 +42,20 @@ func (m *mover) obstacle(state status) string {
 
 // occupant returns a file that stays and stands where a new path must go: in
 // place of one of its folders, in its own place, or below it.
-func (m *mover) occupant(c Change, leaving map[string]bool) (found string) {
+func occupant(dir string, c Change, leaving map[string]bool) (found string) {
 	for i, char := range c.Path {
 		if char != '/' {
 			continue
 		}
 		parent := c.Path[:i]
-		if info, err := os.Lstat(filepath.Join(m.dir, parent)); err != nil || leaving[parent] {
+		if info, err := os.Lstat(filepath.Join(dir, parent)); err != nil || leaving[parent] {
 			return ""
 		} else if !info.IsDir() {
 			return parent
 		}
 	}
-	_ = filepath.WalkDir(filepath.Join(m.dir, c.Path), func(file string, entry fs.DirEntry, _ error) error {
-		path := strings.TrimPrefix(file, m.dir+"/")
+	_ = filepath.WalkDir(filepath.Join(dir, c.Path), func(file string, entry fs.DirEntry, _ error) error {
+		path := strings.TrimPrefix(file, dir+"/")
 		switch {
 		case entry == nil, entry.IsDir() && c.NewMode == GitlinkMode:
 			return fs.SkipAll

@@ -3,6 +3,7 @@ package worktree
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,120 +13,172 @@ import (
 	"sluice/plain"
 )
 
-// ErrLeftInPlace means that Remove kept a worktree, because removing it would
-// lose something that no snapshot can hold. The task can still be closed: show
-// the error as a note. Restore finds the worktree where it is.
-var ErrLeftInPlace = errors.New("the worktree was left in place")
+// Removal is what became of a worktree that was to be removed.
+type Removal struct {
+	Snapshot Snapshot
+	// Left says that it is still there, because removing it would lose something. Restore finds it.
+	Left bool
+	// Excess says that the reason is ignored files past the limit, which force would delete.
+	Excess bool
+	Notes  []string // for the user
+}
 
-// Remove takes away the worktree and the branch that was made for it, through
-// git. Stop the agent first. It keeps a last snapshot and returns it. Ignored
-// files are in no snapshot and go with the worktree.
-func (t *Tree) Remove(ctx context.Context) (Snapshot, error) {
-	s, err := t.Save(ctx)
-	if err != nil {
-		return s, err
+// Remove keeps a last snapshot, and takes away the worktree, its git directory
+// and its branch. Stop the agent first. Files that the snapshot skipped are moved
+// to the storage. With force, ignored files past the limit are deleted.
+func (t *Tree) Remove(ctx context.Context, force bool) (removal Removal, err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s, left, err := t.save(ctx)
+	if removal.Snapshot = s; err != nil {
+		return removal, err
 	}
-	lock := filepath.Join(t.GitDir, "locked")
-	if exists(lock) {
-		return s, fault.Refuse(`%w: %s is locked. Unlock it with "git worktree unlock".`, ErrLeftInPlace, plain.Line(t.Dir))
+	reason, err := t.reasonToStay(ctx, s)
+	if err != nil {
+		return removal, err
+	}
+	if removal.Excess = reason == "" && len(left.excess) > 0 && !force; removal.Excess {
+		reason = fmt.Sprintf("its ignored files are past the limit of %s, so %s (%d MB) would be lost",
+			plain.Size(SizeLimit), firstFew(left.excess), left.size>>20)
+	}
+	if removal.Left = reason != ""; removal.Left {
+		removal.Notes = []string{fmt.Sprintf("the worktree was left in place, at %s: %s", plain.Line(t.Dir), reason)}
+		return removal, nil
+	}
+	unsaved := slices.Concat(left.unreadable, skippedPaths(slices.DeleteFunc(slices.Clone(s.Skipped), func(s Skipped) bool { return s.Reason == Special })))
+	if removal.Notes, err = t.keepSkipped(unsaved); err != nil {
+		return removal, err
+	}
+	remains, err := t.destroy(ctx)
+	if remains != "" {
+		removal.Notes = append(removal.Notes, "files that can't be deleted, such as another user's, were set aside in "+plain.Line(remains))
+	}
+	return removal, err
+}
+
+// reasonToStay names what no snapshot can hold, or returns "".
+func (t *Tree) reasonToStay(ctx context.Context, s Snapshot) (string, error) {
+	if exists(filepath.Join(t.entry(), "locked")) {
+		return `it is locked. Unlock it with "git worktree unlock"`, nil
 	}
 	if s.Unfinished != "" {
-		return s, fault.Refuse("%w: a %s is under way in %s, which a snapshot can't hold.", ErrLeftInPlace, s.Unfinished, plain.Line(t.Dir))
+		return fmt.Sprintf("a %s is in progress there, which a snapshot can't hold", s.Unfinished), nil
 	}
-	own, err := persist(func() ([]string, error) { return t.repo.keepSubmodules(ctx, t.Dir) })
-	if err != nil {
-		return s, err
-	}
-	if own = slices.Concat(s.Nested, own); len(own) > 0 {
-		return s, fault.Refuse(`%w: %s is a repository of its own, with work that a snapshot can't hold. Save that, then run "git worktree remove --force" on %s.`,
-			ErrLeftInPlace, plain.Line(own[0]), plain.Line(t.Dir))
-	}
-	if err := os.WriteFile(lock, []byte(unfinished), 0o600); err != nil {
-		return s, err
-	}
-	if err := t.repo.unregister(ctx, t.Dir); err != nil {
-		return s, err
-	}
-	t.repo.mirrors.Delete(t.GitDir)
-	return s, t.repo.deleteBranch(ctx, t.Branch, s.BranchTip)
-}
-
-// entryFor returns the git folder that is registered for a worktree at dir, or "".
-func (r *Repo) entryFor(dir string) string {
-	want := filepath.Join(realPath(dir), ".git")
-	for _, gitDir := range r.entries() {
-		link := readLine(filepath.Join(gitDir, "gitdir"))
-		if link == want || filepath.Join(gitDir, link) == want {
-			return gitDir
+	// A worktree that the agent has added elsewhere lives on this git directory.
+	for _, entry := range (&Repo{CommonDir: t.GitDir}).entries() {
+		if other := readLine(filepath.Join(entry, "gitdir")); exists(other) {
+			return fmt.Sprintf(`its agent has added the worktree %s. Save its work, then run "git worktree remove" on it`, plain.Line(filepath.Dir(other))), nil
 		}
 	}
-	return ""
+	own, err := persist(func() ([]string, error) { return t.repo.keepSubmodules(ctx, t.Dir, true) })
+	if own = slices.Concat(s.Nested, own); len(own) > 0 {
+		return plain.Line(own[0]) + " is a repository of its own, with work that a snapshot can't hold. Save that, then delete it", err
+	}
+	return "", err
 }
 
-// unregister has git delete the worktree at dir, whatever is in it.
-func (r *Repo) unregister(ctx context.Context, dir string) error {
-	gitDir := r.entryFor(dir)
-	if gitDir == "" {
+// keepSkipped moves paths to the storage. If one can't be moved, as when root owns it, the whole worktree is.
+func (t *Tree) keepSkipped(paths []string) (notes []string, err error) {
+	if len(paths) == 0 {
+		return nil, nil
+	}
+	dir := t.repo.keptDir(t.name(), "skipped")
+	for _, path := range paths {
+		if failed := move(filepath.Join(t.Dir, path), filepath.Join(dir, path)); failed != nil && !os.IsNotExist(failed) {
+			err = failed
+		}
+	}
+	if err == nil {
+		return []string{fmt.Sprintf("%s, which no snapshot holds, went to %s", firstFew(paths), plain.Line(dir))}, nil
+	}
+	place, err := t.repo.setAside(t.Dir)
+	return []string{fmt.Sprintf("%s can't be read or moved, so the worktree was set aside in %s", firstFew(paths), plain.Line(place))}, err
+}
+
+// restoreSkipped moves back what keepSkipped moved away.
+func (t *Tree) restoreSkipped() error {
+	dir := t.repo.keptDir(t.name(), "skipped")
+	if !exists(dir) {
 		return nil
 	}
-	// Git won't finish a removal that was cut off after it had deleted the link.
-	if exists(dir) && linkedGitDir(dir) == "" {
-		if err := link(dir, gitDir); err != nil {
-			return err
-		}
-	}
-	err := r.git.run(ctx, "worktree", "remove", "--force", "--force", "--", dir)
-	if !wasKilled(err) || ctx.Err() != nil {
+	if err := moveInto(dir, t.Dir, true); err != nil {
 		return err
 	}
-	r.layout.Lock()
-	r.sweep()
-	r.layout.Unlock()
-	return r.unregister(ctx, dir)
+	return os.RemoveAll(dir)
 }
 
-// sweep deletes the entries of ours that a killed git left in pieces. Git can't
-// remove those, and some make it fail in every worktree. The caller holds r.layout.
-func (r *Repo) sweep() {
-	for _, gitDir := range r.entries() {
-		lacks := func(name string) bool { return readLine(filepath.Join(gitDir, name)) == "" }
-		unborn := strings.Trim(readLine(filepath.Join(gitDir, "HEAD")), "0") == ""
-		if lockReason(gitDir) == unfinished && (unborn || lacks("gitdir") || lacks("commondir")) {
-			_ = os.RemoveAll(gitDir)
+// destroy deletes all that was made for the task but its snapshots. It can be
+// repeated after a crash. It returns the place of files that can't be deleted.
+func (t *Tree) destroy(ctx context.Context) (remains string, err error) {
+	r := t.repo
+	if err := writeFile(t.file(unfinishedNote), nil, 0o644); err != nil {
+		return "", err
+	}
+	if remains, err = r.trash(t.Dir); err != nil {
+		return "", err
+	}
+	if err := r.unregister(t.Dir); err != nil {
+		return remains, err
+	}
+	t.recordMu.Lock()
+	published := t.record().Published
+	t.recordMu.Unlock()
+	if branch := readLine(t.file(branchNote)); branch != "" {
+		if tip, _ := r.Tip(ctx, branch); tip == published {
+			err = r.deleteBranch(ctx, branch, tip)
 		}
 	}
-}
-
-// entries returns the git folders of all linked worktrees.
-func (r *Repo) entries() (gitDirs []string) {
-	parent := filepath.Join(r.CommonDir, "worktrees")
-	entries, _ := os.ReadDir(parent)
-	for _, entry := range entries {
-		gitDirs = append(gitDirs, filepath.Join(parent, entry.Name()))
+	for _, prefix := range []string{openRefs, candidateRefs} {
+		err = errors.Join(err, t.republish(ctx, prefix+refName(t.name()), ""))
 	}
-	return gitDirs
-}
-
-func link(dir, gitDir string) error {
-	return os.WriteFile(filepath.Join(dir, ".git"), []byte("gitdir: "+gitDir+"\n"), 0o600)
+	if err != nil {
+		return remains, err
+	}
+	t.index, t.scans = indexCopy{}, scanHistory{}
+	t.heavy.Store(false)
+	t.recordMu.Lock()
+	defer t.recordMu.Unlock()
+	t.followed = followed{}
+	// The note goes last, since it is what marks the rest as nobody's.
+	entries, _ := os.ReadDir(t.GitDir)
+	for _, entry := range entries {
+		if entry.Name() != unfinishedNote {
+			err = errors.Join(err, removeAll(t.file(entry.Name())))
+		}
+	}
+	if err == nil {
+		err = os.RemoveAll(t.GitDir)
+	}
+	return remains, errors.Join(err, os.RemoveAll(t.store("")))
 }
 
 // Vacate clears away what a crash left at dir, keeping any work in it.
 func (r *Repo) Vacate(ctx context.Context, dir string) error {
-	if gitDir := r.entryFor(dir); gitDir != "" {
-		branch := readLine(filepath.Join(gitDir, branchNote))
-		if t, err := r.Tree(dir, branch); err == nil && branch != "" {
-			_, err = t.Remove(ctx)
+	t := r.tree(dir, "")
+	t.Branch = readLine(t.file(branchNote))
+	_, missing := r.Tree(dir, t.Branch)
+	switch {
+	case missing == nil:
+		if _, err := t.Remove(ctx, false); err != nil {
 			return err
 		}
-		if lockReason(gitDir) == unfinished || !exists(dir) {
-			if err := r.unregister(ctx, dir); err != nil {
-				return err
-			}
+	case t.has(unfinishedNote), t.halfMadeByFormat1(), isEmpty(dir) && (exists(t.GitDir) || len(r.entriesFor(dir)) > 0):
+		if _, err := t.destroy(ctx); err != nil {
+			return err
 		}
 	}
-	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
+	if !isEmpty(dir) {
 		return fault.Refuse("%s is in the way, and is not a worktree that Sluice made. Move it somewhere else.", plain.Line(dir))
 	}
 	return nil
+}
+
+// firstFew names the start of a list of paths, safe to print.
+func firstFew(paths []string) string {
+	const shown = 3
+	text := plain.Line(strings.Join(paths[:min(len(paths), shown)], ", "))
+	if len(paths) > shown {
+		text += fmt.Sprintf(" and %d more", len(paths)-shown)
+	}
+	return text
 }

@@ -1,7 +1,9 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 
@@ -9,93 +11,187 @@ import (
 	"sluice/plain"
 )
 
-// Repair is Tree for a worktree that may have been tampered with: the
-// repository moved, or the folder, its link or its branch was deleted by hand.
-// last is the newest snapshot known, or just Snapshot{Head: start}. Files that
-// are still there are never touched. For a sound worktree it is cheap.
-func (r *Repo) Repair(ctx context.Context, dir, branch string, last Snapshot) (*Tree, error) {
+// Repair is Tree for a worktree that may have been tampered with: the repository
+// moved, or the directory, its link, its entry or its git directory was deleted
+// by hand. It also moves a worktree of format 1 to a git directory of its own.
+// kept is the last kept snapshot, or just Snapshot{Head: start}. Files that are
+// still there are never touched. For a sound worktree it is cheap.
+func (r *Repo) Repair(ctx context.Context, spec Spec, kept Snapshot) (*Tree, error) {
 	r.repairs.Lock()
 	defer r.repairs.Unlock()
-	entry := r.entryFor(dir)
-	if entries, _ := os.ReadDir(dir); len(entries) == 0 || entry != "" && lockReason(entry) == unfinished {
-		return r.remake(ctx, dir, branch, last)
+	if t, err := r.Tree(spec.Dir, spec.Branch); err == nil {
+		return t, nil
 	}
-	if err := r.reviveBranch(ctx, branch, last); err != nil {
+	if err := r.git.run(ctx, "rev-parse", "--git-dir"); err != nil { // nothing may be made where the repository used to be
 		return nil, err
 	}
-	if t, err := r.Tree(dir, branch); err == nil && entry != "" {
-		return t, nil
-	} else if err == nil { // the worktree moved
-		return t, r.git.run(ctx, "worktree", "repair", "--", dir)
+	t := r.tree(spec.Dir, spec.Branch)
+	if info, err := os.Stat(filepath.Join(t.Dir, ".git")); err == nil && info.IsDir() {
+		return nil, fault.Refuse("%s has been made a repository of its own. Move its .git directory away and try again.", plain.Line(t.Dir))
 	}
-	if info, err := os.Stat(filepath.Join(dir, ".git")); err == nil && info.IsDir() {
-		return nil, fault.Refuse("%s has been made a repository of its own. Move its .git folder away and try again.", plain.Line(dir))
+	if t.has(unfinishedNote) || t.halfMadeByFormat1() || !t.has(recordName) && isEmpty(t.Dir) {
+		return t.remake(ctx, spec, kept)
 	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	var err error
-	if entry != "" {
-		err = link(dir, entry)
-	} else {
-		err = r.reregister(ctx, dir, branch)
+	switch {
+	case t.has(recordName) && t.has("HEAD"):
+		err = errors.Join(setAlternate(t.GitDir, r.CommonDir), t.leaveEntry(ctx))
+	case t.sharedEntry() != "":
+		err = t.migrate(ctx, spec)
+	default:
+		err = t.rebuildGitDir(ctx, spec, kept)
+	}
+	// Whoever deleted the link was deleting the worktree, and may have got part of the way.
+	if err == nil && !exists(filepath.Join(t.Dir, ".git")) {
+		err = t.refill(ctx, t.scans.lastWhole(), kept)
 	}
 	if err == nil {
-		err = r.relinkSubmodules(ctx, dir)
+		err = t.relink(ctx)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return r.Tree(dir, branch)
+	return t, err
 }
 
-func (r *Repo) reviveBranch(ctx context.Context, branch string, last Snapshot) error {
-	tip, err := r.git.optional(ctx, "rev-parse", "--verify", "--quiet", heads+branch)
-	if err != nil || tip != "" || last.Head == "" {
-		return err
+// remake makes the worktree and its git directory again, from the kept snapshot unless the branch has moved on since.
+func (t *Tree) remake(ctx context.Context, spec Spec, kept Snapshot) (*Tree, error) {
+	kept = t.newest(ctx, kept)
+	if kept.Commit == "" { // only the branch leads to it
+		if err := t.republish(ctx, commitRefs+string(kept.Head), kept.Head); err != nil && t.has(recordName) {
+			return nil, err
+		}
 	}
-	return r.setRef(ctx, heads+branch, last.Head, "")
+	return t.repo.create(ctx, spec, kept, t.name())
 }
 
-// remake replaces a folder that is gone, from the last snapshot unless the
-// branch has moved on since.
-func (r *Repo) remake(ctx context.Context, dir, branch string, last Snapshot) (*Tree, error) {
-	if err := r.reviveBranch(ctx, branch, last); err != nil {
-		return nil, err
+// newest returns the kept snapshot, or only the user's copy of the branch if that has moved on since.
+func (t *Tree) newest(ctx context.Context, kept Snapshot) Snapshot {
+	tip, _ := t.repo.Tip(ctx, t.Branch)
+	if tip == "" || tip == kept.Head || tip == kept.BranchTip {
+		return kept
 	}
-	tip, err := r.Tip(ctx, branch)
-	if err != nil {
-		return nil, err
-	}
-	name := filepath.Base(dir)
-	if last.Switched && tip == last.BranchTip {
-		return r.make(ctx, dir, name, "", last)
-	}
-	if tip != last.Head {
-		last = Snapshot{Head: tip}
-	}
-	return r.make(ctx, dir, name, branch, last)
+	return Snapshot{Head: tip, Refs: kept.Refs, Stashes: kept.Stashes}
 }
 
-// reregister gives files that git has forgotten a new entry in its list. Git
-// makes entries only for empty folders, so one is made beside and handed over.
-func (r *Repo) reregister(ctx context.Context, dir, branch string) error {
-	r.layout.Lock()
-	defer r.layout.Unlock()
-	spare, err := os.MkdirTemp(filepath.Dir(dir), "repair")
+// rebuildGitDir gives files that have lost their git directory a new one. The record comes last, and marks it whole.
+func (t *Tree) rebuildGitDir(ctx context.Context, spec Spec, kept Snapshot) error {
+	kept = t.newest(ctx, kept)
+	if err := t.resetGitDir(); err != nil {
+		return err
+	}
+	if err := t.initWithRefs(ctx, kept); err != nil {
+		return err
+	}
+	if err := t.git.run(ctx, "read-tree", string(cmp.Or(kept.Staged, kept.Head))); err != nil {
+		return err
+	}
+	return t.markWhole(spec, kept)
+}
+
+func (t *Tree) resetGitDir() error {
+	t.recordMu.Lock()
+	defer t.recordMu.Unlock()
+	t.followed, t.index = followed{}, indexCopy{}
+	return removeAll(t.GitDir)
+}
+
+// initWithRefs is fillGitDir without the user's refs and files, which the first snapshot copies.
+func (t *Tree) initWithRefs(ctx context.Context, s Snapshot) error {
+	if err := errors.Join(t.initGitDir(s.Head), t.copyCheckoutSettings(t.repo.mainGitDir())); err != nil {
+		return err
+	}
+	return t.restoreRefs(ctx, s)
+}
+
+func (t *Tree) markWhole(spec Spec, s Snapshot) error {
+	if err := writeFile(t.file(branchNote), []byte(t.Branch), 0o644); err != nil {
+		return err
+	}
+	return t.amend(func(rec *record) error { *rec = newRecord(spec, s); return nil })
+}
+
+// refill writes the files that are missing, from the first of the snapshots that
+// is still of use, or else from the index. Each appears whole or not at all.
+func (t *Tree) refill(ctx context.Context, known ...Snapshot) error {
+	if err := errors.Join(t.openStore(), t.Follow(ctx)); err != nil {
+		return err
+	}
+	git := t.scanning().in(t.GitDir)
+	head, _ := git.optional(ctx, "rev-parse", "--verify", "--quiet", "HEAD")
+	var trees []OID
+	for _, s := range known {
+		if s.Tree != "" && s.Head == OID(head) {
+			trees = append(trees, s.Tree)
+		}
+	}
+	dir, err := t.repo.tempDir()
 	if err != nil {
 		return err
 	}
-	defer os.Remove(spare)
-	if err := r.git.run(ctx, "worktree", "add", "--quiet", "--force", "--no-checkout", "--", spare, branch); err != nil {
+	defer os.RemoveAll(dir)
+	index, files := filepath.Join(dir, "index"), filepath.Join(dir, "files")
+	git = git.in(dir).index(index).with("GIT_WORK_TREE=" + files)
+	if copyFile(t.file("index"), index) == nil {
+		staged, _ := git.oid(ctx, "write-tree")
+		trees = append(trees, staged)
+	}
+	for _, tree := range append(trees, OID(head)) {
+		_ = os.Remove(index)
+		if err = errors.Join(os.RemoveAll(files), os.Mkdir(files, 0o777)); err != nil {
+			return err
+		}
+		if err = git.in(files).run(ctx, "read-tree", "-u", "--reset", string(tree)); err == nil {
+			err = t.Objects().writeSkipped(ctx, git.in(files), Snapshot{Head: OID(head), Tree: tree})
+			break
+		}
+	}
+	if err != nil {
 		return err
 	}
-	gitDir := linkedGitDir(spare)
-	if err := r.git.in(spare).run(ctx, "read-tree", "HEAD"); err != nil {
+	if err := errors.Join(os.MkdirAll(t.Dir, 0o777), moveInto(files, t.Dir, false), link(t.Dir, t.GitDir)); err != nil {
 		return err
 	}
-	if err := r.writeNotes(gitDir, branch); err != nil {
+	if err := errors.Join(t.restoreIgnored(t.name(), false), t.repo.fillSubmodules(ctx, t.Dir, false)); err != nil {
 		return err
 	}
-	if err := os.Rename(filepath.Join(spare, ".git"), filepath.Join(dir, ".git")); err != nil {
+	return t.includeMissing(ctx)
+}
+
+// includeMissing copies in what .worktreeinclude names, but leaves the agent's version of a file.
+func (t *Tree) includeMissing(ctx context.Context) error {
+	if !exists(filepath.Join(t.repo.Root, ".worktreeinclude")) {
+		return nil
+	}
+	paths, err := t.listIgnored(ctx)
+	if err != nil {
 		return err
 	}
-	return r.git.run(ctx, "worktree", "repair", "--", dir)
+	work, _ := t.ignoredWork(paths)
+	if _, err := t.keepIgnored(paths); err != nil {
+		return err
+	}
+	return errors.Join(t.repo.include(ctx, t.Dir), t.restoreIgnored(t.name(), true), t.noteMade(ctx, work))
+}
+
+// relink ties the worktree, its git directory and its entry together again.
+func (t *Tree) relink(ctx context.Context) error {
+	r := t.repo
+	if err := errors.Join(link(t.Dir, t.GitDir), writeFile(t.file(rootNote), []byte(r.Root), 0o644)); err != nil {
+		return err
+	}
+	if err := r.relinkSubmodules(ctx, t.Dir); err != nil {
+		return err
+	}
+	if exists(filepath.Join(t.entry(), "gitdir")) {
+		return nil
+	}
+	shared := t.sharedEntry()
+	if err := t.register(ctx); err != nil || shared == "" {
+		return err
+	}
+	// Until a snapshot is kept, only the old entry keeps git from pruning what is staged.
+	if _, _, err := t.save(ctx); err != nil {
+		return errors.Join(err, r.removeEntry(t.entry()))
+	}
+	return r.removeEntry(shared)
 }

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"sluice/fault"
 )
@@ -23,13 +24,14 @@ type Repo struct {
 
 // shared is what the copies made by WithEnv have in common.
 type shared struct {
-	// layout serialises changes to the list of worktrees: git reads a
-	// half-written entry when two are made at once.
-	layout  sync.Mutex
-	repairs sync.Mutex // two callers may find the same worktree broken
-	mirrors sync.Map   // a worktree's git folder → *mirror
-	objects objectStore
-	storage string
+	// layout serialises changes to the list of worktrees and the choice of branch names.
+	layout     sync.Mutex
+	repairs    sync.Mutex // two callers may find the same worktree broken
+	trees      sync.Map   // a task's git directory → *treeState
+	refs       refCache
+	attributes atomic.Pointer[attributeFiles]
+	objects    objectStore
+	storage    string
 }
 
 const heads = "refs/heads/"
@@ -141,7 +143,3 @@ func (r *Repo) setRef(ctx context.Context, ref string, to, from OID) error {
 	}
 	return r.git.run(ctx, args...)
 }
-
-// UseStorage names a directory, on the same file system as the worktrees, for
-// what Sluice keeps outside git. Call it before r is shared.
-func (r *Repo) UseStorage(dir string) { r.storage = dir }

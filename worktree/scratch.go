@@ -4,124 +4,149 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
-	"time"
 
-	"sluice/fault"
+	"sluice/plain"
 )
 
 // Scratch is a worktree that holds nobody's work, so anything in it may be
 // overwritten. It is never sparse: checks must see the whole tree.
 type Scratch struct {
 	Dir   string
-	Fresh bool // it was just made, so nothing is left from earlier use
+	Fresh bool // it was just made, or made again by Checkout or Clean, so nothing is left from earlier use
 
 	repo *Repo
+	tree *Tree
 	git  runner
+
+	commit, head OID // as last checked out
 }
 
-// Scratch opens the scratch worktree at dir, making it at commit if need be.
-// It is the caller's alone until Close.
-func (r *Repo) Scratch(ctx context.Context, dir string, commit OID) (*Scratch, error) {
-	whole := r.git.set("core.sparseCheckout=false")
-	s := &Scratch{Dir: dir, repo: r}
-	t, err := r.Tree(dir, "")
-	if err != nil {
-		if err := r.unregister(ctx, dir); err != nil {
-			return nil, err
-		}
-		if err := os.RemoveAll(dir); err != nil { // git has forgotten it, and it is only a cache
-			return nil, err
-		}
-		r.layout.Lock()
-		err = r.enter(ctx, whole, dir, "--detach", "--", dir, string(commit))
-		r.layout.Unlock()
-		if err == nil {
-			err = os.Remove(filepath.Join(linkedGitDir(dir), "locked"))
-		}
-		if err != nil {
-			return nil, err
-		}
-		if t, err = r.Tree(dir, ""); err != nil {
-			return nil, err
-		}
-		s.Fresh = true
+// Scratch opens the scratch worktree at dir, making it at commit if need be. It
+// has a git directory of its own, whose config, hooks and refs are the user's again
+// at each opening. It is the caller's alone until Close.
+func (r *Repo) Scratch(ctx context.Context, dir string, commit OID) (_ *Scratch, err error) {
+	t := r.tree(dir, "")
+	s := &Scratch{Dir: dir, repo: r, tree: t, git: t.git.set("core.sparseCheckout=false")}
+	if err := os.MkdirAll(t.GitDir, 0o777); err != nil {
+		return nil, err
 	}
-	s.git = t.git.set("core.sparseCheckout=false")
 	if s.git.hold, err = hold(ctx, t.GitDir); err != nil {
 		return nil, err
 	}
-	// No git of ours is alive here now, so any lock was left by one that was killed.
-	for _, lock := range []string{"index.lock", "HEAD.lock", "reftable/tables.list.lock"} {
-		_ = os.Remove(filepath.Join(t.GitDir, lock))
+	if t.linked() {
+		err = s.resetGitDir(ctx, commit)
+	}
+	if err != nil || !t.linked() {
+		err = s.remake(ctx, commit)
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
 	}
 	return s, nil
 }
 
-// hold locks a folder. A git that inherits the lock keeps it after Sluice has
-// died, so the next Sluice waits for that git instead of racing it.
-func hold(ctx context.Context, dir string) (*os.File, error) {
-	file, err := os.Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	deadline := time.After(time.Minute)
-	// Some network drives can't lock at all, which costs only this precaution.
-	for errors.Is(syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
-		select {
-		case <-time.After(20 * time.Millisecond):
-		case <-deadline:
-			file.Close()
-			return nil, fault.Refuse("A git process that Sluice started earlier is still at work in %s. Try again when it has ended.", dir)
-		case <-ctx.Done():
-			file.Close()
-			return nil, ctx.Err()
+// resetGitDir forgets all that earlier commands did with git, and any lock of a git that was killed.
+func (s *Scratch) resetGitDir(ctx context.Context, commit OID) error {
+	t := s.tree
+	t.followed = followed{}
+	entries, err := os.ReadDir(t.GitDir)
+	for _, entry := range entries {
+		if !slices.Contains([]string{"index", "modules", "objects", "lfs"}, entry.Name()) {
+			err = errors.Join(err, removeAll(t.file(entry.Name())))
 		}
 	}
-	return file, nil
+	err = errors.Join(err, t.initGitDir(commit), writeFiles(t.GitDir, map[string]string{
+		"HEAD": string(commit) + "\n", checkoutConfig: "[core]\n\tsparseCheckout = false\n",
+	}))
+	if err != nil {
+		return err
+	}
+	return t.Follow(ctx)
 }
 
-// release unlocks outright, since a daemon that git started may have the file too.
-func release(file *os.File) {
-	_ = syscall.Flock(int(file.Fd()), syscall.LOCK_UN)
-	file.Close()
+// remake starts over with an empty directory.
+func (s *Scratch) remake(ctx context.Context, commit OID) error {
+	s.Fresh = true
+	_, err := s.repo.trash(s.Dir)
+	for _, name := range []string{"index", "modules", "objects", "lfs"} {
+		err = errors.Join(err, removeAll(s.tree.file(name)))
+	}
+	// In format 1 it was on the user's list of worktrees.
+	if err = errors.Join(err, s.repo.unregister(s.Dir), s.resetGitDir(ctx, commit), os.MkdirAll(s.Dir, 0o777)); err != nil {
+		return err
+	}
+	return link(s.Dir, s.tree.GitDir)
 }
 
-// Close lets the next user in.
-func (s *Scratch) Close() { release(s.git.hold) }
+// healing runs a step. If what an earlier command left is in its way, such as a
+// read-only directory or another user's, it clears that and tries again.
+func (s *Scratch) healing(ctx context.Context, step func() error) error {
+	err := step()
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	_ = os.Remove(s.tree.file("index.lock"))
+	if makeWritable(s.Dir); step() == nil {
+		return nil
+	}
+	if err := s.remake(ctx, s.head); err != nil {
+		return err
+	}
+	if err := s.checkout(ctx); err != nil {
+		return err
+	}
+	return step()
+}
 
 // Checkout makes the index and the tracked files those of commit, and points
 // HEAD at head. With commit's parent as head, a hook sees the change as staged.
 func (s *Scratch) Checkout(ctx context.Context, commit, head OID) error {
-	if err := s.git.run(ctx, "read-tree", "-u", "--reset", string(commit)); err != nil {
+	s.commit, s.head = commit, head
+	return s.healing(ctx, func() error { return s.checkout(ctx) })
+}
+
+func (s *Scratch) checkout(ctx context.Context) error {
+	if !s.tree.linked() {
+		return ErrMissing
+	}
+	// Git only warns of a file that it can't remove.
+	git, warnings := s.git, ""
+	git.warnings = &warnings
+	if err := git.run(ctx, "read-tree", "-u", "--reset", string(s.commit)); err != nil {
 		return err
 	}
-	if err := s.git.run(ctx, "update-ref", "--no-deref", "HEAD", string(head)); err != nil {
+	if strings.Contains(warnings, "unable to unlink") {
+		return errors.New(plain.Text(warnings))
+	}
+	if err := writeFile(s.tree.file("HEAD"), []byte(s.head+"\n"), 0o644); err != nil {
 		return err
 	}
 	return s.repo.fillSubmodules(ctx, s.Dir, true)
 }
 
-// Untracked lists the files and whole folders that git doesn't track, ignored or not.
-func (s *Scratch) Untracked(ctx context.Context) ([]string, error) {
-	return s.git.records(ctx, "ls-files", "-z", "--others", "--directory")
-}
-
 // Clean deletes everything untracked but keep, a list as Untracked gives, and
-// copies in what .worktreeinclude names.
+// copies in what .worktreeinclude names. Call Checkout first.
 func (s *Scratch) Clean(ctx context.Context, keep []string) error {
 	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `)
 	args := []string{"clean", "-ffdxq"}
 	for _, path := range keep {
 		args = append(args, "--exclude=/"+escape.Replace(path))
 	}
-	if err := s.git.run(ctx, args...); err != nil {
+	if err := s.healing(ctx, func() error { return s.git.run(ctx, args...) }); err != nil {
 		return err
 	}
 	return s.repo.include(ctx, s.Dir)
+}
+
+// Close lets the next user in.
+func (s *Scratch) Close() { release(s.git.hold) }
+
+// Untracked lists the files and whole folders that git doesn't track, ignored or not.
+func (s *Scratch) Untracked(ctx context.Context) ([]string, error) {
+	return s.git.records(ctx, "ls-files", "-z", "--others", "--directory")
 }
 
 // Altered lists the tracked paths that differ from commit, staged or not.

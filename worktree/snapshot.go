@@ -1,13 +1,15 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
-	"crypto/rand"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"sluice/fault"
 )
@@ -21,120 +23,141 @@ type Snapshot struct {
 	Head   OID `json:"head"`
 	Staged OID `json:"staged"` // the index, as a tree
 
-	Merging   OID  `json:"merging,omitempty"`    // the other side of an uncommitted merge
-	BranchTip OID  `json:"branch_tip,omitempty"` // the task's own branch, if it still exists
-	Switched  bool `json:"switched,omitempty"`   // HEAD is not on the task's own branch
+	Merging   OID    `json:"merging,omitempty"`    // the other side of an uncommitted merge
+	BranchTip OID    `json:"branch_tip,omitempty"` // the task's own branch, if it still exists
+	Switched  bool   `json:"switched,omitempty"`   // HEAD is not on the task's own branch
+	On        string `json:"on,omitempty"`         // the ref that it is on instead, unless it is detached
+
+	Refs    map[string]OID `json:"refs,omitempty"`    // the other branches and the tags that the agent has made or moved
+	Stashes []Stash        `json:"stashes,omitempty"` // oldest first
+
+	Inherited []OID `json:"inherited,omitempty"` // the newest commits that the work has taken from the base
+	Synced    OID   `json:"synced,omitempty"`    // what the last sync merged, if git could not have told that by itself
 
 	Unfinished string `json:"unfinished,omitempty"` // a rebase or the like, which has only part of the work checked out
 
-	Unmerged []string `json:"unmerged,omitempty"` // paths with a conflict that nobody has settled
-	Stages   []string `json:"stages,omitempty"`   // the index entries of those paths
-	Nested   []string `json:"nested,omitempty"`   // repositories inside it, whose files Tree lacks
-	Hidden   []string `json:"hidden,omitempty"`   // folders that ignore themselves, whose files Tree lacks
+	Unmerged []string  `json:"unmerged,omitempty"` // paths with a conflict that nobody has settled
+	Stages   []string  `json:"stages,omitempty"`   // the index entries of those paths
+	Nested   []string  `json:"nested,omitempty"`   // repositories inside it, whose files Tree lacks
+	Hidden   []string  `json:"hidden,omitempty"`   // directories that ignore themselves, whose files Tree lacks
+	Skipped  []Skipped `json:"skipped,omitempty"`  // paths that Tree has only as the index has them
 }
 
-// Snapshot records the worktree. It takes no lock that the agent could meet,
-// and changes neither its index nor any ref.
+// Snapshot records the worktree. It takes no lock that the agent could meet, and
+// changes neither its index nor its branches. Read the result through Objects.
 func (t *Tree) Snapshot(ctx context.Context) (Snapshot, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.snapshot(ctx)
+}
+
+func (t *Tree) snapshot(ctx context.Context) (Snapshot, error) {
 	if _, err := t.repo.Tree(t.Dir, t.Branch); err != nil {
 		return Snapshot{}, err
 	}
-	m := t.mirror()
-	m.Lock()
-	defer m.Unlock()
+	if err := errors.Join(t.openStore(), t.finishRewrite(ctx)); err != nil {
+		return Snapshot{}, err
+	}
+	// Both are tried again at the next snapshot, and neither may cost this one.
+	_ = t.Follow(ctx)
+	_ = t.adoptCommits(ctx)
 	// A file that vanishes or shrinks while git reads it is fatal to git.
 	const tries = 5
 	for try := 1; ; try++ {
-		s, err := t.snapshot(ctx, m)
+		s, err := t.trySnapshot(ctx)
 		if err == nil {
 			return s, nil
 		}
-		m.source = nil
+		t.index.source = nil
 		if try == tries || ctx.Err() != nil {
 			return Snapshot{}, fmt.Errorf("can't snapshot %s: %w", t.Branch, err)
 		}
 	}
 }
 
-// Save takes a snapshot and keeps it under the name of the worktree's folder.
-func (t *Tree) Save(ctx context.Context) (Snapshot, error) {
-	s, err := t.Snapshot(ctx)
-	if err == nil {
-		_, err = persist(func() (string, error) { return t.repo.Keep(ctx, filepath.Base(t.Dir), s) })
-	}
-	return s, err
-}
-
-func (t *Tree) snapshot(ctx context.Context, m *mirror) (s Snapshot, err error) {
-	if err := m.update(ctx, t); err != nil {
+func (t *Tree) trySnapshot(ctx context.Context) (s Snapshot, err error) {
+	if err := t.index.update(ctx, t); err != nil {
 		return s, err
 	}
-	state, err := m.status(ctx, t)
+	state, err := t.index.status(ctx, t)
 	if err != nil {
 		return s, err
 	}
-	s.Head, s.BranchTip, s.Nested = state.head, state.head, state.nested
-	if s.Switched = state.branch != t.Branch; s.Switched {
-		tip, err := t.git.optional(ctx, "rev-parse", "--verify", "--quiet", heads+t.Branch)
-		if err != nil {
-			return s, err
-		}
-		s.BranchTip = OID(tip)
-	}
-	if s.Head == "" { // an orphan branch, or ours was deleted
-		if s.Head = s.BranchTip; s.Head == "" {
-			s.Head = t.lastHead()
-		}
-	}
-	if s.Head == "" {
-		return s, fault.Refuse("%w: its branch was deleted", ErrMissing)
-	}
-	s.Unfinished = series(t.GitDir)
-	if merging := strings.Fields(readLine(filepath.Join(t.GitDir, "MERGE_HEAD"))); len(merging) > 0 {
-		s.Merging = OID(merging[0])
+	if err := t.readHead(ctx, &s, state); err != nil {
+		return s, err
 	}
 	for _, path := range state.ignored {
 		if dir, name := filepath.Split(path); name == ".gitignore" && !t.isToolFolder(dir) {
 			s.Hidden = append(s.Hidden, dir)
 		}
 	}
-	s.Unmerged = slices.DeleteFunc(slices.Clone(state.unmerged), t.settled)
-	for _, entry := range m.stages {
+	if s.Skipped, err = t.skipAwkward(ctx, &state); err != nil {
+		return s, err
+	}
+	s.Nested, s.Unmerged = state.nested, slices.DeleteFunc(slices.Clone(state.unmerged), t.settled)
+	for _, entry := range t.index.stages {
 		if _, path, _ := strings.Cut(entry, "\t"); slices.Contains(s.Unmerged, path) {
 			s.Stages = append(s.Stages, entry)
 		}
 	}
-	if s.Staged, s.Tree, err = t.writeTrees(ctx, m, state); err != nil {
+	if s.Staged, s.Tree, err = t.index.writeTrees(ctx, t, state); err != nil {
 		return s, err
 	}
-	s.Commit, err = t.repo.bookkeep(ctx, "Work in progress", s.Tree, s.Head, s.Merging)
-	return s, err
-}
-
-func (t *Tree) writeTrees(ctx context.Context, m *mirror, state status) (staged, files OID, err error) {
-	if len(state.unmerged) == 0 {
-		staged, err = t.git.index(m.file).oid(ctx, "write-tree")
-		if err != nil || len(state.changed)+len(state.deleted) == 0 {
-			return staged, staged, err
+	last := t.scans.last
+	if s.Commit = last.Commit; s.Tree != last.Tree || s.Head != last.Head || s.Merging != last.Merging {
+		if s.Commit, err = t.Objects().bookkeep(ctx, "Work in progress", s.Tree, s.Head, s.Merging); err != nil {
+			return s, err
 		}
 	}
-	file := filepath.Join(t.GitDir, private+"index-"+rand.Text())
-	if err := copyFile(m.file, file); err != nil {
-		return "", "", err
+	if err := t.noteInherited(ctx, &s); err != nil {
+		return s, err
 	}
-	defer os.Remove(file)
-	git := t.git.index(file)
-	if err := updateIndex(ctx, git, state.deleted, "--force-remove"); err != nil {
-		return "", "", err
+	t.scans.ignored = state.ignored
+	t.scans.note(s, t.index.size+len(state.untracked)-len(state.deleted))
+	return s, nil
+}
+
+// readHead fills in what the agent has checked out, and its other refs.
+func (t *Tree) readHead(ctx context.Context, s *Snapshot, state status) error {
+	t.readSideWork(ctx, s)
+	s.Head, s.Unfinished = state.head, series(t.GitDir)
+	if s.Switched = state.branch != t.Branch; s.Switched && state.branch != "(detached)" {
+		s.On = heads + state.branch
+	} else if !s.Switched {
+		s.BranchTip = s.Head
 	}
-	if err := updateIndex(ctx, git, slices.Concat(state.changed, state.unmerged), "--add", "--remove", "--replace"); err != nil {
-		return "", "", err
+	if s.Head == "" { // an orphan branch, or ours was deleted
+		t.recordMu.Lock()
+		s.Head = cmp.Or(s.BranchTip, t.record().Published)
+		t.recordMu.Unlock()
 	}
-	files, err = git.oid(ctx, "write-tree")
-	if staged == "" {
-		staged = files
+	if s.Head == "" {
+		return fault.Refuse("%w: its branch was deleted", ErrMissing)
 	}
-	return staged, files, err
+	if merging := strings.Fields(readLine(t.file("MERGE_HEAD"))); len(merging) > 0 {
+		s.Merging = OID(merging[0])
+	}
+	return nil
+}
+
+// vanishing is how long a loss of files may be part of someone's deleting the whole worktree.
+const vanishing = 5 * time.Second
+
+// note remembers the latest snapshot, which has that many files.
+func (h *scanHistory) note(s Snapshot, files int) {
+	h.whole = h.lastWhole()
+	if files < h.files {
+		h.shrunk = time.Now()
+	}
+	h.last, h.files = s, files
+}
+
+// lastWhole is the latest snapshot that can't be of a half-deleted worktree.
+func (h *scanHistory) lastWhole() Snapshot {
+	if time.Since(h.shrunk) < vanishing {
+		return h.whole
+	}
+	return h.last
 }
 
 // isToolFolder knows the caches and environments that ignore themselves by design.
@@ -160,33 +183,4 @@ func (t *Tree) settled(path string) bool {
 	}
 	text, err := os.ReadFile(file)
 	return err == nil && !strings.Contains("\n"+string(text), "\n<<<<<<< ")
-}
-
-// lastHead reads where HEAD last pointed from its reflog.
-func (t *Tree) lastHead() OID {
-	for _, entry := range slices.Backward(strings.Split(readLine(filepath.Join(t.GitDir, "logs", "HEAD")), "\n")) {
-		if fields := strings.Fields(entry); len(fields) > 1 && strings.Trim(fields[1], "0") != "" {
-			return OID(fields[1])
-		}
-	}
-	return ""
-}
-
-// bookkeep makes a commit of Sluice's own; empty parents are left out. It takes
-// its date from a parent, so that the same input gives the same commit and
-// git's date-ordered searches for a merge base stay short.
-func (r *Repo) bookkeep(ctx context.Context, subject string, tree OID, parents ...OID) (OID, error) {
-	args := []string{"commit-tree", "--no-gpg-sign", "-m", subject, string(tree)}
-	newest := []string{"rev-list", "-1", "--no-commit-header", "--format=%ct"}
-	for _, parent := range parents {
-		if parent != "" && !slices.Contains(newest, string(parent)) {
-			args, newest = append(args, "-p", string(parent)), append(newest, string(parent))
-		}
-	}
-	seconds, err := r.git.line(ctx, append(newest, "--")...)
-	if err != nil {
-		return "", err
-	}
-	date := "@" + seconds + " +0000"
-	return r.git.asSluice().with("GIT_AUTHOR_DATE="+date, "GIT_COMMITTER_DATE="+date).oid(ctx, args...)
 }

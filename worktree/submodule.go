@@ -15,11 +15,9 @@ import (
 
 // submodule is a gitlink in the index of one of our worktrees.
 //
-// It has refs and a config of its own, and shares its objects with the same
-// submodule in the main checkout. That needs no network, and a commit made in it
-// is at once known to the gate and to the person. A linked worktree would not do:
-// "git submodule update" writes core.worktree to the config that those share,
-// which breaks the person's own copy.
+// It has a git directory of its own, which borrows the objects of the same submodule
+// in the main checkout, so it needs no network. Its commits are copied there with
+// each kept snapshot, for the gate and for the user.
 type submodule struct {
 	path   string
 	dir    string
@@ -38,13 +36,14 @@ func (r *Repo) submodules(ctx context.Context, dir string) ([]submodule, error) 
 		entry, path, _ := strings.Cut(record, "\t")
 		sub := submodule{
 			path: path, dir: filepath.Join(dir, path), commit: OID(strings.Fields(entry)[1]),
-			gitDir: filepath.Join(linkedGitDir(dir), "modules", path), origin: &Repo{Root: filepath.Join(r.Root, path), git: r.git},
+			gitDir: filepath.Join(linkedGitDir(dir), "modules", path), origin: &Repo{Root: filepath.Join(r.Root, path), git: r.git, shared: r.shared},
 		}
 		if exists(filepath.Join(sub.origin.Root, ".git")) {
 			origin, err := Open(ctx, sub.origin.Root)
 			if err != nil {
 				return nil, err
 			}
+			origin.UseStorage(r.storage)
 			sub.origin = origin.WithEnv(r.git.base)
 		}
 		found = append(found, sub)
@@ -58,7 +57,8 @@ func (s submodule) borrowable() bool { return s.origin.CommonDir != "" }
 
 // ours is false for one that an agent or setup cloned by itself.
 func (s submodule) ours() bool {
-	return s.borrowable() && sameFile(filepath.Join(linkedGitDir(s.dir), "objects"), filepath.Join(s.origin.CommonDir, "objects"))
+	borrowed := readLine(filepath.Join(linkedGitDir(s.dir), "objects", "info", "alternates"))
+	return s.borrowable() && sameFile(borrowed, filepath.Join(s.origin.CommonDir, "objects"))
 }
 
 // attach gives the submodule's folder a git folder at its commit. It touches no other file.
@@ -67,14 +67,13 @@ func (s submodule) attach(ctx context.Context) error {
 		if err := s.borrow(); err != nil {
 			return err
 		}
-	}
-	for _, setting := range [][2]string{
-		{"core.worktree", realPath(s.dir)},
-		{"extensions.preciousObjects", "true"}, // a gc here can't see what the person's refs need
-	} {
-		if err := s.origin.git.run(ctx, "config", "--file", filepath.Join(s.gitDir, "config"), setting[0], setting[1]); err != nil {
+	} else if exists(filepath.Join(s.gitDir, "objects", "info", "alternates")) { // the repository may have moved
+		if err := setAlternate(s.gitDir, s.origin.CommonDir); err != nil {
 			return err
 		}
+	}
+	if err := s.origin.git.run(ctx, "config", "--file", filepath.Join(s.gitDir, "config"), "core.worktree", realPath(s.dir)); err != nil {
+		return err
 	}
 	if err := link(s.dir, s.gitDir); err != nil || exists(filepath.Join(s.gitDir, "index")) {
 		return err
@@ -86,25 +85,27 @@ func (s submodule) attach(ctx context.Context) error {
 	return git.run(ctx, "read-tree", "HEAD")
 }
 
-// borrow makes the git folder from the origin's. Its links are relative, so
-// that they survive a move of the repository. HEAD comes last and marks it whole.
+// borrowObjects lets one git directory read the objects of another, and copies its hooks.
+func borrowObjects(gitDir, from string) error {
+	return errors.Join(os.MkdirAll(filepath.Join(gitDir, "objects", "pack"), 0o777), setAlternate(gitDir, from),
+		copyUserFiles(from, gitDir, map[string]string{}))
+}
+
+// borrow makes the git directory from the origin's. HEAD comes last and marks it whole.
 func (s submodule) borrow() error {
 	if err := errors.Join(os.RemoveAll(s.gitDir), os.MkdirAll(s.gitDir, 0o777)); err != nil {
 		return err
 	}
-	back, err := filepath.Rel(realPath(s.gitDir), s.origin.CommonDir)
-	if err != nil {
+	if err := borrowObjects(s.gitDir, s.origin.CommonDir); err != nil {
 		return err
 	}
-	for _, name := range []string{"objects", "lfs", "hooks", "refs", "reftable", "info", "packed-refs", "shallow", "config", "HEAD"} {
+	for _, name := range []string{"refs", "reftable", "packed-refs", "config", "HEAD"} {
 		from, to := filepath.Join(s.origin.CommonDir, name), filepath.Join(s.gitDir, name)
 		info, err := os.Stat(from)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			continue
 		case err != nil:
-		case name == "objects" || name == "lfs" || name == "hooks":
-			err = os.Symlink(filepath.Join(back, name), to)
 		case info.IsDir():
 			err = os.CopyFS(to, os.DirFS(from))
 		default:
@@ -162,7 +163,11 @@ func (s submodule) checkout(ctx context.Context, overwrite bool) error {
 
 // keepSubmodules has the main checkout's submodules hold on to the commits made
 // in those under dir. It returns the ones that are not ours and have unpushed commits.
-func (r *Repo) keepSubmodules(ctx context.Context, dir string) ([]string, error) {
+// Unless it is thorough, it looks only where there is a .gitmodules.
+func (r *Repo) keepSubmodules(ctx context.Context, dir string, thorough bool) ([]string, error) {
+	if !thorough && !exists(filepath.Join(dir, ".gitmodules")) {
+		return nil, nil
+	}
 	subs, err := r.submodules(ctx, dir)
 	var own []string
 	for _, sub := range subs {
@@ -180,14 +185,14 @@ func (r *Repo) keepSubmodules(ctx context.Context, dir string) ([]string, error)
 			}
 			continue
 		}
-		tips, err := git.line(ctx, "rev-parse", "HEAD", "--branches")
+		tips, err := git.oids(ctx, "rev-parse", "HEAD", "--branches", "--glob=refs/stas[h]")
 		if err == nil {
-			err = sub.origin.keepCommits(ctx, strings.Fields(tips))
+			err = sub.origin.keepCommits(ctx, linkedGitDir(sub.dir), tips)
 		}
 		if err != nil {
 			return nil, err
 		}
-		deeper, err := sub.origin.keepSubmodules(ctx, sub.dir)
+		deeper, err := sub.origin.keepSubmodules(ctx, sub.dir, thorough)
 		if err != nil {
 			return nil, err
 		}
@@ -198,12 +203,16 @@ func (r *Repo) keepSubmodules(ctx context.Context, dir string) ([]string, error)
 	return own, err
 }
 
-// keepCommits puts a ref on each of the commits that no ref leads to.
-func (r *Repo) keepCommits(ctx context.Context, commits []string) error {
-	loose, err := r.git.output(ctx, slices.Concat([]string{"rev-list"}, commits, []string{"--not", "--glob=refs/*"})...)
+// keepCommits copies from another git directory each of the commits that no ref of r leads to, and puts one on it.
+func (r *Repo) keepCommits(ctx context.Context, gitDir string, commits []OID) error {
+	source := r.reading(filepath.Join(gitDir, "objects"))
+	loose, err := source.git.oids(ctx, slices.Concat([]string{"rev-list", "--ignore-missing"}, words(commits...), []string{"--not", "--glob=refs/*"})...)
 	for _, commit := range commits {
-		if err == nil && strings.Contains(loose, commit) {
-			err = r.git.run(ctx, "update-ref", "refs/sluice/commits/"+commit, commit)
+		if err != nil || !slices.Contains(loose, commit) {
+			continue
+		}
+		if err = r.copyObjects(ctx, source, []OID{commit}, nil, filepath.Join(gitDir, "lfs")); err == nil {
+			err = r.git.run(ctx, "update-ref", commitRefs+string(commit), string(commit))
 		}
 	}
 	return err

@@ -7,14 +7,15 @@ import (
 	"sluice/plain"
 )
 
+const syncMessage = "Bring in the base"
+
 // Sync brings base into the worktree and returns the paths that conflict, which
-// are left for the agent as git merge leaves them. It keeps a snapshot first,
-// and commits uncommitted work to the task's branch.
-//
-// since is as for Merge, but pass it only if base holds that work already;
-// after a sync it is no longer needed.
+// are left for the agent as git merge leaves them. What the base has dropped goes.
+// It keeps a snapshot first, and commits uncommitted work. since is as for Scan.
 func (t *Tree) Sync(ctx context.Context, base, since OID) ([]string, error) {
-	s, err := t.Save(ctx)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s, err := t.snapshotToRewrite(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -24,30 +25,55 @@ func (t *Tree) Sync(ctx context.Context, base, since OID) ([]string, error) {
 	if doing := underWay(t.GitDir); doing != "" && s.Merging == "" {
 		return nil, fault.Refuse("A %s is under way in the worktree. Have the agent finish or abort it, then sync again.", doing)
 	}
-	if synced, err := t.repo.Contains(ctx, s.Commit, base); synced || err != nil {
+	w, err := t.own().planSync(ctx, s, base, since)
+	if err != nil || w.Head == "" {
 		return nil, err
 	}
-	work := s.Commit
-	if committed, err := t.repo.TreeOf(ctx, s.Head); err != nil {
-		return nil, err
-	} else if committed == s.Tree && s.Merging == "" {
-		work = s.Head
+	if err := t.rewrite(ctx, s, w); err != nil || w.Merging != "" {
+		return w.Conflicts, err
 	}
-	incoming, work, err := t.repo.graft(ctx, base, work, since)
+	if sparse, _ := t.git.optional(ctx, "config", "--type=bool", "core.sparseCheckout"); sparse == "true" {
+		_ = t.git.run(ctx, "sparse-checkout", "reapply") // without it, a few more files are on disk
+	}
+	return nil, t.repo.fillSubmodules(ctx, t.Dir, false)
+}
+
+// planSync works the merge out without touching the worktree. Its Head is empty if there is nothing to do.
+func (r *Repo) planSync(ctx context.Context, s Snapshot, base, since OID) (w rewrite, err error) {
+	start, err := r.Start(ctx, s, base, since)
 	if err != nil {
-		return nil, err
+		return w, err
 	}
-	git := t.git.asSluice().set("branch." + t.Branch + ".mergeOptions=")
-	if err := git.run(ctx, "reset", "--quiet", "--mixed", string(work), "--"); err != nil {
-		return nil, err
+	merged, err := r.merge(ctx, base, start, mergeSide{"task", s.Commit}, mergeSide{"base", base})
+	if err != nil {
+		return w, err
 	}
-	err = git.run(ctx, "merge", "--quiet", "--strategy=ort", "--ff", "--commit", "--no-edit", "--no-autostash",
-		"--no-gpg-sign", "--no-verify-signatures", "-m", "Bring in the base", string(incoming))
-	if err == nil {
-		return nil, t.repo.fillSubmodules(ctx, t.Dir, false)
+	if has, err := r.Contains(ctx, s.Commit, base); err != nil || has && merged.Tree == s.Tree {
+		return w, err
 	}
-	if state, _ := readStatus(ctx, t.git, "--untracked-files=no"); len(state.unmerged) > 0 {
-		return state.unmerged, nil
+	w = rewrite{From: s.Tree, To: merged.Tree, OldHead: s.Head, Head: s.Commit}
+	if committed, err := r.TreeOf(ctx, s.Head); err != nil {
+		return w, err
+	} else if committed == s.Tree && s.Merging == "" {
+		w.Head = s.Head
 	}
-	return nil, err
+	// With start as a parent, git too knows that the work has nothing more to take from there.
+	incoming := base
+	if follows, _ := r.Contains(ctx, base, start); start != "" && !follows {
+		if incoming, err = r.bookkeep(ctx, "The base", base+"^{tree}", base, start); err != nil {
+			return w, err
+		}
+		w.Synced = incoming
+	}
+	behind, err := r.Contains(ctx, base, w.Head)
+	switch {
+	case err != nil:
+	case !merged.Clean:
+		w.Merging, w.Conflicts, w.Stages = incoming, merged.Conflicts, merged.stages
+	case behind && incoming == base:
+		w.Head = base
+	default:
+		w.Head, err = r.git.asSluice().oid(ctx, "commit-tree", "--no-gpg-sign", "-m", syncMessage, "-p", string(w.Head), "-p", string(incoming), string(merged.Tree))
+	}
+	return w, err
 }

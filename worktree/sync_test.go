@@ -12,12 +12,12 @@ import (
 // wouldLand lists the paths that tree would change on main, or its conflicts.
 func wouldLand(t *testing.T, r *Repo, tree *worktree.Tree, since worktree.OID) string {
 	t.Helper()
-	s := Must(tree.Snapshot(t.Context()))(t)
-	merged := Must(r.Merge(t.Context(), r.Base(), s.Commit, since))(t)
-	if conflicts := slices.Concat(merged.Conflicts, s.Unmerged); len(conflicts) > 0 {
+	scan := Must(tree.Scan(t.Context(), r.Base(), since))(t)
+	Equal(t, "the branch's update", scan.Unpublished, nil)
+	if conflicts := slices.Concat(scan.Merged.Conflicts, scan.Snapshot.Unmerged); len(conflicts) > 0 {
 		return "conflict in " + strings.Join(conflicts, " ")
 	}
-	return strings.Join(Must(r.ChangedPaths(t.Context(), r.Base(), merged.Tree))(t), " ")
+	return strings.Join(scan.Paths(), " ")
 }
 
 func TestSyncKeepsUncommittedWork(t *testing.T) {
@@ -52,7 +52,7 @@ func TestWorkThatLandedNoLongerCounts(t *testing.T) {
 	t.Parallel()
 	r := New(t, start)
 	tree := r.Task("t", "put a first; put dir/b first")
-	landed := Must(tree.Snapshot(t.Context()))(t).Commit
+	landed := Must(tree.Save(t.Context()))(t).Commit
 	r.Sh("put a first; put dir/b first; save; put dir/b later; save")
 	r.In(tree.Dir, "put a second")
 	Equal(t, "without since", wouldLand(t, r, tree, ""), "conflict in a dir/b")
@@ -67,11 +67,12 @@ func TestDropTakesBackOnlyThatPath(t *testing.T) {
 	tree := r.Task("t", "put a x; put 'dir/[n]' n; save; rm dir/b; put dir/deep/u u; put dirty kept")
 	r.Sh("put a base; save")
 	for _, path := range []string{"dir/", "a"} {
-		Equal(t, "drop", tree.Drop(t.Context(), r.Base(), "", path), nil)
+		Must(tree.Drop(t.Context(), r.Base(), "", path))(t)
 	}
 	Equal(t, "would land", wouldLand(t, r, tree, ""), "dirty")
-	Equal(t, "kept", r.Sh("git show $(git for-each-ref --count=1 --format='%(refname)' refs/sluice):dir/deep/u"), "u")
-	Refused(t, tree.Drop(t.Context(), r.Base(), "", "../repo/a"), "has not changed")
+	Equal(t, "kept", r.Sh("git show $(git for-each-ref --count=1 --format='%(refname)' refs/sluice/snapshots):dir/deep/u"), "u")
+	_, err := tree.Drop(t.Context(), r.Base(), "", "../repo/a")
+	Refused(t, err, "has not changed")
 }
 
 func TestOnlyTheBasesAttributesDecideAMerge(t *testing.T) {

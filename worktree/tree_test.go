@@ -1,7 +1,6 @@
 package worktree_test
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -19,6 +18,16 @@ const start = "put a 1 2 3 4 5 6 7 8 9; put dir/b b; put .gitignore '*.log' .env
 // busy leaves work in every state that git has.
 const busy = `put committed c; save; put staged first; git add staged; put staged second
 put untracked/deep u; rm dir/b; chmod +x a; ln -s a link`
+
+func specOf(tree *worktree.Tree) worktree.Spec {
+	return worktree.Spec{Dir: tree.Dir, Branch: tree.Branch, Base: "main"}
+}
+
+func restore(t *testing.T, r *Repo, tree *worktree.Tree, s worktree.Snapshot) *worktree.Tree {
+	t.Helper()
+	back, _, err := r.Restore(t.Context(), specOf(tree), s)
+	return Must(back, err)(t)
+}
 
 func TestOpenFindsTheSameRootFromAnywhere(t *testing.T) {
 	t.Parallel()
@@ -62,7 +71,7 @@ func TestABranchIsAlwaysNew(t *testing.T) {
 	} {
 		tree := r.Task(name, "")
 		Equal(t, name, tree.Branch, want)
-		Must(tree.Remove(t.Context()))(t)
+		Must(tree.Remove(t.Context(), false))(t)
 	}
 	Equal(t, "branches left", r.Sh("git branch --format='%(refname:short)' | xargs"), "main sluice/API-2 sluice/api sluice/web/old")
 	r.Sh("git branch -qD sluice/API-2 sluice/api sluice/web/old; git branch sluice")
@@ -72,13 +81,13 @@ func TestABranchIsAlwaysNew(t *testing.T) {
 func TestAFailedAddLeavesNothing(t *testing.T) {
 	t.Parallel()
 	r := New(t, start+"; put .git/hooks/post-checkout '#!/bin/sh' 'echo no >&2; exit 1'; chmod +x .git/hooks/*")
-	_, err := r.Add(t.Context(), r.Top+"/t", "t", r.Base())
+	_, err := r.Add(t.Context(), r.Spec("t"), r.Base())
 	Refused(t, err, "post-checkout hook failed")
-	Equal(t, "what is left", r.Sh("git branch; git worktree list | wc -l | xargs; ls .."), "* main\n1\nrepo")
-	r.Sh("put ../t/precious p")
-	_, err = r.Add(t.Context(), r.Top+"/t", "t", r.Base())
+	Equal(t, "what is left", r.Sh("git branch; git worktree list | wc -l | xargs; ls -A ../worktrees .git/sluice | xargs"), "* main\n1\n../worktrees: .git/sluice:")
+	r.Sh("put ../worktrees/t/precious p")
+	_, err = r.Add(t.Context(), r.Spec("t"), r.Base())
 	Refused(t, err, "in the way")
-	Equal(t, "a stranger's folder", r.Sh("cat ../t/precious"), "p")
+	Equal(t, "a stranger's folder", r.Sh("cat ../worktrees/t/precious"), "p")
 }
 
 func TestWorktreeincludeCopiesOnlyIgnoredFiles(t *testing.T) {
@@ -101,10 +110,10 @@ func TestWorkIsNeverLostByRemoveAndRestore(t *testing.T) {
 			t.Parallel()
 			r := New(t, start)
 			tree := r.Task("t", script)
-			before, tip := r.State(tree.Dir), r.Sh("git rev-parse sluice/t")
-			s := Must(tree.Remove(t.Context()))(t)
+			before, tip := r.State(tree.Dir), r.In(tree.Dir, "git rev-parse sluice/t")
+			s := Must(tree.Remove(t.Context(), false))(t).Snapshot
 			r.Sh("test ! -e ../worktrees/t; git reflog expire --expire=now --all; git gc -q --prune=now; git cat-file -e " + tip)
-			back := Must(r.Restore(t.Context(), tree.Dir, "t", s))(t)
+			back := restore(t, r, tree, s)
 			Equal(t, "restored", r.State(back.Dir), before)
 			Equal(t, "branch", back.Branch, "sluice/t")
 			Equal(t, "snapshot", Must(back.Snapshot(t.Context()))(t).Commit, s.Commit)
@@ -118,15 +127,16 @@ func TestWorkIsNeverLostWhenNoSnapshotCanHoldIt(t *testing.T) {
 	for name, script := range map[string]string{
 		"a repository with no commit": "git init -q inner; put inner/f f",
 		"a committed repository":      "git init -q inner; put inner/f f" + commit + "; save 2>/dev/null",
-		"locked by the person":        "put inner/f f; git worktree lock .",
+		"locked by the person":        "put inner/f f; git -C $REPO worktree lock $PWD",
+		"a worktree of the agent's":   "put inner/f f; git worktree add -q --detach ../../more",
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := New(t, start)
 			tree := r.Task("t", script)
-			s, err := tree.Remove(t.Context())
-			Equal(t, "left in place", errors.Is(err, worktree.ErrLeftInPlace), true)
-			back := Must(r.Restore(t.Context(), tree.Dir, "t", s))(t)
+			removal := Must(tree.Remove(t.Context(), false))(t)
+			Equal(t, "left in place", removal.Left, true)
+			back := restore(t, r, tree, removal.Snapshot)
 			Equal(t, "after restore", back.Branch+" "+r.In(back.Dir, "cat inner/f"), "sluice/t f")
 		})
 	}
@@ -136,7 +146,11 @@ func TestWorkIsNeverLostByTampering(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ script, root string }{
 		"folder deleted":            {"rm -rf ../worktrees/t", "repo"},
-		"folder and branch deleted": {"git worktree remove -f ../worktrees/t; git branch -qD sluice/t", "repo"},
+		"folder and branch deleted": {"rm -rf ../worktrees/t; git worktree prune; git branch -qD sluice/t", "repo"},
+		"git directory deleted":     {"rm -rf .git/sluice", "repo"},
+		"everything deleted":        {"rm -rf .git/sluice .git/worktrees ../worktrees ../storage", "repo"},
+		"half deleted":              {"rm -rf ../worktrees/t/.git ../worktrees/t/a ../worktrees/t/untracked", "repo"},
+		"repaired by git":           {"git worktree repair 2>/dev/null", "repo"},
 		"branch deleted":            {"git update-ref -d refs/heads/sluice/t", "repo"},
 		"link deleted":              {"rm ../worktrees/t/.git", "repo"},
 		"entry deleted":             {"rm -rf .git/worktrees", "repo"},
@@ -149,8 +163,8 @@ func TestWorkIsNeverLostByTampering(t *testing.T) {
 			s := Must(tree.Save(t.Context()))(t)
 			r.Sh(c.script)
 			r.Reopen(c.root)
-			back := Must(r.Repair(t.Context(), tree.Dir, tree.Branch, s))(t)
-			Equal(t, "snapshot", Must(back.Remove(t.Context()))(t).Commit, s.Commit)
+			back := Must(r.Repair(t.Context(), specOf(tree), s))(t)
+			Equal(t, "snapshot", Must(back.Remove(t.Context(), false))(t).Snapshot.Commit, s.Commit)
 			Equal(t, "what is left", r.Sh("git branch; git worktree list | wc -l | xargs"), "* main\n1")
 		})
 	}
@@ -167,7 +181,7 @@ func TestWorkIsNeverLostToPruning(t *testing.T) {
 	r.Sh("put one 1; save; put one changed-again; save")
 	Equal(t, "pruned young", Must(r.Prune(t.Context(), r.Base(), time.Now().AddDate(0, 0, 29), nil))(t), 0)
 	Must(r.Prune(t.Context(), r.Base(), time.Now().AddDate(0, 0, 31), []string{"spared"}))(t)
-	Equal(t, "kept", r.Sh("git for-each-ref --format='%(refname)' refs/sluice | cut -d/ -f4 | xargs"), "spared staged unlanded")
+	Equal(t, "kept", r.Sh("git for-each-ref --format='%(refname)' refs/sluice/snapshots | cut -d/ -f4 | xargs"), "spared staged unlanded")
 }
 
 func TestSnapshotSeesWhatGitWouldHide(t *testing.T) {
@@ -189,7 +203,7 @@ func TestSnapshotSeesWhatGitWouldHide(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := New(t, start)
-			s := Must(r.Task("t", c.script).Snapshot(t.Context()))(t)
+			s := Must(r.Task("t", c.script).Save(t.Context()))(t)
 			Equal(t, "paths", strings.Join(Must(r.ChangedPaths(t.Context(), r.Base(), s.Commit))(t), " "), c.paths)
 			Equal(t, "facts", strings.Join(append(append(s.Hidden, s.Nested...), s.Unmerged...), " "), c.facts)
 		})
@@ -240,7 +254,7 @@ func TestWatchingNeverDisturbsASubmodulesIndex(t *testing.T) {
 touch -t 202001010000 lib/a; put a edited`)
 	index := filepath.Join(tree.Dir, "lib/.git/index")
 	before := Must(os.ReadFile(index))(t)
-	snapshot := Must(tree.Snapshot(t.Context()))(t)
+	snapshot := Must(tree.Save(t.Context()))(t)
 	Equal(t, "the submodule's index", string(Must(os.ReadFile(index))(t)), string(before))
 	Equal(t, "the edit", r.Sh("git show "+string(snapshot.Tree)+":a"), "edited")
 }
@@ -250,6 +264,6 @@ func TestFingerprintNoticesWritesByAbsolutePath(t *testing.T) {
 	r := New(t, start)
 	r.Sh("put mine earlier")
 	before := Must(r.Fingerprint(t.Context()))(t)
-	r.Task("t", "put $REPO/dir/b stray; git config user.name Someone")
+	r.Task("t", "put $REPO/dir/b stray; git -C $REPO config user.name Someone")
 	Equal(t, "written", strings.Join(Must(r.Fingerprint(t.Context()))(t).Since(before), " "), ".git/config dir/b")
 }

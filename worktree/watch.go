@@ -42,6 +42,10 @@ func notifier() *fsnotify.Watcher {
 // While nothing changes it starts no process.
 func (t *Tree) Watch(ctx context.Context, changed func()) {
 	w := &watch{tree: t}
+	t.mu.Lock()
+	_ = t.openStore() // the first scan reports it
+	t.mu.Unlock()
+	changed = paced(ctx, changed)
 	if w.events = notifier(); w.events != nil {
 		// An overflow is over by the time it is read: one look at everything makes up for it.
 		for again := true; again; {
@@ -55,6 +59,20 @@ func (t *Tree) Watch(ctx context.Context, changed func()) {
 	})
 }
 
+// paced rests after a slow call, so that a heavy worktree doesn't keep a core busy.
+func paced(ctx context.Context, call func()) func() {
+	return func() {
+		began := time.Now()
+		call()
+		if took := time.Since(began); took > time.Second {
+			select {
+			case <-time.After(min(took, 5*time.Second)):
+			case <-ctx.Done():
+			}
+		}
+	}
+}
+
 type watch struct {
 	tree    *Tree
 	events  *fsnotify.Watcher
@@ -63,7 +81,7 @@ type watch struct {
 
 func (w *watch) listIgnored(ctx context.Context) {
 	w.ignored = map[string]bool{}
-	state, _ := readStatus(ctx, w.tree.git, "--untracked-files=normal", "--ignored=matching", "--ignore-submodules=all")
+	state, _ := readStatus(ctx, w.tree.scanning(), "--untracked-files=normal", "--ignored=matching", "--ignore-submodules=all")
 	for _, path := range state.ignored { // if git failed, too much is watched, which is safe
 		w.ignored[filepath.Join(w.tree.Dir, path)] = true
 	}
@@ -87,7 +105,7 @@ func (w *watch) subscribe(dir string) error {
 		if !entry.IsDir() {
 			return nil
 		}
-		if err := w.events.Add(path); !errors.Is(err, fs.ErrNotExist) {
+		if err := w.events.Add(path); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
 			return err
 		}
 		return nil
@@ -95,15 +113,22 @@ func (w *watch) subscribe(dir string) error {
 }
 
 // headFiles are the files in a git folder that change with its index or HEAD.
-var headFiles = []string{"HEAD", "index", "MERGE_HEAD", "logs/HEAD", "reftable/tables.list"}
+var headFiles = []string{"HEAD", "index", "MERGE_HEAD", "logs/HEAD", "refs/stash", "logs/refs/stash"}
 
 // listen returns when ctx ends or events can no longer be trusted.
 func (w *watch) listen(ctx context.Context, changed func()) error {
 	gitFiles := map[string]bool{}
-	for _, name := range headFiles {
-		file := filepath.Join(w.tree.GitDir, name)
-		gitFiles[file] = true
-		_ = w.events.Add(filepath.Dir(file)) // a repository has logs or a reftable
+	watchGitDir := func() { // git makes some of these late, and a repair makes them again
+		for _, name := range headFiles {
+			file := w.tree.file(name)
+			gitFiles[file] = true
+			_ = w.events.Add(filepath.Dir(file))
+		}
+	}
+	watchGitDir()
+	watched, err := os.Stat(w.tree.Dir)
+	if err != nil {
+		return err
 	}
 	w.listIgnored(ctx)
 	if err := w.subscribe(w.tree.Dir); err != nil {
@@ -111,10 +136,10 @@ func (w *watch) listen(ctx context.Context, changed func()) error {
 	}
 	changed()
 	for {
-		paths, err := collect(ctx, w.events, func(path string) bool {
+		paths, err := collect(ctx, w.events, gather, func(path string) bool {
 			return gitFiles[path] || !w.ignored[path] && !strings.HasPrefix(path, w.tree.GitDir)
 		})
-		if err != nil || !exists(w.tree.Dir) {
+		if now, gone := os.Stat(w.tree.Dir); err != nil || gone != nil || !os.SameFile(now, watched) {
 			return err
 		}
 		if !w.matters(ctx, paths) {
@@ -137,6 +162,7 @@ func (w *watch) listen(ctx context.Context, changed func()) error {
 			}
 		}
 		changed()
+		watchGitDir()
 	}
 }
 
@@ -149,7 +175,7 @@ func (w *watch) matters(ctx context.Context, paths []string) bool {
 	var inside []string
 	for _, path := range paths {
 		name, ok := strings.CutPrefix(path, w.tree.Dir+"/")
-		if !ok || filepath.Base(name) == ".gitignore" {
+		if !ok || name == ".git" || filepath.Base(name) == ".gitignore" {
 			return true
 		}
 		inside = append(inside, name)
@@ -163,7 +189,7 @@ func (w *watch) matters(ctx context.Context, paths []string) bool {
 
 // collect waits for a wanted event and returns its path with those that follow
 // closely. It fails once ctx has ended or the kernel has dropped events.
-func collect(ctx context.Context, events *fsnotify.Watcher, wanted func(string) bool) ([]string, error) {
+func collect(ctx context.Context, events *fsnotify.Watcher, window time.Duration, wanted func(string) bool) ([]string, error) {
 	seen := map[string]bool{}
 	var due <-chan time.Time
 	for {
@@ -172,7 +198,7 @@ func collect(ctx context.Context, events *fsnotify.Watcher, wanted func(string) 
 			if wanted(event.Name) {
 				seen[event.Name] = true
 				if due == nil {
-					due = time.After(gather)
+					due = time.After(window)
 				}
 			}
 		case <-due:
@@ -186,7 +212,7 @@ func collect(ctx context.Context, events *fsnotify.Watcher, wanted func(string) 
 }
 
 func (w *watch) digest() uint64 {
-	sum := stamp(w.tree.GitDir, headFiles...)
+	sum := stamp(w.tree.GitDir, headFiles...) + stamp(w.tree.Dir, ".git")
 	_ = w.walk(w.tree.Dir, func(path string, entry fs.DirEntry) error {
 		if !entry.IsDir() {
 			sum += stamp(path, "")
@@ -222,37 +248,4 @@ func poll(ctx context.Context, digest func() uint64, changed func()) {
 		case <-ctx.Done():
 		}
 	}
-}
-
-// WatchBranch calls moved with the branch's commit once it is watching, and
-// again whenever that changes. Like Watch, it blocks until ctx ends.
-func (r *Repo) WatchBranch(ctx context.Context, branch string, moved func(OID)) {
-	var last OID
-	look := func() {
-		if tip, err := r.Tip(ctx, branch); err == nil && tip != last {
-			last = tip
-			moved(tip)
-		}
-	}
-	files := []string{heads + branch, "packed-refs", "reftable/tables.list"}
-	if events := notifier(); events != nil {
-		// Git removes a ref's folders when it packs refs, and makes them again later.
-		wanted := map[string]bool{}
-		for _, file := range files {
-			for path := filepath.Join(r.CommonDir, file); len(path) > len(r.CommonDir); path = filepath.Dir(path) {
-				wanted[path] = true
-			}
-		}
-		for events.Add(r.CommonDir) == nil {
-			for path := range wanted {
-				_ = events.Add(filepath.Dir(path))
-			}
-			look()
-			if _, err := collect(ctx, events, func(path string) bool { return wanted[path] }); err != nil {
-				break
-			}
-		}
-		events.Close()
-	}
-	poll(ctx, func() uint64 { return stamp(r.CommonDir, files...) }, look)
 }

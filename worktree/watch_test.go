@@ -9,7 +9,6 @@ import (
 	"time"
 
 	. "sluice/testkit/gitrepo"
-	"sluice/worktree"
 )
 
 // follow runs a watcher for the length of the test, and returns a function that
@@ -48,7 +47,10 @@ func TestWatchersSeeEveryChange(t *testing.T) {
 				})
 			})
 			tip := follow(t, func(ctx context.Context, saw func(string)) {
-				r.WatchBranch(ctx, "main", func(tip worktree.OID) { saw(string(tip)) })
+				r.WatchRefs(ctx, func() {
+					tip, _ := r.KnownTip(ctx, "main")
+					saw(string(tip))
+				})
 			})
 			for _, step := range [][2]string{
 				{"", ""},

@@ -155,7 +155,7 @@ func (p *page) paths(in Input) {
 	}
 	p.list("", append(lines, "The person owns "+code(rules.Protect)+"."))
 	p.say("If you need a path that is not yours, don't work around it: run `sluice request PATH --reason \"why\"`. " +
-		"Work in this worktree and on its branch; there is no need to commit. Never use `git stash`, which all worktrees share.")
+		"Work in this worktree and on its branch; there is no need to commit.")
 }
 
 func (p *page) upstream(in Input) {

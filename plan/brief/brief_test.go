@@ -33,7 +33,7 @@ func TestBriefHoldsEveryPartAndNoOtherGoal(t *testing.T) {
 	})
 	for _, want := range []string{
 		"Build it.", "It submits.", "server/auth/", "You own `web/`", "docs owns `docs/`", "409 means used.", "````\n```\nx\n```\n````", "Read `big.md`", "60 turns", "There is no table.",
-		"`go test`", "/out/handoff.md", "200 words", "git stash", "Keep ids. (from db)", "Which zone? (from db)", "a=b (from api)", "Designed it.", "The design.",
+		"`go test`", "/out/handoff.md", "200 words", "Keep ids. (from db)", "Which zone? (from db)", "a=b (from api)", "Designed it.", "The design.",
 	} {
 		if strings.Count(got, want) != 1 {
 			t.Errorf("want %q once in\n%s", want, got)

@@ -10,7 +10,7 @@ import (
 type process struct {
 	pid, parent, group, session int
 	birth                       int64 // tells a process from a later one with its id
-	zombie                      bool
+	zombie, stopped             bool
 }
 
 // Ancestors returns pid's parent, that one's parent, and so on.

@@ -28,7 +28,7 @@ type job struct {
 	Terminal  bool
 }
 
-// started is the holder's first report. Its second is an Exit.
+// started is the holder's first message.
 type started struct {
 	Pid   int
 	Birth int64
@@ -40,7 +40,15 @@ type order uint8
 const (
 	freeze order = iota + 1
 	thaw
+	suspend // freeze, and report whether every process has stopped
 )
+
+// report is what the holder says after it has started the command.
+type report struct {
+	Exit
+	Answer  bool // to suspend; otherwise the tree is gone
+	Stopped bool
+}
 
 // Main returns at once unless this process was started as a holder. Call it
 // first in main and in TestMain.
@@ -71,7 +79,7 @@ func hold(lifeline *gob.Decoder, reports *gob.Encoder) {
 	began := j.start()
 	_ = reports.Encode(began)
 	if began.Errno != 0 {
-		_ = reports.Encode(Exit{Code: -1})
+		_ = reports.Encode(report{Exit: Exit{Code: -1}})
 		return
 	}
 
@@ -84,9 +92,9 @@ func hold(lifeline *gob.Decoder, reports *gob.Encoder) {
 	}()
 	h := holding{pid: began.Pid, children: children, family: newFamily(j.Marker, began)}
 	h.family.holder = os.Getpid()
-	h.serve(orders, quit)
+	h.serve(orders, quit, reports)
 	h.end()
-	_ = reports.Encode(h.exit)
+	_ = reports.Encode(report{Exit: h.exit})
 }
 
 func (j job) start() started {
@@ -114,7 +122,7 @@ type holding struct {
 	exit     Exit
 }
 
-func (h *holding) serve(orders <-chan order, quit <-chan os.Signal) {
+func (h *holding) serve(orders <-chan order, quit <-chan os.Signal, reports *gob.Encoder) {
 	var follow <-chan time.Time
 	if !adopts {
 		follow = time.Tick(followPace)
@@ -128,13 +136,28 @@ func (h *holding) serve(orders <-chan order, quit <-chan os.Signal) {
 		case <-follow:
 			h.family.members()
 		case o := <-orders:
-			if o == freeze {
+			switch o {
+			case freeze:
 				h.signal(syscall.SIGSTOP)
-			} else {
+			case suspend:
+				_ = reports.Encode(report{Answer: true, Stopped: h.suspend()})
+			case thaw:
 				h.thaw()
 			}
 		}
 	}
+}
+
+// suspend gives up soon, since a stop may be waiting. A parent in vfork never stops while its child is stopped.
+func (h *holding) suspend() (stopped bool) {
+	for range 20 {
+		h.signal(syscall.SIGSTOP)
+		if !slices.ContainsFunc(h.family.members(), func(p process) bool { return !p.stopped && !p.zombie }) {
+			return true
+		}
+		time.Sleep(killPace)
+	}
+	return false
 }
 
 // reap collects dead children and reports whether the tree is gone.

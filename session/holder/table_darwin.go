@@ -10,7 +10,7 @@ import (
 // adopts is false because macOS has no subreaper: orphans go to launchd.
 const adopts = false
 
-const zombieState = 5 // SZOMB
+const stoppedState, zombieState = 4, 5 // SSTOP, SZOMB
 
 func executable() (string, error) { return os.Executable() }
 
@@ -38,7 +38,7 @@ func fromKernel(row *unix.KinfoProc) process {
 	session, _ := unix.Getsid(pid)
 	return process{
 		pid: pid, parent: int(row.Eproc.Ppid), group: int(row.Eproc.Pgid), session: session,
-		birth: row.Proc.P_starttime.Nano(), zombie: row.Proc.P_stat == zombieState,
+		birth: row.Proc.P_starttime.Nano(), zombie: row.Proc.P_stat == zombieState, stopped: row.Proc.P_stat == stoppedState,
 	}
 }
 

@@ -47,7 +47,7 @@ func inspect(pid int) (process, bool) {
 	if len(fields) < 20 {
 		return process{}, false
 	}
-	p := process{pid: pid, zombie: fields[0] == "Z"}
+	p := process{pid: pid, zombie: fields[0] == "Z", stopped: strings.EqualFold(fields[0], "T")}
 	p.parent, _ = strconv.Atoi(fields[1])
 	p.group, _ = strconv.Atoi(fields[2])
 	p.session, _ = strconv.Atoi(fields[3])

@@ -58,10 +58,11 @@ func (e Exit) String() string {
 // Tree is a running command with all its descendants. Its methods may be called
 // concurrently, and after it has ended.
 type Tree struct {
-	holder *exec.Cmd
-	pid    int
-	done   chan struct{}
-	exit   Exit
+	holder  *exec.Cmd
+	pid     int
+	done    chan struct{}
+	exit    Exit
+	answers chan bool // to Suspend
 
 	mu       sync.Mutex
 	lifeline *os.File
@@ -74,7 +75,7 @@ func Start(c Command) (*Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Tree{done: make(chan struct{})}
+	t := &Tree{done: make(chan struct{}), answers: make(chan bool, 1)}
 	pipe, err := t.startHolder(c)
 	if err != nil {
 		return nil, fmt.Errorf("can't start a holder for %s: %w", c.Argv[0], err)
@@ -90,7 +91,7 @@ func Start(c Command) (*Tree, error) {
 	}
 	t.pid = began.Pid
 	go func() {
-		if reports.Decode(&t.exit) != nil {
+		if t.readReports(reports) != nil {
 			// The holder was killed, so its orphans are nobody's children now.
 			t.exit = Exit{Code: -1, Signal: syscall.SIGKILL, Survivors: sweep(job.Marker, began)}
 		}
@@ -105,6 +106,17 @@ func Start(c Command) (*Tree, error) {
 		return nil, fmt.Errorf("can't run %s: %w", c.Argv[0], err)
 	}
 	return t, nil
+}
+
+func (t *Tree) readReports(reports *gob.Decoder) error {
+	for {
+		var r report
+		if err := reports.Decode(&r); err != nil || !r.Answer {
+			t.exit = r.Exit
+			return err
+		}
+		t.answers <- r.Stopped
+	}
 }
 
 func (c Command) job() (job, error) {
@@ -188,6 +200,18 @@ func (t *Tree) Stop() {
 
 // Freeze suspends the whole tree. It does not wait.
 func (t *Tree) Freeze() { t.send(freeze) }
+
+// Suspend is Freeze that waits, and reports whether every process has stopped
+// or ended. Thaw follows either way. Only one caller may wait at a time.
+func (t *Tree) Suspend() bool {
+	t.send(suspend)
+	select {
+	case stopped := <-t.answers:
+		return stopped
+	case <-t.done:
+		return t.exit.Survivors == 0
+	}
+}
 
 // Thaw lets a frozen tree go on.
 func (t *Tree) Thaw() { t.send(thaw) }

@@ -14,4 +14,29 @@ var Restore = Method[Named, None]{"restore"}
 type DropRequest struct {
 	Task  string   `json:"task"`
 	Paths []string `json:"paths"`
+	Bytes [][]byte `json:"bytes,omitempty"` // more paths, which need not be UTF-8
+}
+
+// DropPaths is Drop with its result.
+var DropPaths = Method[DropRequest, Dropped](Drop)
+
+// Dropped is the result of a drop.
+type Dropped struct {
+	Note string `json:"note,omitempty"` // where files went that no snapshot holds
+}
+
+// DiscardTask is Discard with its options and its result.
+var DiscardTask = Method[DiscardRequest, Removal](Discard)
+
+// DiscardRequest names a task.
+type DiscardRequest struct {
+	Task  string `json:"task"`
+	Force bool   `json:"force,omitempty"` // delete ignored files that are past the limit
+}
+
+// Removal says what the user should know of a worktree's removal.
+type Removal struct {
+	Notes  []string `json:"notes"`
+	Left   bool     `json:"left,omitempty"`   // it is still there
+	Excess bool     `json:"excess,omitempty"` // Force would remove it
 }

@@ -57,6 +57,7 @@ type Task struct {
 	Usage     Usage       `json:"usage"`
 	Budget    plan.Budget `json:"budget"`
 	Touched   []Touch     `json:"touched"`
+	Changes   Totals      `json:"changes"` // of Touched
 	Conflicts []Conflict  `json:"conflicts"`
 
 	Goal     string   `json:"goal"`
@@ -113,6 +114,14 @@ type Touch struct {
 	ownership.Ruling
 	Added   int `json:"added"`
 	Deleted int `json:"deleted"`
+}
+
+// Totals sums up the paths that would land.
+type Totals struct {
+	Files   int `json:"files"`
+	Added   int `json:"added"`
+	Deleted int `json:"deleted"`
+	Bad     int `json:"bad"`
 }
 
 // Conflict is what a trial merge with another task, or with the base, found.

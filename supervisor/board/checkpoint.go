@@ -34,7 +34,7 @@ func loadCheckpoint(dir string) (checkpoint, error) {
 	if saved.Format > Format {
 		return saved, tooNew(saved.Format)
 	}
-	if err != nil || saved.Fleet == nil || !endsLine(dir, saved.Offset) {
+	if err != nil || saved.Format < Format || saved.Fleet == nil || !endsLine(dir, saved.Offset) {
 		saved = checkpoint{Fleet: &fleet.Fleet{}}
 	}
 	return saved, nil

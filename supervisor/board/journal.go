@@ -18,7 +18,7 @@ import (
 )
 
 // Format is the version of the journal's lines and of the checkpoint.
-const Format = 1
+const Format = 2
 
 const journalName = "journal.jsonl"
 
@@ -39,6 +39,9 @@ type Journal struct {
 	owed []byte // lines that are in the state but could not be written yet
 
 	checkpointed int64 // size at the last checkpoint
+
+	// Upgraded says that no supervisor of this format has yet been through a start on this state.
+	Upgraded bool
 }
 
 // Open returns the journal in dir with the state that it holds. Only the
@@ -61,7 +64,7 @@ func Open(dir string) (*Journal, *fleet.Fleet, error) {
 	if err := file.Truncate(size); err != nil {
 		return nil, nil, errors.Join(err, file.Close())
 	}
-	return &Journal{dir: dir, file: file, size: size, checkpointed: saved.Offset}, state, nil
+	return &Journal{dir: dir, file: file, size: size, checkpointed: saved.Offset, Upgraded: size > 0 && saved.Format < Format}, state, nil
 }
 
 // replay is Apply for a record from the disk, where lines may have been lost or edited.

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -26,17 +27,18 @@ type Landing struct {
 type Move struct {
 	Step    mergegate.Landing `json:"step"`
 	Landing Landing           `json:"landing"` // the one that it makes or takes back
-	// Heirs are the tasks whose history holds the commit that it takes off the base.
-	Heirs []string `json:"heirs,omitempty"`
+	// Since and Heirs are as in Undone.
+	Since worktree.OID `json:"since,omitempty"`
+	Heirs []string     `json:"heirs,omitempty"`
 }
 
 // Made returns the event of a move that has happened.
 func (m Move) Made() Event {
 	switch {
 	case m.Step.Reverted:
-		return &Undone{Revert: m.Step.To}
+		return &Undone{Revert: m.Step.To, Since: m.Since}
 	case m.Step.Undo:
-		return &Undone{Heirs: m.Heirs}
+		return &Undone{Heirs: m.Heirs, Since: m.Since}
 	}
 	return &Landed{Landing: m.Landing}
 }
@@ -62,14 +64,14 @@ type Landed struct {
 }
 
 func (e *Landed) apply(f *Fleet, t *Task, at time.Time) {
-	f.Move = nil
 	if e.From != "" {
+		f.Move = nil
 		f.Landings = append(f.Landings, e.Landing)
 		// It passed the contract step, so any change of a contract up to here is its own.
 		t.BriefedOn = e.To
 	}
 	t.Landed, t.Since, t.Proposal, t.Attempts = true, e.Snapshot, nil, 0
-	t.Seen, t.LastLook, t.Closing = nil, "", !e.Keep
+	t.Seen, t.LastLook, t.Closing = nil, "", !e.Keep && !t.Closed()
 	if t.Handoff != nil {
 		t.Handoff.Stage, t.Handoff.Problem = OnBase, ""
 	}
@@ -109,14 +111,17 @@ func (*Finished) String() string { return "cleaned up" }
 // Undone takes back the last landing. The task has its work again.
 type Undone struct {
 	Revert worktree.OID `json:"revert,omitempty"`
-	Heirs  []string     `json:"heirs,omitempty"`
+	// Since, if set, is where the task's own work now begins.
+	Since worktree.OID `json:"since,omitempty"`
+	// Heirs is in format 1 only: the tasks whose history holds the commit that left the base.
+	Heirs []string `json:"heirs,omitempty"`
 }
 
 func (e *Undone) apply(f *Fleet, t *Task, at time.Time) {
 	last := f.Landings[len(f.Landings)-1]
 	f.Move, f.Landings = nil, f.Landings[:len(f.Landings)-1]
 	f.Constraints = slices.DeleteFunc(f.Constraints, func(c Constraint) bool { return c.Commit == last.To })
-	t.Since, t.BriefedOn, t.Closing, t.Undone = last.Since, last.From, false, last.Work
+	t.Since, t.BriefedOn, t.Closing, t.Undone = cmp.Or(e.Since, last.Since), last.From, false, last.Work
 	for _, heir := range e.Heirs {
 		f.Task(heir).Since = last.To // or the undone work would count as its own
 	}

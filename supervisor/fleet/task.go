@@ -58,6 +58,7 @@ type Task struct {
 	Dir       string            `json:"dir,omitempty"`
 	Branch    string            `json:"branch,omitempty"`
 	Origin    worktree.Snapshot `json:"origin,omitzero"` // what it starts from in place of the base
+	ForkOf    string            `json:"fork_of,omitempty"`
 	Since     worktree.OID      `json:"since,omitempty"` // where its own work begins, when git can't tell
 	Began     worktree.OID      `json:"began,omitempty"` // the base when the task was first briefed
 	BriefedOn worktree.OID      `json:"briefed_on,omitempty"`
@@ -194,7 +195,7 @@ type Created struct {
 func (e *Created) apply(f *Fleet, _ *Task, _ time.Time) {
 	t := &Task{
 		Spec: e.Spec, Base: e.Base, Prefix: e.Prefix, Provider: e.Provider, Hooked: e.Hooked, Port: e.Port,
-		Phase: Queued, Origin: e.Origin, Conversation: e.Conversation, Forking: e.Conversation != "",
+		Phase: Queued, Origin: e.Origin, ForkOf: e.ForkOf, Conversation: e.Conversation, Forking: e.Conversation != "",
 	}
 	if original := f.Task(e.ForkOf); original != nil {
 		original.Spec.Rivals = e.Spec.Rivals
@@ -304,7 +305,7 @@ func (e *Snapshotted) String() string                       { return "snapshot "
 type Dropped struct{}
 
 func (*Dropped) apply(f *Fleet, t *Task, _ time.Time) {
-	t.Phase = Discarded
+	t.Phase, t.Closing = Discarded, false
 	f.closeItems(t, Request, Question)
 }
 func (*Dropped) String() string { return "discarded" }

@@ -59,6 +59,7 @@ printf '[user]\nname = Test User\nemail = user@example.test\n[maintenance]\nauto
 func (r *Repo) Reopen(path string) {
 	r.tb.Helper()
 	r.Repo = Must(worktree.Open(r.tb.Context(), filepath.Join(r.Top, path)))(r.tb)
+	r.UseStorage(filepath.Join(r.Top, "storage"))
 }
 
 // In runs a shell script, which must succeed, in dir and returns its output.
@@ -88,11 +89,22 @@ func (r *Repo) Base() worktree.OID {
 	return Must(r.Tip(r.tb.Context(), "main"))(r.tb)
 }
 
+// Spec is where Task puts a worktree.
+func (r *Repo) Spec(name string) worktree.Spec {
+	return worktree.Spec{Dir: filepath.Join(r.Top, "worktrees", name), Base: "main"}
+}
+
+// Follow marks where in a script for Task the worktree is shown the user's refs as they are then.
+const Follow = "follow; "
+
 // Task adds a worktree from main and runs script in it.
 func (r *Repo) Task(name, script string) *worktree.Tree {
 	r.tb.Helper()
-	tree := Must(r.Add(r.tb.Context(), filepath.Join(r.Top, "worktrees", name), name, r.Base()))(r.tb)
-	r.In(tree.Dir, script)
+	tree := Must(r.Add(r.tb.Context(), r.Spec(name), r.Base()))(r.tb)
+	for part := range strings.SplitSeq(script, Follow) {
+		Equal(r.tb, "following the user's refs", tree.Follow(r.tb.Context()), nil)
+		r.In(tree.Dir, part)
+	}
 	return tree
 }
 

@@ -1,0 +1,69 @@
+package worktree
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// writeSkipped writes the uncommitted files that a sparse checkout has left out.
+func (r *Repo) writeSkipped(ctx context.Context, git runner, s Snapshot) error {
+	changes, err := r.rawChanges(ctx, s.Head, s.Tree)
+	skipped := slices.DeleteFunc(changes, func(c Change) bool { return c.NewMode == "" || exists(filepath.Join(git.dir, c.Path)) })
+	if len(skipped) == 0 {
+		return err
+	}
+	return checkoutPaths(ctx, git, s.Tree, pathsOf(skipped))
+}
+
+// restoreIndex puts back what was staged, and a merge that was under way.
+func restoreIndex(ctx context.Context, git runner, s Snapshot) error {
+	if s.Staged != s.Tree {
+		if err := git.run(ctx, "reset", "--quiet", string(s.Staged), "--", ":/"); err != nil {
+			return err
+		}
+	}
+	if err := setStages(ctx, git, s.Unmerged, s.Stages); err != nil || s.Merging == "" {
+		return err
+	}
+	return os.WriteFile(filepath.Join(linkedGitDir(git.dir), "MERGE_HEAD"), []byte(s.Merging+"\n"), 0o600)
+}
+
+// setStages marks paths as conflicted in git's index.
+func setStages(ctx context.Context, git runner, paths, stages []string) error {
+	if len(stages) == 0 {
+		return nil
+	}
+	if err := updateIndex(ctx, git, paths, "--force-remove"); err != nil {
+		return err
+	}
+	return git.paths(stages).run(ctx, "update-index", "-z", "--index-info")
+}
+
+// checkoutPaths makes files and their index entries those of source, even outside a sparse checkout.
+func checkoutPaths(ctx context.Context, git runner, source OID, paths []string) error {
+	// Newer gits match no path inside a folder that a sparse index has collapsed.
+	return git.set("index.sparse=false").paths(literal(paths)).run(ctx, "checkout", "--quiet", "--ignore-skip-worktree-bits",
+		"--pathspec-from-file=-", "--pathspec-file-nul", string(source))
+}
+
+// removeFiles deletes files under dir, and the folders that this leaves empty.
+func removeFiles(dir string, paths []string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for _, path := range paths {
+		if err := root.Remove(path); err != nil && !os.IsNotExist(err) {
+			return err
+		}
+		for parent := filepath.Dir(path); parent != "."; parent = filepath.Dir(parent) {
+			if info, err := root.Lstat(parent); err != nil || !info.IsDir() || root.Remove(parent) != nil {
+				break
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,228 @@
+package worktree
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/gob"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// Ignored files that an agent wrote are work too. They are copied to the storage
+// with each kept snapshot, and not to git, where a secret would be hard to remove.
+
+// toolDirectories hold dependencies and caches, which a tool can make again.
+var toolDirectories = []string{
+	"node_modules", "bower_components", "jspm_packages", ".pnpm-store", ".npm", ".yarn", ".next", ".nuxt", ".svelte-kit", ".turbo",
+	".parcel-cache", ".angular", ".vite", ".venv", "__pycache__", "__pypackages__", ".pytest_cache", ".mypy_cache", ".ruff_cache",
+	".hypothesis", ".tox", ".nox", ".eggs", ".gradle", ".m2", ".cache", ".ccache", ".terraform", ".dart_tool", ".stack-work", ".zig-cache",
+	"Pods", "DerivedData", "vendor",
+}
+
+// toolOutputs are such directories only beside one of the named files.
+var toolOutputs = map[string][]string{
+	"target": {"Cargo.toml", "pom.xml", "build.sbt"}, "build": {"build.gradle", "build.gradle.kts"},
+	"deps": {"mix.exs"}, "_build": {"mix.exs", "dune-project"}, ".build": {"Package.swift"},
+}
+
+func isToolDirectory(dir string) bool {
+	name := filepath.Base(dir)
+	return slices.Contains(toolDirectories, name) || strings.HasSuffix(name, ".egg-info") ||
+		slices.ContainsFunc(toolOutputs[name], func(file string) bool { return exists(filepath.Join(dir, "..", file)) }) ||
+		slices.ContainsFunc([]string{"CACHEDIR.TAG", "pyvenv.cfg", "conda-meta", "cache/download"}, func(file string) bool {
+			return exists(filepath.Join(dir, file))
+		})
+}
+
+// fileStamp tells one writing of a file from another.
+type fileStamp struct {
+	Size, Modified int64
+	Mode           fs.FileMode
+}
+
+func stampOf(info fs.FileInfo) fileStamp {
+	if info.Mode()&fs.ModeSymlink != 0 {
+		return fileStamp{Size: info.Size(), Mode: fs.ModeSymlink} // a copy can't be given its time
+	}
+	return fileStamp{info.Size(), info.ModTime().UnixNano(), info.Mode()}
+}
+
+type fileStamps map[string]fileStamp
+
+// listFiles finds the files and links at some paths under dir, outside tool directories.
+func listFiles(dir string, paths []string) (files fileStamps, unreadable []string) {
+	files = fileStamps{}
+	for _, top := range paths {
+		if slices.ContainsFunc(strings.Split(filepath.Dir(filepath.Clean(top)), "/"), func(name string) bool { return name == "__pycache__" }) {
+			continue
+		}
+		_ = filepath.WalkDir(filepath.Join(dir, top), func(file string, entry fs.DirEntry, err error) error {
+			path := strings.TrimPrefix(file, dir+"/")
+			var info fs.FileInfo
+			if err == nil {
+				info, err = entry.Info()
+			}
+			switch {
+			case os.IsPermission(err), err == nil && info.Mode().IsRegular() && unix.Access(file, unix.R_OK) != nil:
+				unreadable = append(unreadable, path)
+			case err != nil:
+			case info.IsDir() && file != dir && isToolDirectory(file):
+				return fs.SkipDir
+			case info.Mode().IsRegular(), info.Mode()&fs.ModeSymlink != 0:
+				files[path] = stampOf(info)
+			}
+			return nil
+		})
+	}
+	return files, unreadable
+}
+
+// madeName is a file with the stamps of the ignored files that are not the agent's:
+// those that setup or a hook made, and those that .worktreeinclude names.
+const madeName = private + "made"
+
+// ignoredWork picks the agent's own files from the ignored paths.
+func (t *Tree) ignoredWork(paths []string) (work fileStamps, unreadable []string) {
+	work, unreadable = listFiles(t.Dir, paths)
+	var made fileStamps
+	if data, err := os.ReadFile(t.file(madeName)); err == nil && len(work) > 0 {
+		_ = gob.NewDecoder(bytes.NewReader(data)).Decode(&made) // without it, more is kept
+	}
+	maps.DeleteFunc(work, func(path string, now fileStamp) bool { return made[path] == now })
+	return work, unreadable
+}
+
+func (t *Tree) listIgnored(ctx context.Context) ([]string, error) {
+	if err := t.openStore(); err != nil {
+		return nil, err
+	}
+	state, err := readStatus(ctx, t.scanning(), "--untracked-files=all", "--ignored=matching", "--ignore-submodules=all")
+	return state.ignored, err
+}
+
+// noteMade records every ignored file but those of work as not the agent's.
+func (t *Tree) noteMade(ctx context.Context, work fileStamps) error {
+	paths, err := t.listIgnored(ctx)
+	if err != nil {
+		return err
+	}
+	made, _ := listFiles(t.Dir, paths)
+	maps.DeleteFunc(made, func(path string, _ fileStamp) bool { _, own := work[path]; return own })
+	var data bytes.Buffer
+	return errors.Join(gob.NewEncoder(&data).Encode(made), writeFile(t.file(madeName), data.Bytes(), 0o600))
+}
+
+// SetUp calls setup, and notes that the ignored files which it makes are not the
+// agent's. If an agent has been at work here, setup may not overwrite its files.
+func (t *Tree) SetUp(ctx context.Context, worked bool, setup func() error) error {
+	var work fileStamps
+	if worked {
+		t.mu.Lock()
+		paths, err := t.listIgnored(ctx)
+		if err == nil {
+			work, _ = t.ignoredWork(paths)
+			_, err = t.keepIgnored(paths)
+		}
+		t.mu.Unlock()
+		if err != nil {
+			return err
+		}
+	}
+	err := setup()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if worked {
+		err = errors.Join(err, t.restoreIgnored(t.name(), true))
+	}
+	return errors.Join(err, t.noteMade(context.WithoutCancel(ctx), work))
+}
+
+// keptDir is where a task's files are kept that no snapshot holds.
+func (r *Repo) keptDir(name, kind string) string { return r.stored("kept", name, kind) }
+
+// ignoredLeft is the ignored work that could not be kept.
+type ignoredLeft struct {
+	excess     []string // past the limit, the largest first
+	size       int64    // of those
+	unreadable []string
+}
+
+// keepIgnored makes the kept copy of the agent's ignored files match the worktree, the smallest first.
+func (t *Tree) keepIgnored(paths []string) (left ignoredLeft, err error) {
+	dir := t.repo.keptDir(t.name(), "ignored")
+	var work fileStamps
+	work, left.unreadable = t.ignoredWork(paths)
+	bySize := slices.SortedFunc(maps.Keys(work), func(a, b string) int {
+		return cmp.Or(cmp.Compare(work[a].Size, work[b].Size), strings.Compare(a, b))
+	})
+	var total int64
+	for _, path := range bySize {
+		if total += work[path].Size; total > SizeLimit {
+			left.excess, left.size = append(left.excess, path), left.size+work[path].Size
+			delete(work, path)
+		}
+	}
+	slices.Reverse(left.excess)
+	kept, _ := listFiles(dir, []string{"."})
+	if stale := slices.DeleteFunc(slices.Collect(maps.Keys(kept)), func(path string) bool { _, ok := work[path]; return ok }); len(stale) > 0 {
+		err = removeFiles(dir, stale)
+	}
+	for path, now := range work {
+		if kept[path] == now {
+			continue
+		}
+		if failed := copyEntry(t.Dir, dir, path); !errors.Is(failed, fs.ErrNotExist) {
+			err = cmp.Or(err, failed)
+		}
+	}
+	return left, err
+}
+
+// restoreIgnored copies the ignored files that are kept under a name into the worktree.
+func (t *Tree) restoreIgnored(name string, overwrite bool) (err error) {
+	dir := t.repo.keptDir(name, "ignored")
+	kept, _ := listFiles(dir, []string{"."})
+	for path, was := range kept {
+		if info, missing := os.Lstat(filepath.Join(t.Dir, path)); missing != nil || overwrite && !info.IsDir() && stampOf(info) != was {
+			err = errors.Join(err, copyEntry(dir, t.Dir, path))
+		}
+	}
+	return err
+}
+
+// copyEntry copies a file or a link to the same path under another directory, in one step, and never through a link.
+func copyEntry(from, to, path string) error {
+	source := filepath.Join(from, path)
+	info, err := os.Lstat(source)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(to, 0o700); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(to)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	draft := filepath.Join(filepath.Dir(path), ".sluice-copy")
+	defer root.Remove(draft) //nolint:errcheck // it is gone if all went well
+	if target, notLink := os.Readlink(source); notLink == nil {
+		_ = root.Remove(draft)
+		err = errors.Join(root.MkdirAll(filepath.Dir(path), 0o777), root.Symlink(target, draft))
+	} else if err = copyInto(root, draft, source); err == nil {
+		err = errors.Join(root.Chmod(draft, info.Mode()), root.Chtimes(draft, info.ModTime(), info.ModTime()))
+	}
+	if err != nil {
+		return err
+	}
+	return root.Rename(draft, path)
+}

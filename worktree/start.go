@@ -1,0 +1,246 @@
+package worktree
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// A task's work is what its agent changed, so it is measured from what it took
+// from the base. Git's merge base says that only while the base moves forward.
+// After an undo, a reset, an amend or a rebase, the commits that the base has
+// dropped would count as the task's own. So each snapshot lists the commits
+// that the task took from the base, and Start works from those.
+
+// noteInherited fills in the commits that the work has taken from the base. It
+// runs before the user is shown the agent's commits, so one of those never
+// counts, even if the user has put it on the base for a while.
+func (t *Tree) noteInherited(ctx context.Context, s *Snapshot) error {
+	return t.amend(func(rec *record) error {
+		defer func() { s.Inherited, s.Synced = slices.Clone(rec.Inherited), rec.Synced }()
+		heads := [2]OID{s.Head, s.Merging}
+		if heads == rec.Checked || len(rec.Tips) == 0 {
+			return nil
+		}
+		own := t.repo.writingTo(t.file("objects"))
+		tips, err := own.git.oids(ctx, append([]string{"rev-list", "--no-walk", "--ignore-missing"}, words(rec.Tips...)...)...)
+		if err != nil || len(tips) == 0 {
+			return err
+		}
+		inherited := rec.Inherited
+		for _, head := range words(heads[:]...) {
+			bases, err := own.mergeBases(ctx, OID(head), tips...)
+			if err != nil {
+				return err
+			}
+			for _, base := range bases {
+				if slices.Contains(inherited, base) {
+					continue
+				}
+				if had, _ := own.Contains(ctx, rec.Checked[0], base); rec.Checked[0] == "" || !had {
+					inherited = append(inherited, base)
+				}
+			}
+		}
+		if len(inherited) > max(1, len(rec.Inherited)) {
+			if fewest, err := own.git.oids(ctx, append([]string{"merge-base", "--independent"}, words(inherited...)...)...); err == nil {
+				inherited = fewest
+			}
+		}
+		rec.Inherited, rec.Checked = inherited, heads
+		return nil
+	})
+}
+
+// mergeBases returns the newest commits that work shares with any of the others.
+func (r *Repo) mergeBases(ctx context.Context, work OID, others ...OID) ([]OID, error) {
+	bases, err := r.git.oids(ctx, append([]string{"merge-base", "--all", string(work)}, words(others...)...)...)
+	if saidNo(err) {
+		return nil, nil
+	}
+	return bases, err
+}
+
+// Start returns a commit whose tree holds what the work took from elsewhere, and
+// whose history holds every commit that it took that from. It is empty where
+// git's own merge base with base is right. since is as for Tree.Scan.
+func (r *Repo) Start(ctx context.Context, s Snapshot, base, since OID) (OID, error) {
+	taken := slices.DeleteFunc(append(slices.Clone(s.Inherited), s.Synced), func(commit OID) bool { return commit == "" || commit == base })
+	if len(taken) > 0 {
+		dropped, err := r.git.oids(ctx, slices.Concat([]string{"rev-list", "--ignore-missing"}, words(taken...), []string{"^" + string(base)})...)
+		if err != nil {
+			return "", err
+		}
+		taken = slices.DeleteFunc(taken, func(commit OID) bool { return !slices.Contains(dropped, commit) })
+	}
+	if len(taken) == 0 && since == "" {
+		return "", nil
+	}
+	bases, err := r.mergeBases(ctx, s.Commit, append(slices.Clone(taken), base)...)
+	start := since
+	for _, next := range bases {
+		if err == nil {
+			start, err = r.combine(ctx, start, next)
+		}
+	}
+	for _, commit := range taken {
+		if err == nil && start != "" && commit != s.Synced {
+			start, err = r.addReplayed(ctx, start, commit, s.Commit)
+		}
+	}
+	return start, err
+}
+
+// combine returns a commit that holds both. Where they conflict the second counts, since the agent has merged it and chosen.
+func (r *Repo) combine(ctx context.Context, first, second OID) (OID, error) {
+	if first == "" {
+		return second, nil
+	}
+	common, err := r.mergeBases(ctx, first, second)
+	switch {
+	case err != nil || slices.Contains(common, second):
+		return first, err
+	case slices.Contains(common, first) || len(common) == 0:
+		return second, nil
+	}
+	merged, err := r.Merge(ctx, second, first, "")
+	if err != nil {
+		return "", err
+	}
+	tree, err := r.takePaths(ctx, merged.Tree, second, merged.Conflicts)
+	if err != nil {
+		return "", err
+	}
+	return r.Join(ctx, tree, first, second)
+}
+
+// addReplayed adds to start the changes of a dropped commit that the work still
+// has though its history doesn't, as after a rebase or a squash.
+func (r *Repo) addReplayed(ctx context.Context, start, dropped, work OID) (OID, error) {
+	common, err := r.mergeBases(ctx, start, dropped)
+	if err != nil || len(common) == 0 || slices.Contains(common, dropped) {
+		return start, err
+	}
+	// Where applying the commit again changes the work, the work has left it out.
+	again, err := r.Merge(ctx, work, dropped, common[0])
+	if err != nil {
+		return "", err
+	}
+	left, err := r.ChangedPaths(ctx, work, again.Tree)
+	if err != nil {
+		return "", err
+	}
+	left = slices.DeleteFunc(left, func(path string) bool { return slices.Contains(again.Conflicts, path) })
+	with, err := r.Merge(ctx, start, dropped, common[0])
+	if err != nil {
+		return "", err
+	}
+	tree, err := r.takePaths(ctx, with.Tree, start, append(left, with.Conflicts...))
+	if err != nil {
+		return "", err
+	}
+	return r.Join(ctx, tree, start, dropped)
+}
+
+// takePaths returns tree with some paths as source has them.
+func (r *Repo) takePaths(ctx context.Context, tree, source OID, paths []string) (OID, error) {
+	if len(paths) == 0 {
+		return tree, nil
+	}
+	changes, err := r.rawChanges(ctx, tree, source)
+	if err != nil {
+		return "", err
+	}
+	wanted := pathSet(paths)
+	changes = slices.DeleteFunc(changes, func(c Change) bool { return !wanted.covers(c.Path) })
+	return r.editTree(ctx, tree, func(git runner) error { return setEntries(ctx, git, changes) })
+}
+
+// editTree loads a tree into an index of its own for edit, and returns the result.
+func (r *Repo) editTree(ctx context.Context, tree OID, edit func(runner) error) (OID, error) {
+	dir, err := r.tempDir()
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(dir)
+	git := r.git.index(filepath.Join(dir, "index")).set("core.sparseCheckout=false")
+	if err := git.run(ctx, "read-tree", string(tree)); err != nil {
+		return "", err
+	}
+	if err := edit(git); err != nil {
+		return "", err
+	}
+	return git.oid(ctx, "write-tree")
+}
+
+// setEntries gives each path of the changes its new version in git's index.
+func setEntries(ctx context.Context, git runner, changes []Change) error {
+	var removals, entries []string
+	for _, c := range changes {
+		if c.NewMode == "" {
+			removals = append(removals, fmt.Sprintf("0 %s\t%s", strings.Repeat("0", len(c.OldBlob)), c.Path))
+		} else {
+			entries = append(entries, fmt.Sprintf("%s %s\t%s", c.NewMode, c.NewBlob, c.Path))
+		}
+	}
+	if len(changes) == 0 {
+		return nil
+	}
+	// Git closes the gap after each removal, which is quickest from the end.
+	slices.Reverse(removals)
+	return git.paths(append(removals, entries...)).run(ctx, "update-index", "-z", "--index-info")
+}
+
+// pathTree is a set of files and directories.
+type pathTree map[string]bool
+
+func pathSet(list []string) pathTree {
+	set := pathTree{}
+	for _, path := range list {
+		set[filepath.Clean(path)] = true
+	}
+	return set
+}
+
+// covers reports whether path is in the set, or under a directory that is.
+func (set pathTree) covers(path string) bool {
+	for ; path != "." && path != "/"; path = filepath.Dir(path) {
+		if set[path] {
+			return true
+		}
+	}
+	return false
+}
+
+// SinceUndo returns what to pass as since for a kept snapshot once the task's
+// landing, from one commit of the base to another, is taken back. It is empty unless
+// the work has taken that landing in, whose changes must then count as its own again.
+func (r *Repo) SinceUndo(ctx context.Context, s Snapshot, since, from, to OID) (OID, error) {
+	if has, _ := r.Contains(ctx, s.Commit, to); !has {
+		return "", nil
+	}
+	start := since
+	for _, commit := range append(slices.Clone(s.Inherited), s.Synced, to) {
+		if has, _ := r.Contains(ctx, s.Commit, commit); has {
+			var err error
+			if start, err = r.combine(ctx, start, commit); err != nil {
+				return "", err
+			}
+		}
+	}
+	merged, err := r.Merge(ctx, start, from, to)
+	if err != nil {
+		return "", err
+	}
+	tree, err := r.takePaths(ctx, merged.Tree, from, merged.Conflicts)
+	if err != nil {
+		return "", err
+	}
+	if since, err = r.bookkeep(ctx, "The base without an undone landing", tree, start); err != nil {
+		return "", err
+	}
+	return since, r.git.run(ctx, "update-ref", commitRefs+string(since), string(since))
+}
