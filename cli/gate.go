@@ -76,15 +76,30 @@ func judge(ctx context.Context, c *api.Client, name string) (verdict mergegate.V
 // outputLines is how much of a failed command's output is printed. The JSON has more.
 const outputLines = 30
 
+func patchLines(patch string) []string {
+	const most = 200
+	lines := strings.Split(strings.TrimSuffix(patch, "\n"), "\n")
+	if rest := len(lines) - most; rest > 0 {
+		return append(lines[:most], "and "+plain.Count(rest, "more line")+", which --json has")
+	}
+	return lines
+}
+
 func (a *app) steps(verdict mergegate.Verdict) {
 	var rows [][]string
 	for _, step := range verdict.Steps {
 		mark := a.theme.Step(step.Status)
 		rows = append(rows, []string{mark.Icon() + " " + string(step.Name), mark.Style.Render(string(step.Status)), plain.Text(step.Detail)})
+		for _, finding := range step.Unlisted() {
+			rows = append(rows, []string{"", "", finding.String()})
+		}
 		for _, run := range step.Runs {
 			if run.Status == mergegate.Fail && run.Output != "" {
 				lines := append([]string{"$ " + run.Command}, run.Excerpt(outputLines)...)
 				rows = append(rows, []string{"", "", plain.Text("│ " + strings.Join(lines, "\n│ "))})
+			}
+			if run.Patch != "" {
+				rows = append(rows, []string{"", "", plain.Text("│ " + strings.Join(patchLines(run.Patch), "\n│ "))})
 			}
 		}
 	}

@@ -108,6 +108,9 @@ func (a *app) outcome(outcome api.Outcome) {
 	case outcome.Landed:
 		a.say("Landed %s as %s.", outcome.Task, outcome.Commit.Short())
 	}
+	for _, notice := range outcome.Notices {
+		a.say("%s", notice)
+	}
 }
 
 // offerToDiscard is a question of its own, which --yes does not answer.

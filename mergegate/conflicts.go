@@ -32,6 +32,9 @@ func (t *trial) judgeConflicts(ctx context.Context, step *Step) error {
 			step.note(Pass, "clean on "+base)
 		}
 	}
+	if err := t.judgeReverts(ctx, step); err != nil {
+		return err
+	}
 	for _, sibling := range t.Siblings {
 		step.note(Warn, fmt.Sprintf("would clash with %s in %s", plain.Line(sibling.Task), some(sibling.Conflicts)), sibling.Conflicts...)
 	}

@@ -36,10 +36,14 @@ type Finding struct {
 
 // String is safe to print.
 func (f Finding) String() string {
-	if f.Line == 0 {
-		return plain.Line(f.Path + " " + f.Text)
+	place := f.Path
+	if f.Line > 0 {
+		place += fmt.Sprintf(":%d", f.Line)
 	}
-	return plain.Line(fmt.Sprintf("%s:%d %s", f.Path, f.Line, f.Text))
+	if f.Accepted {
+		place = "accepted: " + place
+	}
+	return plain.Line(place + " " + f.Text)
 }
 
 // Findings lists the findings of all steps, accepted or not.
@@ -56,6 +60,39 @@ func (v Verdict) Unaccepted() []Finding {
 	return slices.DeleteFunc(v.Findings(), func(f Finding) bool { return f.Accepted })
 }
 
+// Version returns what a path would land as. It is empty if the task deletes the path or leaves it alone.
+func (v Verdict) Version(path string) worktree.Version {
+	if at := slices.IndexFunc(v.Files, func(file File) bool { return file.Path == path }); at >= 0 {
+		return v.Files[at].Is()
+	}
+	return ""
+}
+
+func (t *trial) fingerprint(f Finding) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %d %q %q", f.Kind, f.Path, f.Line, t.verdict.Version(f.Path), f.Fingerprint))
+	return hex.EncodeToString(sum[:16])
+}
+
+// accepted reports whether raise would find f accepted.
+func (t *trial) accepted(f Finding) bool { return slices.Contains(t.Accepted, t.fingerprint(f)) }
+
+// Listed returns the findings that the step's detail spells out.
+func (s Step) Listed() []Finding {
+	unlisted := s.Unlisted()
+	return slices.DeleteFunc(slices.Clone(s.Findings), func(f Finding) bool { return slices.Contains(unlisted, f) })
+}
+
+// Unlisted returns the findings that the step's detail leaves out.
+func (s Step) Unlisted() (rest []Finding) {
+	listed := map[bool]int{}
+	for _, f := range s.Findings {
+		if listed[f.Accepted]++; listed[f.Accepted] > findingsInDetail {
+			rest = append(rest, f)
+		}
+	}
+	return rest
+}
+
 // findingsInDetail is how many findings a step's one line spells out.
 const findingsInDetail = 3
 
@@ -63,13 +100,7 @@ const findingsInDetail = 3
 // which it reports. The fingerprint covers the kind, the path and the file's
 // content; put anything else that the finding rests on in f.Fingerprint.
 func (t *trial) raise(step *Step, f Finding) (accepted bool) {
-	var version worktree.Version
-	if at := slices.IndexFunc(t.verdict.Files, func(file File) bool { return file.Path == f.Path }); at >= 0 {
-		version = t.verdict.Files[at].Is()
-	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %d %q %q", f.Kind, f.Path, f.Line, version, f.Fingerprint))
-	f.Fingerprint = hex.EncodeToString(sum[:16])
-	f.Accepted = slices.Contains(t.Accepted, f.Fingerprint)
+	f.Fingerprint, f.Accepted = t.fingerprint(f), t.accepted(f)
 	alike := 0
 	for _, earlier := range step.Findings {
 		if earlier.Fingerprint == f.Fingerprint {
@@ -80,15 +111,15 @@ func (t *trial) raise(step *Step, f Finding) (accepted bool) {
 		}
 	}
 	step.Findings = append(step.Findings, f)
-	status, prefix := Fail, ""
+	status, more := Fail, "more findings"
 	if f.Accepted {
-		status, prefix = Warn, "accepted: "
+		status, more = Warn, "more accepted findings"
 	}
 	switch {
 	case alike < findingsInDetail:
-		step.note(status, prefix+strings.TrimSuffix(f.String(), "."))
+		step.note(status, strings.TrimSuffix(f.String(), "."))
 	case alike == findingsInDetail:
-		step.note(status, prefix+"more findings")
+		step.note(status, more)
 	}
 	if !slices.Contains(step.Paths, f.Path) {
 		step.Paths = append(step.Paths, f.Path)

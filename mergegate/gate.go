@@ -3,6 +3,7 @@ package mergegate
 import (
 	"context"
 
+	"sluice/mergegate/secrets"
 	"sluice/ownership"
 	"sluice/plan"
 	"sluice/worktree"
@@ -10,6 +11,9 @@ import (
 
 // Gate judges and lands the tasks of one repository. It is safe for concurrent use.
 type Gate struct {
+	// Secrets outlast the agents that were given them.
+	Secrets secrets.Store
+
 	repo *worktree.Repo
 	dir  string
 	turn chan struct{} // full while the gate's worktree is in use
@@ -34,12 +38,14 @@ type Submission struct {
 	Checks    []plan.Check
 	Contracts []plan.Contract
 	Env       []string // for setup, checks and hooks; nil for this process's own
-	Port      int      // the first of ten for the checks, which no agent has
 
-	Mask     func(string) string // hides the secrets of the task's environment; may be nil
-	Accepted []string            // the fingerprints of the findings that the user accepted
+	Mask           func(string) string // hides the secrets of the task's environment; may be nil
+	Secrets        secrets.Known       // those secrets, which the task may not add to any file
+	SecretsProblem string              // why some of them could not be read
+	Accepted       []string            // the fingerprints of the findings that the user accepted
 
 	Began          worktree.OID // the base when the task began; it may have been rewritten since
+	BuiltOn        []string     // the tasks whose work it began with, before that had landed
 	Briefed        worktree.OID // the base when the task was briefed or last synced
 	StaleContracts []string     // contracts whose text has changed since then
 	Siblings       []Sibling
@@ -74,12 +80,14 @@ var steps = []struct {
 // trial is one judgment in progress.
 type trial struct {
 	Submission
-	gate     *Gate
-	repo     *worktree.Repo
-	verdict  Verdict
-	merged   worktree.Merged
-	bench    bench
-	progress func(Verdict)
+	gate        *Gate
+	repo        *worktree.Repo
+	verdict     Verdict
+	merged      worktree.Merged
+	bench       bench
+	definitions definitions
+	found       secrets.Known // in the task's work
+	progress    func(Verdict)
 }
 
 // Judge merges the snapshot with the base as it is now and takes the result
@@ -90,7 +98,7 @@ type trial struct {
 // A failed verdict is not an error. If ctx ends or git fails, the error comes
 // with a verdict that has failed at the step that was cut off.
 func (g *Gate) Judge(ctx context.Context, s Submission, progress func(Verdict)) (Verdict, error) {
-	t := &trial{Submission: s, gate: g, repo: g.repo.WithEnv(s.Env), progress: progress}
+	t := &trial{Submission: s, gate: g, repo: g.repo.WithEnv(s.Env), found: secrets.Known{}, progress: progress}
 	t.bench = bench{gate: g, repo: t.repo}
 	defer t.bench.leave()
 	t.verdict = Verdict{
@@ -131,11 +139,11 @@ func (t *trial) merge(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	rules, scripts := t.Rules.Compile(), t.scripts()
+	rules := t.Rules.Compile()
 	for _, c := range changes {
-		v.Files = append(v.Files, File{Change: c, Ruling: rules.Judge(c.Path), Note: t.noteOn(ctx, c, scripts)})
+		v.Files = append(v.Files, File{Change: c, Ruling: rules.Judge(c.Path)})
 	}
-	return nil
+	return t.noteFiles(ctx)
 }
 
 // empty reports that landing would change nothing.

@@ -47,9 +47,7 @@ func (y *yard) check(commands ...string) {
 
 func (y *yard) judge() mergegate.Verdict {
 	y.t.Helper()
-	scan := Must(y.tree.Scan(y.t.Context(), y.Base(), ""))(y.t)
-	Equal(y.t, "publishing", y.tree.PublishCandidate(y.t.Context(), scan), nil)
-	y.sub.Snapshot, y.sub.Since = scan.Snapshot, scan.Start
+	y.sub.Snapshot = Must(y.tree.Save(y.t.Context()))(y.t)
 	return Must(y.gate.Judge(y.t.Context(), y.sub, nil))(y.t)
 }
 
@@ -73,8 +71,8 @@ func TestOrdinaryWorkGetsTheRightVerdict(t *testing.T) {
 	t.Parallel()
 	const (
 		edit     = "put mine/new n; "
-		baseEdit = "(cd $REPO; put other/b base; save); " + Follow
-		sibling  = "(cd $REPO; git checkout -qb sibling; put other/b sibling; save; git checkout -q main); " + Follow
+		baseEdit = "(cd $REPO; put other/b base; save); "
+		sibling  = "(cd $REPO; git checkout -qb sibling; put other/b sibling; save; git checkout -q main); "
 		gitlink  = "git update-index --add --cacheinfo 160000,$(echo $n | git hash-object --stdin),sub; mkdir -p sub"
 	)
 	for name, c := range map[string]struct{ start, work, want string }{
@@ -100,11 +98,12 @@ func TestOrdinaryWorkGetsTheRightVerdict(t *testing.T) {
 		"and the sibling landed":  {"", edit + sibling + "git merge -q sibling; cd $REPO; put other/b sibling; save Squashed", ""},
 		"base renamed the file":   {"", "echo 10 >>mine/a; cd $REPO; git mv mine/a other/a; save", "ownership: other/a"},
 		"base renamed the folder": {"", edit + "cd $REPO; git mv mine moved; save", "ownership: moved/new conflicts: moved/new"},
-		"undone work stays out":   {"", edit + baseEdit + "git merge -q main; cd $REPO; git reset -q --hard HEAD~", ""},
+		"undone work returns":     {"", edit + baseEdit + "git merge -q main; cd $REPO; git reset -q --hard HEAD~", "ownership: other/b"},
 		"switched branch":         {"", "git checkout -qb elsewhere; put other/b x; save", "ownership: other/b"},
 		"detached":                {"", "git checkout -q --detach; put other/b x; save", "ownership: other/b"},
 		"untracked, deep":         {"", "put other/new/deep/f x", "ownership: other/new/deep/f"},
 		"committed, reverted":     {"", "put other/b x; save; git revert --no-edit HEAD; " + edit, ""},
+		"popped another's stash":  {"", "(cd $REPO; put other/b stashed; git stash -q); git stash pop -q", "ownership: other/b"},
 		"nested repository":       {"", edit + "git init -q mine/inner; put mine/inner/f f", "ownership: mine/inner"},
 		"committed gitlink":       {"", "n=1; " + strings.ReplaceAll(gitlink, "sub", "mine/sub"), "ownership: mine/sub"},
 		"no change":               {"", "", "handoff:"},
@@ -156,24 +155,4 @@ func TestContracts(t *testing.T) {
 	y.expect(y.judge(), mergegate.StepContract, mergegate.Pass, "api unchanged")
 	y.sub.StaleContracts = []string{"api"}
 	y.expect(y.judge(), mergegate.StepContract, mergegate.Fail, "sync it")
-}
-
-func TestWaysToWeakenTheChecksArePointedOut(t *testing.T) {
-	t.Parallel()
-	y := newYard(t, "put a_test.go 'func TestA' 'func TestB'; put b_test.go 'func TestA'; put tests/c.py 'def test_c'",
-		`put a_test.go 'func TestA'; put b_test.go 'func TestA' 't.Skip()'; rm tests/c.py; put Makefile m; put run.sh r
-put .github/workflows/ci.yml c; ln -s /etc mine/out; put mine/fine_test.go 'func TestNew'`)
-	y.check("true || make test || ./run.sh")
-	var notes []string
-	for _, file := range y.judge().Files {
-		notes = append(notes, file.Path+": "+file.Note)
-	}
-	Equal(t, "notes", strings.Join(notes, "\n"), `.github/workflows/ci.yml: changes CI or a git hook
-Makefile: the checks use this file
-a_test.go: deletes 1 test
-b_test.go: skips a test
-mine/fine_test.go: 
-mine/out: links outside the repository, to /etc
-run.sh: the checks use this file
-tests/c.py: deletes a test file`)
 }

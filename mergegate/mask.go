@@ -2,22 +2,19 @@ package mergegate
 
 import "slices"
 
-// mask hides the secrets of the task's environment in text that is to be shown or stored.
+// mask hides the secrets of the task's environment, and those found in its work, in text that is to be shown or stored.
 func (t *trial) mask(text string) string {
-	if t.Mask == nil {
-		return text
+	if t.Mask != nil {
+		text = t.Mask(text)
 	}
-	return t.Mask(text)
+	return t.found.Mask(text)
 }
 
 // masked returns a copy of the verdict so far that holds no secret. It shares
 // nothing that the trial goes on writing to.
 func (t *trial) masked() Verdict {
 	v := t.verdict
-	v.Steps, v.Files = slices.Clone(v.Steps), slices.Clone(v.Files)
-	for i := range v.Files {
-		v.Files[i].Note = t.mask(v.Files[i].Note)
-	}
+	v.Steps = slices.Clone(v.Steps)
 	for i := range v.Steps {
 		step := &v.Steps[i]
 		step.Detail, step.Runs, step.Findings = t.mask(step.Detail), slices.Clone(step.Runs), slices.Clone(step.Findings)

@@ -41,7 +41,10 @@ func (t *trial) judgeOwnership(ctx context.Context, step *Step) error {
 	if len(t.Outside) > 0 {
 		step.note(Warn, "your checkout changed while it ran, by you or by an agent: "+some(t.Outside))
 	}
-	return t.judgeNames(ctx, step)
+	if err := t.judgeNames(ctx, step); err != nil {
+		return err
+	}
+	return t.judgeContent(ctx, step)
 }
 
 // nested adds to the snapshot's nested repositories those that the agent has

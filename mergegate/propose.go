@@ -75,6 +75,9 @@ func describe(v Verdict, handoff string) string {
 	fmt.Fprintf(&text, "%s\n\n## Gate\n\nJudged on %s at %s.\n\n", plain.Text(strings.TrimSpace(handoff)), v.Branch, v.Base.Short())
 	for _, step := range v.Steps {
 		fmt.Fprintf(&text, "- **%s** %s: %s\n", step.Name, step.Status, step.Detail)
+		for _, finding := range step.Unlisted() {
+			fmt.Fprintf(&text, "  - %s\n", finding)
+		}
 	}
 	return strings.TrimLeft(text.String(), "\n")
 }

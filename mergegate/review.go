@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"sluice/plain"
 	"sluice/worktree"
@@ -35,6 +36,7 @@ func (r Review) step(files []File) Step {
 		status = Warn
 	}
 	step.note(status, fmt.Sprintf("%d of %s seen", len(files)-len(unseen), plain.Count(len(files), "file")), unseen...)
+	warnOfNotes(&step, files)
 	if r.Findings > 0 {
 		step.note(Warn, plain.Count(r.Findings, "finding")+" from reviewers")
 	}
@@ -45,6 +47,20 @@ func (r Review) step(files []File) Step {
 		step.note(Fail, "the evaluator said fail: "+plain.Line(r.Rejected))
 	}
 	return step
+}
+
+// warnOfNotes puts the files' notes in the step's own words, so that every reader of the verdict has them.
+func warnOfNotes(step *Step, files []File) {
+	var notes []string
+	paths := map[string][]string{}
+	for _, file := range files {
+		if paths[file.Note] = append(paths[file.Note], file.Path); file.Note != "" && len(paths[file.Note]) == 1 {
+			notes = append(notes, file.Note)
+		}
+	}
+	for _, note := range notes {
+		step.note(Warn, plain.Line(strings.Join(paths[note], ", "))+": "+note)
+	}
 }
 
 // Reviewed returns the verdict with its review step brought up to date. It is

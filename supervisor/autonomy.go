@@ -126,6 +126,9 @@ func (s *supervisor) vetAuto(t *task, a *approval, verdict mergegate.Verdict) (e
 				objection = cmp.Or(objection, step.Detail)
 			}
 		}
+		if findings := verdict.Findings(); len(findings) > 0 {
+			objection = cmp.Or(objection, "it has a finding ("+findings[0].String()+")")
+		}
 		if a.auto && objection != "" {
 			err = fault.Refuse("%s", objection)
 		}

@@ -1,12 +1,14 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
 	"sluice/fault"
 	"sluice/mergegate"
+	"sluice/mergegate/secrets"
 	"sluice/plan"
 	"sluice/plan/handoff"
 	"sluice/supervisor/api"
@@ -20,42 +22,57 @@ type terms struct {
 	env     []string
 }
 
+func (a terms) none() bool { return a.message == "" && a.waiver == "" }
+
 // judgment is one run of the gate. It is guarded by the supervisor's lock.
 type judgment struct {
 	t       *task
 	of      sight
 	grounds string
 	shared  bool // it has no terms, so any caller can use it
-	port    int
 	cancel  context.CancelFunc
 
 	verdict  mergegate.Verdict
 	revision int
 	done     bool
 	err      error
+	outcome  fleet.Gated // set once a shared run has reached its end
+
+	background bool // nobody waits for it
+	gaveWay    bool // it was cancelled for another run's sake
 }
 
 // groundsLocked stands for all that a verdict depends on besides the work and the base.
 func (s *supervisor) groundsLocked(t *task) string {
-	return fmt.Sprintf("%p %d %s %v %p", s.fleet.Plan, len(t.Granted), t.BriefedOn, t.Reworded, t.Handoff)
+	return fmt.Sprintf("%p %d %d %q %s %v %p", s.fleet.Plan, len(t.Granted), len(t.Gate.Accepted), t.bad, t.BriefedOn, t.Reworded, t.Handoff)
 }
 
 // judge starts the gate on what was seen, or joins a run that is judging the same.
 func (s *supervisor) judge(t *task, now sight, asked terms) *judgment {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	j := &judgment{t: t, of: now, grounds: s.groundsLocked(t), shared: asked.message == "" && asked.waiver == ""}
 	for _, running := range t.judging {
-		if j.shared && running.shared && running.of.same(now) && running.grounds == j.grounds {
+		if asked.none() && running.shared && !running.gaveWay && running.of.same(now) && running.grounds == s.groundsLocked(t) {
+			running.background = false
 			return running
 		}
 	}
+	for _, other := range s.tasks {
+		for _, running := range other.judging {
+			if running.background {
+				running.giveWay()
+			}
+		}
+	}
+	return s.startJudgmentLocked(t, now, asked)
+}
+
+func (s *supervisor) startJudgmentLocked(t *task, now sight, asked terms) *judgment {
+	j := &judgment{t: t, of: now, grounds: s.groundsLocked(t), shared: asked.none()}
 	ctx, cancel := context.WithCancel(s.ctx)
 	j.cancel, j.done, j.err = cancel, ctx.Err() != nil, ctx.Err()
-	j.port = s.checkPortLocked()
 	t.judging, t.judged = append(t.judging, j), j
 	submission, before := s.submissionLocked(t, now, asked), t.checkout
-	submission.Port = j.port
 	approved := s.fleet.Plan
 	s.startLocked(t.name, "the gate", func() error {
 		defer cancel()
@@ -64,6 +81,10 @@ func (s *supervisor) judge(t *task, now sight, asked terms) *judgment {
 			if err := s.publish(ctx, t, now); err != nil {
 				return err
 			}
+			if submission.Secrets, err = s.knownSecrets(ctx, t, approved, submission.Env); err != nil {
+				submission.SecretsProblem = err.Error()
+			}
+			submission.Mask = submission.Secrets.Mask
 			// Checks run the agent's code, so they don't get what env_drop keeps from it.
 			if submission.Env, err = approved.Environment(ctx, plan.Task{}, submission.Env); err != nil {
 				return err
@@ -81,7 +102,11 @@ func (s *supervisor) judge(t *task, now sight, asked terms) *judgment {
 				j.err = fault.Refuse("the gate was cancelled")
 			}
 			t.judging = slices.DeleteFunc(t.judging, func(other *judgment) bool { return other == j })
+			if j.shared && j.err == nil {
+				j.outcome = outcome(verdict)
+			}
 			s.reviseLocked(j, verdict)
+			s.settleLocked()
 		})
 		return nil
 	})
@@ -102,9 +127,10 @@ func (s *supervisor) submissionLocked(t *task, now sight, asked terms) mergegate
 	submission := mergegate.Submission{
 		Task: t.name, Base: t.Base, Snapshot: now.Snapshot, Since: now.Since, Rules: s.fleet.Rules(t.Task),
 		Setup: p.Setup, Checks: p.Checks, Contracts: p.Contracts, Env: asked.env,
-		Began: t.Began, Briefed: t.BriefedOn, StaleContracts: slices.Clone(t.Reworded), Review: t.reviewOf(now.Snapshot.Tree),
+		Began: cmp.Or(t.Began, t.BriefedOn), Briefed: t.BriefedOn,
+		StaleContracts: slices.Clone(t.Reworded), Review: t.reviewOf(now.Snapshot.Tree),
 		Handoff: mergegate.Handoff{Missing: true, Rejected: t.Handoff != nil && t.Handoff.Stage == fleet.Rejected},
-		Message: asked.message, Waiver: asked.waiver, Mask: t.life.mask, Accepted: slices.Clone(t.Gate.Accepted),
+		Message: asked.message, Waiver: asked.waiver, BuiltOn: s.builtOnLocked(t.Task), Accepted: slices.Clone(t.Gate.Accepted),
 	}
 	if submission.Message == "" {
 		submission.Message = t.commitMessage()
@@ -123,6 +149,20 @@ func (s *supervisor) submissionLocked(t *task, now sight, asked terms) mergegate
 	return submission
 }
 
+// builtOnLocked names the tasks that a task comes after, near and far, with their rivals.
+func (s *supervisor) builtOnLocked(t *fleet.Task) []string {
+	names := slices.Clone(t.Spec.After)
+	for i := 0; i < len(names); i++ {
+		up := s.fleet.Task(names[i])
+		for _, other := range s.fleet.Tasks {
+			if name := other.Spec.Name; up != nil && !slices.Contains(names, name) && (up.Rival(other) || slices.Contains(up.Spec.After, name)) {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
 // current returns the handoff for the work that has yet to land, or nil. One
 // whose claims were found false is none.
 func (t *task) current() *handoff.Handoff {
@@ -137,7 +177,7 @@ func (t *task) commitMessage() string {
 	if current := t.current(); current != nil {
 		report = *current
 	}
-	return handoff.CommitMessage(t.name, t.Spec.Goal, report)
+	return secrets.Redact(handoff.CommitMessage(t.name, t.Spec.Goal, report), nil)
 }
 
 // verdictLocked is a judgment's verdict with what has been reviewed since.
@@ -177,9 +217,9 @@ func (s *supervisor) streamVerdict(c call, req api.Named, yield func(mergegate.V
 	failedRun := func(step mergegate.Step) bool { return len(step.Runs) > 0 }
 	return s.streamJudgment(c, req.Task, yield, func(t *task, now sight) (j *judgment) {
 		s.locked(func() {
-			if last := t.judged; last != nil && last.of.same(now) && last.grounds == s.groundsLocked(t) && last.err == nil &&
+			if last := t.judged; last != nil && last.of.same(now) && last.grounds == s.groundsLocked(t) && last.err == nil && !last.gaveWay &&
 				slices.ContainsFunc(last.verdict.With(mergegate.Fail), failedRun) {
-				j = last
+				j, last.background = last, false
 			}
 		})
 		if j == nil {
@@ -194,7 +234,10 @@ func (s *supervisor) streamJudgment(c call, name string, yield func(mergegate.Ve
 	if err != nil {
 		return err
 	}
-	verdict, err := s.await(c, pick(t, now), yield)
+	verdict, err := s.await(c, pick(t, now), func(v mergegate.Verdict) error {
+		s.noteShown(v)
+		return yield(v)
+	})
 	if fault.KindOf(err) == fault.Refused && len(verdict.Steps) > 0 {
 		return nil // the verdict has failed, and says where it was cut off
 	}
@@ -217,7 +260,7 @@ func (t *task) cancelJudgments() {
 // gateSummaryLocked returns the task's verdict, without its bulk, while it holds.
 func (s *supervisor) gateSummaryLocked(t *task) *mergegate.Verdict {
 	j := t.judged
-	if j == nil || len(j.verdict.Steps) == 0 || !j.of.same(t.sight) || j.grounds != s.groundsLocked(t) {
+	if j == nil || len(j.verdict.Steps) == 0 || j.gaveWay || !j.of.same(t.sight) || j.grounds != s.groundsLocked(t) {
 		return nil
 	}
 	v := s.verdictLocked(j)

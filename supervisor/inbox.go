@@ -56,6 +56,9 @@ func (s *supervisor) decide(c call, item fleet.Item, choice fleet.Choice) (rest 
 	if item.Kind == fleet.Review && choice.Verb != fleet.Dismiss {
 		return func() error { return s.settleReview(c, item, choice.Verb) }, nil
 	}
+	if item.Kind == fleet.Unmergeable && (choice.Verb == fleet.SendBack || choice.Verb == fleet.Retry) {
+		return func() error { return s.settleObstacle(c, item, choice.Verb) }, nil
+	}
 	if !item.Standing {
 		return s.reply(c, item, choice, closed)
 	}

@@ -122,6 +122,9 @@ func (s *supervisor) settleLocked() {
 	now := s.nowLocked()
 	for {
 		due := s.sightingsLocked(now)
+		if len(due) == 0 {
+			due = s.obstaclesLocked(now)
+		}
 		if len(due) == 0 && !s.leaving {
 			due = s.fleet.Due(now)
 		}
@@ -133,6 +136,7 @@ func (s *supervisor) settleLocked() {
 	for _, t := range s.tasks {
 		t.enforceHold()
 	}
+	s.regateLocked()
 	if wake := s.fleet.Wake(now); !wake.IsZero() {
 		// Timers stand still in a sleep too, so a far deadline is looked at again.
 		s.alarm.Reset(min(wake.Sub(now), time.Minute))

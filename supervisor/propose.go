@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"sluice/mergegate"
+	"sluice/mergegate/secrets"
 	"sluice/supervisor/api"
 	"sluice/supervisor/fleet"
 )
@@ -41,8 +42,14 @@ func (s *supervisor) propose(c call, req api.Approval) (string, error) {
 	})
 	verdict, now, err := s.pass(t, req.Work, asked)
 	if err != nil {
+		// The refusal is all that the user gets of the verdict, and it quotes the first failed step.
+		if failed := verdict.With(mergegate.Fail); len(failed) > 0 {
+			verdict.Steps, failed[0].Findings = failed[:1], failed[0].Listed()
+			s.noteShown(verdict)
+		}
 		return "", err
 	}
+	text = secrets.Redact(text, s.gate.Secrets.Of(t.name))
 	step, err := s.gate.Commit(s.ctx, verdict, s.message(t, asked), c.Env)
 	if err != nil {
 		return "", err

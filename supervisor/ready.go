@@ -28,7 +28,12 @@ func (s *supervisor) checkHandoff(t *task, h *fleet.Handoff) error {
 	verdict := mergegate.Verdict{Pass: true}
 	now, err := s.look(s.ctx, t)
 	if err == nil && (len(now.Changes) > 0 || !s.stored(t).Spec.ReadOnly) {
-		verdict, err = s.await(s.ctx, s.judge(t, now, terms{}), nil)
+		// A grant that comes during the run may settle what the run holds against it.
+		for outdated := true; outdated && err == nil; {
+			j := s.judge(t, now, terms{})
+			verdict, err = s.await(s.ctx, j, nil)
+			s.locked(func() { outdated = !verdict.Pass && t.Handoff == h && j.grounds != s.groundsLocked(t) })
+		}
 	}
 	s.locked(func() {
 		if t.Handoff != h || h.Stage != fleet.Checking || s.leaving {
@@ -86,13 +91,19 @@ func agentsFault(failed []mergegate.Step, staleContract bool) bool {
 
 // describeSteps words what steps found, with the end of each failing command's output.
 func describeSteps(steps []mergegate.Step) string {
-	const excerptLines = 40
+	const excerptLines, patchExcerpt = 40, 2000
 	var text strings.Builder
 	for _, step := range steps {
 		fmt.Fprintf(&text, "The gate's %s step: %s\n", step.Name, step.Detail)
+		for _, finding := range step.Unlisted() {
+			fmt.Fprintln(&text, finding)
+		}
 		for _, run := range step.Runs {
 			if run.Status != mergegate.Fail {
 				continue
+			}
+			if run.Patch != "" {
+				fmt.Fprintf(&text, "%s (%s) changed tracked files:\n%s\n", run.Name, run.Command, brief.Fence(clip(run.Patch, patchExcerpt)))
 			}
 			excerpt := strings.Join(run.Excerpt(excerptLines), "\n")
 			fmt.Fprintf(&text, "%s (%s) printed:\n%s\n", run.Name, run.Command, brief.Fence(cmp.Or(excerpt, "(no output)")))

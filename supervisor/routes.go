@@ -45,7 +45,14 @@ func (s *supervisor) routes() routes {
 	verb(r, api.Looked, s.looked)
 	verb(r, api.Comment, s.comment)
 	verb(r, api.SendBack, s.sendBackStep)
-	stream(r, api.Merge, person, s.merge)
+	stream(r, api.Merge, person, func(c call, req api.MergeRequest, yield func(api.Outcome) error) error {
+		return s.merge(c, req, func(outcome api.Outcome) error {
+			if outcome.Gate != nil {
+				s.noteShown(*outcome.Gate)
+			}
+			return yield(outcome)
+		})
+	})
 	method(r, api.Undo, person, s.undo)
 	method(r, api.Destination, person, s.destination)
 	method(r, api.Propose, person, s.propose)

@@ -128,6 +128,8 @@ type Outcome struct {
 	Kept   bool               `json:"kept,omitempty"`
 	Rivals []string           `json:"rivals,omitempty"` // open attempts that could now be discarded
 	Gate   *mergegate.Verdict `json:"gate,omitempty"`
+	// Notices tell of what followed the landing, such as a hook that was skipped.
+	Notices []string `json:"notices,omitempty"`
 }
 
 // Undone is a landing taken back.

@@ -11,10 +11,16 @@ import (
 
 // GateState is what must be remembered of a task's verdicts across a restart.
 type GateState struct {
-	Shown    []mergegate.Finding `json:"shown,omitempty"`    // the unaccepted findings that the user was last shown
-	Accepted []string            `json:"accepted,omitempty"` // fingerprints
-	Last     Gated               `json:"last,omitzero"`
-	Conflict string              `json:"conflict,omitempty"` // with the base, while its handoff is verified
+	Shown    []ShownFinding `json:"shown,omitempty"`    // the unaccepted findings that the user was last shown
+	Accepted []string       `json:"accepted,omitempty"` // fingerprints
+	Last     Gated          `json:"last,omitzero"`
+	Conflict string         `json:"conflict,omitempty"` // with the base, while its handoff is verified
+}
+
+// ShownFinding is a finding with the version of its file that it was about.
+type ShownFinding struct {
+	mergegate.Finding
+	Version worktree.Version `json:"version,omitempty"`
 }
 
 // Obstacle says why a task with a verified handoff can't merge, or returns "".
@@ -71,7 +77,7 @@ func (*Conflicted) String() string                         { return "" }
 
 // FindingsShown lists the findings that a grant may now accept.
 type FindingsShown struct {
-	Findings []mergegate.Finding `json:"findings"`
+	Findings []ShownFinding `json:"findings"`
 }
 
 func (e *FindingsShown) apply(_ *Fleet, t *Task, _ time.Time) { t.Gate.Shown = e.Findings }
@@ -84,7 +90,7 @@ type FindingAccepted struct {
 
 func (e *FindingAccepted) apply(_ *Fleet, t *Task, _ time.Time) {
 	t.Gate.Accepted = append(t.Gate.Accepted, e.Finding.Fingerprint)
-	t.Gate.Shown = slices.DeleteFunc(slices.Clone(t.Gate.Shown), func(f mergegate.Finding) bool {
+	t.Gate.Shown = slices.DeleteFunc(slices.Clone(t.Gate.Shown), func(f ShownFinding) bool {
 		return f.Fingerprint == e.Finding.Fingerprint
 	})
 }

@@ -1,0 +1,78 @@
+package mergegate
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"sluice/mergegate/secrets"
+	"sluice/plain"
+	"sluice/worktree"
+)
+
+// scanLimit bounds the memory that one file's scan takes.
+const scanLimit = 100 << 20
+
+// judgeSecrets raises each credential that the task adds. It must come before
+// any command runs, since a check may print what it finds.
+func (t *trial) judgeSecrets(ctx context.Context, step *Step, sizes map[worktree.OID]int64) error {
+	if t.SecretsProblem != "" {
+		step.note(Warn, "not searched for every secret of its environment: "+plain.Line(t.SecretsProblem))
+	}
+	read := func(mode string, blob worktree.OID) (string, error) {
+		if mode == "" || mode == worktree.GitlinkMode || sizes[blob] > scanLimit {
+			return "", nil
+		}
+		content, err := t.repo.Blob(ctx, blob)
+		return secrets.Text(content), err
+	}
+	type leak struct {
+		secrets.Hit
+		path string
+	}
+	var leaks []leak
+	for _, file := range t.verdict.Files {
+		if sizes[file.NewBlob] > scanLimit {
+			step.note(Warn, plain.Line(file.Path)+" is past the limit of "+plain.Size(scanLimit)+", so it was not searched for secrets")
+		}
+		before, err := read(file.OldMode, file.OldBlob)
+		if err != nil {
+			return err
+		}
+		after, err := read(file.NewMode, file.NewBlob)
+		if err != nil {
+			return err
+		}
+		for _, hit := range secrets.Added(file.Path, before, after, t.Secrets) {
+			t.found.AddHit(hit)
+			leaks = append(leaks, leak{hit, file.Path})
+		}
+	}
+	// What the task only moves from one file to another is on the base already.
+	for _, file := range t.verdict.Files {
+		if len(leaks) == 0 {
+			return nil
+		}
+		before, err := read(file.OldMode, file.OldBlob)
+		if err != nil {
+			return err
+		}
+		leaks = slices.DeleteFunc(leaks, func(l leak) bool { return l.In(before) })
+	}
+	committed := map[string]bool{}
+	for _, l := range leaks {
+		// A value that the project's own files hold is a default for development, unless the plan is what holds it.
+		value := l.Parts[0]
+		if _, asked := committed[value]; !asked && l.Known && !strings.Contains(value, "\n") {
+			held, err := t.repo.Holds(ctx, t.verdict.Base, value, "*sluice*.toml")
+			if err != nil {
+				return err
+			}
+			committed[value] = held
+		}
+		if !committed[value] {
+			t.raise(step, Finding{Kind: Secret, Path: l.path, Line: l.Line, Text: "holds " + l.What, Fingerprint: l.What})
+		}
+	}
+	return nil
+}
