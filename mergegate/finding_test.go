@@ -61,8 +61,8 @@ func TestSilentReverts(t *testing.T) {
 	t.Parallel()
 	const (
 		start = "put mine/code 'limit = 10' one two three four five six 'return total'"
-		soft  = "git reset -q --soft main; "
-		sync  = "git merge -q main; "
+		soft  = Follow + "git reset -q --soft main; "
+		sync  = Follow + "git merge -q main; "
 		own   = "put mine/new n; "
 	)
 	edit := func(script string) string { return "sed '" + script + "' mine/code >t; mv t mine/code; " }
@@ -98,7 +98,10 @@ func TestSilentReverts(t *testing.T) {
 			t.Parallel()
 			y := newYard(t, "save First; "+start, "")
 			y.sub.Began, y.sub.BuiltOn = y.Base(), []string{"lower"}
-			y.agent(c.work)
+			for part := range strings.SplitSeq(c.work, Follow) {
+				Equal(t, "following the user's refs", y.tree.Follow(t.Context()), nil)
+				y.agent(part)
+			}
 			v := y.judge()
 			Equal(t, "findings", findings(v), c.want)
 			Equal(t, "pass", v.Pass, c.want == "")
@@ -128,7 +131,7 @@ func TestNoVerdictHoldsASecretThatACheckPrints(t *testing.T) {
 	y := newYard(t, "", "put mine/b "+token+" from-the-env")
 	y.check("cat mine/b; echo tidy >>mine/b")
 	y.sub.Mask = secrets.Known{"from-the-env": "API_TOKEN"}.Mask
-	y.sub.Snapshot = Must(y.tree.Save(t.Context()))(t)
+	y.judge()
 	var all []mergegate.Verdict
 	last := Must(y.gate.Judge(t.Context(), y.sub, func(v mergegate.Verdict) { all = append(all, v) }))(t)
 	text := string(Must(json.Marshal(append(all, last)))(t))

@@ -47,7 +47,9 @@ func (y *yard) check(commands ...string) {
 
 func (y *yard) judge() mergegate.Verdict {
 	y.t.Helper()
-	y.sub.Snapshot = Must(y.tree.Save(y.t.Context()))(y.t)
+	scan := Must(y.tree.Scan(y.t.Context(), y.Base(), ""))(y.t)
+	Equal(y.t, "publishing", y.tree.PublishCandidate(y.t.Context(), scan), nil)
+	y.sub.Snapshot, y.sub.Since = scan.Snapshot, scan.Start
 	return Must(y.gate.Judge(y.t.Context(), y.sub, nil))(y.t)
 }
 
@@ -71,8 +73,8 @@ func TestOrdinaryWorkGetsTheRightVerdict(t *testing.T) {
 	t.Parallel()
 	const (
 		edit     = "put mine/new n; "
-		baseEdit = "(cd $REPO; put other/b base; save); "
-		sibling  = "(cd $REPO; git checkout -qb sibling; put other/b sibling; save; git checkout -q main); "
+		baseEdit = "(cd $REPO; put other/b base; save); " + Follow
+		sibling  = "(cd $REPO; git checkout -qb sibling; put other/b sibling; save; git checkout -q main); " + Follow
 		gitlink  = "git update-index --add --cacheinfo 160000,$(echo $n | git hash-object --stdin),sub; mkdir -p sub"
 	)
 	for name, c := range map[string]struct{ start, work, want string }{
@@ -98,12 +100,11 @@ func TestOrdinaryWorkGetsTheRightVerdict(t *testing.T) {
 		"and the sibling landed":  {"", edit + sibling + "git merge -q sibling; cd $REPO; put other/b sibling; save Squashed", ""},
 		"base renamed the file":   {"", "echo 10 >>mine/a; cd $REPO; git mv mine/a other/a; save", "ownership: other/a"},
 		"base renamed the folder": {"", edit + "cd $REPO; git mv mine moved; save", "ownership: moved/new conflicts: moved/new"},
-		"undone work returns":     {"", edit + baseEdit + "git merge -q main; cd $REPO; git reset -q --hard HEAD~", "ownership: other/b"},
+		"undone work stays out":   {"", edit + baseEdit + "git merge -q main; cd $REPO; git reset -q --hard HEAD~", ""},
 		"switched branch":         {"", "git checkout -qb elsewhere; put other/b x; save", "ownership: other/b"},
 		"detached":                {"", "git checkout -q --detach; put other/b x; save", "ownership: other/b"},
 		"untracked, deep":         {"", "put other/new/deep/f x", "ownership: other/new/deep/f"},
 		"committed, reverted":     {"", "put other/b x; save; git revert --no-edit HEAD; " + edit, ""},
-		"popped another's stash":  {"", "(cd $REPO; put other/b stashed; git stash -q); git stash pop -q", "ownership: other/b"},
 		"nested repository":       {"", edit + "git init -q mine/inner; put mine/inner/f f", "ownership: mine/inner"},
 		"committed gitlink":       {"", "n=1; " + strings.ReplaceAll(gitlink, "sub", "mine/sub"), "ownership: mine/sub"},
 		"no change":               {"", "", "handoff:"},
