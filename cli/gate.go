@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,11 +15,13 @@ import (
 )
 
 func (a *app) gate() *cobra.Command {
-	var sendBack, cancel bool
+	var sendBack, cancel, apply bool
 	cmd := &cobra.Command{
 		Use:   "gate NAME",
 		Short: "Judge a task, merged with today's base",
-		Long:  `Runs the gate's steps and prints the verdict. Exits 1 if a step fails. Nothing lands.`,
+		Long:  `Runs the gate's steps and prints the verdict. Exits 1 if a step fails. Nothing lands.
+A check that changes tracked files fails, and its diff is printed. --apply makes
+that change in the task's worktree, after a snapshot, and judges the result.`,
 		Example: `  sluice gate api
   sluice gate api --json`,
 		Args:              takes(1, 1),
@@ -29,6 +32,11 @@ func (a *app) gate() *cobra.Command {
 					return err
 				}
 				return a.did(ctx, c, args[0], "Cancelled the gate of %s.", args[0])
+			}
+			if apply {
+				if err := a.applyRewrites(ctx, c, args[0]); err != nil {
+					return err
+				}
 			}
 			verdict, err := judge(ctx, c, args[0])
 			if err != nil {
@@ -52,13 +60,46 @@ func (a *app) gate() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&sendBack, "send-back", false, "tell the agent what failed")
 	cmd.Flags().BoolVar(&cancel, "cancel", false, "cut short the run that is under way")
+	cmd.Flags().BoolVar(&apply, "apply", false, "apply to the task the diff that a check made")
+	cmd.MarkFlagsMutuallyExclusive("apply", "cancel")
 	return cmd
 }
 
-// judge runs the gate, and names each command as that starts.
-func judge(ctx context.Context, c *api.Client, name string) (verdict mergegate.Verdict, err error) {
+// applyRewrites uses the failure that was last shown, if the work is still the same.
+func (a *app) applyRewrites(ctx context.Context, c *api.Client, name string) error {
+	verdict, err := follow(ctx, c, api.Verdict, name)
+	if err != nil {
+		return err
+	}
+	var applied []string
+	if len(verdict.Rewrites()) > 0 {
+		applied, err = api.Apply.Call(ctx, c, api.ApplyRequest{Task: name, Work: verdict.Work})
+	}
+	if err != nil || a.json {
+		return err
+	}
+	for _, run := range verdict.Rewrites() {
+		if slices.Contains(applied, run.Name) {
+			a.table([][]string{{quotePatch(run.Patch)}})
+			a.say("Applied the changes that %s made.", run.Name)
+		}
+	}
+	if len(applied) == 0 {
+		a.say("No check has changed a file, so there is nothing to apply.")
+	}
+	return nil
+}
+
+func judge(ctx context.Context, c *api.Client, name string) (mergegate.Verdict, error) {
+	return follow(ctx, c, api.Gate, name)
+}
+
+// follow returns the last of a stream's verdicts, and names each command as that starts.
+func follow(
+	ctx context.Context, c *api.Client, verdicts api.Stream[api.Named, mergegate.Verdict], name string,
+) (verdict mergegate.Verdict, err error) {
 	named := map[string]bool{}
-	err = api.Gate.Each(ctx, c, api.Named{Task: name}, func(v mergegate.Verdict) error {
+	err = verdicts.Each(ctx, c, api.Named{Task: name}, func(v mergegate.Verdict) error {
 		verdict = v
 		for _, step := range v.Steps {
 			for _, run := range step.Runs {
@@ -76,13 +117,13 @@ func judge(ctx context.Context, c *api.Client, name string) (verdict mergegate.V
 // outputLines is how much of a failed command's output is printed. The JSON has more.
 const outputLines = 30
 
-func patchLines(patch string) []string {
+func quotePatch(patch string) string {
 	const most = 200
 	lines := strings.Split(strings.TrimSuffix(patch, "\n"), "\n")
 	if rest := len(lines) - most; rest > 0 {
-		return append(lines[:most], "and "+plain.Count(rest, "more line")+", which --json has")
+		lines = append(lines[:most], "and "+plain.Count(rest, "more line")+", which --json has")
 	}
-	return lines
+	return plain.Text("│ " + strings.Join(lines, "\n│ "))
 }
 
 func (a *app) steps(verdict mergegate.Verdict) {
@@ -99,7 +140,7 @@ func (a *app) steps(verdict mergegate.Verdict) {
 				rows = append(rows, []string{"", "", plain.Text("│ " + strings.Join(lines, "\n│ "))})
 			}
 			if run.Patch != "" {
-				rows = append(rows, []string{"", "", plain.Text("│ " + strings.Join(patchLines(run.Patch), "\n│ "))})
+				rows = append(rows, []string{"", "", quotePatch(run.Patch)})
 			}
 		}
 	}

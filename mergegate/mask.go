@@ -29,3 +29,6 @@ func (t *trial) masked() Verdict {
 	}
 	return v
 }
+
+// UnmaskedPatch is the Patch that applies. It is empty once the run has been through JSON.
+func (r Run) UnmaskedPatch() string { return r.unmaskedPatch }

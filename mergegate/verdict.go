@@ -69,6 +69,18 @@ func (v Verdict) With(status Status) []Step {
 	return slices.DeleteFunc(slices.Clone(v.Steps), func(s Step) bool { return s.Status != status })
 }
 
+// Rewrites returns the runs that changed tracked files.
+func (v Verdict) Rewrites() (runs []Run) {
+	for _, step := range v.Steps {
+		for _, run := range step.Runs {
+			if run.Patch != "" {
+				runs = append(runs, run)
+			}
+		}
+	}
+	return runs
+}
+
 // passes fails closed: only the checks may be skipped, and only by a waiver.
 func (v Verdict) passes() bool {
 	for _, step := range v.Steps {

@@ -40,6 +40,7 @@ func (s *supervisor) routes() routes {
 
 	stream(r, api.Gate, person, s.streamGate)
 	stream(r, api.Verdict, person, s.streamVerdict)
+	method(r, api.Apply, person, s.applyRewrites)
 	verb(r, api.CancelGate, s.cancelGate)
 	verb(r, api.MarkSeen, s.markSeen)
 	verb(r, api.Looked, s.looked)

@@ -18,6 +18,9 @@ var (
 	Verdict = Stream[Named, mergegate.Verdict]{"verdict"}
 	// CancelGate cuts a task's run short. Its unfinished checks have failed.
 	CancelGate = Method[Named, None]{"cancel_gate"}
+	// Apply makes the changes in a task's worktree that checks made in its last
+	// verdict, and returns the names of those checks.
+	Apply = Method[ApplyRequest, []string]{"apply"}
 	// Diff returns a task's present work for reading.
 	Diff = Method[DiffRequest, Changes]{"diff"}
 	// Patch returns the same as git's own text.
@@ -42,6 +45,12 @@ var (
 	// Propose gates a task, pushes it and opens a pull request. It returns the address.
 	Propose = Method[Approval, string]{"propose"}
 )
+
+// ApplyRequest names the work whose verdict was shown.
+type ApplyRequest struct {
+	Task string       `json:"task"`
+	Work worktree.OID `json:"work"`
+}
 
 // DiffRequest asks for what a task would land.
 type DiffRequest struct {
