@@ -93,7 +93,7 @@ func (r *Repo) Move(ctx context.Context, move Move, reason string) error {
 		return m.moveRef(ctx, reason)
 	}
 	if exists(filepath.Join(m.gitDir, branchNote)) {
-		return fault.Refuse(`%s is checked out in a task's worktree, %s, where commits skip the gate. Run "git switch -" there, then try again.`, m.Branch, plain.Line(m.dir))
+		return fault.Refuse("%s is a task's branch, which only its agent moves. Merge that task first, or choose another base.", m.Branch)
 	}
 	if err := m.lock(); err != nil {
 		return err
