@@ -172,6 +172,9 @@ func TestStopSaysWhenItsSnapshotFailed(t *testing.T) {
 	w.says("stop", w.Must("stop", "api"), "The work is kept")
 	snapshot := w.Git("for-each-ref", "--count=1", "--sort=-refname", "--format=%(refname)", "refs/sluice/snapshots")
 	w.says("the snapshot", w.Git("show", snapshot+":server/late.go"), "late")
+
+	w.In(w.task.Worktree).Exec("sh", "-c", "rm README.md; mkfifo README.md")
+	w.says("stop", w.Run("stop", "api").String(), "exit 0", "README.md is a pipe", w.task.Worktree, "!is kept")
 }
 
 func TestASlowStopSaysWhatItIsSaving(t *testing.T) {

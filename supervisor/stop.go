@@ -103,6 +103,8 @@ func (s *supervisor) reportStop(named []*task, landings []*approval) (report api
 		for _, t := range named {
 			if err := s.unsaved[t.name]; err != nil && t.checkPlaced() == nil {
 				report.Unsaved = append(report.Unsaved, api.Files{Task: t.name, Dir: t.Dir, Failure: err.Error(), Gone: !exists(t.Dir)})
+			} else if len(t.Snapshot.Skipped) > 0 && t.checkPlaced() == nil {
+				report.Unsaved = append(report.Unsaved, api.Files{Task: t.name, Dir: t.Dir, Skipped: t.Snapshot.Skipped})
 			}
 		}
 		for _, a := range landings {

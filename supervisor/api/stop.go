@@ -9,6 +9,9 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"sluice/plain"
+	"sluice/worktree"
 )
 
 // Stop ends process trees, roles included, and returns once the work is
@@ -46,15 +49,22 @@ type Files struct {
 	Dir     string `json:"dir"`
 	Failure string `json:"failure,omitempty"` // of its snapshot
 	Gone    bool   `json:"gone,omitempty"`    // Dir no longer exists
+
+	Skipped []worktree.Skipped `json:"skipped,omitempty"` // by a snapshot that was made
 }
 
-// Problem words a snapshot that failed.
+// Problem words a snapshot that failed, or that leaves something out.
 func (f Files) Problem() string {
+	if len(f.Skipped) > 0 {
+		return fmt.Sprintf("%s is stopped, and its snapshot leaves out %s (%s). Whatever it leaves out is only in %s.",
+			f.Task, plain.Count(len(f.Skipped), "path"), f.Skipped[0], f.Dir)
+	}
 	if f.Gone {
 		return fmt.Sprintf("%s is stopped, but no snapshot could be made (%s), and its worktree %s is gone. Only its earlier snapshots are left.",
 			f.Task, f.Failure, f.Dir)
 	}
-	return fmt.Sprintf(`%s is stopped, but no snapshot could be made (%s). Its files are only in %s. Once that is fixed, "sluice stop %[1]s" makes one.`,
+	return fmt.Sprintf(`%s is stopped, but no snapshot could be made (%s). Its files are only in %s. `+
+		`Once that is fixed, "sluice stop %[1]s" makes one.`,
 		f.Task, f.Failure, f.Dir)
 }
 
