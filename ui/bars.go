@@ -14,6 +14,7 @@ import (
 	"sluice/supervisor/api"
 	"sluice/supervisor/fleet"
 	"sluice/ui/theme"
+	"sluice/ui/widget"
 )
 
 // header says where we are, who needs the person and what has been spent. As
@@ -135,49 +136,52 @@ func (m *model) footer() string {
 			hints = nil
 		}
 	}
-	if m.history != nil && m.history.searching {
-		return " " + lead + m.history.prompt(look, width-lipgloss.Width(lead))
+	if m.history != nil && m.history.input != nil {
+		return m.history.prompt(look, " "+lead, width+1)
 	}
 	return " " + theme.Cut(lead+look.Hints(width-lipgloss.Width(lead), hints...), width)
 }
 
 func (m *model) hints() []theme.Hint {
 	k := &boardKeys
-	quit := hint(k.quit, cmp.Or(m.options.Leaving, "leave"))
+	quit := widget.Hint(k.quit, cmp.Or(m.options.Leaving, "leave"))
 	switch {
 	case m.dialog != nil:
 		return nil
 	case m.typing != "":
-		return []theme.Hint{hint(m.leave, "back to Sluice")}
+		return []theme.Hint{widget.Hint(m.leave, "back to Sluice")}
 	case m.history != nil:
 		h := &historyKeys
-		return []theme.Hint{hint(h.search, "search"), hint(h.again, "next"), hint(h.mark, "select"), hint(h.copy, "copy"), hint(k.zoom, "zoom"), hint(closeKey, "back")}
+		return []theme.Hint{
+			widget.Hint(h.search, "search"), widget.Hint(h.again, "next"), widget.Hint(h.mark, "select"), widget.Hint(h.copy, "copy"),
+			widget.Hint(k.zoom, "zoom"), widget.Hint(widget.Back, "back"),
+		}
 	case m.index() < 0:
-		return []theme.Hint{hint(k.create, "new"), hint(k.help, "help"), quit}
+		return []theme.Hint{widget.Hint(k.create, "new"), widget.Hint(k.help, "help"), quit}
 	}
 	t := m.tasks[m.index()]
-	hints := []theme.Hint{hint(k.typeIn, "type"), hint(k.stop, "stop"), hint(k.review, "review")}
+	hints := []theme.Hint{widget.Hint(k.typeIn, "type"), widget.Hint(k.stop, "stop"), widget.Hint(k.review, "review")}
 	if !isActive(t) {
-		hints = []theme.Hint{hint(k.review, "review"), hint(k.resume, "resume"), hint(k.discard, "discard")}
+		hints = []theme.Hint{widget.Hint(k.review, "review"), widget.Hint(k.resume, "resume"), widget.Hint(k.discard, "discard")}
 	}
-	zoom := hint(k.zoom, "zoom")
+	zoom := widget.Hint(k.zoom, "zoom")
 	if m.zoomed {
 		zoom.Does = "unzoom"
 	}
-	hints = append(hints, hint(k.inbox, "inbox"), hint(k.create, "new"), zoom, hint(k.help, "help"))
+	hints = append(hints, widget.Hint(k.inbox, "inbox"), widget.Hint(k.create, "new"), zoom, widget.Hint(k.help, "help"))
 	if m.options.Leaving == "" && m.size.Cols >= 100 && slices.ContainsFunc(m.tasks, isActive) {
 		quit.Does = "leave (agents keep running)"
 	}
 	if len(t.Rivals) > 0 {
-		hints = append(hints, hint(k.compare, "compare"))
+		hints = append(hints, widget.Hint(k.compare, "compare"))
 	}
 	if slices.ContainsFunc(m.tasks, func(other api.Task) bool { return other.Name != t.Name && (m.needsYou(other) || isReady(other)) }) {
-		hints = append(hints, hint(k.next, "next for you"))
+		hints = append(hints, widget.Hint(k.next, "next for you"))
 	}
 	if m.planned() > 0 {
-		hints = append(hints, hint(k.launch, "launch the plan"))
+		hints = append(hints, widget.Hint(k.launch, "launch the plan"))
 	}
-	return append(hints, hint(k.send, "send"), hint(k.history, "history"), hint(k.details, "details"), quit)
+	return append(hints, widget.Hint(k.send, "send"), widget.Hint(k.history, "history"), widget.Hint(k.details, "details"), quit)
 }
 
 // strip is a row on a faint background, with a key hint at its right if there is room.

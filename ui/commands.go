@@ -1,11 +1,9 @@
 package ui
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -18,6 +16,7 @@ import (
 	"sluice/supervisor/fleet"
 	"sluice/ui/desk"
 	"sluice/ui/paint"
+	"sluice/ui/widget"
 )
 
 // command does what a key means on the dashboard itself.
@@ -34,13 +33,13 @@ func (m *model) command(press tea.KeyPressMsg) tea.Cmd {
 	case key.Matches(press, k.stopAll):
 		return m.askToStopAll()
 	case key.Matches(press, k.create):
-		m.open(m.newTaskForm())
+		m.openForm(m.newTaskForm())
 	case key.Matches(press, k.launch):
 		return m.previewPlan()
 	case key.Matches(press, k.total):
-		m.open(m.budgetForm("", m.view.Budget, m.view.Usage))
+		m.openForm(m.budgetForm("", m.view.Budget, m.view.Usage))
 	case key.Matches(press, k.inbox):
-		m.dialog = newInbox(m)
+		m.dialog = m.newInbox()
 	case key.Matches(press, k.undo):
 		return m.askToUndo()
 	case key.Matches(press, k.help):
@@ -67,17 +66,17 @@ func (m *model) commandTask(press tea.KeyPressMsg, t api.Task) tea.Cmd {
 	case key.Matches(press, k.details):
 		m.dialog = m.details(t.Name)
 	case key.Matches(press, k.pause) && t.Hold != fleet.HoldPaused:
-		return call(m, api.Pause, named, m.saying("Paused "+t.Name+"."))
+		return widget.Call(m.caller, api.Pause, named, m.saying("Paused "+t.Name+"."))
 	case key.Matches(press, k.pause, k.resume):
-		return call(m, api.Resume, named, m.saying("Resumed "+t.Name+"."))
-	case key.Matches(press, k.budget) && t.Hold == fleet.HoldBudget && !m.spent(t.Budget, t.Usage) && m.spent(m.view.Budget, m.view.Usage):
-		m.open(m.budgetForm("", m.view.Budget, m.view.Usage))
+		return widget.Call(m.caller, api.Resume, named, m.saying("Resumed "+t.Name+"."))
+	case key.Matches(press, k.budget) && m.heldByTotalBudget(t):
+		m.openForm(m.budgetForm("", m.view.Budget, m.view.Usage))
 	case key.Matches(press, k.budget):
-		m.open(m.budgetForm(t.Name, t.Budget, t.Usage))
+		m.openForm(m.budgetForm(t.Name, t.Budget, t.Usage))
 	case key.Matches(press, k.send):
-		m.open(m.messageForm(t.Name))
+		m.openForm(m.messageForm(t.Name))
 	case key.Matches(press, k.fork):
-		m.open(m.forkForm(t.Name))
+		m.openForm(m.forkForm(t.Name))
 	case key.Matches(press, k.review):
 		return m.openDesk(desk.Open(m.client, m.look, t))
 	case key.Matches(press, k.compare) && len(t.Rivals) == 0:
@@ -88,17 +87,21 @@ func (m *model) commandTask(press tea.KeyPressMsg, t api.Task) tea.Cmd {
 	case key.Matches(press, k.sync):
 		return m.sync(t)
 	case key.Matches(press, k.edit):
-		// The editor's setting may hold arguments.
-		return m.visit(t, exec.Command("/bin/sh", "-c", cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")+" ."))
+		return m.visit(t, widget.Editor(t.Worktree, "", 0))
 	case key.Matches(press, k.shell):
-		return m.visit(t, exec.Command(cmp.Or(os.Getenv("SHELL"), "/bin/sh")))
+		return m.visit(t, widget.Shell(t.Worktree))
 	case key.Matches(press, k.discard):
 		restore := fmt.Sprintf(`"sluice restore %s" brings it back.`, t.Name)
-		m.ask("Discard "+t.Name+"?", "discard", "Its agent is stopped and its worktree removed. The work is kept in a snapshot: "+restore, func() tea.Cmd {
-			return call(m, api.Discard, named, m.saying("Discarded "+t.Name+". "+restore))
+		text := "Its agent is stopped and its worktree removed. The work is kept in a snapshot: " + restore
+		m.ask("Discard "+t.Name+"?", "discard", text, func() tea.Cmd {
+			return widget.Call(m.caller, api.Discard, named, m.saying("Discarded "+t.Name+". "+restore))
 		})
 	}
 	return nil
+}
+
+func (m *model) heldByTotalBudget(t api.Task) bool {
+	return t.Hold == fleet.HoldBudget && !m.spent(t.Budget, t.Usage) && m.spent(m.view.Budget, m.view.Usage)
 }
 
 func isReady(t api.Task) bool { return t.State == fleet.Ready }
@@ -115,7 +118,7 @@ func (m *model) stop(request api.StopRequest, done string) tea.Cmd {
 	})
 	return func() tea.Msg {
 		err := <-result
-		return then(func() tea.Cmd {
+		return m.caller.Callback(func() tea.Cmd {
 			if err != nil {
 				return m.complain(err)
 			}
@@ -139,8 +142,9 @@ func (m *model) askToUndo() tea.Cmd {
 	if last == nil {
 		return m.say("Nothing has landed that could be undone.")
 	}
-	text := fmt.Sprintf("If %.8s is still the unpushed tip of %s, the branch goes back; otherwise it gets a revert. The task returns with its work.", last.Commit, last.Base)
-	undo := call(m, api.Undo, last.Commit, func(undone api.Undone) tea.Cmd {
+	text := fmt.Sprintf("If %.8s is still the unpushed tip of %s, the branch goes back; otherwise it gets a revert. "+
+		"The task returns with its work.", last.Commit, last.Base)
+	undo := widget.Call(m.caller, api.Undo, last.Commit, func(undone api.Undone) tea.Cmd {
 		how := undone.Base + " went back"
 		if undone.Revert != "" {
 			how = fmt.Sprintf("%.8s reverts it", undone.Revert)
@@ -152,31 +156,31 @@ func (m *model) askToUndo() tea.Cmd {
 }
 
 func (m *model) sync(t api.Task) tea.Cmd {
-	return call(m, api.Sync, api.Named{Task: t.Name}, func(conflicts []string) tea.Cmd {
+	return widget.Call(m.caller, api.Sync, api.Named{Task: t.Name}, func(conflicts []string) tea.Cmd {
 		if len(conflicts) > 0 {
-			return m.say(fmt.Sprintf("Synced %s. Its agent is to resolve %s: %s", t.Name, plain.Count(len(conflicts), "conflict"), strings.Join(conflicts, ", ")))
+			return m.say(fmt.Sprintf("Synced %s. Its agent is to resolve %s: %s",
+				t.Name, plain.Count(len(conflicts), "conflict"), strings.Join(conflicts, ", ")))
 		}
 		return m.say("Synced " + t.Name + " with " + t.Base + ".")
 	})
 }
 
-func (m *model) visit(t api.Task, cmd *exec.Cmd) tea.Cmd {
+func (m *model) visit(t api.Task, open tea.Cmd) tea.Cmd {
 	if t.Worktree == "" {
 		return m.say(t.Name + " has no worktree now.")
 	}
-	cmd.Dir = t.Worktree
-	return m.lend(cmd)
+	return open
 }
 
 func (m *model) lend(cmd *exec.Cmd) tea.Cmd {
 	return paint.Exec(cmd, func(err error) tea.Msg {
-		return then(func() tea.Cmd {
+		return m.caller.Callback(func() tea.Cmd {
 			// A shell exits with its last command's status, which is no failure of ours.
 			exit, exited := errors.AsType[*exec.ExitError](err)
 			if err == nil || exited && (exit.ExitCode() != 127 || len(cmd.Args) == 1) {
 				return nil
 			}
-			return m.complain(fmt.Errorf("can't run %s: %w. Check $EDITOR and $SHELL", strings.Join(cmd.Args, " "), err))
+			return m.complain(fmt.Errorf("can't run %s: %w. Check $VISUAL, $EDITOR and $SHELL", strings.Join(cmd.Args, " "), err))
 		})
 	})
 }

@@ -23,9 +23,9 @@ func (m *model) watch() tea.Msg {
 	for {
 		err := api.Watch.Each(m.ctx, m.client, api.None{}, func(view api.View) error { return m.pass(view) })
 		if !errors.Is(err, api.ErrGone) {
-			return then(func() tea.Cmd { m.fatal = err; return tea.Quit })
+			return m.caller.Callback(func() tea.Cmd { m.fatal = err; return tea.Quit })
 		}
-		_ = m.pass(then(func() tea.Cmd { m.lost = true; return m.nextView }))
+		_ = m.pass(m.caller.Callback(func() tea.Cmd { m.lost = true; return m.nextView }))
 		if !m.pause() {
 			return nil
 		}
@@ -65,7 +65,7 @@ func (m *model) pause() bool {
 func (m *model) followPanes() tea.Msg {
 	socket, err := m.client.Home.Socket()
 	if err != nil {
-		return then(func() tea.Cmd { return m.complain(err) })
+		return m.caller.Callback(func() tea.Cmd { return m.complain(err) })
 	}
 	for open := true; open; open = m.pause() {
 		if conn, err := api.At(socket).Panes(m.ctx); err == nil {
@@ -73,24 +73,6 @@ func (m *model) followPanes() tea.Msg {
 		}
 	}
 	return nil
-}
-
-// call makes a request off the loop. If it succeeds, done runs inside Update.
-func call[Params, Result any](m *model, method api.Method[Params, Result], params Params, done func(Result) tea.Cmd) tea.Cmd {
-	return try(m, method, params, done, m.complain)
-}
-
-// try is call with its own way of reporting a failure.
-func try[Params, Result any](m *model, method api.Method[Params, Result], params Params, done func(Result) tea.Cmd, failed func(error) tea.Cmd) tea.Cmd {
-	return func() tea.Msg {
-		result, err := method.Call(m.ctx, m.client, params)
-		return then(func() tea.Cmd {
-			if err != nil {
-				return failed(err)
-			}
-			return done(result)
-		})
-	}
 }
 
 // panes is the link to the tasks' screens. It outlives any one connection, and

@@ -14,6 +14,7 @@ import (
 	"sluice/supervisor/api"
 	"sluice/ui/paint"
 	"sluice/ui/theme"
+	"sluice/ui/widget"
 )
 
 // history shows a pane's past in its place, standing still while the agent goes on.
@@ -23,15 +24,21 @@ type history struct {
 	waiting []tea.Msg // input from before the lines came
 	transcript
 
-	searching bool
-	dragged   bool
+	input       *widget.Field // the query, while it is being typed
+	inputColumn int
+	dragged     bool
 }
 
 // openHistory takes the input that opened it, since that may scroll as well.
 func (m *model) openHistory(first tea.Msg) tea.Cmd {
 	h := &history{task: m.selected, waiting: []tea.Msg{first}}
 	m.history = h
-	return try(m, api.Screen, api.ScreenRequest{Task: h.task, History: true, Styled: true}, func(lines []string) tea.Cmd {
+	request := api.ScreenRequest{Task: h.task, History: true, Styled: true}
+	return widget.Try(m.caller, api.Screen, request, func(lines []string, err error) tea.Cmd {
+		if err != nil {
+			m.history = nil
+			return m.complain(err)
+		}
 		h.lines, h.loaded = lines, true
 		var cmds []tea.Cmd
 		for _, msg := range h.waiting {
@@ -40,9 +47,6 @@ func (m *model) openHistory(first tea.Msg) tea.Cmd {
 			}
 		}
 		return tea.Batch(cmds...)
-	}, func(err error) tea.Cmd {
-		m.history = nil
-		return m.complain(err)
 	})
 }
 
@@ -60,7 +64,7 @@ func (h *history) update(m *model, msg tea.Msg) tea.Cmd {
 		// The wheel opened it in passing. As in any terminal, typing goes back to the end.
 		m.history = nil
 		return m.typeIn(msg)
-	case key.Matches(press, boardKeys.stop) && !h.searching && (h.loaded || len(h.waiting) == 1):
+	case key.Matches(press, boardKeys.stop) && h.input == nil && (h.loaded || len(h.waiting) == 1):
 		m.history = nil
 		return m.command(press)
 	case !h.loaded:
@@ -71,7 +75,7 @@ func (h *history) update(m *model, msg tea.Msg) tea.Cmd {
 	switch {
 	case isMouse:
 		return h.point(m, mouse, area)
-	case h.searching:
+	case h.input != nil:
 		return h.typeQuery(m, msg)
 	case isKey:
 		return h.press(m, press)
@@ -81,9 +85,9 @@ func (h *history) update(m *model, msg tea.Msg) tea.Cmd {
 
 func (h *history) press(m *model, press tea.KeyPressMsg) tea.Cmd {
 	switch k := &historyKeys; {
-	case key.Matches(press, closeKey) && h.anchor != nil:
+	case key.Matches(press, widget.Back) && h.anchor != nil:
 		h.anchor = nil
-	case key.Matches(press, closeKey):
+	case key.Matches(press, widget.Back):
 		m.history = nil
 	case key.Matches(press, k.move):
 		h.moveTo(h.cursor.Add(direction(press)))
@@ -92,7 +96,7 @@ func (h *history) press(m *model, press tea.KeyPressMsg) tea.Cmd {
 	case key.Matches(press, k.edge):
 		h.moveTo(image.Pt(h.rows[h.cursor.Y].width()-1, h.cursor.Y))
 	case key.Matches(press, k.search):
-		h.searching, h.query = true, ""
+		h.input, h.query = widget.NewField(""), ""
 	case key.Matches(press, k.again):
 		return h.search(m, press.String() == "n")
 	case key.Matches(press, k.mark, k.markLines):
@@ -102,7 +106,7 @@ func (h *history) press(m *model, press tea.KeyPressMsg) tea.Cmd {
 	case key.Matches(press, boardKeys.zoom):
 		m.zoomed = !m.zoomed
 	default:
-		by := distance(press, h.size.Y)
+		by := widget.ScrollLines(press, h.size.Y)
 		h.top += by
 		h.moveTo(h.cursor.Add(image.Pt(0, by)))
 	}
@@ -110,18 +114,15 @@ func (h *history) press(m *model, press tea.KeyPressMsg) tea.Cmd {
 }
 
 func (h *history) typeQuery(m *model, msg tea.Msg) tea.Cmd {
-	switch press, _ := msg.(tea.KeyPressMsg); {
-	case key.Matches(press, formKeys.cancel):
-		h.searching, h.query = false, ""
-	case key.Matches(press, formKeys.submit):
-		h.searching = false
+	switch {
+	case widget.Pressed(msg, widget.Cancel):
+		h.input, h.query = nil, ""
+	case widget.Pressed(msg, widget.Submit):
+		h.input = nil
 		return h.search(m, true)
-	case press.Code == tea.KeyBackspace:
-		runes := []rune(h.query)
-		h.query = string(runes[:max(len(runes)-1, 0)])
 	default:
-		paste, _ := msg.(tea.PasteMsg)
-		h.query += plain.Line(press.Text + paste.Content)
+		h.input.Update(msg)
+		h.query = h.input.Value()
 	}
 	return nil
 }
@@ -147,7 +148,7 @@ func (h *history) point(m *model, msg tea.MouseMsg, area image.Rectangle) tea.Cm
 	cell := at.Sub(area.Min).Add(image.Pt(0, h.top))
 	switch msg.(type) {
 	case tea.MouseWheelMsg:
-		by := distance(msg, h.size.Y)
+		by := widget.ScrollLines(msg, h.size.Y)
 		if by > 0 && h.top+h.size.Y >= len(h.rows) {
 			m.history = nil
 		}
@@ -198,15 +199,18 @@ func (h *history) view(look *theme.Theme, size image.Point) string {
 }
 
 func (h *history) caret() *tea.Cursor {
-	if !h.loaded || h.searching {
+	if !h.loaded || h.input != nil {
 		return nil
 	}
 	return tea.NewCursor(h.cursor.X, h.cursor.Y-h.top)
 }
 
-func (h *history) prompt(look *theme.Theme, width int) string {
-	return theme.Spread(look.Key.Render("/")+h.query+look.Plain.Reverse(true).Render(" "),
-		look.Hints(width/2, hint(formKeys.submit, "search"), hint(formKeys.cancel, "cancel")), width)
+// prompt is the footer while a query is being typed.
+func (h *history) prompt(look *theme.Theme, lead string, width int) string {
+	lead += look.Key.Render("/")
+	h.inputColumn = lipgloss.Width(lead)
+	hints := look.Hints((width-h.inputColumn)/2, widget.Hint(widget.Submit, "search"), widget.Hint(widget.Cancel, "cancel"))
+	return theme.Spread(lead+h.input.View(look, width-h.inputColumn-lipgloss.Width(hints)-1, 1, 1)[0], hints, width)
 }
 
 func (h *history) position() string {

@@ -15,27 +15,93 @@ import (
 	"sluice/supervisor/api"
 	"sluice/supervisor/fleet"
 	"sluice/ui/theme"
+	"sluice/ui/widget"
 )
 
-// inbox is the dialog of everything that needs the person.
+// inbox is the dialog of everything that needs the user.
 type inbox struct {
+	view  api.View
 	items []fleet.Item
-	// current is an item's number, not its place. If that item is settled
+	// current is an item's number, not its place. If that item is answered
 	// elsewhere, no other moves under a key that was meant for it.
 	current  int
 	answered []int // not yet gone from the view
-	scroll
+	pager    widget.Pager
+
+	// These are the dashboard's.
+	age       func(time.Time) string
+	onChoice  func(fleet.Item, fleet.Choice) tea.Cmd
+	onWrite   func(fleet.Item) tea.Cmd
+	onTaskKey func(tea.KeyPressMsg, api.Task) tea.Cmd
 }
 
-func newInbox(m *model) *inbox {
+// newInbox opens on the selected task's item, if it has one.
+func (m *model) newInbox() *inbox {
 	item, _ := m.itemOf(m.selected)
-	in := &inbox{current: item.ID}
-	in.refresh(m)
+	in := &inbox{current: item.ID, age: m.age}
+	in.onChoice = func(item fleet.Item, choice fleet.Choice) tea.Cmd {
+		request := api.AnswerRequest{ID: item.ID, Choice: choice.Key}
+		return widget.Try(m.caller, api.Answer, request, func(made fleet.Choice, err error) tea.Cmd {
+			if err == nil {
+				return m.showAnswered(item, made)
+			}
+			if m.dialog == widget.Dialog(in) {
+				m.dialog = nil
+			}
+			return m.complain(err)
+		})
+	}
+	in.onWrite = func(item fleet.Item) tea.Cmd {
+		m.openForm(m.answerForm(item))
+		return nil
+	}
+	in.onTaskKey = func(press tea.KeyPressMsg, t api.Task) tea.Cmd {
+		m.selectNext(0, func(other api.Task) bool { return other.Name == t.Name })
+		return m.commandTask(press, t)
+	}
+	in.refresh(m.view)
 	return in
 }
 
-func (in *inbox) refresh(m *model) {
-	in.items = slices.DeleteFunc(slices.Clone(m.view.Inbox), func(item fleet.Item) bool { return slices.Contains(in.answered, item.ID) })
+func (m *model) showAnswered(item fleet.Item, choice fleet.Choice) tea.Cmd {
+	return m.say("Answered " + about(item.Task, choice.Label) + ".")
+}
+
+func (in *inbox) Update(msg tea.Msg) widget.Action {
+	press, _ := msg.(tea.KeyPressMsg)
+	at := in.index()
+	switch {
+	case key.Matches(press, widget.Back, boardKeys.inbox):
+		return widget.Action{Close: true}
+	case key.Matches(press, inboxKeys.move):
+		in.choose(at + direction(press).Y)
+		return widget.Action{}
+	case at < 0:
+		return widget.Action{}
+	}
+	item := in.items[at]
+	for _, choice := range item.Choices {
+		if choice.Key == press.String() {
+			in.answered = append(in.answered, item.ID)
+			in.refresh(in.view)
+			in.choose(at)
+			return widget.Action{Close: len(in.items) == 0, Do: func() tea.Cmd { return in.onChoice(item, choice) }}
+		}
+	}
+	t, hasTask := in.view.Task(item.Task)
+	switch {
+	case key.Matches(press, inboxKeys.write) && item.Kind == fleet.Question:
+		return widget.Action{Close: true, Do: func() tea.Cmd { return in.onWrite(item) }}
+	case hasTask && key.Matches(press, inboxKeys.pane, inboxKeys.review, boardKeys.stop):
+		return widget.Action{Close: true, Do: func() tea.Cmd { return in.onTaskKey(press, t) }}
+	}
+	in.pager.Update(msg)
+	return widget.Action{}
+}
+
+func (in *inbox) refresh(view api.View) {
+	in.view = view
+	in.items = slices.DeleteFunc(slices.Clone(view.Inbox), func(item fleet.Item) bool { return slices.Contains(in.answered, item.ID) })
 	if len(in.items) == 0 {
 		in.current = 0
 	} else if in.current == 0 {
@@ -49,68 +115,8 @@ func (in *inbox) index() int {
 
 func (in *inbox) choose(i int) {
 	if len(in.items) > 0 {
-		in.current, in.top = in.items[min(max(i, 0), len(in.items)-1)].ID, 0
+		in.current, in.pager = in.items[min(max(i, 0), len(in.items)-1)].ID, widget.Pager{}
 	}
-}
-
-func (in *inbox) update(m *model, msg tea.Msg) tea.Cmd {
-	press, _ := msg.(tea.KeyPressMsg)
-	at := in.index()
-	switch {
-	case key.Matches(press, closeKey, boardKeys.inbox):
-		m.dialog = nil
-		return nil
-	case key.Matches(press, inboxKeys.move):
-		in.choose(at + direction(press).Y)
-		return nil
-	case at < 0:
-		return nil
-	}
-	item := in.items[at]
-	for _, choice := range item.Choices {
-		if choice.Key == press.String() {
-			return in.answer(m, item, choice)
-		}
-	}
-	t, hasTask := m.view.Task(item.Task)
-	switch {
-	case key.Matches(press, inboxKeys.write) && item.Kind == fleet.Question:
-		m.open(m.answerForm(item))
-	case hasTask && key.Matches(press, inboxKeys.pane, inboxKeys.review, boardKeys.stop):
-		m.dialog = nil
-		m.selectNext(0, func(other api.Task) bool { return other.Name == t.Name })
-		return m.commandTask(press, t)
-	default:
-		in.top += distance(msg, in.height)
-	}
-	return nil
-}
-
-func (in *inbox) answer(m *model, item fleet.Item, choice fleet.Choice) tea.Cmd {
-	at := in.index()
-	in.answered = append(in.answered, item.ID)
-	in.refresh(m)
-	if in.choose(at); len(in.items) == 0 {
-		m.dialog = nil
-	}
-	return try(m, api.Answer, api.AnswerRequest{ID: item.ID, Choice: choice.Key}, m.sayAnswer(item), func(err error) tea.Cmd {
-		if m.dialog == dialog(in) {
-			m.dialog = nil
-		}
-		return m.complain(err)
-	})
-}
-
-func (m *model) sayAnswer(item fleet.Item) func(fleet.Choice) tea.Cmd {
-	return func(choice fleet.Choice) tea.Cmd { return m.say("Answered " + about(item.Task, choice.Label) + ".") }
-}
-
-func (m *model) answerForm(item fleet.Item) *form {
-	f := question(fmt.Sprintf("Answer to %s (item %d)", item.Task, item.ID), "answer", newField("", "", "", 4), func(f *form, text string) tea.Cmd {
-		return send(m, f, api.Answer, api.AnswerRequest{ID: item.ID, Choice: text}, m.sayAnswer(item))
-	})
-	f.intro = theme.Cut(plain.Line(item.Text), 300)
-	return f
 }
 
 // askedShare is the percentage of actions that needed the person, and whether
@@ -123,35 +129,34 @@ func askedShare(actions fleet.Actions) (percent int, high bool) {
 	return percent, percent > 30 && actions.Total >= 3
 }
 
-func (in *inbox) view(m *model, room image.Point) (string, *tea.Cursor) {
-	look := m.look
-	box := theme.Box{Width: min(room.X, 100), Title: "Inbox"}
-	width := box.Width - 2*margin
-	percent, high := askedShare(m.view.Actions)
-	if m.view.Actions.Total > 0 {
-		box.Status = look.Dim.Render(fmt.Sprintf("%d%% of %s needed you", percent, plain.Count(m.view.Actions.Total, "action")))
+func (in *inbox) View(look *theme.Theme, room image.Point) widget.Content {
+	width := min(room.X, 94)
+	content := widget.Content{Title: "Inbox", Width: width}
+	percent, high := askedShare(in.view.Actions)
+	if in.view.Actions.Total > 0 {
+		content.Status = look.Dim.Render(fmt.Sprintf("%d%% of %s needed you", percent, plain.Count(in.view.Actions.Total, "action")))
 	}
-	head, hints := in.list(m, width, max(room.Y/4, 1)), []theme.Hint{}
+	head, hints := in.list(look, width, max((room.Y+2)/4, 1)), []theme.Hint{}
 	var text, foot []string
 	switch at := in.index(); {
 	case len(in.items) == 0:
 		head = []string{look.Good.Render("✓") + " Nothing needs you."}
 	case at < 0:
-		text = []string{look.Dim.Render("That item was settled elsewhere. Press ↓ for the next.")}
+		text = []string{look.Dim.Render("That item was answered elsewhere. Press ↓ for the next.")}
 	default:
 		item := in.items[at]
-		for _, line := range wrap(item.Text, width) {
+		for _, line := range widget.Wrap(item.Text, width) {
 			text = append(text, look.Strong.Render(line))
 		}
 		if item.Context != "" {
-			text = append(text, wrap("\n"+strings.TrimSpace(item.Context), width)...)
+			text = append(text, widget.Wrap("\n"+strings.TrimSpace(item.Context), width)...)
 		}
 		foot = append([]string{""}, choices(look, item, width)...)
 		if len(in.items) > 1 {
-			hints = append(hints, hint(inboxKeys.move, "select"))
+			hints = append(hints, widget.Hint(inboxKeys.move, "select"))
 		}
 		if item.Task != "" {
-			hints = append(hints, hint(inboxKeys.pane, "go to its pane"), hint(inboxKeys.review, "review"))
+			hints = append(hints, widget.Hint(inboxKeys.pane, "go to its pane"), widget.Hint(inboxKeys.review, "review"))
 		}
 	}
 	if text != nil {
@@ -159,20 +164,22 @@ func (in *inbox) view(m *model, room image.Point) (string, *tea.Cursor) {
 	}
 	if high {
 		foot = append(foot, "")
-		for _, line := range wrap(`That is over 30% of actions. List routine commands under "allow" in the plan, or answer "always allow this".`, width) {
+		const advice = `That is over 30% of actions. List routine commands under "allow" in the plan, or answer "always allow this".`
+		for _, line := range widget.Wrap(advice, width) {
 			foot = append(foot, look.Warn.Render(line))
 		}
 	}
-	text, beyond := in.window(text, room.Y-2-len(head)-len(foot))
-	if beyond != "" {
-		box.Aside = look.Warn.Render("pgdown " + beyond)
+	text = in.pager.Window(text, max(room.Y-len(head)-len(foot), 1))
+	if more := in.pager.More(); more != "" {
+		content.Aside = look.Warn.Render("pgdown " + more)
 	}
 	lines := slices.Concat(head, text, foot)
-	lines = append(lines, m.noted(width, min(room.Y-4-len(lines), 8))...)
-	return m.frame(box, lines, room, append(hints, hint(closeKey, "back"))...), nil
+	content.Lines = slices.Concat(lines, in.noted(look, width, min(room.Y-2-len(lines), 8)))
+	content.Hints = slices.Concat(hints, []theme.Hint{widget.Hint(widget.Back, "back")})
+	return content
 }
 
-func (in *inbox) list(m *model, width, height int) []string {
+func (in *inbox) list(look *theme.Theme, width, height int) []string {
 	first := max(in.index(), 0) / height * height
 	last := min(first+height, len(in.items))
 	var lines []string
@@ -181,13 +188,13 @@ func (in *inbox) list(m *model, width, height int) []string {
 		task := theme.Fit(plain.Line(cmp.Or(item.Task, "all tasks")), 12)
 		kind := theme.Fit(string(item.Kind), 11)
 		if item.ID == in.current {
-			lines = append(lines, m.look.Selected.Render(theme.Spread("› "+task+" "+kind+plain.Line(text), m.age(item.At), width)))
+			lines = append(lines, look.Selected.Render(theme.Spread("› "+task+" "+kind+plain.Line(text), in.age(item.At), width)))
 		} else {
-			lines = append(lines, theme.Spread("  "+task+" "+m.look.Dim.Render(kind)+plain.Line(text), dim(m.look, m.age(item.At)), width))
+			lines = append(lines, theme.Spread("  "+task+" "+look.Dim.Render(kind)+plain.Line(text), dim(look, in.age(item.At)), width))
 		}
 	}
 	if more := len(in.items) - len(lines); more > 0 {
-		lines = append(lines, m.look.Dim.Render(fmt.Sprintf("  and %d more", more)))
+		lines = append(lines, look.Dim.Render(fmt.Sprintf("  and %d more", more)))
 	}
 	return lines
 }
@@ -203,7 +210,7 @@ func (m *model) age(at time.Time) string {
 func choices(look *theme.Theme, item fleet.Item, width int) []string {
 	var lines []string
 	add := func(key, label string) {
-		for _, line := range wrap(label, width-4) {
+		for _, line := range widget.Wrap(label, width-4) {
 			lines, key = append(lines, " "+theme.Fit(look.Key.Render(key), 3)+line), ""
 		}
 	}
@@ -223,14 +230,14 @@ func choices(look *theme.Theme, item fleet.Item, width int) []string {
 }
 
 // noted lists the latest things that the person is only told of.
-func (m *model) noted(width, height int) []string {
-	notices := m.view.Notices[len(m.view.Notices)-max(min(len(m.view.Notices), height-2), 0):]
+func (in *inbox) noted(look *theme.Theme, width, height int) []string {
+	notices := in.view.Notices[len(in.view.Notices)-max(min(len(in.view.Notices), height-2), 0):]
 	if len(notices) == 0 {
 		return nil
 	}
-	lines := []string{"", m.look.Dim.Bold(true).Render("For your information")}
+	lines := []string{"", look.Dim.Bold(true).Render("For your information")}
 	for _, n := range slices.Backward(notices) {
-		lines = append(lines, m.look.Dim.Render(theme.Spread(plain.Line(about(n.Task, n.Text)), m.age(n.At), width)))
+		lines = append(lines, look.Dim.Render(theme.Spread(plain.Line(about(n.Task, n.Text)), in.age(n.At), width)))
 	}
 	return lines
 }

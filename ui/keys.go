@@ -10,7 +10,7 @@ import (
 	"sluice/fault"
 	"sluice/plan"
 	"sluice/ui/desk"
-	"sluice/ui/theme"
+	"sluice/ui/widget"
 )
 
 // Screen is the keys that work in one place.
@@ -23,7 +23,7 @@ type Screen struct {
 func Keys() []Screen { return screens(typingKeys.leave) }
 
 func screens(leave key.Binding) []Screen {
-	b, h, i, f := &boardKeys, &historyKeys, &inboxKeys, &formKeys
+	b, h, i := &boardKeys, &historyKeys, &inboxKeys
 	return []Screen{
 		{"Dashboard", []key.Binding{
 			b.move, b.number, b.next, b.typeIn, b.zoom, b.history, b.details,
@@ -32,23 +32,16 @@ func screens(leave key.Binding) []Screen {
 			b.edit, b.shell, b.discard, b.help, b.suspend, b.quit,
 		}},
 		{"Typing in a pane", []key.Binding{leave}},
-		{"Inbox", []key.Binding{i.move, i.answer, i.write, i.pane, i.review, scrollKeys.page, closeKey}},
-		{"History", []key.Binding{h.move, scrollKeys.page, scrollKeys.ends, h.edge, h.search, h.again, h.mark, h.markLines, h.copy, b.zoom, b.stop, closeKey}},
-		{"Forms and questions", []key.Binding{f.submit, f.next, f.previous, f.newline, yesKey, f.cancel}},
+		{"Inbox", []key.Binding{i.move, i.answer, i.write, i.pane, i.review, widget.Back}},
+		{"History", []key.Binding{h.move, h.edge, h.search, h.again, h.mark, h.markLines, h.copy, b.zoom, b.stop, widget.Back}},
+		{"Forms and questions", []key.Binding{
+			widget.Submit, widget.NextField, widget.PreviousField, widget.Newline, widget.Yes, widget.Cancel,
+		}},
+		{"Scrolling, on every screen", widget.PagingKeys()},
 		{"Gate view", desk.Keys()},
 		{"Compare view", desk.CompareKeys()},
 	}
 }
-
-func bind(label, does string, keys ...string) key.Binding {
-	if keys == nil {
-		keys = []string{label}
-	}
-	return key.NewBinding(key.WithKeys(keys...), key.WithHelp(label, does))
-}
-
-// hint is a binding in the footer's shorter words.
-func hint(b key.Binding, does string) theme.Hint { return theme.Hint{Key: b.Help().Key, Does: does} }
 
 var boardKeys = struct {
 	move, number, next, typeIn, zoom, history, details       key.Binding
@@ -56,76 +49,57 @@ var boardKeys = struct {
 	create, launch, fork, inbox, review, compare, undo, sync key.Binding
 	edit, shell, discard, help, suspend, quit                key.Binding
 }{
-	move:    bind("←↓↑→ hjkl", "select; or click", "left", "down", "up", "right", "h", "j", "k", "l"),
-	number:  bind("1-9", "select by number", "1", "2", "3", "4", "5", "6", "7", "8", "9"),
-	next:    bind("tab", "next that needs you"),
-	typeIn:  bind("enter", "type in the pane"),
-	zoom:    bind("z", "zoom the pane in or out"),
-	history: bind("[", "history and search", "[", "pgup"),
-	details: bind("v", "details of the task"),
-	stop:    bind("x", "stop now; keep the work"),
-	stopAll: bind("X", "stop all (asks)"),
-	pause:   bind("space", "pause, or go on"),
-	resume:  bind("r", "resume or restart"),
-	budget:  bind("b", "change its budget"),
-	total:   bind("B", "budget of all tasks"),
-	send:    bind("s", "send it a message"),
-	create:  bind("n", "new task"),
-	launch:  bind("p", "launch the plan (asks)"),
-	fork:    bind("f", "fork a rival attempt"),
-	inbox:   bind("i", "inbox"),
-	review:  bind("m", "review and merge"),
-	compare: bind("c", "compare with its rivals"),
-	undo:    bind("u", "undo a landing (asks)"),
-	sync:    bind("S", "sync it with the base"),
-	edit:    bind("e", "open it in $EDITOR"),
-	shell:   bind("!", "shell in its worktree"),
-	discard: bind("D", "discard it (asks)"),
-	help:    bind("?", "help"),
-	suspend: bind("ctrl+z", "suspend the dashboard"),
-	quit:    bind("q", "leave; agents run on", "q", "ctrl+c"),
+	move:    widget.Bind("←↓↑→ hjkl", "select; or click", "left", "down", "up", "right", "h", "j", "k", "l"),
+	number:  widget.Bind("1-9", "select by number", "1", "2", "3", "4", "5", "6", "7", "8", "9"),
+	next:    widget.Bind("tab", "next that needs you"),
+	typeIn:  widget.Bind("enter", "type in the pane"),
+	zoom:    widget.Bind("z", "zoom the pane in or out"),
+	history: widget.Bind("[", "history and search", "[", "pgup"),
+	details: widget.Bind("v", "details of the task"),
+	stop:    widget.Bind("x", "stop now; keep the work"),
+	stopAll: widget.Bind("X", "stop all (asks)"),
+	pause:   widget.Bind("space", "pause, or go on"),
+	resume:  widget.Bind("r", "resume or restart"),
+	budget:  widget.Bind("b", "change its budget"),
+	total:   widget.Bind("B", "budget of all tasks"),
+	send:    widget.Bind("s", "send it a message"),
+	create:  widget.Bind("n", "new task"),
+	launch:  widget.Bind("p", "launch the plan (asks)"),
+	fork:    widget.Bind("f", "fork a rival attempt"),
+	inbox:   widget.Bind("i", "inbox"),
+	review:  widget.Bind("m", "review and merge"),
+	compare: widget.Bind("c", "compare with its rivals"),
+	undo:    widget.Bind("u", "undo a landing (asks)"),
+	sync:    widget.Bind("S", "sync it with the base"),
+	edit:    widget.Bind("e", "open it in your editor"),
+	shell:   widget.Bind("!", "shell in its worktree"),
+	discard: widget.Bind("D", "discard it (asks)"),
+	help:    widget.Bind("?", "help"),
+	suspend: widget.Bind("ctrl+z", "suspend the dashboard"),
+	quit:    widget.Bind("q", "leave; agents run on", "q", "ctrl+c"),
 }
 
 var typingKeys = struct{ leave key.Binding }{
-	leave: bind(`ctrl+\ or ctrl+q`, "come back to the dashboard", `ctrl+\`, "ctrl+q"),
-}
-
-var scrollKeys = struct{ page, ends key.Binding }{
-	page: bind("pgup pgdown", "scroll a page; also ctrl+u, ctrl+d", "pgup", "pgdown", "ctrl+u", "ctrl+d"),
-	ends: bind("g G", "go to the top or the end", "g", "G", "home", "end"),
+	leave: widget.Bind(`ctrl+\ or ctrl+q`, "come back to the dashboard", `ctrl+\`, "ctrl+q"),
 }
 
 var historyKeys = struct{ move, edge, search, again, mark, markLines, copy key.Binding }{
-	move:      bind("←↓↑→ hjkl", "move; the wheel scrolls", boardKeys.move.Keys()...),
-	edge:      bind("0 $", "start or end of the line", "0", "$"),
-	search:    bind("/", "search upwards"),
-	again:     bind("n N", "next match up or down", "n", "N"),
-	mark:      bind("v", "select text, as dragging does", "v", "space"),
-	markLines: bind("V", "select lines"),
-	copy:      bind("y", "copy the selection, or the line", "y", "enter"),
+	move:      widget.Bind("←↓↑→ hjkl", "move; the wheel scrolls", boardKeys.move.Keys()...),
+	edge:      widget.Bind("0 $", "start or end of the line", "0", "$"),
+	search:    widget.Bind("/", "search upwards"),
+	again:     widget.Bind("n N", "next match up or down", "n", "N"),
+	mark:      widget.Bind("v", "select text, as dragging does", "v", "space"),
+	markLines: widget.Bind("V", "select lines"),
+	copy:      widget.Bind("y", "copy the selection, or the line", "y", "enter"),
 }
 
 var inboxKeys = struct{ move, answer, write, pane, review key.Binding }{
-	move:   bind("↓↑ jk", "select an item", "down", "up", "j", "k", "tab", "shift+tab"),
-	answer: bind("y n 1-9 …", "answer with the key shown"),
-	write:  bind("w", "answer in your own words"),
-	pane:   bind("enter", "type in its pane"),
-	review: bind("m", "review its task"),
+	move:   widget.Bind("↓↑ jk", "select an item", "down", "up", "j", "k", "tab", "shift+tab"),
+	answer: widget.Bind("y n 1-9 …", "answer with the key shown"),
+	write:  widget.Bind("w", "answer in your own words"),
+	pane:   widget.Bind("enter", "type in its pane"),
+	review: widget.Bind("m", "review its task"),
 }
-
-var formKeys = struct{ submit, next, previous, newline, cancel key.Binding }{
-	submit:   bind("enter", "submit a form"),
-	next:     bind("tab", "next field", "tab", "down"),
-	previous: bind("shift+tab", "previous field", "shift+tab", "up"),
-	newline:  bind("ctrl+j", "new line; also shift+enter", "ctrl+j", "shift+enter", "alt+enter"),
-	cancel:   bind("esc", "cancel", "esc", "ctrl+c"),
-}
-
-var (
-	yesKey   = bind("y", "say yes to a question")
-	noKey    = bind("n", "say no")
-	closeKey = bind("esc", "go back", "esc", "q", "ctrl+c")
-)
 
 // leaveBinding makes the leave keys from the personal config. A name that no
 // key press can match would shut the person inside a pane.
@@ -137,11 +111,12 @@ func leaveBinding(names []string) (key.Binding, error) {
 	for _, name := range names {
 		stroke := keystroke(name)
 		if stroke == "" {
-			return key.Binding{}, fault.Misuse(`%q under [keys] in %s can't be a leave key. Name a chord or a function key, such as "ctrl+g", "alt+q" or "f12"`, name, plan.ConfigPath())
+			return key.Binding{}, fault.Misuse(`%q under [keys] in %s can't be a leave key. `+
+				`Name a chord or a function key, such as "ctrl+g", "alt+q" or "f12"`, name, plan.ConfigPath())
 		}
 		keys = append(keys, stroke)
 	}
-	return bind(strings.Join(keys, " or "), typingKeys.leave.Help().Desc, keys...), nil
+	return widget.Bind(strings.Join(keys, " or "), typingKeys.leave.Help().Desc, keys...), nil
 }
 
 // keystroke spells a key's name as Bubble Tea does, or returns "".

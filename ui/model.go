@@ -17,11 +17,13 @@ import (
 	"sluice/ui/desk"
 	"sluice/ui/paint"
 	"sluice/ui/theme"
+	"sluice/ui/widget"
 )
 
 type model struct {
 	ctx           context.Context
 	client        *api.Client
+	caller        *widget.Caller
 	panes         *panes
 	look          *theme.Theme
 	options       Options
@@ -44,11 +46,11 @@ type model struct {
 	zoomed   bool
 	typing   string // the task that keys go to
 	history  *history
-	dialog   dialog
+	dialog   widget.Dialog
 	desk     *desk.Desk
 	reviewed string // the task that the desk was opened on
 	notice   notice
-	drafts   map[string]*form // by title: what was typed into forms that were refused
+	drafts   map[string]*widget.Form // by title: what was typed into forms that were refused
 
 	early   []tea.Msg // input from before the first view
 	inputs  int       // counts keys, pastes and clicks
@@ -57,14 +59,12 @@ type model struct {
 	scene   *paint.Scene // nil once out of date
 }
 
-// then is a message that finishes, inside Update, what a command began.
-type then func() tea.Cmd
-
 func newModel(ctx context.Context, client *api.Client, canvas *paint.Canvas, profile colorprofile.Profile) *model {
 	m := &model{
 		ctx: ctx, client: client, panes: &panes{canvas: canvas}, look: &theme.Theme{Profile: profile},
-		leave: typingKeys.leave, views: make(chan tea.Msg), drafts: map[string]*form{},
+		leave: typingKeys.leave, views: make(chan tea.Msg), drafts: map[string]*widget.Form{},
 	}
+	m.caller = &widget.Caller{Client: client, Context: ctx, Closed: ctx.Done(), ShowError: m.complain}
 	m.restyle(true)
 	return m
 }
@@ -93,8 +93,10 @@ func (m *model) Update(msg tea.Msg) tea.Cmd {
 
 func (m *model) route(msg tea.Msg) tea.Cmd {
 	switch msg := msg.(type) {
-	case then:
-		return msg()
+	case widget.CallbackMsg:
+		if msg.Caller == m.caller {
+			return msg.Run()
+		}
 	case api.View:
 		return tea.Batch(m.nextView, m.see(msg))
 	case tea.KeyPressMsg, tea.PasteMsg, tea.MouseMsg:
@@ -117,7 +119,7 @@ func (m *model) route(msg tea.Msg) tea.Cmd {
 		m.tell(terminal.Blur)
 	case desk.Closed:
 		return m.closeDesk(msg)
-	case desk.Exec:
+	case widget.ExecMsg:
 		return m.lend(msg.Cmd)
 	}
 	if m.desk != nil {
@@ -145,7 +147,7 @@ func (m *model) input(msg tea.Msg) tea.Cmd {
 	case m.desk != nil:
 		return m.desk.Update(msg)
 	case m.dialog != nil:
-		return m.dialog.update(m, msg)
+		return m.updateDialog(msg)
 	case m.history != nil:
 		return m.history.update(m, msg)
 	case isMouse:
@@ -156,6 +158,16 @@ func (m *model) input(msg tea.Msg) tea.Cmd {
 		return m.command(press)
 	}
 	return m.say("Nothing was pasted. Press enter first, to type in the pane.")
+}
+
+func (m *model) updateDialog(msg tea.Msg) tea.Cmd {
+	action := m.dialog.Update(msg)
+	if press, _ := msg.(tea.KeyPressMsg); action.Unused && key.Matches(press, boardKeys.stop) {
+		// Nothing that is merely being read stands in the way of a stop.
+		m.dialog = nil
+		return m.command(press)
+	}
+	return action.Apply(&m.dialog)
 }
 
 // see takes in a new view.
@@ -178,7 +190,7 @@ func (m *model) see(view api.View) tea.Cmd {
 		cmds = append(cmds, m.desk.Update(view))
 	}
 	if inbox, open := m.dialog.(*inbox); open {
-		inbox.refresh(m)
+		inbox.refresh(view)
 	}
 	if !old.At.IsZero() {
 		return tea.Batch(append(cmds, m.announce(old))...)
@@ -245,8 +257,9 @@ func (m *model) tick() tea.Cmd {
 	}
 	m.ticking = pace
 	return tea.Tick(pace, func(now time.Time) tea.Msg {
-		return then(func() tea.Cmd {
-			if m.now = now; m.ticking == pace {
+		return m.caller.Callback(func() tea.Cmd {
+			m.now = now
+			if m.ticking == pace {
 				m.ticking = 0
 			}
 			return nil

@@ -28,7 +28,7 @@ func (m *model) say(text string) tea.Cmd {
 	said := notice{text: text}
 	m.notice = said
 	return tea.Tick(noticeLasts, func(time.Time) tea.Msg {
-		return then(func() tea.Cmd {
+		return m.caller.Callback(func() tea.Cmd {
 			if m.notice == said {
 				m.notice = notice{}
 			}

@@ -6,52 +6,35 @@ import (
 	"slices"
 	"strings"
 
-	"charm.land/bubbles/v2/key"
 	"charm.land/lipgloss/v2"
 
 	"sluice/plain"
 	"sluice/supervisor/api"
 	"sluice/ui/theme"
+	"sluice/ui/widget"
 )
 
-func (m *model) help() *page {
-	return &page{title: "Keys", widest: 160, text: func(width int) []string {
+func (m *model) help() *widget.Page {
+	return &widget.Page{Title: "Keys", MaxWidth: 154, AlsoCloses: boardKeys.help, Text: func(width int) []string {
 		var lines []string
 		for _, screen := range screens(m.leave) {
 			lines = append(lines, "", m.look.Strong.Render(screen.Name))
-			lines = append(lines, m.keyTable(screen.Keys, width)...)
+			lines = append(lines, widget.HelpTable(m.look, screen.Keys, width)...)
 		}
 		return lines[1:]
 	}}
 }
 
-// keyTable sets bindings in as many columns as fit.
-func (m *model) keyTable(bindings []key.Binding, width int) []string {
-	for count := min(len(bindings), 4); ; count-- {
-		var columns []string
-		for chunk := range slices.Chunk(bindings, (len(bindings)+count-1)/count) {
-			var keys, does []string
-			for _, b := range chunk {
-				keys, does = append(keys, m.look.Key.Render(b.Help().Key)), append(does, b.Help().Desc)
-			}
-			columns = append(columns, "   ", strings.Join(keys, "\n"), "  ", strings.Join(does, "\n"))
-		}
-		if table := lipgloss.JoinHorizontal(lipgloss.Top, columns[1:]...); count == 1 || lipgloss.Width(table) <= width {
-			return strings.Split(table, "\n")
-		}
-	}
-}
-
 // details is all that is known of a task, kept up to date while it is open.
-func (m *model) details(name string) *page {
-	return &page{title: name, widest: 100, text: func(width int) []string {
+func (m *model) details(name string) *widget.Page {
+	return &widget.Page{Title: name, MaxWidth: 94, AlsoCloses: boardKeys.details, Text: func(width int) []string {
 		const labels = 12
 		look := m.look
 		t, _ := m.view.Task(name)
 		var lines []string
 		row := func(label string, style lipgloss.Style, texts ...string) {
 			for _, text := range slices.DeleteFunc(slices.Clone(texts), func(s string) bool { return s == "" }) {
-				for _, line := range wrap(strings.TrimSpace(text), width-labels) {
+				for _, line := range widget.Wrap(strings.TrimSpace(text), width-labels) {
 					lines, label = append(lines, theme.Fit(look.Dim.Render(label), labels)+style.Render(line)), ""
 				}
 			}

@@ -13,6 +13,7 @@ import (
 	"sluice/supervisor/api"
 	"sluice/supervisor/fleet"
 	"sluice/ui/theme"
+	"sluice/ui/widget"
 )
 
 // pane frames a task: its name and state above, its remarks and counters below.
@@ -203,7 +204,7 @@ func unstarted(t api.Task) bool { return t.State == fleet.Queued }
 
 // waiting stands in for the screen of a task that has none yet.
 func (m *model) waiting(t api.Task, width int) string {
-	return m.look.Dim.Align(lipgloss.Center).Render(strings.Join(wrap("◌ "+waitsFor(t), width), "\n"))
+	return m.look.Dim.Align(lipgloss.Center).Render(strings.Join(widget.Wrap("◌ "+waitsFor(t), width), "\n"))
 }
 
 // waitingRow stands in for the whole pane of a task that has no screen yet.

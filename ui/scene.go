@@ -11,6 +11,7 @@ import (
 	"sluice/session/terminal"
 	"sluice/ui/paint"
 	"sluice/ui/theme"
+	"sluice/ui/widget"
 )
 
 func (m *model) Scene() *paint.Scene {
@@ -68,12 +69,15 @@ func (m *model) compose() *paint.Scene {
 	}
 	scene.Rows[body.Max.Y] = m.footer()
 	scene.Typing = m.typing
+	if m.history != nil && m.history.input != nil {
+		scene.Cursor = cursorAt(m.history.input.Cursor(), image.Pt(m.history.inputColumn, body.Max.Y))
+	}
 
 	if m.dialog == nil {
 		m.layProblem(scene)
 		return scene
 	}
-	box, cursor := m.dialog.view(m, body.Size())
+	box, cursor := widget.Popup(m.look, m.dialog, body.Size())
 	size := image.Pt(lipgloss.Size(box))
 	// A little above the middle, where the eye looks first.
 	corner := body.Min.Add(image.Pt((body.Dx()-size.X)/2, max(body.Dy()-size.Y, 0)*2/5))
@@ -90,7 +94,7 @@ func (m *model) layProblem(scene *paint.Scene) {
 	}
 	body := m.body()
 	width := min(body.Dx(), 100)
-	lines := wrap(m.notice.text, width-4)
+	lines := widget.Wrap(m.notice.text, width-4)
 	lines = lines[:min(len(lines), max(body.Dy()-2, 0))]
 	box := theme.Box{Width: width, Height: len(lines) + 2, Edge: theme.Active, Title: m.look.Bad.Render("✗ Not done")}
 	corner := image.Pt((body.Dx()-width)/2, max(body.Max.Y-box.Height, 0))

@@ -137,7 +137,7 @@ func TestRulesAreCodeAndAgentsTextIsOnlyText(t *testing.T) {
 		m := dashboard(t, rapid.IntRange(1, 220).Draw(r, "width"), rapid.IntRange(1, 60).Draw(r, "height"), view)
 		press(m, rapid.SliceOfN(rapid.SampledFrom(keys), 0, 4).Draw(r, "keys")...)
 		if rapid.Bool().Draw(r, "problem") {
-			m.Update(then(func() tea.Cmd { return m.complain(errors.New(view.Base)) }))
+			m.Update(m.caller.Callback(func() tea.Cmd { return m.complain(errors.New(view.Base)) }))
 		}
 		scene := m.Scene()
 		for _, row := range append(scene.Rows, scene.Dialog.Rows...) {
@@ -237,7 +237,7 @@ func TestAnAnswerNeverGoesToAnItemThatSlidUnderTheKey(t *testing.T) {
 	if m.Update(tea.KeyPressMsg{Code: 'b', Text: "b"}) != nil {
 		t.Error("the key answered an item that the person had not selected")
 	}
-	shows(t, m, "settled elsewhere")
+	shows(t, m, "answered elsewhere")
 	if press(m, "down"); m.Update(tea.KeyPressMsg{Code: 'b', Text: "b"}) == nil {
 		t.Error("the key did not answer the selected item")
 	}

@@ -12,6 +12,7 @@ import (
 	"sluice/plain"
 	"sluice/supervisor/api"
 	"sluice/ui/diffview"
+	"sluice/ui/widget"
 	"sluice/worktree"
 )
 
@@ -103,7 +104,8 @@ func (g *gate) comment() tea.Cmd {
 		remark = g.comments[at]
 	}
 	save := func(text string) tea.Cmd {
-		if g.comments, remark.Text = slices.DeleteFunc(g.comments, here), text; text != "" {
+		g.comments, remark.Text = slices.DeleteFunc(g.comments, here), text
+		if text != "" {
 			g.comments = append(g.comments, remark)
 		}
 		g.annotate()
@@ -112,11 +114,11 @@ func (g *gate) comment() tea.Cmd {
 	if note := spot.Note; note != nil && note.Tone != diffview.Comment {
 		return save(strings.TrimSpace(strings.ReplaceAll(remark.Text, note.Text, "") + "\n" + note.Text))
 	}
-	title := "Comment on " + plain.Line(spot.Path)
+	title := "Comment on " + spot.Path
 	if spot.Line > 0 {
 		title += fmt.Sprintf(":%d", spot.Line)
 	}
-	g.sheet = &prompt{g.Desk, title, "keep", newField(g.theme, remark.Text, "ctrl+j breaks the line; an empty comment is removed"), save}
+	g.prompt(title, "keep", widget.NewTextArea("an empty comment is removed", remark.Text), save)
 	return nil
 }
 
@@ -139,7 +141,7 @@ func (g *gate) deliver(more func() tea.Cmd) tea.Cmd {
 	comments, count := api.CommentRequest{Task: g.task.Name, Comments: slices.Clone(g.comments)}, g.commentCount()
 	g.sending = true
 	g.say("Sending " + count + " to " + g.task.Name + "…")
-	return tea.Batch(g.look(), attempt(g.Desk, api.Comment, comments, func(_ api.None, err error) tea.Cmd {
+	return tea.Batch(g.look(), widget.Try(g.caller, api.Comment, comments, func(_ api.None, err error) tea.Cmd {
 		if g.sending = false; err != nil {
 			return g.warn(err.Error())
 		}
@@ -156,7 +158,8 @@ func (g *gate) deliver(more func() tea.Cmd) tea.Cmd {
 func (g *gate) sendBack(name mergegate.StepName) tea.Cmd {
 	var names []string
 	for _, step := range g.steps() {
-		if step.Status == mergegate.Fail && name == "" || step.Name == name && (step.Status == mergegate.Fail || step.Status == mergegate.Warn) {
+		failed := step.Status == mergegate.Fail
+		if failed && name == "" || step.Name == name && (failed || step.Status == mergegate.Warn) {
 			names = append(names, string(step.Name))
 		}
 	}
@@ -164,7 +167,7 @@ func (g *gate) sendBack(name mergegate.StepName) tea.Cmd {
 		return g.say("Nothing has failed here, so there is nothing to send back.")
 	}
 	return g.deliver(func() tea.Cmd {
-		return request(g.Desk, api.SendBack, api.SendBackRequest{Task: g.task.Name, Step: name}, func(api.None) tea.Cmd {
+		return widget.Call(g.caller, api.SendBack, api.SendBackRequest{Task: g.task.Name, Step: name}, func(api.None) tea.Cmd {
 			return g.close("sent " + strings.Join(names, " and ") + " back to " + g.task.Name)
 		})
 	})
@@ -196,7 +199,7 @@ func (g *gate) allow() tea.Cmd {
 	for _, path := range paths {
 		grant.Patterns = append(grant.Patterns, ownership.Literal(path))
 	}
-	return request(g.Desk, api.Grant, grant, func(api.None) tea.Cmd {
+	return widget.Call(g.caller, api.Grant, grant, func(api.None) tea.Cmd {
 		g.touched = false
 		g.say("Allowed " + fewOf(paths) + ".")
 		return g.judge(api.Verdict)
@@ -210,7 +213,7 @@ func (g *gate) drop() tea.Cmd {
 	}
 	paths := pathsOf(f)
 	drop := func() tea.Cmd {
-		return request(g.Desk, api.Drop, api.DropRequest{Task: g.task.Name, Paths: paths}, func(api.None) tea.Cmd {
+		return widget.Call(g.caller, api.Drop, api.DropRequest{Task: g.task.Name, Paths: paths}, func(api.None) tea.Cmd {
 			g.touched = false
 			g.say("Dropped " + fewOf(paths) + ". A snapshot keeps what it held.")
 			return g.reload()
@@ -219,5 +222,6 @@ func (g *gate) drop() tea.Cmd {
 	if len(badPaths(f, g.rulings())) > 0 {
 		return drop()
 	}
-	return g.ask("Drop "+fewOf(paths)+"?", "The task may change this path. Dropping puts it back as it is on "+g.task.Base+", after a snapshot.", answer{"y", "drop", drop})
+	text := "The task may change this path. Dropping puts it back as it is on " + g.task.Base + ", after a snapshot."
+	return g.ask("Drop "+fewOf(paths)+"?", text, widget.Answer{Key: widget.Yes, Does: "drop", Do: drop})
 }

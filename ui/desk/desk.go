@@ -5,7 +5,7 @@ package desk
 
 import (
 	"context"
-	"os/exec"
+	"image"
 	"slices"
 	"strings"
 
@@ -17,13 +17,11 @@ import (
 	"sluice/plain"
 	"sluice/supervisor/api"
 	"sluice/ui/theme"
+	"sluice/ui/widget"
 )
 
 // Closed asks the dashboard to take the screen back.
 type Closed struct{ Notice string }
-
-// Exec asks the dashboard to hand the terminal to a program.
-type Exec struct{ Cmd *exec.Cmd }
 
 // A page is the gate view or the compare view.
 type page interface {
@@ -39,14 +37,14 @@ type page interface {
 
 // Desk is one visit to the gate view or the compare view.
 type Desk struct {
-	client *api.Client
+	caller *widget.Caller
 	theme  *theme.Theme
 	// ctx ends with the visit. Only calls that change nothing use it.
 	ctx   context.Context
 	leave context.CancelFunc
 
-	pages  []page // the last is shown
-	sheet  sheet
+	pages  []page        // the last is shown
+	sheet  widget.Dialog // rises from the bottom and takes the keys
 	notice string
 	tone   *lipgloss.Style
 	cursor *tea.Cursor
@@ -54,7 +52,11 @@ type Desk struct {
 
 func newDesk(client *api.Client, t *theme.Theme) *Desk {
 	ctx, leave := context.WithCancel(context.Background())
-	return &Desk{client: client, theme: t, ctx: ctx, leave: leave}
+	d := &Desk{theme: t, ctx: ctx, leave: leave}
+	// Requests are never cancelled, so that what the user asked for happens even if they leave at once.
+	d.caller = &widget.Caller{Client: client, Context: context.Background(), Closed: ctx.Done()}
+	d.caller.ShowError = func(err error) tea.Cmd { return d.warn(err.Error()) }
+	return d
 }
 
 // Open returns the gate view of a task.
@@ -96,9 +98,9 @@ type framed struct{}
 
 func (d *Desk) handle(msg tea.Msg) tea.Cmd {
 	switch msg := msg.(type) {
-	case reply:
-		if msg.to == d {
-			return msg.apply()
+	case widget.CallbackMsg:
+		if msg.Caller == d.caller {
+			return msg.Run()
 		}
 	case api.View:
 		var cmds []tea.Cmd
@@ -108,24 +110,26 @@ func (d *Desk) handle(msg tea.Msg) tea.Cmd {
 		return tea.Batch(cmds...)
 	case tea.KeyPressMsg:
 		d.notice = ""
-		switch {
-		case d.sheet == nil:
-			return d.page().press(msg)
-		case key.Matches(msg, keys().dismiss):
+		if d.sheet != nil {
+			action := d.sheet.Update(msg)
+			if !action.Unused || !key.Matches(msg, keys().stop) {
+				return action.Apply(&d.sheet)
+			}
+			// Nothing that is merely being read stands in the way of a stop.
 			d.sheet = nil
-		default:
-			return d.sheet.update(msg)
 		}
+		return d.page().press(msg)
 	case tea.PasteMsg:
 		if d.sheet != nil {
-			return d.sheet.update(msg)
+			return d.sheet.Update(msg).Apply(&d.sheet)
 		}
 	case tea.MouseClickMsg, tea.MouseWheelMsg:
+		if d.sheet != nil {
+			return d.sheet.Update(msg).Apply(&d.sheet)
+		}
 		mouse := msg.(tea.MouseMsg).Mouse()
 		mouse.X, mouse.Y = mouse.X-1, mouse.Y-1
-		if d.sheet == nil {
-			d.page().point(mouse)
-		}
+		d.page().point(mouse)
 	}
 	return nil
 }
@@ -142,12 +146,14 @@ func (d *Desk) View(width, height int) string {
 		foot = foot[:min(len(foot), room/3)]
 	}
 	if d.sheet != nil {
-		drawing := d.sheet.draw(inner, max(room-len(foot)-1, 1))
-		foot = slices.Concat([]string{d.rule(inner, d.theme.Accent.Bold(true).Render(drawing.title), "")}, drawing.lines, foot)
-		box.Foot = d.theme.Hints(width-6, drawing.hints...)
-		if d.cursor = drawing.cursor; d.cursor != nil {
-			d.cursor.X, d.cursor.Y = d.cursor.X+1, d.cursor.Y+max(room-len(foot), 0)+2
+		content := d.sheet.View(d.theme, image.Pt(max(inner-2, 1), max(room-len(foot)-1, 1)))
+		lines := []string{d.rule(inner, d.theme.Accent.Bold(true).Render(plain.Line(content.Title)), content.Aside)}
+		for _, line := range content.Lines {
+			lines = append(lines, " "+line)
 		}
+		foot = slices.Concat(lines, foot)
+		box.Foot = d.theme.Hints(width-6, content.Hints...)
+		d.cursor = widget.MoveCursor(content.Cursor, 2, max(room-len(foot), 0)+2)
 	}
 	room = max(room-len(foot), 0)
 	return d.theme.Box(box, strings.Join(append(exactly(d.page().body(inner, room), room), foot...), "\n"))
@@ -185,61 +191,23 @@ func (d *Desk) warn(text string) tea.Cmd {
 	return nil
 }
 
-// A reply brings the result of a call back to the desk that made it.
-type reply struct {
-	to    *Desk
-	apply func() tea.Cmd
+func (d *Desk) ask(title, text string, answers ...widget.Answer) tea.Cmd {
+	d.sheet = widget.Question(title, text, answers...)
+	return nil
 }
 
-// attempt makes a call. It is never cancelled, so that what the person asked for
-// happens even if they leave at once.
-func attempt[P, R any](d *Desk, method api.Method[P, R], params P, then func(R, error) tea.Cmd) tea.Cmd {
-	return func() tea.Msg {
-		result, err := method.Call(context.Background(), d.client, params)
-		return reply{d, func() tea.Cmd { return then(result, err) }}
+// prompt asks for some text, which may be empty.
+func (d *Desk) prompt(title, does string, field *widget.Field, accept func(text string) tea.Cmd) {
+	d.sheet = &widget.Form{
+		Title: title, Does: does, Rows: []widget.Row{{Field: field, MaxLines: 6}},
+		Submit: func() tea.Cmd { return accept(field.Text()) },
 	}
 }
 
-// request is an attempt whose error only needs showing. then may be nil.
-func request[P, R any](d *Desk, method api.Method[P, R], params P, then func(R) tea.Cmd) tea.Cmd {
-	return attempt(d, method, params, func(result R, err error) tea.Cmd {
-		switch {
-		case err != nil:
-			return d.warn(err.Error())
-		case then == nil:
-			return nil
-		}
-		return then(result)
-	})
-}
-
-// follow passes on each result of a stream, and then how it ended.
-func follow[P, R any](ctx context.Context, d *Desk, stream api.Stream[P, R], params P, each func(R) tea.Cmd, done func(error) tea.Cmd) tea.Cmd {
-	results := make(chan R)
-	var err error
-	var next tea.Cmd
-	next = func() tea.Msg {
-		result, more := <-results
-		return reply{d, func() tea.Cmd {
-			if !more {
-				return done(err)
-			}
-			return tea.Batch(each(result), next)
-		}}
-	}
-	return func() tea.Msg {
-		go func() {
-			defer close(results)
-			err = stream.Each(ctx, d.client, params, func(result R) error {
-				select {
-				case results <- result:
-				case <-d.ctx.Done():
-				}
-				return nil
-			})
-		}()
-		return next()
-	}
+func (d *Desk) showHelp(bindings []key.Binding) {
+	d.sheet = &widget.Page{Title: "Keys", AlsoCloses: keys().help, Text: func(width int) []string {
+		return widget.HelpTable(d.theme, slices.Concat(bindings, widget.PagingKeys()), width)
+	}}
 }
 
 // rule is a line across the desk, with a label at each end.
@@ -278,8 +246,7 @@ func paragraph(text string, style lipgloss.Style, width int) []string {
 // hang is a paragraph whose first line follows a styled label.
 func hang(label, text string, style lipgloss.Style, width int) []string {
 	indent := ansi.StringWidth(label)
-	text = strings.ReplaceAll(plain.Text(text), "\t", "    ")
-	lines := strings.Split(ansi.Wrap(text, max(width-indent-1, 8), ""), "\n")
+	lines := widget.Wrap(text, max(width-indent-1, 8))
 	for y, line := range lines {
 		lines[y], label = label+style.Render(line), strings.Repeat(" ", indent)
 	}

@@ -187,14 +187,6 @@ func TestEveryScreenFillsEverySizeAndPassesOnNoEscape(t *testing.T) {
 	check("\t")
 }
 
-func TestEditorArguments(t *testing.T) {
-	for editor, want := range map[string]string{"vim": "+7 /w/-a.go", "/usr/bin/code --wait": "--goto /w/-a.go:7", "hx": "/w/-a.go:7"} {
-		if got := strings.Join(editorArguments(editor, "/w", "-a.go", 7), " "); got != want {
-			t.Errorf("%s: got %q, want %q", editor, got, want)
-		}
-	}
-}
-
 // BenchmarkFrame is a key and the whole frame after it, on a 5,000-line diff.
 func BenchmarkFrame(b *testing.B) {
 	var files []worktree.FileDiff

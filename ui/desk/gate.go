@@ -8,6 +8,7 @@ import (
 
 	"sluice/mergegate"
 	"sluice/supervisor/api"
+	"sluice/ui/widget"
 )
 
 // An area is a part of the gate view that can have the keys.
@@ -73,7 +74,7 @@ func (g *gate) judge(how api.Stream[api.Named, mergegate.Verdict]) tea.Cmd {
 	g.runs++
 	g.judging, g.outdated, g.verdict, g.detail.lines = true, false, mergegate.Verdict{}, nil
 	run := g.runs
-	return follow(g.ctx, g.Desk, how, g.named(), func(verdict mergegate.Verdict) tea.Cmd {
+	return widget.Follow(g.ctx, g.caller, how, g.named(), func(verdict mergegate.Verdict) tea.Cmd {
 		if run == g.runs {
 			g.verdict, g.detail.lines = verdict, nil
 			g.annotate()
@@ -149,11 +150,11 @@ func (g *gate) press(msg tea.KeyPressMsg) tea.Cmd {
 	case key.Matches(msg, k.stop):
 		return g.stop(g.task.Name)
 	case key.Matches(msg, k.cancel) && g.judging:
-		return request(g.Desk, api.CancelGate, g.named(), nil)
-	case key.Matches(msg, k.back):
+		return widget.Call(g.caller, api.CancelGate, g.named(), nil)
+	case key.Matches(msg, widget.Back):
 		return g.goBack()
 	case key.Matches(msg, k.help):
-		g.sheet = newHelp(g.Desk, Keys())
+		g.showHelp(Keys())
 	case key.Matches(msg, k.focus):
 		g.cycle(msg.Mod.Contains(tea.ModShift))
 	case key.Matches(msg, k.zoom):
@@ -167,8 +168,7 @@ func (g *gate) press(msg tea.KeyPressMsg) tea.Cmd {
 	case key.Matches(msg, k.again):
 		return g.again()
 	case key.Matches(msg, k.shell):
-		g.expecting = true
-		return Shell(g.task.Worktree)
+		return g.openInWorktree(widget.Shell(g.task.Worktree))
 	case key.Matches(msg, k.review):
 		return g.askReviewers()
 	case key.Matches(msg, k.compare):
@@ -176,7 +176,7 @@ func (g *gate) press(msg tea.KeyPressMsg) tea.Cmd {
 	case key.Matches(msg, k.merge):
 		return g.confirm(nil)
 	case key.Matches(msg, k.propose):
-		return request(g.Desk, api.Destination, g.named(), func(push api.Push) tea.Cmd { return g.confirm(&push) })
+		return widget.Call(g.caller, api.Destination, g.named(), func(push api.Push) tea.Cmd { return g.confirm(&push) })
 	case key.Matches(msg, k.send):
 		return g.sendComments()
 	case key.Matches(msg, k.sendBack):
@@ -190,12 +190,19 @@ func (g *gate) press(msg tea.KeyPressMsg) tea.Cmd {
 	case key.Matches(msg, k.drop):
 		return g.drop()
 	case key.Matches(msg, k.edit):
-		g.expecting = true
-		return Editor(g.task.Worktree, g.reader().Spot().Path, g.reader().NearestLine())
+		return g.openInWorktree(widget.Editor(g.task.Worktree, g.reader().Spot().Path, g.reader().NearestLine()))
 	default:
 		return g.navigate(msg)
 	}
 	return nil
+}
+
+func (g *gate) openInWorktree(open tea.Cmd) tea.Cmd {
+	if g.task.Worktree == "" {
+		return g.say(g.task.Name + " has no worktree now.")
+	}
+	g.expecting = true
+	return open
 }
 
 // again shows the newest work and judges it, running anew what has failed.
@@ -226,9 +233,9 @@ func (g *gate) cycle(backward bool) {
 // navigate takes the keys that only move about.
 func (g *gate) navigate(msg tea.KeyPressMsg) tea.Cmd {
 	k, way := keys(), 0
-	if key.Matches(msg, k.down) {
+	if key.Matches(msg, widget.LineDown) {
 		way = 1
-	} else if key.Matches(msg, k.up) {
+	} else if key.Matches(msg, widget.LineUp) {
 		way = -1
 	}
 	switch {
@@ -238,7 +245,7 @@ func (g *gate) navigate(msg tea.KeyPressMsg) tea.Cmd {
 		g.showStep(steps[max(min(at+way, len(steps)-1), 0)].Name, inSteps)
 	case g.focus == inSteps && key.Matches(msg, k.open):
 		g.focus = inDetail
-	case g.onSteps() && g.detail.press(msg):
+	case g.onSteps() && g.detail.Update(msg):
 	case g.focus == inFiles && way != 0:
 		g.moveInFiles(way)
 	case g.focus != inDiff && key.Matches(msg, k.open):
@@ -271,7 +278,7 @@ func (g *gate) point(mouse tea.Mouse) {
 		g.focus = inFiles
 		g.showFile(at.files[row])
 	case g.onSteps():
-		g.detail.scroll(wheel(mouse))
+		g.detail.Scroll(widget.WheelLines(mouse))
 	default:
 		g.focus = inDiff
 		g.reader().point(mouse, mouse.Y-at.diffTop)
@@ -285,7 +292,8 @@ func (g *gate) goBack() tea.Cmd {
 		return nil
 	case len(g.comments) > 0:
 		return g.ask("Comments not sent", g.task.Name+" has not been sent your "+g.commentCount()+".",
-			answer{keys().send.Keys()[0], "send", g.sendComments}, answer{"D", "throw away", g.back})
+			widget.Answer{Key: keys().send, Does: "send", Do: g.sendComments},
+			widget.Answer{Key: widget.Bind("D", ""), Does: "throw away", Do: g.back})
 	}
 	return g.back()
 }
@@ -297,15 +305,16 @@ func (g *gate) compare() tea.Cmd {
 	if len(g.pages) > 1 {
 		return g.goBack()
 	}
-	return request(g.Desk, api.Look, g.named(), func(view api.View) tea.Cmd {
-		tasks := slices.DeleteFunc(view.Tasks, func(t api.Task) bool { return t.Name != g.task.Name && !slices.Contains(g.task.Rivals, t.Name) })
+	return widget.Call(g.caller, api.Look, g.named(), func(view api.View) tea.Cmd {
+		unrelated := func(t api.Task) bool { return t.Name != g.task.Name && !slices.Contains(g.task.Rivals, t.Name) }
+		tasks := slices.DeleteFunc(view.Tasks, unrelated)
 		g.pages = append(g.pages, newRivals(g.Desk, tasks))
 		return g.page().start()
 	})
 }
 
 func (d *Desk) stop(task string) tea.Cmd {
-	return request(d, api.Stop, api.StopRequest{Tasks: []string{task}}, func(api.None) tea.Cmd {
+	return widget.Call(d.caller, api.Stop, api.StopRequest{Tasks: []string{task}}, func(api.None) tea.Cmd {
 		return d.say(task + " is stopped. Its work is kept.")
 	})
 }

@@ -8,6 +8,7 @@ import (
 
 	"sluice/plan/handoff"
 	"sluice/ui/theme"
+	"sluice/ui/widget"
 )
 
 // A topic is a section of the handoff, as the reviewer meets it.
@@ -55,7 +56,7 @@ func (g *gate) handoffRows(width, most int) (rows []string) {
 	}
 	if more := len(rows) - most; more > 0 {
 		rows = rows[:most]
-		rows[most-1] = theme.Spread(rows[most-1], g.theme.Hints(width, hint(keys().handoff, fmt.Sprintf("%d more ", more))), width)
+		rows[most-1] = theme.Spread(rows[most-1], g.theme.Hints(width, widget.Hint(keys().handoff, fmt.Sprintf("%d more ", more))), width)
 	}
 	return rows
 }

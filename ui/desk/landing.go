@@ -2,18 +2,21 @@ package desk
 
 import (
 	"context"
+	"image"
 	"slices"
 	"strings"
 
-	"charm.land/bubbles/v2/key"
 	tea "charm.land/bubbletea/v2"
 
 	"sluice/mergegate"
 	"sluice/plain"
 	"sluice/supervisor/api"
 	"sluice/ui/theme"
+	"sluice/ui/widget"
 	"sluice/worktree"
 )
+
+var tickKey = widget.Bind("space", "tick")
 
 // An entry is a part of the confirmation that can have the keys.
 type entry int
@@ -31,7 +34,7 @@ type confirmation struct {
 	work            worktree.OID
 	push            *api.Push // set for a pull request
 	keep            bool
-	message, waiver *field
+	message, waiver *widget.Field
 	drafted         string
 	entry           entry
 }
@@ -48,8 +51,8 @@ func (g *gate) confirm(push *api.Push) tea.Cmd {
 	}
 	c := &confirmation{
 		gate: g, work: g.work.Work, push: push,
-		message: newField(g.theme, g.work.Message, "the commit message"),
-		waiver:  newField(g.theme, "", "the reason, which the commit will record"),
+		message: widget.NewTextArea("the commit message", g.work.Message),
+		waiver:  widget.NewField("the reason, which the commit will record"),
 	}
 	if blocker, blocked := c.blocker(); blocked {
 		if blocker.Name != mergegate.StepOwnership || !g.showBadFile() {
@@ -57,9 +60,8 @@ func (g *gate) confirm(push *api.Push) tea.Cmd {
 		}
 		return g.warn(g.task.Name + " can't merge: " + blocker.Detail)
 	}
-	c.drafted = c.message.text()
-	c.message.MoveToBegin()
-	c.message.CursorEnd()
+	c.drafted = c.message.Text()
+	c.message.MoveToFirstLine()
 	if c.needsWaiver() {
 		c.entry = waiverEntry
 	}
@@ -92,11 +94,13 @@ func (c *confirmation) entries() []entry {
 	return []entry{messageEntry, keepEntry}
 }
 
-func (c *confirmation) update(msg tea.Msg) tea.Cmd {
+func (c *confirmation) Update(msg tea.Msg) widget.Action {
 	switch {
-	case pressed(msg, keys().accept):
-		return c.accept()
-	case pressed(msg, keys().focus):
+	case widget.Pressed(msg, widget.Cancel):
+		return widget.Action{Close: true}
+	case widget.Pressed(msg, widget.Submit):
+		return c.submit()
+	case widget.Pressed(msg, keys().focus):
 		entries := c.entries()
 		step := 1
 		if msg.(tea.KeyPressMsg).Mod.Contains(tea.ModShift) {
@@ -104,47 +108,56 @@ func (c *confirmation) update(msg tea.Msg) tea.Cmd {
 		}
 		c.entry = entries[(slices.Index(entries, c.entry)+step)%len(entries)]
 	case c.entry == messageEntry:
-		c.message.take(msg)
+		c.message.Update(msg)
 	case c.entry == waiverEntry:
-		c.waiver.take(msg)
-	case pressed(msg, key.NewBinding(key.WithKeys("space"))):
+		c.waiver.Update(msg)
+	case widget.Pressed(msg, tickKey):
 		c.keep = !c.keep
 	}
-	return nil
+	return widget.Action{}
 }
 
-func (c *confirmation) accept() tea.Cmd {
+func (c *confirmation) submit() widget.Action {
 	g := c.gate
+	refuse := func(why string) func() tea.Cmd { return func() tea.Cmd { return g.warn(why) } }
 	switch blocker, blocked := c.blocker(); {
 	case blocked:
-		g.sheet = nil
-		return g.warn(g.task.Name + " can't merge: " + blocker.Detail)
-	case c.needsWaiver() && c.waiver.text() == "":
+		return widget.Action{Close: true, Do: refuse(g.task.Name + " can't merge: " + blocker.Detail)}
+	case c.needsWaiver() && c.waiver.Text() == "":
 		c.entry = waiverEntry
-		return g.warn("The checks failed. Give a reason to land anyway, or press esc.")
-	case c.message.text() == "":
+		return widget.Action{Do: refuse("The checks failed. Give a reason to land anyway, or press esc.")}
+	case c.message.Text() == "":
 		c.entry = messageEntry
-		return g.warn("The commit needs a message.")
+		return widget.Action{Do: refuse("The commit needs a message.")}
 	}
 	approval := api.Approval{Task: g.task.Name, Work: c.work}
-	if c.message.text() != c.drafted {
-		approval.Message = c.message.text()
+	if c.message.Text() != c.drafted {
+		approval.Message = c.message.Text()
 	}
-	g.sheet, g.landing = nil, true
 	if c.push != nil {
-		g.say("Pushing " + g.task.Name + " and opening a pull request…")
-		return attempt(g.Desk, api.Propose, approval, func(address string, err error) tea.Cmd {
-			if err != nil {
-				return g.refused(err.Error())
-			}
-			return g.close(g.task.Name + " has a pull request: " + address)
-		})
+		return widget.Action{Close: true, Do: func() tea.Cmd { return g.openPullRequest(approval) }}
 	}
 	merge := api.MergeRequest{Tasks: []api.Approval{approval}, Keep: c.keep}
 	if c.needsWaiver() {
-		merge.Waiver = c.waiver.text()
+		merge.Waiver = c.waiver.Text()
 	}
-	return follow(context.Background(), g.Desk, api.Merge, merge, g.landed, func(err error) tea.Cmd {
+	return widget.Action{Close: true, Do: func() tea.Cmd { return g.merge(merge) }}
+}
+
+func (g *gate) openPullRequest(approval api.Approval) tea.Cmd {
+	g.landing = true
+	g.say("Pushing " + g.task.Name + " and opening a pull request…")
+	return widget.Try(g.caller, api.Propose, approval, func(address string, err error) tea.Cmd {
+		if err != nil {
+			return g.refused(err.Error())
+		}
+		return g.close(g.task.Name + " has a pull request: " + address)
+	})
+}
+
+func (g *gate) merge(request api.MergeRequest) tea.Cmd {
+	g.landing = true
+	return widget.Follow(context.Background(), g.caller, api.Merge, request, g.landed, func(err error) tea.Cmd {
 		if err != nil {
 			return g.refused(err.Error())
 		}
@@ -170,23 +183,24 @@ func (g *gate) landed(outcome api.Outcome) tea.Cmd {
 		return g.close(notice)
 	}
 	g.merged, g.comments = true, nil
+	discard := func() tea.Cmd { return g.discard(outcome.Rivals, notice+"; discarded "+fewOf(outcome.Rivals)) }
 	return g.ask("Discard "+fewOf(outcome.Rivals)+"?", notice+". Its rivals are still open. A discarded task can be restored.",
-		answer{"y", "discard", func() tea.Cmd { return g.discard(outcome.Rivals, notice+"; discarded "+fewOf(outcome.Rivals)) }},
-		answer{"n", "keep", func() tea.Cmd { return g.close(notice) }})
+		widget.Answer{Key: widget.Yes, Does: "discard", Do: discard},
+		widget.Answer{Key: widget.No, Does: "keep", Do: func() tea.Cmd { return g.close(notice) }})
 }
 
 func (g *gate) discard(tasks []string, notice string) tea.Cmd {
 	if len(tasks) == 0 {
 		return g.close(notice)
 	}
-	return request(g.Desk, api.Discard, api.Named{Task: tasks[0]}, func(api.None) tea.Cmd { return g.discard(tasks[1:], notice) })
+	return widget.Call(g.caller, api.Discard, api.Named{Task: tasks[0]}, func(api.None) tea.Cmd { return g.discard(tasks[1:], notice) })
 }
 
 // warnings lists what the person should know before saying yes.
 func (c *confirmation) warnings(width int) (lines []string) {
 	g, t := c.gate, c.gate.theme
 	add := func(status mergegate.Status, text string) {
-		wrapped := hang(" "+t.Step(status).Icon()+" ", text, t.Plain, width)
+		wrapped := hang(t.Step(status).Icon()+" ", text, t.Plain, width)
 		lines = append(lines, wrapped[:min(len(wrapped), 2)]...)
 	}
 	if g.newer != nil {
@@ -219,15 +233,15 @@ func (c *confirmation) warnings(width int) (lines []string) {
 	return lines
 }
 
-func (c *confirmation) draw(width, most int) drawing {
-	g, t := c.gate, c.gate.theme
-	out := drawing{title: "Land " + plain.Line(g.task.Name) + " on " + plain.Line(g.task.Base) + "?", lines: c.warnings(width)}
+func (c *confirmation) View(t *theme.Theme, room image.Point) widget.Content {
+	g, width, most := c.gate, room.X, room.Y
+	out := widget.Content{Title: "Land " + g.task.Name + " on " + g.task.Base + "?", Width: width, Lines: c.warnings(width)}
 	does := "land"
 	if c.push != nil {
-		out.title, does = "Push "+plain.Line(g.task.Name)+" to "+plain.Line(c.push.Remote)+" and open a pull request?", "push"
+		out.Title, does = "Push "+g.task.Name+" to "+c.push.Remote+" and open a pull request?", "push"
 	}
-	if room := max(most-8, 2); len(out.lines) > room {
-		out.lines = append(out.lines[:room-1], t.Warn.Render(" ! and more, in the steps and the files"))
+	if fit := max(most-8, 2); len(out.Lines) > fit {
+		out.Lines = append(out.Lines[:fit-1], t.Warn.Render("! and more, in the steps and the files"))
 	}
 	label := func(e entry, text string) string {
 		if e == c.entry {
@@ -235,33 +249,33 @@ func (c *confirmation) draw(width, most int) drawing {
 		}
 		return t.Dim.Render(text)
 	}
-	input := func(e entry, title string, f *field, most int) {
-		out.lines = append(out.lines, g.rule(width, label(e, title), ""))
-		top := len(out.lines)
-		if out.lines = append(out.lines, f.draw(width, most)...); e == c.entry {
-			out.cursor = f.Cursor()
-			out.cursor.Y += top
+	input := func(e entry, title string, f *widget.Field, most int) {
+		out.Lines = append(out.Lines, g.rule(width, label(e, title), ""))
+		top := len(out.Lines)
+		out.Lines = append(out.Lines, f.View(t, width, 1, most)...)
+		if e == c.entry {
+			out.Cursor = widget.MoveCursor(f.Cursor(), 0, top)
 		}
 	}
-	input(messageEntry, "commit message", c.message, min(most-len(out.lines)-2*len(c.entries())+1, 14))
-	second := theme.Hint{Key: "ctrl+j", Does: "new line"}
+	input(messageEntry, "commit message", c.message, min(most-len(out.Lines)-2*len(c.entries())+1, 14))
+	second := widget.Hint(widget.Newline, "new line")
 	if c.push == nil {
 		box := "[ ]"
 		if c.keep {
 			box = "[x]"
 		}
-		out.lines = append(out.lines, g.rule(width, "", ""), " "+label(keepEntry, box+" keep the agent going afterwards"))
+		out.Lines = append(out.Lines, g.rule(width, "", ""), label(keepEntry, box+" keep the agent going afterwards"))
 		if c.entry == keepEntry {
-			second = theme.Hint{Key: "space", Does: "tick"}
+			second = widget.Hint(tickKey, "tick")
 		}
 	}
 	if c.needsWaiver() {
 		does = "waive and land"
 		input(waiverEntry, "waive the failed checks, because", c.waiver, 1)
 	}
-	out.hints = []theme.Hint{hint(keys().accept, does), second, hint(keys().dismiss, "cancel")}
+	out.Hints = []theme.Hint{widget.Hint(widget.Submit, does), second, widget.Hint(widget.Cancel, "cancel")}
 	if c.push == nil {
-		out.hints = slices.Insert(out.hints, 1, hint(keys().focus, "next field"))
+		out.Hints = slices.Insert(out.Hints, 1, widget.Hint(keys().focus, "next field"))
 	}
 	return out
 }

@@ -10,6 +10,7 @@ import (
 	"sluice/plain"
 	"sluice/ui/diffview"
 	"sluice/ui/theme"
+	"sluice/ui/widget"
 	"sluice/worktree"
 )
 
@@ -69,32 +70,32 @@ func (g *gate) hints() (hints []theme.Hint) {
 		}
 	}
 	if g.landing && !g.merged {
-		return []theme.Hint{hint(k.output, "output"), hint(k.back, "back (it stays queued)")}
+		return []theme.Hint{widget.Hint(k.output, "output"), widget.Hint(widget.Back, "back (it stays queued)")}
 	}
 	f, _ := g.current()
 	failed := len(g.failed()) > 0
-	offer(g.newer != nil, hint(k.again, "show what is new"))
-	offer(len(g.comments) > 0, hint(k.send, "send "+g.commentCount()))
-	offer(len(badPaths(f, g.rulings())) > 0, hint(k.allow, "allow"), hint(k.drop, "drop"))
-	offer(failed, hint(k.sendBack, "send back"))
-	offer(failed && g.onSteps() && g.newer == nil, hint(k.again, "run again"))
-	offer(!failed, hint(k.merge, "merge"))
-	offer(g.onSteps() && g.judging, hint(k.cancel, "cancel"))
-	offer(g.focus == inDetail, hint(k.focus, "diff"))
+	offer(g.newer != nil, widget.Hint(k.again, "show what is new"))
+	offer(len(g.comments) > 0, widget.Hint(k.send, "send "+g.commentCount()))
+	offer(len(badPaths(f, g.rulings())) > 0, widget.Hint(k.allow, "allow"), widget.Hint(k.drop, "drop"))
+	offer(failed, widget.Hint(k.sendBack, "send back"))
+	offer(failed && g.onSteps() && g.newer == nil, widget.Hint(k.again, "run again"))
+	offer(!failed, widget.Hint(k.merge, "merge"))
+	offer(g.onSteps() && g.judging, widget.Hint(k.cancel, "cancel"))
+	offer(g.focus == inDetail, widget.Hint(k.focus, "diff"))
 	switch {
 	case g.onSteps():
 	case spot.Note != nil && spot.Note.Tone != diffview.Comment && g.focus == inDiff:
-		offer(true, hint(k.comment, "make it a comment"))
+		offer(true, widget.Hint(k.comment, "make it a comment"))
 	default:
-		offer(true, hint(k.comment, "comment"))
+		offer(true, widget.Hint(k.comment, "comment"))
 	}
-	offer(spot.Gap && g.focus == inDiff, hint(k.open, "more context"))
-	offer(g.focus == inDiff && (g.unseen() > 0 || !g.reader().AtEnd()), hint(k.readOn, "read on"))
-	offer(true, hint(k.help, "keys"))
-	offer(g.focus != inDetail, hint(k.focus, "steps/files/diff"))
-	offer(len(g.task.Rivals) > 0, hint(k.compare, "compare"))
-	return append(hints, hint(k.review, "reviewers"), hint(k.split, "layout"), hint(k.search, "search"),
-		hint(k.zoom, "zoom"), hint(k.edit, "edit"), hint(k.stop, "stop"), hint(k.back, "back"))
+	offer(spot.Gap && g.focus == inDiff, widget.Hint(k.open, "more context"))
+	offer(g.focus == inDiff && (g.unseen() > 0 || !g.reader().AtEnd()), widget.Hint(k.readOn, "read on"))
+	offer(true, widget.Hint(k.help, "keys"))
+	offer(g.focus != inDetail, widget.Hint(k.focus, "steps/files/diff"))
+	offer(len(g.task.Rivals) > 0, widget.Hint(k.compare, "compare"))
+	return append(hints, widget.Hint(k.review, "reviewers"), widget.Hint(k.split, "layout"), widget.Hint(k.search, "search"),
+		widget.Hint(k.zoom, "zoom"), widget.Hint(k.edit, "edit"), widget.Hint(k.stop, "stop"), widget.Hint(widget.Back, "back"))
 }
 
 func (g *gate) body(width, height int) []string {
@@ -154,17 +155,17 @@ func (g *gate) main(width, height int) []string {
 	t := g.theme
 	if g.onSteps() {
 		rows, position := g.detailRows(width, height), ""
-		if d := g.detail; d.length > d.height {
-			position = t.Dim.Render(fmt.Sprintf("lines %d-%d of %d", d.top+1, d.top+len(rows), d.length))
+		if first, end, total := g.detail.Position(); end-first < total {
+			position = t.Dim.Render(fmt.Sprintf("lines %d-%d of %d", first+1, end, total))
 		}
 		return append([]string{g.rule(width, g.label(inDetail, string(g.step)), position)}, rows...)
 	}
 	label, aside := "diff", ""
 	switch {
 	case g.narrowed:
-		label, aside = "changes since your last look", t.Hints(width, hint(keys().whole, "whole change"))
+		label, aside = "changes since your last look", t.Hints(width, widget.Hint(keys().whole, "whole change"))
 	case g.work != nil && len(g.work.since) > 0:
-		aside = t.Hints(width, hint(keys().whole, "since your last look"))
+		aside = t.Hints(width, widget.Hint(keys().whole, "since your last look"))
 	}
 	lines := []string{g.rule(width, g.label(inDiff, label), aside)}
 	switch {

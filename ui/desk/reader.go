@@ -9,6 +9,7 @@ import (
 
 	"sluice/supervisor/api"
 	"sluice/ui/diffview"
+	"sluice/ui/widget"
 )
 
 // splitWidth is the width from which a diff starts side by side.
@@ -46,9 +47,10 @@ func (r *reader) press(msg tea.KeyPressMsg) tea.Cmd {
 		forward, backward key.Binding
 		by                func(int)
 	}{
-		{k.down, k.up, r.Move},
-		{k.pageDown, k.pageUp, r.Page},
-		{k.bottom, k.top, func(way int) { r.Move(way * math.MaxInt32) }},
+		{widget.LineDown, widget.LineUp, r.Move},
+		{widget.PageDown, widget.PageUp, r.Page},
+		{widget.HalfPageDown, widget.HalfPageUp, r.HalfPage},
+		{widget.Bottom, widget.Top, func(way int) { r.Move(way * math.MaxInt32) }},
 		{k.right, k.left, r.Pan},
 		{k.nextFile, k.previousFile, r.NextFile},
 		{k.nextHunk, k.previousHunk, r.NextHunk},
@@ -68,7 +70,7 @@ func (r *reader) press(msg tea.KeyPressMsg) tea.Cmd {
 	case key.Matches(msg, k.split):
 		r.split, r.chosen = !r.split, true
 	case key.Matches(msg, k.search):
-		r.desk.sheet = &prompt{r.desk, "Search the diff", "search", newField(r.desk.theme, "", "a capital letter makes case matter"), r.search}
+		r.desk.prompt("Search the diff", "search", widget.NewField("a capital letter makes case matter"), r.search)
 	}
 	return nil
 }
@@ -86,8 +88,9 @@ func (r *reader) expand() tea.Cmd {
 		return nil
 	}
 	place := r.Spot().Place
-	return request(r.desk, api.Blob, blob, func(content []byte) tea.Cmd {
-		if r.Supply(blob, content); r.Spot().Place == place {
+	return widget.Call(r.desk.caller, api.Blob, blob, func(content []byte) tea.Cmd {
+		r.Supply(blob, content)
+		if r.Spot().Place == place {
 			r.Expand()
 		}
 		return nil
@@ -99,16 +102,5 @@ func (r *reader) point(mouse tea.Mouse, y int) {
 	if mouse.Button == tea.MouseLeft && y >= 0 {
 		r.Click(y)
 	}
-	r.Scroll(wheel(mouse))
-}
-
-// wheel is how many lines a mouse event scrolls.
-func wheel(mouse tea.Mouse) int {
-	switch mouse.Button {
-	case tea.MouseWheelDown:
-		return 3
-	case tea.MouseWheelUp:
-		return -3
-	}
-	return 0
+	r.Scroll(widget.WheelLines(mouse))
 }

@@ -12,6 +12,7 @@ import (
 	"sluice/supervisor/api"
 	"sluice/supervisor/role"
 	"sluice/ui/diffview"
+	"sluice/ui/widget"
 )
 
 // opinions returns what roles say of the work on screen, and never of other work.
@@ -27,7 +28,7 @@ func (g *gate) askReviewers() tea.Cmd {
 		return nil
 	}
 	g.reviewing = true
-	return attempt(g.Desk, api.Review, g.named(), func(note role.Note, err error) tea.Cmd {
+	return widget.Try(g.caller, api.Review, g.named(), func(note role.Note, err error) tea.Cmd {
 		if g.reviewing = false; err != nil {
 			return g.warn(err.Error())
 		}

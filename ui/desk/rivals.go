@@ -14,6 +14,7 @@ import (
 	"sluice/supervisor/api"
 	"sluice/supervisor/role"
 	"sluice/ui/theme"
+	"sluice/ui/widget"
 	"sluice/worktree"
 )
 
@@ -51,7 +52,7 @@ func (r *rivals) start() tea.Cmd {
 	cmds := []tea.Cmd{r.fetch()}
 	for _, name := range r.names() {
 		r.judging[name] = true
-		cmds = append(cmds, follow(r.ctx, r.Desk, api.Verdict, api.Named{Task: name}, func(verdict mergegate.Verdict) tea.Cmd {
+		cmds = append(cmds, widget.Follow(r.ctx, r.caller, api.Verdict, api.Named{Task: name}, func(verdict mergegate.Verdict) tea.Cmd {
 			r.verdicts[name] = verdict
 			return nil
 		}, func(err error) tea.Cmd {
@@ -72,7 +73,7 @@ func (r *rivals) fetch() tea.Cmd {
 	}
 	r.fetches++
 	fetch := r.fetches
-	return request(r.Desk, api.Diff, diff, func(changes api.Changes) tea.Cmd {
+	return widget.Call(r.caller, api.Diff, diff, func(changes api.Changes) tea.Cmd {
 		if fetch == r.fetches {
 			r.shown, r.empty = diff, len(changes.Files) == 0
 			r.reader.SetFiles(changes.Files, func(worktree.FileDiff) bool { return false })
@@ -108,10 +109,10 @@ func (r *rivals) choose(i int) tea.Cmd {
 
 func (r *rivals) press(msg tea.KeyPressMsg) tea.Cmd {
 	switch k := keys(); {
-	case key.Matches(msg, k.back):
+	case key.Matches(msg, widget.Back):
 		return r.back()
 	case key.Matches(msg, k.help):
-		r.sheet = newHelp(r.Desk, CompareKeys())
+		r.showHelp(CompareKeys())
 	case key.Matches(msg, k.stop):
 		return r.stop(r.tasks[r.chosen].Name)
 	case key.Matches(msg, k.nextRival):
@@ -129,7 +130,7 @@ func (r *rivals) press(msg tea.KeyPressMsg) tea.Cmd {
 		return r.page().start()
 	case key.Matches(msg, k.judge) && !r.asking:
 		r.asking, r.judgment = true, nil
-		return attempt(r.Desk, api.Judge, r.names(), func(judgment role.Judgment, err error) tea.Cmd {
+		return widget.Try(r.caller, api.Judge, r.names(), func(judgment role.Judgment, err error) tea.Cmd {
 			if r.asking = false; err != nil {
 				return r.warn(err.Error())
 			}
@@ -152,8 +153,8 @@ func (r *rivals) frame(width int) theme.Box {
 	}
 	return theme.Box{
 		Title: t.Join(t.Strong.Render(plain.Count(len(r.tasks), "rival")), firstLine(r.tasks[0].Goal)),
-		Foot: t.Hints(width, hint(k.nextRival, "next rival"), hint(k.pick, "review and merge"), hint(k.judge, "judge"), hint(k.help, "keys"),
-			hint(k.againstBase, against), hint(k.split, "layout"), hint(k.search, "search"), hint(k.stop, "stop"), hint(k.back, "back")),
+		Foot: t.Hints(width, widget.Hint(k.nextRival, "next rival"), widget.Hint(k.pick, "review and merge"), widget.Hint(k.judge, "judge"), widget.Hint(k.help, "keys"),
+			widget.Hint(k.againstBase, against), widget.Hint(k.split, "layout"), widget.Hint(k.search, "search"), widget.Hint(k.stop, "stop"), widget.Hint(widget.Back, "back")),
 	}
 }
 

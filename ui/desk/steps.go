@@ -10,6 +10,7 @@ import (
 	"sluice/mergegate"
 	"sluice/plain"
 	"sluice/ui/theme"
+	"sluice/ui/widget"
 )
 
 // steps returns the verdict's steps. Until there is one they all wait.
@@ -108,37 +109,33 @@ func (g *gate) stepSummary(step mergegate.Step) string {
 func (g *gate) stepHints(step mergegate.Step) []theme.Hint {
 	switch k := keys(); {
 	case step.Status == mergegate.Running && len(step.Runs) > 0:
-		return []theme.Hint{hint(k.output, "output"), hint(k.cancel, "cancel")}
+		return []theme.Hint{widget.Hint(k.output, "output"), widget.Hint(k.cancel, "cancel")}
 	case step.Status != mergegate.Fail:
 		return nil
 	case step.Name == mergegate.StepOwnership:
-		return []theme.Hint{hint(k.allow, "allow"), hint(k.drop, "drop"), hint(k.sendBack, "send back")}
+		return []theme.Hint{widget.Hint(k.allow, "allow"), widget.Hint(k.drop, "drop"), widget.Hint(k.sendBack, "send back")}
 	case len(step.Runs) > 0:
-		return []theme.Hint{hint(k.output, "output"), hint(k.again, "run again"), hint(k.sendBack, "send back")}
+		return []theme.Hint{widget.Hint(k.output, "output"), widget.Hint(k.again, "run again"), widget.Hint(k.sendBack, "send back")}
 	default:
-		return []theme.Hint{hint(k.sendBack, "send back")}
+		return []theme.Hint{widget.Hint(k.sendBack, "send back")}
 	}
 }
 
 // detail is the text of the chosen step, wrapped once for each verdict and size.
 type detail struct {
-	pager
-	lines  []string
-	size   [2]int
-	dark   bool
-	anchor int // the line to open at
+	widget.Pager
+	lines []string
+	size  [2]int
+	dark  bool
 }
 
 func (g *gate) detailRows(width, height int) []string {
 	d := &g.detail
 	if d.lines == nil || d.size != [2]int{width, height} || d.dark != g.theme.Dark || g.step == mergegate.StepReview {
 		d.size, d.dark = [2]int{width, height}, g.theme.Dark
-		d.lines, d.anchor = g.describeStep(width, height)
+		d.lines, d.Start = g.describeStep(width, height)
 	}
-	if !d.moved {
-		d.top = d.anchor
-	}
-	return d.window(d.lines, height)
+	return d.Window(d.lines, height)
 }
 
 func (g *gate) describeStep(width, height int) (lines []string, anchor int) {

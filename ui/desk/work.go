@@ -9,6 +9,7 @@ import (
 
 	"sluice/plain"
 	"sluice/supervisor/api"
+	"sluice/ui/widget"
 	"sluice/worktree"
 )
 
@@ -41,13 +42,13 @@ func (g *gate) fetch(show bool) tea.Cmd {
 			g.newer = w
 		}
 	}
-	return request(g.Desk, api.Diff, api.DiffRequest{Task: g.task.Name}, func(all api.Changes) tea.Cmd {
+	return widget.Call(g.caller, api.Diff, api.DiffRequest{Task: g.task.Name}, func(all api.Changes) tea.Cmd {
 		w := &work{Changes: all}
 		if !all.Newer {
 			arrive(w)
 			return nil
 		}
-		return request(g.Desk, api.Diff, api.DiffRequest{Task: g.task.Name, SinceLook: true}, func(since api.Changes) tea.Cmd {
+		return widget.Call(g.caller, api.Diff, api.DiffRequest{Task: g.task.Name, SinceLook: true}, func(since api.Changes) tea.Cmd {
 			if since.Work == all.Work {
 				w.since = since.Files
 			}
@@ -149,7 +150,7 @@ func (g *gate) look() tea.Cmd {
 		return nil
 	}
 	g.work.looked = true
-	return request(g.Desk, api.Looked, api.LookedRequest{Task: g.task.Name, Snapshot: g.work.Snapshot}, nil)
+	return widget.Call(g.caller, api.Looked, api.LookedRequest{Task: g.task.Name, Snapshot: g.work.Snapshot}, nil)
 }
 
 func (g *gate) mark(seen bool, files ...worktree.FileDiff) tea.Cmd {
@@ -159,7 +160,7 @@ func (g *gate) mark(seen bool, files ...worktree.FileDiff) tea.Cmd {
 	for _, f := range files {
 		g.seen[f.Path], g.unmarked[f.Path] = seen, !seen
 	}
-	return request(g.Desk, api.MarkSeen, api.SeenRequest{Task: g.task.Name, Paths: worktree.Versions(files...), Seen: seen}, nil)
+	return widget.Call(g.caller, api.MarkSeen, api.SeenRequest{Task: g.task.Name, Paths: worktree.Versions(files...), Seen: seen}, nil)
 }
 
 func (g *gate) toggleSeen() tea.Cmd {

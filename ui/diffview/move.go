@@ -37,6 +37,15 @@ func (v *View) Page(direction int) {
 	v.top = v.cursor
 }
 
+// HalfPage scrolls half a screen down (1) or up (-1), however the rows wrap.
+func (v *View) HalfPage(direction int) {
+	rows := 0
+	for i, lines := v.top+min(direction, 0), 0; i >= 0 && i < len(v.rows) && lines < v.height/2; i += direction {
+		rows, lines = rows+1, lines+v.tall(i)
+	}
+	v.Scroll(direction * max(rows, 1))
+}
+
 // AtEnd reports whether the last row is on screen.
 func (v *View) AtEnd() bool { return len(v.rows) == 0 || v.top >= v.topFor(len(v.rows)-1) }
 

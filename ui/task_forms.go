@@ -1,0 +1,84 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+
+	tea "charm.land/bubbletea/v2"
+
+	"sluice/plain"
+	"sluice/plan"
+	"sluice/supervisor/api"
+	"sluice/supervisor/fleet"
+	"sluice/ui/theme"
+	"sluice/ui/widget"
+)
+
+func (m *model) messageForm(task string) *widget.Form {
+	const help = "If the agent has stopped, it is resumed for the message."
+	return textForm("Message to "+task, "send", help, func(f *widget.Form, text string) tea.Cmd {
+		return submit(m, f, api.Send, api.SendRequest{Task: task, Text: text}, m.saying("Sent to "+task+"."))
+	})
+}
+
+func (m *model) answerForm(item fleet.Item) *widget.Form {
+	f := textForm(fmt.Sprintf("Answer to %s (item %d)", item.Task, item.ID), "answer", "", func(f *widget.Form, text string) tea.Cmd {
+		return submit(m, f, api.Answer, api.AnswerRequest{ID: item.ID, Choice: text}, func(choice fleet.Choice) tea.Cmd {
+			return m.showAnswered(item, choice)
+		})
+	})
+	f.Intro = theme.Cut(plain.Line(item.Text), 300)
+	return f
+}
+
+func (m *model) forkForm(task string) *widget.Form {
+	suggested := ""
+	for n, taken := 2, true; taken; n++ {
+		suggested = fmt.Sprintf("%s-%d", task, n)
+		_, taken = m.view.Task(suggested)
+	}
+	name := widget.Row{Field: widget.NewField(suggested), Help: "The copy's name. It gets the work and, if it can, the conversation."}
+	f := &widget.Form{Title: "Fork " + task, Does: "fork", Rows: []widget.Row{name}}
+	f.Submit = func() tea.Cmd {
+		m.awaited = cmp.Or(name.Text(), suggested)
+		return submit(m, f, api.Fork, api.ForkRequest{Task: task, New: m.awaited}, func(fork api.Task) tea.Cmd {
+			return m.say("Forked " + task + " as " + fork.Name + ".")
+		})
+	}
+	return f
+}
+
+// budgetForm changes a task's limits, or with no task those of all together.
+// It opens on the limit that is nearest to being reached.
+func (m *model) budgetForm(task string, budget plan.Budget, usage api.Usage) *widget.Form {
+	subject, gauges := cmp.Or(task, "all tasks"), m.gauges(budget, usage)
+	f := &widget.Form{Title: "Budget of " + subject, Does: "set", Focus: fullest(gauges)}
+	for _, g := range gauges {
+		now := cmp.Or(g.most, "no limit") + " (used: " + cmp.Or(g.used, "unknown") + ")"
+		f.Rows = append(f.Rows, fieldRow(g.label(), now, "Type a new limit, +N to add to it, or none to lift it."))
+	}
+	limits := func() (settings []string) {
+		for i, row := range f.Rows {
+			if row.Text() != "" {
+				settings = append(settings, string(gauges[i].limit)+"="+row.Text())
+			}
+		}
+		return settings
+	}
+	f.Missing = func() *widget.Field {
+		if limits() == nil {
+			return f.Rows[f.Focus].Field
+		}
+		return nil
+	}
+	f.Submit = func() tea.Cmd {
+		return submit(m, f, api.SetBudget, api.BudgetRequest{Task: task, Limits: limits()}, func(budget plan.Budget) tea.Cmd {
+			return m.say("Budget of " + subject + ": " + budget.String() + ".")
+		})
+	}
+	return f
+}
+
+func fieldRow(label, placeholder, help string) widget.Row {
+	return widget.Row{Field: widget.NewField(placeholder), Label: label, Help: help}
+}

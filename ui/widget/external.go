@@ -1,0 +1,48 @@
+package widget
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+)
+
+// ExecMsg asks the dashboard to hand the terminal to a program.
+type ExecMsg struct{ Cmd *exec.Cmd }
+
+// Editor opens the user's editor at a line of a file in dir, or with no path on dir itself.
+func Editor(dir, path string, line int) tea.Cmd {
+	editor := cmp.Or(strings.TrimSpace(os.Getenv("VISUAL")), strings.TrimSpace(os.Getenv("EDITOR")), "vi")
+	// The variable is a command line, as for git. The path stays an argument,
+	// and is absolute so that it can't pass for an option.
+	return runIn(dir, "/bin/sh", append([]string{"-c", editor + ` "$@"`, "sh"}, editorArguments(editor, dir, path, line)...)...)
+}
+
+// Shell opens the user's shell in dir.
+func Shell(dir string) tea.Cmd { return runIn(dir, cmp.Or(os.Getenv("SHELL"), "/bin/sh")) }
+
+func runIn(dir, program string, args ...string) tea.Cmd {
+	return func() tea.Msg {
+		cmd := exec.Command(program, args...)
+		cmd.Dir = dir
+		return ExecMsg{cmd}
+	}
+}
+
+func editorArguments(editor, dir, path string, line int) []string {
+	if path == "" {
+		return []string{dir}
+	}
+	path = filepath.Join(dir, path)
+	switch filepath.Base(strings.Fields(editor)[0]) {
+	case "code", "code-insiders", "codium", "cursor", "windsurf":
+		return []string{"--goto", fmt.Sprintf("%s:%d", path, line)}
+	case "subl", "zed", "hx":
+		return []string{fmt.Sprintf("%s:%d", path, line)}
+	}
+	return []string{fmt.Sprintf("+%d", line), path}
+}
