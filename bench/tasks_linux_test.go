@@ -44,10 +44,10 @@ func BenchmarkEditToVerdict(b *testing.B) {
 		time.Sleep(2 * time.Second)
 		before, began := s.cpu(), time.Now()
 		r.Write(stray, "edited\n")
-		screen.WaitFor("outside its map")
+		screen.WaitFor("outside its owned paths")
 		times, spent = append(times, time.Since(began)), append(spent, s.cpu()-before)
 		r.Write(stray, original)
-		screen.WaitGone("outside its map")
+		screen.WaitGone("outside its owned paths")
 	}
 	report(b, "ms", milliseconds(times), 1000, "with %.0f ms of CPU; slowest %v", milliseconds(spent), slices.Max(times).Round(time.Millisecond))
 }

@@ -23,7 +23,7 @@ func (a *app) say(format string, args ...any) {
 	fmt.Fprintln(a.out, plain.Text(fmt.Sprintf(format, args...)))
 }
 
-// progress tells a person who is waiting what for.
+// progress tells a user who is waiting what for.
 func progress(doing string) {
 	if isTerminal(os.Stderr) {
 		fmt.Fprintln(os.Stderr, plain.Line(doing)+"…")

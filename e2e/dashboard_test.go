@@ -138,11 +138,11 @@ func TestTheDashboardTilesSelectsAndFollowsResizes(t *testing.T) {
 	awaitSelected(d, "four")
 
 	d.Resize(80, 24)
-	d.WaitFor("4 tasks", "hello from four", "q leave")
+	d.WaitFor("4 tasks", "hello from four", "q quit")
 	d.Click(d.Find("2 two"))
 	d.WaitFor("hello from two", "heard: x marks")
 	d.Press("?")
-	d.WaitFor("stop now; keep the work", "leave; agents run on")
+	d.WaitFor("stop now; keep the work", "quit; agents keep running")
 	d.Press("esc", "v")
 	d.WaitFor("sluice/two", "a plain command has no hooks")
 	d.Press("esc", "q")
@@ -169,7 +169,7 @@ func TestTheFormStartsATaskAndKeepsWhatWasTyped(t *testing.T) {
 	d.Type("\tserver/\t\tturns=lots\r")
 	d.WaitFor("is not a budget", "Add the endpoint.", "server/")
 	d.Type("\x17turns=9\r")
-	d.WaitFor("Launch sheet", "echo setting up")
+	d.WaitFor("Launch summary", "echo setting up")
 	d.Press("y")
 	d.WaitFor("setting up", "hello from api", "turn ?/9")
 	if task := r.Show("api"); task.Goal != "Add the endpoint.\nTest it." || !slices.Equal(task.Owns, []string{"server/"}) {
@@ -187,7 +187,7 @@ func TestTheFormStartsATaskAndKeepsWhatWasTyped(t *testing.T) {
 	d.WaitFor("the name api is in use", "Again.")
 }
 
-func TestTheDashboardOffersTheLaunchSheetAndShowsWhatWaits(t *testing.T) {
+func TestTheDashboardOffersTheLaunchSummaryAndShowsWhatWaits(t *testing.T) {
 	t.Parallel()
 	c := newCrew(t)
 	c.plan(`[[task]]
@@ -200,7 +200,7 @@ owns = ["form/"]
 after = ["api"]
 `)
 	d := c.Terminal(130, 40)
-	d.WaitFor("Launch sheet", "Wave 2", "No checks", "y start 2 tasks")
+	d.WaitFor("Launch summary", "Wave 2", "No checks", "y start 2 tasks")
 	d.Press("esc")
 	d.WaitFor("launch the 2 tasks in the plan")
 	if out := c.Must("ls", "--json"); strings.Contains(out, "api") {
@@ -212,13 +212,13 @@ after = ["api"]
 	d.WaitFor("● working", "1 queued", "2 form  ◌ waits for api")
 
 	c.finish("api", "")
-	d.WaitFor("1 ready to review", "gate passed")
+	d.WaitFor("1 ready", "gate passed")
 	c.Must("merge", "api", "--yes")
 	d.WaitFor("1 merged", "1 form", "● working")
 	d.Press("u")
-	d.WaitFor("Undo the landing of api?")
+	d.WaitFor("Undo the merge of api?")
 	d.Press("y")
-	d.WaitFor("Undid the landing of api")
+	d.WaitFor("Undid the merge of api")
 	awaitSelected(d, "api")
 	if c.Exists("api/work.txt") {
 		t.Error("the landing is still in the checkout")
@@ -249,7 +249,7 @@ func TestPanesFlagBadPathsAndConflicts(t *testing.T) {
 	}
 }
 
-func TestKeysSteerAnAgent(t *testing.T) {
+func TestKeysControlAnAgent(t *testing.T) {
 	t.Parallel()
 	c := newCrew(t)
 	c.up("[[task]]\nname = \"api\"\nbudget = { turns = 5, usd = 2 }\n")
@@ -285,11 +285,11 @@ func TestKeysSteerAnAgent(t *testing.T) {
 	d.Press("e")
 	edited := filepath.Join(c.Home, "edited")
 	c.Eventually("the editor to open the worktree", func() bool { return c.Exists(edited) && c.Read(edited) == worktree+" --wait .\n" })
-	d.WaitFor("q leave")
+	d.WaitFor("q quit")
 	d.Press("!")
 	d.WaitFor("in api>")
 	d.Type("typed there\r")
-	d.WaitFor("1 file +1", "q leave")
+	d.WaitFor("1 file +1", "q quit")
 
 	d.Press("f", "enter")
 	awaitSelected(d, "api-2")
@@ -298,14 +298,15 @@ func TestKeysSteerAnAgent(t *testing.T) {
 		t.Errorf("the fork holds %q", got)
 	}
 	d.Press("c")
-	d.WaitGone("q leave")
+	d.WaitGone("q quit")
 	d.WaitFor("api", "api-2", "judge")
 }
 
 func TestTheInboxIsAnsweredInOneKey(t *testing.T) {
 	t.Parallel()
 	c := newCrew(t)
-	c.up("[[task]]\nname = \"api\"\nowns = [\"api/\"]\n[[task]]\nname = \"form\"\nowns = [\"form/\"]\n[[task]]\nname = \"docs\"\nowns = [\"docs/\"]\n")
+	c.up("[[task]]\nname = \"api\"\nowns = [\"api/\"]\n[[task]]\nname = \"form\"\nowns = [\"form/\"]\n" +
+		"[[task]]\nname = \"docs\"\nowns = [\"docs/\"]\n")
 	d := c.Terminal(80, 24)
 	d.WaitFor("3 tasks")
 	d.Press("focus", "tab")
@@ -316,7 +317,9 @@ func TestTheInboxIsAnsweredInOneKey(t *testing.T) {
 	awaitSelected(d, "docs")
 
 	c.speak("form", "", "request", "go.mod", "--reason", "It needs a library.")
-	c.Eventually("a notification and the bell", func() bool { return strings.Contains(d.Output(), "\x1b]9;Sluice: form: asks to touch go.mod\a\a") })
+	c.Eventually("a notification and the bell", func() bool {
+		return strings.Contains(d.Output(), "\x1b]9;Sluice: form: asks to touch go.mod\a\a")
+	})
 	if strings.Contains(d.Output(), "Sluice: docs") {
 		t.Error("a terminal that had the focus was notified")
 	}
@@ -338,7 +341,7 @@ func TestTheInboxIsAnsweredInOneKey(t *testing.T) {
 	d.WaitFor("Nothing needs you.")
 }
 
-func TestTheDashboardOutlivesItsSupervisorButLeavesWithDown(t *testing.T) {
+func TestTheDashboardOutlivesItsSupervisorButQuitsWithDown(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	greeters(r, "api")

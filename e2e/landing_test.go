@@ -19,12 +19,12 @@ func TestDeskLandsTwoTasksInAtMostTenKeys(t *testing.T) {
 	term.WaitFor("2 ready")
 	// Each is one key, and what the screen must show before the next.
 	steps := [][]string{
-		{"m", "code-of-api", "ready to land"},
-		{"M", "Land api on main?", "no warnings"},
-		{"enter", "api landed on main"},
-		{"m", "code-of-form", "ready to land"},
-		{"M", "Land form on main?", "no warnings"},
-		{"enter", "form landed on main"},
+		{"m", "code-of-api", "ready to merge"},
+		{"M", "Merge api into main?", "no warnings"},
+		{"enter", "api merged into main"},
+		{"m", "code-of-form", "ready to merge"},
+		{"M", "Merge form into main?", "no warnings"},
+		{"enter", "form merged into main"},
 	}
 	if len(steps) > 10 {
 		t.Errorf("it takes %d keys", len(steps))
@@ -53,9 +53,9 @@ func TestDeskQueueOfThreeReturnsTheOneThatBreaksInCombination(t *testing.T) {
 	r.Program("reference-transaction", `grep -q refs/heads/main || exit 0; while test -f `+hold+`; do sleep 0.02; done`)
 	term := r.Terminal(120, 40)
 	term.WaitFor("3 ready")
-	for _, step := range [][2]string{{"1", "landing"}, {"2", "merge queue, after api"}, {"3", "merge queue, after api, form"}} {
+	for _, step := range [][2]string{{"1", "merging"}, {"2", "merge queue, after api"}, {"3", "merge queue, after api, form"}} {
 		term.Press(step[0], "m")
-		term.WaitFor("ready to land")
+		term.WaitFor("ready to merge")
 		term.Press("M", "enter")
 		term.WaitFor(step[1])
 		term.Press("esc")
@@ -79,9 +79,9 @@ func TestDeskUndoThenLandingAgainGivesTheSameTree(t *testing.T) {
 	before := r.Git("rev-parse", "main")
 	worked(r, "api", "echo a >api/a")
 	r.Write("README.md", "my unsaved words\n")
-	term := atDesk(r, 100, 30, "api", "ready to land")
+	term := atDesk(r, 100, 30, "api", "ready to merge")
 	term.Type("M, edited\r")
-	term.WaitFor("api landed on main")
+	term.WaitFor("api merged into main")
 	tree := r.Git("rev-parse", "main^{tree}")
 	if got := r.Git("log", "-1", "--format=%s"); got != "Build api, edited" {
 		t.Errorf("the subject is %q", got)
@@ -95,7 +95,7 @@ func TestDeskUndoThenLandingAgainGivesTheSameTree(t *testing.T) {
 	}
 	term.WaitFor("1 api")
 	term.Press("1", "m")
-	term.WaitFor("ready to land")
+	term.WaitFor("ready to merge")
 	term.Press("M", "enter")
 	r.Wait("api", fleet.Merged)
 	if got := r.Git("rev-parse", "main^{tree}"); got != tree {
@@ -108,13 +108,13 @@ func TestBaseMovesOnlyToTheTreeThatPassedOnScreen(t *testing.T) {
 	r := deskRig(t, nil)
 	before := r.Git("rev-parse", "main")
 	task := worked(r, "api", "echo approved >api/a")
-	term := atDesk(r, 100, 30, "api", "ready to land")
+	term := atDesk(r, 100, 30, "api", "ready to merge")
 	term.Press("M")
-	term.WaitFor("Land api on main?")
+	term.WaitFor("Merge api into main?")
 	r.Write(filepath.Join(task.Worktree, "api/late"), "slipped-in\n")
 	term.Press("enter")
 	term.WaitFor("changes since your last look", "slipped-in", "changed")
-	term.WaitFor("ready to land")
+	term.WaitFor("ready to merge")
 
 	// The command's yes is bound in the same way.
 	prompt := r.Terminal(100, 30, "merge", "api")
@@ -129,7 +129,7 @@ func TestBaseMovesOnlyToTheTreeThatPassedOnScreen(t *testing.T) {
 	// The diff stays as it is until it is asked for.
 	lacking(t, term.WaitFor("The agent has changed api/later"), "slipped-in-too")
 	term.Press("r")
-	term.WaitFor("slipped-in-too", "ready to land")
+	term.WaitFor("slipped-in-too", "ready to merge")
 	term.Press("M", "enter")
 	r.Wait("api", fleet.Merged)
 }
@@ -139,7 +139,7 @@ func TestDeskJudgesAgainWhenTheBaseMoves(t *testing.T) {
 	r := deskRig(t, map[string]string{"sluice.toml": "[[check]]\nname = 'tests'\nrun = 'suite'\n"})
 	r.Program("suite", `if test -f api/a && test -f poison; then echo 'FAIL: they clash'; exit 1; fi`)
 	worked(r, "api", "echo a >api/a")
-	term := atDesk(r, 80, 24, "api", "ready to land")
+	term := atDesk(r, 80, 24, "api", "ready to merge")
 	r.Write("poison", "")
 	r.Commit("Move on")
 	term.WaitFor("blocked by 1 step", "FAIL: they clash")
@@ -156,7 +156,7 @@ func TestDeskWaivesChecksAndKeepsTheAgent(t *testing.T) {
 	term.Press("shift+tab", "space")
 	term.WaitFor("[x] keep")
 	term.Press("enter")
-	term.WaitFor("docs landed on main")
+	term.WaitFor("docs merged into main")
 	if message := r.Git("log", "-1", "--format=%B"); !strings.Contains(message, "The checker is down") {
 		t.Errorf("the commit does not record the waiver:\n%s", message)
 	}
@@ -175,7 +175,7 @@ func TestDeskOpensAPullRequest(t *testing.T) {
 	r.Git("remote", "add", "origin", forge)
 	r.Program("gh", `echo "$*" >"$HOME/gh"; cat >>"$HOME/gh"; echo https://forge.test/pull/7`)
 	worked(r, "api", "echo a >api/a")
-	term := atDesk(r, 100, 30, "api", "ready to land")
+	term := atDesk(r, 100, 30, "api", "ready to merge")
 	term.Press("P")
 	term.WaitFor("Push api to origin and open a pull request?")
 	term.Type(" today\r")
@@ -217,7 +217,7 @@ else echo '{"status":"fail","findings":[{"path":"api/a","line":1,"reason":"This 
 	term.Press("J", "tab")
 	term.WaitFor("It is the plainer one.", "+ long-way")
 	term.Press("m")
-	term.WaitFor("api-wordy → main", "ready to land")
+	term.WaitFor("api-wordy → main", "ready to merge")
 	term.Press("R")
 	term.WaitFor("security", "This way leaks.")
 	term.Press("f", "c")

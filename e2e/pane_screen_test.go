@@ -23,7 +23,8 @@ func TestRecordingsReachTheTerminalUnchanged(t *testing.T) {
 	r := rig.New(t)
 	r.Setenv("COLORTERM", "truecolor")
 	part := filepath.Join(r.Home, "part")
-	startPane(r, "replay", `stty raw -echo; printf @corner; while read -r line; do case $line in *size) echo "has $(stty size).";; *next) cat "$HOME/part";; esac; done`, "@corner")
+	startPane(r, "replay", `stty raw -echo; printf @corner; while read -r line; do `+
+		`case $line in *size) echo "has $(stty size).";; *next) cat "$HOME/part";; esac; done`, "@corner")
 	screen := r.Terminal(122, 46)
 	left, top := screen.Find("@corner")
 	screen.Type("\rsize\n")
@@ -66,7 +67,8 @@ func TestRecordingsReachTheTerminalUnchanged(t *testing.T) {
 func TestAPaneHasTheRealCursorAndNothingElseGetsOut(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
-	startPane(r, "api", `printf '@ready'; read -r _; printf '\033]52;c;c3RvbGVu\007\033]2;stolen\007\033[999;999H!!!\033[2J\033[H世界> \033[6 q'; read -r _`, "@ready")
+	startPane(r, "api", `printf '@ready'; read -r _; `+
+		`printf '\033]52;c;c3RvbGVu\007\033]2;stolen\007\033[999;999H!!!\033[2J\033[H世界> \033[6 q'; read -r _`, "@ready")
 	screen := r.Terminal(80, 24)
 	x, y := screen.Find("@ready")
 	screen.Press("enter", "enter")
@@ -199,7 +201,7 @@ func TestAnEditIsFlaggedWithAndWithoutFileEvents(t *testing.T) {
 			screen := r.Terminal(120, 30)
 			screen.WaitFor("@ready")
 			screen.Press("enter", "enter")
-			screen.WaitFor("outside its map")
+			screen.WaitFor("outside its owned paths")
 		})
 	}
 }

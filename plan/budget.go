@@ -20,7 +20,8 @@ type Budget struct {
 	Time      Duration `toml:"time" json:"time,omitempty"`
 }
 
-const budgetForms = "The accepted forms are turns=60, tool_calls=200, tokens=500k, usd=5 and time=45m; +N adds to a limit and none lifts it."
+const budgetForms = "The accepted forms are turns=60, tool_calls=200, tokens=500k, usd=5 and time=45m; " +
+	"+N adds to a limit and none lifts it."
 
 // maxFigure keeps sums of limits far from overflow.
 const maxFigure = 1e12

@@ -54,7 +54,7 @@ func (m *model) reopenOnError(f *widget.Form) func(error) tea.Cmd {
 			return nil
 		}
 		m.drafts[f.Title] = f
-		return m.complain(err)
+		return m.showError(err)
 	}
 }
 

@@ -15,9 +15,9 @@ import (
 
 // gauge is one counter against its limit, in words.
 type gauge struct {
-	limit      fleet.Limit
-	used, most string  // each is empty if unknown, or if there is none
-	share      float64 // 0 unless both are there
+	limit         fleet.Limit
+	used, maximum string  // each is empty if unknown, or if there is none
+	share         float64 // 0 unless both are there
 }
 
 // gauges returns all five counters, in the order in which they are shown.
@@ -36,16 +36,16 @@ func (m *model) gauges(budget plan.Budget, usage api.Usage) []gauge {
 	}
 }
 
-func measure[N ~int64 | ~float64](limit fleet.Limit, used *N, most N, word func(N) string) gauge {
+func measure[N ~int64 | ~float64](limit fleet.Limit, used *N, maximum N, word func(N) string) gauge {
 	g := gauge{limit: limit}
-	if most > 0 {
-		g.most = word(most)
+	if maximum > 0 {
+		g.maximum = word(maximum)
 	}
 	if used != nil {
 		g.used = word(*used)
 	}
-	if used != nil && most > 0 {
-		g.share = float64(*used) / float64(most)
+	if used != nil && maximum > 0 {
+		g.share = float64(*used) / float64(maximum)
 	}
 	return g
 }
@@ -54,10 +54,10 @@ func measure[N ~int64 | ~float64](limit fleet.Limit, used *N, most N, word func(
 // unknown shows only if it has a limit, and never as a zero.
 func (g gauge) words(between string) string {
 	text := g.used
-	if g.most != "" {
-		most := g.most
+	if g.maximum != "" {
+		maximum := g.maximum
 		if between == "/" {
-			most = strings.TrimPrefix(most, "$")
+			maximum = strings.TrimPrefix(maximum, "$")
 		}
 		if text == "" && g.limit == fleet.USD {
 			text = "$"
@@ -65,7 +65,7 @@ func (g gauge) words(between string) string {
 		if g.used == "" {
 			text += "?"
 		}
-		text += between + most
+		text += between + maximum
 	}
 	switch {
 	case text == "":
@@ -85,8 +85,8 @@ func (g gauge) label() string {
 	}[g.limit]
 }
 
-// fullest is the index of the gauge nearest to its limit.
-func fullest(gauges []gauge) int {
+// nearestLimit is the index of the gauge nearest to its limit.
+func nearestLimit(gauges []gauge) int {
 	best := 0
 	for i, g := range gauges {
 		if g.share > gauges[best].share {
@@ -96,7 +96,7 @@ func fullest(gauges []gauge) int {
 	return best
 }
 
-func (m *model) spent(budget plan.Budget, usage api.Usage) bool {
+func (m *model) limitReached(budget plan.Budget, usage api.Usage) bool {
 	return slices.ContainsFunc(m.gauges(budget, usage), func(g gauge) bool { return g.share >= 1 })
 }
 
@@ -104,16 +104,16 @@ func (m *model) spent(budget plan.Budget, usage api.Usage) bool {
 // a meter, and comes first once it is nearly used up.
 func (m *model) counters(t api.Task, width int) string {
 	gauges := m.gauges(t.Budget, t.Usage)
-	top := fullest(gauges)
+	top := nearestLimit(gauges)
 	var parts []string
 	for i, g := range gauges {
 		text := g.words("/")
-		if text == "" || g.limit == fleet.Time && g.most == "" && m.elapsed(t.Usage) < time.Minute {
+		if text == "" || g.limit == fleet.Time && g.maximum == "" && m.elapsed(t.Usage) < time.Minute {
 			continue
 		}
-		text = m.look.Level(g.share).Render(text)
+		text = m.theme.Level(g.share).Render(text)
 		if i == top && g.share > 0 && width >= 24 {
-			text += " " + m.look.Meter(g.share, 5)
+			text += " " + m.theme.Meter(g.share, 5)
 		}
 		if i == top && g.share >= 0.8 {
 			parts = slices.Insert(parts, 0, text)
@@ -121,5 +121,5 @@ func (m *model) counters(t api.Task, width int) string {
 			parts = append(parts, text)
 		}
 	}
-	return m.look.JoinWithin(width, parts...)
+	return m.theme.JoinWithin(width, parts...)
 }

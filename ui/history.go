@@ -37,7 +37,7 @@ func (m *model) openHistory(first tea.Msg) tea.Cmd {
 	return widget.Try(m.caller, api.Screen, request, func(lines []string, err error) tea.Cmd {
 		if err != nil {
 			m.history = nil
-			return m.complain(err)
+			return m.showError(err)
 		}
 		h.lines, h.loaded = lines, true
 		var cmds []tea.Cmd
@@ -64,7 +64,7 @@ func (h *history) update(m *model, msg tea.Msg) tea.Cmd {
 		// The wheel opened it in passing. As in any terminal, typing goes back to the end.
 		m.history = nil
 		return m.typeIn(msg)
-	case key.Matches(press, boardKeys.stop) && h.input == nil && (h.loaded || len(h.waiting) == 1):
+	case key.Matches(press, dashboardKeys.stop) && h.input == nil && (h.loaded || len(h.waiting) == 1):
 		m.history = nil
 		return m.command(press)
 	case !h.loaded:
@@ -74,7 +74,7 @@ func (h *history) update(m *model, msg tea.Msg) tea.Cmd {
 	h.fit(area.Size())
 	switch {
 	case isMouse:
-		return h.point(m, mouse, area)
+		return h.handleMouse(m, mouse, area)
 	case h.input != nil:
 		return h.typeQuery(m, msg)
 	case isKey:
@@ -103,7 +103,7 @@ func (h *history) press(m *model, press tea.KeyPressMsg) tea.Cmd {
 		h.anchor, h.wholeLines = new(h.cursor), key.Matches(press, k.markLines)
 	case key.Matches(press, k.copy):
 		return h.copy(m)
-	case key.Matches(press, boardKeys.zoom):
+	case key.Matches(press, dashboardKeys.zoom):
 		m.zoomed = !m.zoomed
 	default:
 		by := widget.ScrollLines(press, h.size.Y)
@@ -131,7 +131,7 @@ func (h *history) search(m *model, up bool) tea.Cmd {
 	if h.query == "" || h.find(up) {
 		return nil
 	}
-	return m.say(fmt.Sprintf("%q is not in this history.", h.query))
+	return m.showNotice(fmt.Sprintf("%q is not in this history.", h.query))
 }
 
 func (h *history) copy(m *model) tea.Cmd {
@@ -140,10 +140,10 @@ func (h *history) copy(m *model) tea.Cmd {
 	}
 	text, lines := h.selection()
 	h.anchor = nil
-	return tea.Batch(paint.Copy(text), m.say("Copied "+plain.Count(lines, "line")+"."))
+	return tea.Batch(paint.Copy(text), m.showNotice("Copied "+plain.Count(lines, "line")+"."))
 }
 
-func (h *history) point(m *model, msg tea.MouseMsg, area image.Rectangle) tea.Cmd {
+func (h *history) handleMouse(m *model, msg tea.MouseMsg, area image.Rectangle) tea.Cmd {
 	at := image.Pt(msg.Mouse().X, msg.Mouse().Y)
 	cell := at.Sub(area.Min).Add(image.Pt(0, h.top))
 	switch msg.(type) {
@@ -156,7 +156,7 @@ func (h *history) point(m *model, msg tea.MouseMsg, area image.Rectangle) tea.Cm
 	case tea.MouseClickMsg:
 		if !at.In(area) {
 			m.history = nil
-			return m.point(msg)
+			return m.handleMouse(msg)
 		}
 		h.anchor, h.dragged = nil, false
 		h.moveTo(cell)
@@ -174,7 +174,7 @@ func (h *history) point(m *model, msg tea.MouseMsg, area image.Rectangle) tea.Cm
 	return nil
 }
 
-func (h *history) view(look *theme.Theme, size image.Point) string {
+func (h *history) view(th *theme.Theme, size image.Point) string {
 	shown := make([]string, size.Y)
 	if !h.loaded {
 		return strings.Join(shown, "\n")
@@ -187,10 +187,10 @@ func (h *history) view(look *theme.Theme, size image.Point) string {
 		var marks []lipgloss.Range
 		if from, to, ok := h.selected(y); ok {
 			line = theme.Fit(line, size.X)
-			marks = append(marks, lipgloss.NewRange(from, to, look.Plain.Reverse(true)))
+			marks = append(marks, lipgloss.NewRange(from, to, th.Plain.Reverse(true)))
 		} else if h.query != "" {
 			for _, match := range h.matches(pattern, y) {
-				marks = append(marks, lipgloss.NewRange(match[0], match[1], look.Match))
+				marks = append(marks, lipgloss.NewRange(match[0], match[1], th.Match))
 			}
 		}
 		shown[i] = lipgloss.StyleRanges(line, marks...) + ansi.ResetStyle
@@ -198,7 +198,7 @@ func (h *history) view(look *theme.Theme, size image.Point) string {
 	return strings.Join(shown, "\n")
 }
 
-func (h *history) caret() *tea.Cursor {
+func (h *history) screenCursor() *tea.Cursor {
 	if !h.loaded || h.input != nil {
 		return nil
 	}
@@ -206,11 +206,11 @@ func (h *history) caret() *tea.Cursor {
 }
 
 // prompt is the footer while a query is being typed.
-func (h *history) prompt(look *theme.Theme, lead string, width int) string {
-	lead += look.Key.Render("/")
+func (h *history) prompt(th *theme.Theme, lead string, width int) string {
+	lead += th.Key.Render("/")
 	h.inputColumn = lipgloss.Width(lead)
-	hints := look.Hints((width-h.inputColumn)/2, widget.Hint(widget.Submit, "search"), widget.Hint(widget.Cancel, "cancel"))
-	return theme.Spread(lead+h.input.View(look, width-h.inputColumn-lipgloss.Width(hints)-1, 1, 1)[0], hints, width)
+	hints := th.Hints((width-h.inputColumn)/2, widget.Hint(widget.Submit, "search"), widget.Hint(widget.Cancel, "cancel"))
+	return theme.Spread(lead+h.input.View(th, width-h.inputColumn-lipgloss.Width(hints)-1, 1, 1)[0], hints, width)
 }
 
 func (h *history) position() string {

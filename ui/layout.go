@@ -11,10 +11,10 @@ import (
 	"sluice/supervisor/api/link"
 )
 
-// A pane's box is tiled down to the least size, and is all an agent needs at the ample one.
+// A pane's box is tiled down to the minimum size, and is all an agent needs at the ideal one.
 const (
-	leastWidth, leastHeight = 60, 12
-	ampleWidth, ampleHeight = 100, 30
+	minPaneWidth, minPaneHeight     = 60, 12
+	idealPaneWidth, idealPaneHeight = 100, 30
 )
 
 // layout is where the tasks are on the screen.
@@ -51,11 +51,12 @@ func arrange(body image.Rectangle, tasks []api.Task, selected int, zoomed bool) 
 		return l
 	}
 	if !zoomed {
-		if l = grid(body, tasks); l.columns > 0 {
+		l = grid(body, tasks)
+		if l.columns > 0 {
 			return l
 		}
 	}
-	if !zoomed && count > 1 && body.Dx() >= leastWidth && body.Dy() > 2 {
+	if !zoomed && count > 1 && body.Dx() >= minPaneWidth && body.Dy() > 2 {
 		l.list = body
 		l.list.Max.X = min(max(body.Dx()/5, 22), 34)
 		body.Min.X = l.list.Max.X
@@ -75,7 +76,8 @@ func arrange(body image.Rectangle, tasks []api.Task, selected int, zoomed bool) 
 func grid(body image.Rectangle, tasks []api.Task) (l layout) {
 	var all, started, waiting []int
 	for i, t := range tasks {
-		if all = append(all, i); unstarted(t) {
+		all = append(all, i)
+		if isQueued(t) {
 			waiting = append(waiting, i)
 		} else {
 			started = append(started, i)
@@ -85,7 +87,8 @@ func grid(body image.Rectangle, tasks []api.Task) (l layout) {
 		started, waiting = all, nil
 	}
 	body.Max.Y -= len(waiting)
-	if l.columns = bestColumns(body.Size(), len(started)); l.columns == 0 {
+	l.columns = bestColumns(body.Size(), len(started))
+	if l.columns == 0 {
 		return l
 	}
 	rows := (len(started) + l.columns - 1) / l.columns
@@ -101,14 +104,14 @@ func grid(body image.Rectangle, tasks []api.Task) (l layout) {
 	return l
 }
 
-// bestColumns picks the grid whose panes come nearest to ample, or returns 0
-// if none gives them the least size.
+// bestColumns picks the grid whose panes come nearest to the ideal size, or returns 0
+// if none gives them the minimum size.
 func bestColumns(room image.Point, count int) (best int) {
 	bestShare := 0
 	for columns := 1; columns <= count; columns++ {
 		width, height := room.X/columns, room.Y/((count+columns-1)/columns)
-		share := min(width*ampleHeight, height*ampleWidth)
-		if width >= leastWidth && height >= leastHeight && share > bestShare {
+		share := min(width*idealPaneHeight, height*idealPaneWidth)
+		if width >= minPaneWidth && height >= minPaneHeight && share > bestShare {
 			best, bestShare = columns, share
 		}
 	}
@@ -127,9 +130,9 @@ func direction(press tea.KeyPressMsg) image.Point {
 	return image.Pt(0, 1)
 }
 
-// beside returns the task one step from i, which may be none. Where the grid
+// neighbor returns the task one step from i, which may be none. Where the grid
 // has no other row, up and down go to the task before and after.
-func (l layout) beside(i int, step image.Point) int {
+func (l layout) neighbor(i int, step image.Point) int {
 	if l.columns == 0 {
 		return i + step.X + step.Y
 	}
@@ -167,14 +170,14 @@ func (l layout) at(cell image.Point) int {
 // screenOf is the part of a tile that is the agent's own screen.
 func (m *model) screenOf(t tile) image.Rectangle {
 	area := t.box.Inset(1)
-	area.Max.Y = max(area.Max.Y-stripRows(len(m.remarks(m.tasks[t.index])), area.Dy()), area.Min.Y)
+	area.Max.Y = max(area.Max.Y-footRows(len(m.footLines(m.tasks[t.index])), area.Dy()), area.Min.Y)
 	return area
 }
 
 // live reports whether a tile shows its agent's screen now.
 func (m *model) live(t tile) bool {
 	task := m.tasks[t.index]
-	return m.desk == nil && !unstarted(task) && (m.history == nil || m.history.task != task.Name) && !m.screenOf(t).Empty()
+	return m.gateView == nil && !isQueued(task) && (m.history == nil || m.history.task != task.Name) && !m.screenOf(t).Empty()
 }
 
 func (m *model) shown() []link.Shown {

@@ -13,23 +13,23 @@ import (
 	"sluice/supervisor/fleet"
 )
 
-const noticeLasts = 6 * time.Second
+const noticeDuration = 6 * time.Second
 
-// notice is the last thing said to the person. The next key clears it.
+// notice is the last thing said to the user. The next key clears it.
 type notice struct {
 	text    string
-	problem bool // it gets a box, and doesn't fade
+	isError bool // it gets a box, and doesn't fade
 }
 
-func (m *model) say(text string) tea.Cmd {
-	if m.notice.problem {
+func (m *model) showNotice(text string) tea.Cmd {
+	if m.notice.isError {
 		return nil
 	}
-	said := notice{text: text}
-	m.notice = said
-	return tea.Tick(noticeLasts, func(time.Time) tea.Msg {
+	shown := notice{text: text}
+	m.notice = shown
+	return tea.Tick(noticeDuration, func(time.Time) tea.Msg {
 		return m.caller.Callback(func() tea.Cmd {
-			if m.notice == said {
+			if m.notice == shown {
 				m.notice = notice{}
 			}
 			return nil
@@ -37,23 +37,23 @@ func (m *model) say(text string) tea.Cmd {
 	})
 }
 
-// saying is say, for when a call has succeeded.
-func (m *model) saying(text string) func(api.None) tea.Cmd {
-	return func(api.None) tea.Cmd { return m.say(text) }
+// noticeOnSuccess is showNotice, for when a call has succeeded.
+func (m *model) noticeOnSuccess(text string) func(api.None) tea.Cmd {
+	return func(api.None) tea.Cmd { return m.showNotice(text) }
 }
 
-func (m *model) complain(err error) tea.Cmd {
-	m.notice = notice{text: err.Error(), problem: true}
+func (m *model) showError(err error) tea.Cmd {
+	m.notice = notice{text: err.Error(), isError: true}
 	return nil
 }
 
-// announce tells the person what is new since an older view.
-func (m *model) announce(old api.View) tea.Cmd {
+// notifyChanges tells the user what is new since an older view.
+func (m *model) notifyChanges(old api.View) tea.Cmd {
 	var cmds []tea.Cmd
 	if n := len(m.view.Notices); n > 0 && m.typing == "" && m.view.Notices[n-1].At.After(old.At) {
-		cmds = append(cmds, m.say(about(m.view.Notices[n-1].Task, m.view.Notices[n-1].Text)))
+		cmds = append(cmds, m.showNotice(withTask(m.view.Notices[n-1].Task, m.view.Notices[n-1].Text)))
 	}
-	if text := m.summons(old); text != "" && m.blurred {
+	if text := m.alertText(old); text != "" && m.blurred {
 		sequence := ""
 		if m.notifications != plan.NotifyBell && m.notifications != plan.NotifyOff {
 			sequence = ansi.Notify("Sluice: " + ansi.Truncate(plain.Line(text), 200, "…"))
@@ -66,22 +66,22 @@ func (m *model) announce(old api.View) tea.Cmd {
 	return tea.Batch(cmds...)
 }
 
-// summons names something that has newly come to need the person, if any.
-func (m *model) summons(old api.View) string {
+// alertText names something that has newly come to need the user, if any.
+func (m *model) alertText(old api.View) string {
 	for _, item := range m.view.Inbox {
 		if !slices.ContainsFunc(old.Inbox, func(known fleet.Item) bool { return known.ID == item.ID }) {
-			return about(item.Task, item.Text)
+			return withTask(item.Task, item.Text)
 		}
 	}
 	for _, t := range m.tasks {
 		if before, _ := old.Task(t.Name); before.State != t.State && (isReady(t) || t.State == fleet.Done) {
-			return t.Name + " is ready to review"
+			return t.Name + " is ready"
 		}
 	}
 	return ""
 }
 
-func about(task, text string) string {
+func withTask(task, text string) string {
 	if task == "" {
 		return text
 	}

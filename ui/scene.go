@@ -26,7 +26,7 @@ func (m *model) compose() *paint.Scene {
 	scene := &paint.Scene{Size: m.size, Rows: make([]string, body.Max.Y+1)}
 	scene.Rows[0] = m.header()
 	if m.options.Banner != "" {
-		scene.Rows[1] = m.strip(m.look.Plain, plain.Line(m.options.Banner), "", m.size.Cols)
+		scene.Rows[1] = m.strip(m.theme.Plain, plain.Line(m.options.Banner), "", m.size.Cols)
 	}
 	// Blocks are added from left to right.
 	add := func(top int, block string) {
@@ -36,16 +36,16 @@ func (m *model) compose() *paint.Scene {
 			}
 		}
 	}
-	if m.desk != nil {
-		add(body.Min.Y, m.desk.View(body.Dx(), body.Dy()+1))
-		scene.Cursor = cursorAt(m.desk.Cursor(), body.Min)
-		m.layProblem(scene)
+	if m.gateView != nil {
+		add(body.Min.Y, m.gateView.View(body.Dx(), body.Dy()+1))
+		scene.Cursor = cursorAt(m.gateView.Cursor(), body.Min)
+		m.overlayError(scene)
 		return scene
 	}
 
 	layout := m.layout()
 	if len(m.tasks) == 0 && !m.view.At.IsZero() {
-		add(body.Min.Y, centred(m.welcome(), body.Size()))
+		add(body.Min.Y, center(m.welcome(), body.Size()))
 	}
 	if !layout.list.Empty() {
 		add(body.Min.Y, m.list(layout))
@@ -57,10 +57,10 @@ func (m *model) compose() *paint.Scene {
 		case m.live(tile):
 			scene.Panes = append(scene.Panes, paint.Place{Task: task.Name, Area: area})
 		case m.history != nil && m.history.task == task.Name:
-			inside = m.history.view(m.look, area.Size())
-			scene.Cursor = cursorAt(m.history.caret(), area.Min)
+			inside = m.history.view(m.theme, area.Size())
+			scene.Cursor = cursorAt(m.history.screenCursor(), area.Min)
 		default:
-			inside = centred(m.waiting(task, area.Dx()-4), area.Size())
+			inside = center(m.queuedScreen(task, area.Dx()-4), area.Size())
 		}
 		add(tile.box.Min.Y, m.pane(tile, inside))
 	}
@@ -74,10 +74,10 @@ func (m *model) compose() *paint.Scene {
 	}
 
 	if m.dialog == nil {
-		m.layProblem(scene)
+		m.overlayError(scene)
 		return scene
 	}
-	box, cursor := widget.Popup(m.look, m.dialog, body.Size())
+	box, cursor := widget.Popup(m.theme, m.dialog, body.Size())
 	size := image.Pt(lipgloss.Size(box))
 	// A little above the middle, where the eye looks first.
 	corner := body.Min.Add(image.Pt((body.Dx()-size.X)/2, max(body.Dy()-size.Y, 0)*2/5))
@@ -86,21 +86,21 @@ func (m *model) compose() *paint.Scene {
 	return scene
 }
 
-// layProblem puts an error just above the footer. It takes no key to dismiss,
-// so it never stands between the person and x.
-func (m *model) layProblem(scene *paint.Scene) {
-	if !m.notice.problem {
+// overlayError puts an error just above the footer. It takes no key to dismiss,
+// so it never stands between the user and x.
+func (m *model) overlayError(scene *paint.Scene) {
+	if !m.notice.isError {
 		return
 	}
 	body := m.body()
 	width := min(body.Dx(), 100)
 	lines := widget.Wrap(m.notice.text, width-4)
 	lines = lines[:min(len(lines), max(body.Dy()-2, 0))]
-	box := theme.Box{Width: width, Height: len(lines) + 2, Edge: theme.Active, Title: m.look.Bad.Render("✗ Not done")}
+	box := theme.Box{Width: width, Height: len(lines) + 2, Edge: theme.Active, Title: m.theme.Bad.Render("✗ Not done")}
 	corner := image.Pt((body.Dx()-width)/2, max(body.Max.Y-box.Height, 0))
 	scene.Dialog = paint.Dialog{
 		Area: image.Rectangle{corner, corner.Add(image.Pt(width, box.Height))},
-		Rows: strings.Split(m.look.Box(box, " "+strings.Join(lines, "\n ")), "\n"),
+		Rows: strings.Split(m.theme.Box(box, " "+strings.Join(lines, "\n ")), "\n"),
 	}
 }
 
@@ -111,39 +111,14 @@ func cursorAt(cursor *tea.Cursor, corner image.Point) terminal.Cursor {
 	return terminal.Cursor{X: cursor.X + corner.X, Y: cursor.Y + corner.Y, Visible: true}
 }
 
-// centred sets a block in the middle of exactly size.Y lines.
-func centred(block string, size image.Point) string {
+// center sets a block in the middle of exactly size.Y lines.
+func center(block string, size image.Point) string {
 	width, height := lipgloss.Size(block)
 	lines, top := make([]string, size.Y), max(size.Y-height, 0)/2
 	for i, line := range strings.Split(block, "\n") {
 		if top+i < size.Y {
 			lines[top+i] = theme.Cut(strings.Repeat(" ", max(size.X-width, 0)/2)+line, size.X)
 		}
-	}
-	return strings.Join(lines, "\n")
-}
-
-// welcome is the body while no task has a pane.
-func (m *model) welcome() string {
-	look, k := m.look, &boardKeys
-	title := "No tasks yet."
-	if len(m.view.Tasks) > 0 {
-		title = "All done: no task is open."
-	}
-	lines := []string{look.Strong.Render(title), ""}
-	step := func(how, does string) { lines = append(lines, theme.Fit(look.Key.Render(how), 14)+does) }
-	step(k.create.Help().Key, "start an agent on a new task")
-	if planned := m.planned(); planned > 0 {
-		step(k.launch.Help().Key, "launch the "+plain.Count(planned, "task")+" in the plan")
-	}
-	if last := m.view.LastLanding; last != nil {
-		step(k.undo.Help().Key, "undo the landing of "+plain.Line(last.Task))
-	}
-	step(k.help.Help().Key, "see every key")
-	if len(m.view.Tasks) == 0 && m.planned() == 0 {
-		lines = append(lines, "", look.Dim.Render("Or, from a shell:"), "")
-		step("sluice init", "write a plan for this repository")
-		step("sluice demo", "take a tour with scripted agents")
 	}
 	return strings.Join(lines, "\n")
 }

@@ -31,33 +31,46 @@ var update = flag.Bool("update", false, "rewrite the golden screens")
 
 var noon = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 
-// shop is a busy afternoon. Every text that comes from an agent or a file ends in extra.
-func shop(extra string) api.View {
-	spent := func(turns int64, usd float64) api.Usage {
+// sampleView has tasks in many states. Every text that comes from an agent or a file ends in extra.
+func sampleView(extra string) api.View {
+	usage := func(turns int64, usd float64) api.Usage {
 		return api.Usage{Turns: &turns, ToolCalls: new(turns + 5), Tokens: new(turns * 13_000), USD: &usd, Seconds: 312}
 	}
 	budget := plan.Budget{Turns: 60, USD: 5}
+	foreign := ownership.Ruling{Verdict: ownership.Foreign, Owner: "form", Bad: true}
 	view := api.View{
-		At: noon, Root: "/shop" + extra, Base: "main" + extra, Usage: spent(85, 3.31), Budget: plan.Budget{USD: 20},
+		At: noon, Root: "/shop" + extra, Base: "main" + extra, Usage: usage(85, 3.31), Budget: plan.Budget{USD: 20},
 		Actions: fleet.Actions{Total: 40, Asked: 4}, LastLanding: &api.Landing{Task: "old" + extra, Base: "main", Commit: "0123456789"},
 		Notices: []fleet.Notice{{At: noon.Add(-time.Hour), Task: "api", Text: "ran git commit" + extra}},
 		Tasks: []api.Task{
 			{
-				Name: "api", State: fleet.Working, Agent: "claude", Pid: new(1), Usage: spent(14, 0.82), Budget: budget,
-				Touched:   []api.Touch{{Path: "web/x.ts" + extra, Ruling: ownership.Ruling{Verdict: ownership.Foreign, Owner: "form", Bad: true}, Added: 212, Deleted: 8}},
+				Name: "api", State: fleet.Working, Agent: "claude", Pid: new(1), Usage: usage(14, 0.82), Budget: budget,
+				Touched:   []api.Touch{{Path: "web/x.ts" + extra, Ruling: foreign, Added: 212, Deleted: 8}},
 				Conflicts: []api.Conflict{{With: "docs", Paths: []string{"CHANGELOG.md" + extra}}},
 				Flags:     []string{"silent for 5m" + extra}, GuardsOff: []string{"writes are not refused" + extra},
 				DisabledGuards: []agent.Guard{agent.GuardWrites},
 			},
-			{Name: "form", State: fleet.Ready, Agent: "codex", Usage: spent(22, 0.61), Budget: budget, Gate: &mergegate.Verdict{Pass: true}},
-			{Name: "docs", State: fleet.Blocked, Agent: "claude", Pid: new(2), Usage: spent(9, 0.3), Budget: budget},
-			{Name: "deps", State: fleet.Held, Hold: fleet.HoldBudget, Agent: "gemini", Pid: new(3), Usage: spent(40, 1.58), Budget: plan.Budget{Turns: 40}},
+			{
+				Name: "form", State: fleet.Ready, Agent: "codex",
+				Usage: usage(22, 0.61), Budget: budget, Gate: &mergegate.Verdict{Pass: true},
+			},
+			{Name: "docs", State: fleet.Blocked, Agent: "claude", Pid: new(2), Usage: usage(9, 0.3), Budget: budget},
+			{
+				Name: "deps", State: fleet.Held, Hold: fleet.HoldBudget, Agent: "gemini", Pid: new(3),
+				Usage: usage(40, 1.58), Budget: plan.Budget{Turns: 40},
+			},
 			{Name: "修正", State: fleet.Queued, Reason: "waits for api" + extra, Agent: "command", Budget: budget},
 			{Name: "old", State: fleet.Merged},
 		},
 		Inbox: []fleet.Item{
-			{ID: 1, Task: "docs", Kind: fleet.Question, At: noon, Text: "Which licence?" + extra, Context: "None is named." + extra, Choices: fleet.Options([]string{"MIT" + extra, "GPL"}, 1)},
-			{ID: 2, Task: "deps", Kind: fleet.OverBudget, At: noon, Text: "reached the turns limit of 40" + extra, Choices: fleet.Choices(fleet.Raise, fleet.Stop)},
+			{
+				ID: 1, Task: "docs", Kind: fleet.Question, At: noon, Text: "Which licence?" + extra,
+				Context: "None is named." + extra, Choices: fleet.Options([]string{"MIT" + extra, "GPL"}, 1),
+			},
+			{
+				ID: 2, Task: "deps", Kind: fleet.OverBudget, At: noon, Text: "reached the turns limit of 40" + extra,
+				Choices: fleet.Choices(fleet.Raise, fleet.Stop),
+			},
 		},
 	}
 	for i := range view.Tasks {
@@ -108,12 +121,12 @@ func TestGoldenScreens(t *testing.T) {
 	t.Parallel()
 	for name, m := range map[string]*model{
 		"empty":  dashboard(t, 80, 24, api.View{At: noon, Root: "/shop", Base: "main"}),
-		"list":   dashboard(t, 80, 24, shop("")),
-		"tiled":  dashboard(t, 130, 40, shop("")),
-		"typing": dashboard(t, 80, 24, shop(""), "3", "z", "enter"),
-		"inbox":  dashboard(t, 80, 24, shop(""), "i"),
-		"new":    dashboard(t, 80, 24, shop(""), "n", "a"),
-		"budget": dashboard(t, 80, 24, shop(""), "4", "b"),
+		"list":   dashboard(t, 80, 24, sampleView("")),
+		"tiled":  dashboard(t, 130, 40, sampleView("")),
+		"typing": dashboard(t, 80, 24, sampleView(""), "3", "z", "enter"),
+		"inbox":  dashboard(t, 80, 24, sampleView(""), "i"),
+		"new":    dashboard(t, 80, 24, sampleView(""), "n", "a"),
+		"budget": dashboard(t, 80, 24, sampleView(""), "4", "b"),
 	} {
 		path, got := filepath.Join("testdata", name+".txt"), screen(m)
 		if *update {
@@ -131,18 +144,19 @@ func TestGoldenScreens(t *testing.T) {
 // no control sequence from an agent.
 func TestRulesAreCodeAndAgentsTextIsOnlyText(t *testing.T) {
 	t.Parallel()
-	view := shop("\x1b]0;owned\a\x1b[2J\r\n\t\u009b修" + strings.Repeat(" long", 30))
+	view := sampleView("\x1b]0;owned\a\x1b[2J\r\n\t\u009b修" + strings.Repeat(" long", 30))
 	keys := strings.Fields("1 2 3 4 5 j l tab z v i n b B s f D X u ? w enter esc ctrl+q down pgdown")
 	rapid.Check(t, func(r *rapid.T) {
 		m := dashboard(t, rapid.IntRange(1, 220).Draw(r, "width"), rapid.IntRange(1, 60).Draw(r, "height"), view)
 		press(m, rapid.SliceOfN(rapid.SampledFrom(keys), 0, 4).Draw(r, "keys")...)
 		if rapid.Bool().Draw(r, "problem") {
-			m.Update(m.caller.Callback(func() tea.Cmd { return m.complain(errors.New(view.Base)) }))
+			m.Update(m.caller.Callback(func() tea.Cmd { return m.showError(errors.New(view.Base)) }))
 		}
 		scene := m.Scene()
 		for _, row := range append(scene.Rows, scene.Dialog.Rows...) {
 			text := ansi.Strip(row)
-			if plain.Line(text) != text || strings.Contains(row, "\x1b]") || strings.Contains(row, "\x1b[2J") || m.size.Cols >= 20 && ansi.StringWidth(row) > m.size.Cols {
+			if plain.Line(text) != text || strings.Contains(row, "\x1b]") || strings.Contains(row, "\x1b[2J") ||
+				m.size.Cols >= 20 && ansi.StringWidth(row) > m.size.Cols {
 				r.Fatalf("bad row %q", row)
 			}
 		}
@@ -163,13 +177,13 @@ func TestTilesCoverTheBodyAndNoneIsTooSmall(t *testing.T) {
 		l := arrange(body, tasks, selected, false)
 		cells := l.list.Dx()*l.list.Dy() + len(l.waiting)*body.Dx()
 		for _, row := range l.waiting {
-			if l.at(row.box.Min) != row.index || !unstarted(tasks[row.index]) {
+			if l.at(row.box.Min) != row.index || !isQueued(tasks[row.index]) {
 				t.Fatalf("bad row %v", row)
 			}
 		}
 		for _, tile := range l.tiles {
 			cells += tile.box.Dx() * tile.box.Dy()
-			if l.at(tile.box.Min) != tile.index || l.columns > 0 && (tile.box.Dx() < leastWidth || tile.box.Dy() < leastHeight) {
+			if l.at(tile.box.Min) != tile.index || l.columns > 0 && (tile.box.Dx() < minPaneWidth || tile.box.Dy() < minPaneHeight) {
 				t.Fatalf("bad tile %v", tile)
 			}
 		}
@@ -184,7 +198,7 @@ func TestTilesCoverTheBodyAndNoneIsTooSmall(t *testing.T) {
 
 func TestArrowsReachATaskThatWaitsUnderTheGrid(t *testing.T) {
 	t.Parallel()
-	view := shop("")
+	view := sampleView("")
 	view.Tasks[0], view.Tasks[4] = view.Tasks[4], view.Tasks[0]
 	m := dashboard(t, 130, 40, view, "2")
 	var visited []string
@@ -199,19 +213,20 @@ func TestArrowsReachATaskThatWaitsUnderTheGrid(t *testing.T) {
 
 func TestUnknownIsShownAsUnknownOnAPane(t *testing.T) {
 	t.Parallel()
-	m := dashboard(t, 100, 24, api.View{At: noon, Tasks: []api.Task{{Name: "mine", State: fleet.Unknown, Budget: plan.Budget{Turns: 9, USD: 5}}}})
+	task := api.Task{Name: "mine", State: fleet.Unknown, Budget: plan.Budget{Turns: 9, USD: 5}}
+	m := dashboard(t, 100, 24, api.View{At: noon, Tasks: []api.Task{task}})
 	shows(t, m, "~ unknown", "turn ?/9 · $?/5")
 	press(m, "v")
 	shows(t, m, "Tokens      unknown")
 
-	view := shop("")
+	view := sampleView("")
 	view.Usage.AtLeast, view.Tasks[0].Usage.Estimated = true, true
 	shows(t, dashboard(t, 200, 50, view), "≥$3.31 of $20", "~$0.82/5")
 }
 
 func TestTheHeaderCountsDownAndShowsTheUsageWindow(t *testing.T) {
 	t.Parallel()
-	view := shop("")
+	view := sampleView("")
 	view.Providers = []api.Provider{
 		{Name: "anthropic", Open: true, ProbeAt: noon.Add(252 * time.Second)},
 		{Name: "openai", Window: &agent.Window{UsedPercent: 85, ResetsAt: noon.Add(time.Hour)}},
@@ -222,7 +237,7 @@ func TestTheHeaderCountsDownAndShowsTheUsageWindow(t *testing.T) {
 
 func TestNothingTicksWhileNoClockRuns(t *testing.T) {
 	t.Parallel()
-	m := dashboard(t, 80, 24, shop(""))
+	m := dashboard(t, 80, 24, sampleView(""))
 	if m.Update(tea.FocusMsg{}) != nil || m.ticking != 0 {
 		t.Error("an idle dashboard set a timer")
 	}
@@ -230,22 +245,23 @@ func TestNothingTicksWhileNoClockRuns(t *testing.T) {
 
 func TestAnAnswerNeverGoesToAnItemThatSlidUnderTheKey(t *testing.T) {
 	t.Parallel()
-	view := shop("")
+	view := sampleView("")
 	m := dashboard(t, 80, 24, view, "i")
 	view.Inbox = view.Inbox[1:]
 	m.Update(view)
 	if m.Update(tea.KeyPressMsg{Code: 'b', Text: "b"}) != nil {
-		t.Error("the key answered an item that the person had not selected")
+		t.Error("the key answered an item that the user had not selected")
 	}
 	shows(t, m, "answered elsewhere")
-	if press(m, "down"); m.Update(tea.KeyPressMsg{Code: 'b', Text: "b"}) == nil {
+	press(m, "down")
+	if m.Update(tea.KeyPressMsg{Code: 'b', Text: "b"}) == nil {
 		t.Error("the key did not answer the selected item")
 	}
 }
 
 func TestKeysStayTheAgentsWhenItEnds(t *testing.T) {
 	t.Parallel()
-	view := shop("")
+	view := sampleView("")
 	m := dashboard(t, 80, 24, view, "enter")
 	view.Tasks = view.Tasks[1:]
 	m.Update(view)
@@ -267,7 +283,7 @@ func TestLeaveKeysAreReadAsPeopleWriteThem(t *testing.T) {
 
 func TestTheHelpListsEveryBinding(t *testing.T) {
 	t.Parallel()
-	got := screen(dashboard(t, 200, 100, shop(""), "?"))
+	got := screen(dashboard(t, 200, 100, sampleView(""), "?"))
 	for _, s := range Keys() {
 		for _, b := range s.Keys {
 			if !strings.Contains(got, b.Help().Key) || !strings.Contains(got, b.Help().Desc) {
@@ -281,7 +297,8 @@ func TestHistoryIsSearchedAndCopiedAcrossFolds(t *testing.T) {
 	t.Parallel()
 	tr := transcript{lines: []string{"\x1b[31mone 修正 Needle in hay\x1b[m", "two", "three"}}
 	tr.fit(image.Pt(12, 2))
-	if tr.query = "needle"; !tr.find(true) || tr.cursor != image.Pt(9, 0) {
+	tr.query = "needle"
+	if !tr.find(true) || tr.cursor != image.Pt(9, 0) {
 		t.Fatalf("the search ended at %v", tr.cursor)
 	}
 	if !strings.HasPrefix(tr.rows[1].styled, "\x1b[31m") {
@@ -291,7 +308,8 @@ func TestHistoryIsSearchedAndCopiedAcrossFolds(t *testing.T) {
 	if got, lines := tr.selection(); got != "Needle in hay\ntw" || lines != 2 {
 		t.Errorf("copied %q", got)
 	}
-	if tr.query = "NEEDLE"; tr.find(true) {
+	tr.query = "NEEDLE"
+	if tr.find(true) {
 		t.Error("a query with capitals ignored case")
 	}
 }
@@ -299,7 +317,7 @@ func TestHistoryIsSearchedAndCopiedAcrossFolds(t *testing.T) {
 func BenchmarkScene(b *testing.B) {
 	m := newModel(b.Context(), nil, paint.NewCanvas(io.Discard, colorprofile.TrueColor), colorprofile.TrueColor)
 	m.Update(tea.WindowSizeMsg{Width: 200, Height: 50})
-	view := shop("")
+	view := sampleView("")
 	for b.Loop() {
 		m.Update(view)
 		m.Scene()

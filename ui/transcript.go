@@ -62,9 +62,9 @@ func fold(styled string, width int) string {
 		return styled
 	}
 	var out strings.Builder
-	carrier := lipgloss.NewWrapWriter(&out)
-	_, _ = io.WriteString(carrier, ansi.Hardwrap(styled, width, true))
-	_ = carrier.Close()
+	wrapper := lipgloss.NewWrapWriter(&out)
+	_, _ = io.WriteString(wrapper, ansi.Hardwrap(styled, width, true))
+	_ = wrapper.Close()
 	return out.String()
 }
 
@@ -134,7 +134,8 @@ func (t *transcript) selected(y int) (from, to int, ok bool) {
 	if line := t.rows[y].line; t.wholeLines {
 		return 0, t.size.X, line >= t.rows[first.Y].line && line <= t.rows[last.Y].line
 	}
-	if to = t.size.X; y == last.Y {
+	to = t.size.X
+	if y == last.Y {
 		to = last.X + 1
 	}
 	if y == first.Y {

@@ -1,8 +1,8 @@
-// Package ui is the dashboard: every task's pane, with the keys that steer it.
+// Package ui is the dashboard: every task's pane, with the keys that control it.
 // It talks only to the supervisor and runs no git.
 //
 // One model holds the state. A key goes to the first of these that is open: the
-// desk, a dialog, a pane's history, the pane being typed in, the dashboard.
+// gate view, a dialog, a pane's history, the pane being typed in, the dashboard.
 package ui
 
 import (
@@ -24,7 +24,7 @@ type Options struct {
 	Task string
 }
 
-// Run shows the dashboard on the process's terminal until the person leaves,
+// Run shows the dashboard on the process's terminal until the user leaves,
 // ctx ends or the supervisor is shut down. Agents keep running afterwards.
 func Run(ctx context.Context, client *api.Client, options Options) error {
 	preferences, err := plan.LoadPreferences(plan.ConfigPath())

@@ -14,7 +14,10 @@ func TestTheStatusPageKeepsTextAsTextAndUnknownAsUnknown(t *testing.T) {
 		Inbox: []fleet.Item{{ID: 4, Task: "form", Text: "Expire?\n## Finished\x1b]0;owned\a"}},
 		Tasks: []api.Task{
 			{Name: "api", State: fleet.Merged, Usage: api.Usage{Turns: new(int64(1)), USD: new(0.5)}},
-			{Name: "form", State: fleet.Working, Goal: "Build\nthe form.", Conflicts: []api.Conflict{{With: "docs", Paths: []string{"a", "b"}}}},
+			{
+				Name: "form", State: fleet.Working, Goal: "Build\nthe form.",
+				Conflicts: []api.Conflict{{With: "docs", Paths: []string{"a", "b"}}},
+			},
 		},
 	}))
 	for _, want := range []string{

@@ -17,12 +17,12 @@ type Place struct {
 	Old  bool // Line counts on the old side, because it was deleted
 }
 
-// Tone says what kind of note it is.
-type Tone int
+// Kind says whose a note is and how serious.
+type Kind int
 
-// The tones.
+// The kinds of note.
 const (
-	Comment Tone = iota // the person's own words
+	Comment Kind = iota // the user's own words
 	Finding             // something that deserves a look
 	Problem             // something that fails the gate
 )
@@ -30,7 +30,7 @@ const (
 // Note is text shown under its place.
 type Note struct {
 	Place
-	Tone   Tone
+	Kind   Kind
 	Author string
 	Text   string
 }
@@ -87,10 +87,10 @@ type View struct {
 }
 
 // New returns an empty view.
-func New(look Look) *View { return &View{palette: newPalette(look), width: 80, height: 24} }
+func New(colors Colors) *View { return &View{palette: newPalette(colors), width: 80, height: 24} }
 
-// SetLook changes the colours.
-func (v *View) SetLook(look Look) { v.palette = newPalette(look) }
+// SetColors changes the colours.
+func (v *View) SetColors(colors Colors) { v.palette = newPalette(colors) }
 
 // SetFiles replaces the diff. Files that are the same as before keep their folds
 // and context, and the cursor stays as near to its line as it can. New files
@@ -170,7 +170,7 @@ func (v *View) Read() (read []worktree.Change) {
 		r.markRead()
 	}
 	for _, f := range v.files {
-		if f.titled && (f.unread == 0 || f.Generated) {
+		if f.titleRead && (f.unread == 0 || f.Generated) {
 			read = append(read, f.Change)
 		}
 	}
@@ -252,19 +252,19 @@ func (h *hunk) eachRow(split bool, emit func(left, right *line)) {
 			rest = rest[1:]
 			continue
 		}
-		var gone, come []*line
-		for gone, come, rest = cutEdit(rest); len(gone)+len(come) > 0; {
-			// A line whose mate is further down waits for it.
+		var removed, inserted []*line
+		for removed, inserted, rest = cutEdit(rest); len(removed)+len(inserted) > 0; {
+			// A line whose counterpart is further down waits for it.
 			switch {
-			case len(come) == 0 || len(gone) > 0 && gone[0].mate == nil && come[0].mate != nil:
-				emit(gone[0], nil)
-				gone = gone[1:]
-			case len(gone) == 0 || gone[0].mate != nil && come[0].mate == nil:
-				emit(nil, come[0])
-				come = come[1:]
+			case len(inserted) == 0 || len(removed) > 0 && removed[0].counterpart == nil && inserted[0].counterpart != nil:
+				emit(removed[0], nil)
+				removed = removed[1:]
+			case len(removed) == 0 || removed[0].counterpart != nil && inserted[0].counterpart == nil:
+				emit(nil, inserted[0])
+				inserted = inserted[1:]
 			default:
-				emit(gone[0], come[0])
-				gone, come = gone[1:], come[1:]
+				emit(removed[0], inserted[0])
+				removed, inserted = removed[1:], inserted[1:]
 			}
 		}
 	}

@@ -16,7 +16,7 @@ import (
 	"sluice/worktree"
 )
 
-var dark = Look{Dark: true, Profile: colorprofile.TrueColor}
+var dark = Colors{Dark: true, Profile: colorprofile.TrueColor}
 
 func edited(path string, start int, body string) worktree.FileDiff {
 	return worktree.FileDiff{
@@ -49,16 +49,18 @@ func wantScreen(t *testing.T, v *View, want string) {
 
 func TestLayouts(t *testing.T) {
 	v := open(edited("a.go", 41, " res := redeem(code)\n-if res == 400 {\n+log(res)\n+if res == 409 {\n }\n"))
-	wantScreen(t, v, "▌▾ a.go\n⋯ 40 unchanged lines\n41 41 res := redeem(code)\n42 - if res == 400 {\n42 + log(res)\n43 + if res == 409 {\n43 44 }")
+	wantScreen(t, v, "▌▾ a.go\n⋯ 40 unchanged lines\n41 41 res := redeem(code)\n42 - if res == 400 {\n"+
+		"42 + log(res)\n43 + if res == 409 {\n43 44 }")
 	v.SetSplit(true)
-	wantScreen(t, v, "▌▾ a.go\n⋯ 40 unchanged lines\n41 res := redeem(code) │ 41 res := redeem(code)\n│ 42 + log(res)\n42 - if res == 400 { │ 43 + if res == 409 {\n43 } │ 44 }")
+	wantScreen(t, v, "▌▾ a.go\n⋯ 40 unchanged lines\n41 res := redeem(code) │ 41 res := redeem(code)\n"+
+		"│ 42 + log(res)\n42 - if res == 400 { │ 43 + if res == 409 {\n43 } │ 44 }")
 }
 
-// picked returns the runs of a line whose shade passes a test.
-func picked(v *View, row int, test func(shade) bool) []string {
-	k := v.rows[row].left.inked(v.rows[row].file, 0)
+// picked returns the runs of a line whose attr passes a test.
+func picked(v *View, row int, test func(attr) bool) []string {
+	k := v.rows[row].left.highlighted(v.rows[row].file, 0)
 	text := []byte(k.text)
-	for i, s := range k.shades {
+	for i, s := range k.attrs {
 		if !test(s) {
 			text[i] = 0
 		}
@@ -74,7 +76,7 @@ func TestWordHighlights(t *testing.T) {
 		{"nothing at all in common", "wholly different words()", ""},
 	} {
 		v := open(edited("a.txt", 1, "-"+c.old+"\n+"+c.new+"\n"))
-		if got := strings.Join(picked(v, 2, func(s shade) bool { return s&shadeEdit != 0 }), "|"); got != c.want {
+		if got := strings.Join(picked(v, 2, func(s attr) bool { return s&attrEdit != 0 }), "|"); got != c.want {
 			t.Errorf("%q to %q: highlighted %q, want %q", c.old, c.new, got, c.want)
 		}
 	}
@@ -83,21 +85,21 @@ func TestWordHighlights(t *testing.T) {
 func TestSyntax(t *testing.T) {
 	for _, c := range []struct {
 		path, above, text string
-		shade             shade
+		attr              attr
 		want              string
 	}{
-		{"a.go", "", `func f() string { return "if" } // for`, shadeKeyword, "func|return"},
-		{"a.go", "", "s := `a\\` + b", shadeString, "`a\\`"},
-		{"a.go", "/* open", "still */ var x", shadeComment, "still */"},
-		{"a.py", `x = """doc`, `if""" if y else 1`, shadeKeyword, "if|else"},
-		{"a.rs", "", `fn f<'a>(x: &'a str) -> char { 'x' }`, shadeString, "'x'"},
-		{"A.SQL", "", "SELECT a FROM b", shadeKeyword, "SELECT|FROM"},
-		{"x/Makefile", "", "all: $(OUT) # go", shadeComment, "# go"},
-		{"a.json", "", `{"key": "日本"}`, shadeString, `"日本"`},
-		{"a.unknown", "", "if x", shadeKeyword, ""},
+		{"a.go", "", `func f() string { return "if" } // for`, attrKeyword, "func|return"},
+		{"a.go", "", "s := `a\\` + b", attrString, "`a\\`"},
+		{"a.go", "/* open", "still */ var x", attrComment, "still */"},
+		{"a.py", `x = """doc`, `if""" if y else 1`, attrKeyword, "if|else"},
+		{"a.rs", "", `fn f<'a>(x: &'a str) -> char { 'x' }`, attrString, "'x'"},
+		{"A.SQL", "", "SELECT a FROM b", attrKeyword, "SELECT|FROM"},
+		{"x/Makefile", "", "all: $(OUT) # go", attrComment, "# go"},
+		{"a.json", "", `{"key": "日本"}`, attrString, `"日本"`},
+		{"a.unknown", "", "if x", attrKeyword, ""},
 	} {
 		v := open(edited(c.path, 1, "+"+c.above+"\n+"+c.text+"\n"))
-		if got := strings.Join(picked(v, 2, func(s shade) bool { return s == c.shade }), "|"); got != c.want {
+		if got := strings.Join(picked(v, 2, func(s attr) bool { return s == c.attr }), "|"); got != c.want {
 			t.Errorf("%s %q: got %q, want %q", c.path, c.text, got, c.want)
 		}
 	}
@@ -150,7 +152,9 @@ func TestMoreContext(t *testing.T) {
 	v.Supply("a", []byte(source.String()))
 	v.Expand()
 	got := screen(v, 60, 50)
-	for _, want := range []string{"⋯ 9 unchanged lines\n10 10 line10", "▌ 30 + line30\n30 31 line31", "49 50 line50\n⋯ 10 unchanged lines"} {
+	for _, want := range []string{
+		"⋯ 9 unchanged lines\n10 10 line10", "▌ 30 + line30\n30 31 line31", "49 50 line50\n⋯ 10 unchanged lines",
+	} {
 		if !strings.Contains(got, want) {
 			t.Errorf("want %q in:\n%s", want, got)
 		}
@@ -179,7 +183,7 @@ func TestNotesSitAtTheirLines(t *testing.T) {
 	v := open(edited("a", 1, "-gone\n+come\n last\n"))
 	v.SetNotes([]Note{
 		{Place: Place{Path: "a", Line: 1, Old: true}, Author: "you", Text: "why?"},
-		{Place: Place{Path: "a", Line: 90}, Tone: Finding, Author: "security", Text: "far away"},
+		{Place: Place{Path: "a", Line: 90}, Kind: Finding, Author: "security", Text: "far away"},
 	})
 	wantScreen(t, v, "▌▾ a\n┃ ! security, at line 90: far away\n1 - gone\n┃ ✎ you: why?\n1 + come\n2 2 last")
 	if v.NextNote(); v.Spot().Note == nil || v.Spot().Line != 90 {
@@ -220,7 +224,10 @@ func TestTheCursorKeepsItsLineWhenTheDiffChanges(t *testing.T) {
 
 func TestAnyTextFillsTheViewExactlyAndHoldsNoControls(t *testing.T) {
 	sgr := regexp.MustCompile("\x1b\\[[0-9;]*m")
-	pieces := rapid.SampledFrom([]string{"a", "if ", "\t", "\r", "\x1b[2J", "\x1b]0;x\a", "\xff", "\x9b", "日本", "👩‍💻", "e\u0301", "\u202e", "\u200b", "/*", "`", `"`, strings.Repeat("wide語", 400)})
+	pieces := rapid.SampledFrom([]string{
+		"a", "if ", "\t", "\r", "\x1b[2J", "\x1b]0;x\a", "\xff", "\x9b",
+		"日本", "👩‍💻", "e\u0301", "\u202e", "\u200b", "/*", "`", `"`, strings.Repeat("wide語", 400),
+	})
 	text := rapid.Map(rapid.SliceOfN(pieces, 0, 6), func(p []string) string { return strings.Join(p, "") })
 	rapid.Check(t, func(t *rapid.T) {
 		var files []worktree.FileDiff
@@ -261,7 +268,8 @@ func large(lines int) (files []worktree.FileDiff) {
 		var body strings.Builder
 		for i := range 50 {
 			fmt.Fprintf(&body, " \t// Step %d checks the invite.\n \tif err := store.Redeem(ctx, code%[1]d); err != nil {\n", i)
-			fmt.Fprintf(&body, "-\t\treturn fmt.Errorf(\"redeem %d: %%v\", err)\n+\t\treturn fmt.Errorf(\"redeem invite %[1]d: %%w\", err)\n \t}\n", i)
+			fmt.Fprintf(&body, "-\t\treturn fmt.Errorf(\"redeem %d: %%v\", err)\n"+
+				"+\t\treturn fmt.Errorf(\"redeem invite %[1]d: %%w\", err)\n \t}\n", i)
 		}
 		files = append(files, edited(fmt.Sprintf("server/file%d.go", f), 1, body.String()))
 	}

@@ -15,16 +15,16 @@ import (
 
 const (
 	tabWidth = 4
-	// mostWraps keeps one long line from filling the screen. Pan shows the rest.
-	mostWraps = 8
-	// narrowest is the least width with room for two gutters and some code.
-	narrowest = 24
+	// maxWraps keeps one long line from filling the screen. Pan shows the rest.
+	maxWraps = 8
+	// minWidth is the least width with room for two gutters and some code.
+	minWidth = 24
 )
 
 // Render returns height lines, each width cells wide.
 func (v *View) Render(width, height int) []string {
-	v.width, v.height = max(width, narrowest), max(height, 1)
-	v.settle()
+	v.width, v.height = max(width, minWidth), max(height, 1)
+	v.clampScroll()
 	v.shown = v.shown[:0]
 	var lines []string
 	if len(v.rows) > 0 && v.pinned(v.top) > 0 {
@@ -46,14 +46,14 @@ func (v *View) Render(width, height int) []string {
 		lines = append(lines, strings.Repeat(" ", v.width))
 	}
 	lines = lines[:max(height, 0)]
-	for i := 0; width < narrowest && i < len(lines); i++ {
+	for i := 0; width < minWidth && i < len(lines); i++ {
 		lines[i] = theme.Fit(lines[i], max(width, 0))
 	}
 	return lines
 }
 
 func (r row) markRead() {
-	r.file.titled = true
+	r.file.titleRead = true
 	for _, l := range [...]*line{r.left, r.right} {
 		if r.kind == codeRow && l != nil && l.kind != kept && !l.read {
 			l.read = true
@@ -62,12 +62,12 @@ func (r row) markRead() {
 	}
 }
 
-// tall is how many lines of the screen row i takes.
-func (v *View) tall(i int) int {
+// rowHeight is how many lines of the screen row i takes.
+func (v *View) rowHeight(i int) int {
 	r := v.rows[i]
 	surelyFits := func(l *line) bool {
 		// A byte takes at most four cells, as a tab or spelled out.
-		return l == nil || !l.unended && len(l.text)*tabWidth < v.width/2-narrowest/2
+		return l == nil || !l.noNewline && len(l.text)*tabWidth < v.width/2-minWidth/2
 	}
 	if r.kind == codeRow && surelyFits(r.left) && surelyFits(r.right) {
 		return 1
@@ -172,7 +172,7 @@ func Shorten(path string, width int) string {
 }
 
 func (v *View) note(r row) []string {
-	style, label := v.palette.tones[r.note.Tone], r.note.Author
+	style, label := v.palette.noteStyles[r.note.Kind], r.note.Author
 	if r.left == nil && r.note.Line > 0 {
 		label += fmt.Sprintf(", at line %d", r.note.Line)
 	}
@@ -180,7 +180,7 @@ func (v *View) note(r row) []string {
 	if label != "" {
 		text = plain.Line(label) + ": " + text
 	}
-	bar := [...]string{Comment: "✎ ", Finding: "! ", Problem: "✗ "}[r.note.Tone]
+	bar := [...]string{Comment: "✎ ", Finding: "! ", Problem: "✗ "}[r.note.Kind]
 	lines := v.wrap(text, v.width-7)
 	for y, part := range lines {
 		lines[y], bar = paint(theme.Fit("  ┃ "+bar+part, v.width-1), style), "  "
@@ -199,51 +199,51 @@ func (v *View) wrap(text string, width int) []string {
 
 // code wraps one line to width, with its gutter and sign.
 func (v *View) code(f *file, l *line, gutter string, pan, width int) []string {
-	p, tint, k := &v.palette, v.palette.tint(l), l.inked(f, pan)
-	shades := k.shades
+	p, lineStyle, h := &v.palette, v.palette.lineStyle(l), l.highlighted(f, pan)
+	attrs := h.attrs
 	if v.pattern != nil {
-		shades = slices.Clone(shades)
-		for _, match := range v.pattern.FindAllStringIndex(k.text, -1) {
-			flag(shades[match[0]:match[1]], shadeMatch)
+		attrs = slices.Clone(attrs)
+		for _, match := range v.pattern.FindAllStringIndex(h.text, -1) {
+			flag(attrs[match[0]:match[1]], attrMatch)
 		}
 	}
 	gutter = gutter[max(len(gutter)+2+tabWidth-width, 0):]
-	room, sign, most := width-len(gutter)-2, string(l.kind)+" ", max(min(mostWraps, v.height-3), 1)
+	room, sign, most := width-len(gutter)-2, string(l.kind)+" ", max(min(maxWraps, v.height-3), 1)
 	if pan > 0 {
 		sign = string(l.kind) + "…"
 	}
 	var lines []string
 	at := 0
-	for len(lines) == 0 || at < len(k.text) && len(lines) < most {
+	for len(lines) == 0 || at < len(h.text) && len(lines) < most {
 		var out, run strings.Builder
-		out.WriteString(paint(gutter, p.dim) + paint(sign, tint.body, tint.sign))
-		used, current := 0, shadeText
+		out.WriteString(paint(gutter, p.dim) + paint(sign, lineStyle.body, lineStyle.sign))
+		used, current := 0, attrText
 		flush := func() {
-			out.WriteString(paint(run.String(), p.styles(tint, current)...))
+			out.WriteString(paint(run.String(), p.styles(lineStyle, current)...))
 			run.Reset()
 		}
-		for at < len(k.text) {
-			cell, size, cells := firstCell(k.text[at:], used)
+		for at < len(h.text) {
+			cell, size, cells := firstCell(h.text[at:], used)
 			if used+cells > room {
 				break
 			}
-			if shades[at] != current {
+			if attrs[at] != current {
 				flush()
-				current = shades[at]
+				current = attrs[at]
 			}
 			run.WriteString(cell)
 			at, used = at+size, used+cells
 		}
 		flush()
-		lines = append(lines, out.String()+paint(strings.Repeat(" ", room-used), tint.body))
+		lines = append(lines, out.String()+paint(strings.Repeat(" ", room-used), lineStyle.body))
 		gutter, sign = strings.Repeat(" ", len(gutter)), "↪ "
 	}
-	remark := func(text string) { lines = append(lines, paint(theme.Fit(gutter+text, width), p.dim)) }
-	if more := len(k.text) - at + k.more; more > 0 {
-		remark("→ " + plain.Count(more, "more byte"))
+	addHint := func(text string) { lines = append(lines, paint(theme.Fit(gutter+text, width), p.dim)) }
+	if more := len(h.text) - at + h.more; more > 0 {
+		addHint("→ " + plain.Count(more, "more byte"))
 	}
-	if l.unended && f.NewMode != worktree.SymlinkMode && f.OldMode != worktree.SymlinkMode {
-		remark(`\ no line break at the end`)
+	if l.noNewline && f.NewMode != worktree.SymlinkMode && f.OldMode != worktree.SymlinkMode {
+		addHint(`\ no line break at the end`)
 	}
 	return lines
 }
@@ -259,20 +259,20 @@ func firstCell(text string, column int) (cell string, size, width int) {
 	}
 	cell, width = ansi.FirstGraphemeCluster(text, ansi.GraphemeWidth)
 	if width == 0 {
-		// A reviewer must see that an invisible character is there.
+		// The user must see that an invisible character is there.
 		return "◌", len(cell), 1
 	}
 	return cell, len(cell), width
 }
 
-func (p *palette) styles(tint *tint, s shade) []ansi.Style {
+func (p *palette) styles(lineStyle *lineStyle, s attr) []ansi.Style {
 	switch {
-	case s&shadeMatch != 0:
+	case s&attrMatch != 0:
 		return []ansi.Style{p.match}
-	case s&shadeEdit != 0:
-		return []ansi.Style{tint.edit, p.syntax[s&shadeClass]}
+	case s&attrEdit != 0:
+		return []ansi.Style{lineStyle.edit, p.syntax[s&attrClass]}
 	}
-	return []ansi.Style{tint.body, p.syntax[s&shadeClass]}
+	return []ansi.Style{lineStyle.body, p.syntax[s&attrClass]}
 }
 
 func paint(text string, styles ...ansi.Style) string {

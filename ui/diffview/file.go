@@ -16,14 +16,14 @@ const (
 )
 
 type line struct {
-	text     string
-	old, new int   // its number on each side; 0 where it has none
-	mate     *line // the line that it replaces, or that replaces it
-	above    *line // the line before it on its own side, for the lexer's state
-	ink      *ink  // nil until it is first drawn
-	kind     byte
-	unended  bool // the file ends here, with no line break
-	read     bool
+	text        string
+	old, new    int        // its number on each side; 0 where it has none
+	counterpart *line      // the line that it replaces, or that replaces it
+	above       *line      // the line before it on its own side, for the lexer's state
+	highlight   *highlight // nil until it is first drawn
+	kind        byte
+	noNewline   bool // the file ends here, with no line break
+	read        bool
 }
 
 type hunk struct {
@@ -35,11 +35,11 @@ type hunk struct {
 
 type file struct {
 	worktree.FileDiff
-	hunks  []*hunk
-	source []string // the new side, once the caller has supplied it
-	folded bool
-	unread int  // changed lines
-	titled bool // its title has been read
+	hunks     []*hunk
+	source    []string // the new side, once the caller has supplied it
+	folded    bool
+	unread    int  // changed lines
+	titleRead bool // its title has been read
 }
 
 func parseFile(diff worktree.FileDiff) *file {
@@ -65,7 +65,7 @@ func parseHunk(raw worktree.Hunk) *hunk {
 	for text := range strings.Lines(body) {
 		if text[0] == '\\' {
 			if len(slab) > 0 {
-				slab[len(slab)-1].unended = true
+				slab[len(slab)-1].noNewline = true
 			}
 			continue
 		}
@@ -85,17 +85,18 @@ func parseHunk(raw worktree.Hunk) *hunk {
 		h.lines = append(h.lines, l)
 	}
 	for rest := h.lines; len(rest) > 0; {
-		var gone, come []*line
-		if gone, come, rest = cutEdit(rest); len(gone)+len(come) == 0 {
+		var removed, inserted []*line
+		removed, inserted, rest = cutEdit(rest)
+		if len(removed)+len(inserted) == 0 {
 			rest = rest[1:]
 		}
-		pair(gone, come)
+		pair(removed, inserted)
 	}
 	return h
 }
 
 // cutEdit splits off the deleted lines, and then the added ones, that lines opens with.
-func cutEdit(lines []*line) (gone, come, rest []*line) {
+func cutEdit(lines []*line) (removed, inserted, rest []*line) {
 	i := 0
 	for i < len(lines) && lines[i].kind == deleted {
 		i++
@@ -108,30 +109,30 @@ func cutEdit(lines []*line) (gone, come, rest []*line) {
 }
 
 // pair finds each deleted line's replacement, keeping the order of both.
-func pair(gone, come []*line) {
-	const mostComparisons = 1024
-	if len(gone) == len(come) || len(gone)*len(come) > mostComparisons {
-		for i := range min(len(gone), len(come)) {
-			gone[i].mate, come[i].mate = come[i], gone[i]
+func pair(removed, inserted []*line) {
+	const maxComparisons = 1024
+	if len(removed) == len(inserted) || len(removed)*len(inserted) > maxComparisons {
+		for i := range min(len(removed), len(inserted)) {
+			removed[i].counterpart, inserted[i].counterpart = inserted[i], removed[i]
 		}
 		return
 	}
-	for _, old := range gone {
+	for _, old := range removed {
 		best, most := -1, 0.3
-		for i, candidate := range come {
-			if score := likeness(old.text, candidate.text); score > most {
+		for i, candidate := range inserted {
+			if score := similarity(old.text, candidate.text); score > most {
 				best, most = i, score
 			}
 		}
 		if best >= 0 {
-			old.mate, come[best].mate = come[best], old
-			come = come[best+1:]
+			old.counterpart, inserted[best].counterpart = inserted[best], old
+			inserted = inserted[best+1:]
 		}
 	}
 }
 
-// likeness is the share of the longer line that both open or close with.
-func likeness(a, b string) float64 {
+// similarity is the share of the longer line that both open or close with.
+func similarity(a, b string) float64 {
 	a, b = strings.TrimSpace(a), strings.TrimSpace(b)
 	short, head, tail := min(len(a), len(b), window), 0, 0
 	for head < short && a[head] == b[head] {

@@ -1,8 +1,6 @@
 package diffview
 
 import (
-	"regexp"
-	"slices"
 	"strings"
 
 	"sluice/worktree"
@@ -27,7 +25,7 @@ func (v *View) Page(direction int) {
 	if len(v.rows) == 0 {
 		return
 	}
-	v.settle()
+	v.clampScroll()
 	if direction < 0 {
 		v.Move(v.top - v.cursor)
 		v.top = v.topFor(v.cursor)
@@ -41,7 +39,7 @@ func (v *View) Page(direction int) {
 func (v *View) HalfPage(direction int) {
 	rows := 0
 	for i, lines := v.top+min(direction, 0), 0; i >= 0 && i < len(v.rows) && lines < v.height/2; i += direction {
-		rows, lines = rows+1, lines+v.tall(i)
+		rows, lines = rows+1, lines+v.rowHeight(i)
 	}
 	v.Scroll(direction * max(rows, 1))
 }
@@ -89,7 +87,7 @@ func (v *View) NextNote() bool {
 	for step := range v.rows {
 		i := (v.cursor + 1 + step) % len(v.rows)
 		if v.rows[i].kind == noteRow {
-			v.land(i, v.height/3)
+			v.jumpTo(i, v.height/3)
 			return true
 		}
 	}
@@ -99,17 +97,17 @@ func (v *View) NextNote() bool {
 func (v *View) jump(direction, lead int, wanted func(int) bool) {
 	for i := v.cursor + direction; i >= 0 && i < len(v.rows); i += direction {
 		if wanted(i) {
-			v.land(i, lead)
+			v.jumpTo(i, lead)
 			return
 		}
 	}
 }
 
-// land puts the cursor on row i, with lead rows above it.
-func (v *View) land(i, lead int) { v.cursor, v.top, v.pan = i, max(i-lead, 0), 0 }
+// jumpTo puts the cursor on row i, with lead rows above it.
+func (v *View) jumpTo(i, lead int) { v.cursor, v.top, v.pan = i, max(i-lead, 0), 0 }
 
 // Show jumps to a file's title.
-func (v *View) Show(path string) { v.land(v.find(Place{Path: path}), 0) }
+func (v *View) Show(path string) { v.jumpTo(v.find(Place{Path: path}), 0) }
 
 // ToggleFold folds or unfolds the cursor's file.
 func (v *View) ToggleFold() {
@@ -161,72 +159,9 @@ func (v *View) Supply(blob worktree.OID, content []byte) {
 	}
 }
 
-// Search highlights text, and goes to its first match from the cursor on. Case
-// matters only if the text has a capital. An empty text ends the search.
-func (v *View) Search(text string) bool {
-	v.query, v.pattern = text, nil
-	if text == "" {
-		return false
-	}
-	flags := ""
-	if text == strings.ToLower(text) {
-		flags = "(?i)"
-	}
-	v.pattern = regexp.MustCompile(flags + regexp.QuoteMeta(strings.ToValidUTF8(text, "\uFFFD")))
-	return v.seek(1, 0)
-}
-
-// NextMatch goes to the next (1) or previous (-1) match, round the ends and into
-// folded files.
-func (v *View) NextMatch(direction int) bool { return v.seek(direction, 1) }
-
-func (v *View) seek(direction, skip int) bool {
-	if v.pattern == nil {
-		return false
-	}
-	anyCase := v.query == strings.ToLower(v.query)
-	index := func(text string) int {
-		if anyCase {
-			text = strings.ToLower(text)
-		}
-		return strings.Index(text, v.query)
-	}
-	matches := func(l *line) bool { return l != nil && index(l.text) >= 0 }
-	for step := skip; step < len(v.rows)+skip; step++ {
-		i := (v.cursor + direction*step + len(v.rows)) % len(v.rows)
-		r := v.rows[i]
-		switch {
-		case r.kind == titleRow && r.file.folded && slices.ContainsFunc(r.file.hunks, func(h *hunk) bool { return slices.ContainsFunc(h.lines, matches) }):
-			v.cursor = i
-			v.ToggleFold()
-			if direction < 0 {
-				v.cursor = 0
-				if next := slices.IndexFunc(v.rows[i:], func(other row) bool { return other.file != r.file }); next >= 0 {
-					v.cursor = i + next
-				}
-			}
-			return v.NextMatch(direction)
-		case r.kind == titleRow && index(r.file.Path) >= 0:
-			v.land(i, 0)
-			return true
-		case r.kind == codeRow:
-			for _, l := range []*line{r.right, r.left} {
-				if matches(l) {
-					v.land(i, v.height/3)
-					if at := index(l.text); at > v.width {
-						v.pan = min(at, len(l.text)) - v.width/4
-					}
-					return true
-				}
-			}
-		}
-	}
-	return false
-}
-
-// settle scrolls as little as it takes to show the cursor and the row after it,
+// clampScroll scrolls as little as it takes to show the cursor and the row after it,
 // and leaves no blank space below the end.
-func (v *View) settle() {
+func (v *View) clampScroll() {
 	if len(v.rows) == 0 {
 		return
 	}
@@ -244,10 +179,10 @@ func (v *View) settle() {
 
 // topFor returns the first row of a screen that ends with row last.
 func (v *View) topFor(last int) int {
-	top, used := last, v.tall(last)
-	for top > 0 && used+v.tall(top-1)+v.pinned(top-1) <= v.height {
+	top, used := last, v.rowHeight(last)
+	for top > 0 && used+v.rowHeight(top-1)+v.pinned(top-1) <= v.height {
 		top--
-		used += v.tall(top)
+		used += v.rowHeight(top)
 	}
 	return top
 }
@@ -266,7 +201,8 @@ func (v *View) rowAt(y int) int {
 	}
 	i := v.top
 	for y -= v.pinned(i); i < len(v.rows)-1; i++ {
-		if y -= v.tall(i); y < 0 {
+		y -= v.rowHeight(i)
+		if y < 0 {
 			break
 		}
 	}

@@ -7,58 +7,58 @@ import (
 	"github.com/charmbracelet/x/ansi"
 )
 
-// Look is what the view needs to know about the terminal.
-type Look struct {
+// Colors is what the view needs to know about the terminal.
+type Colors struct {
 	Dark    bool
 	Profile colorprofile.Profile
 }
 
-// A tint is how one kind of line is drawn.
-type tint struct{ sign, body, edit ansi.Style }
+// A lineStyle is how one kind of line is drawn.
+type lineStyle struct{ sign, body, edit ansi.Style }
 
 type palette struct {
-	syntax               [shadeCount]ansi.Style
-	added, deleted, kept tint
+	syntax               [attrCount]ansi.Style
+	added, deleted, kept lineStyle
 	title, dim, cursor   ansi.Style
 	match                ansi.Style
-	tones                [Problem + 1]ansi.Style
+	noteStyles           [Problem + 1]ansi.Style
 }
 
-func newPalette(look Look) palette {
+func newPalette(colors Colors) palette {
 	var none ansi.Style
 	fg := func(dark, light ansi.IndexedColor) ansi.Style {
-		if look.Dark {
+		if colors.Dark {
 			return none.ForegroundColor(dark)
 		}
 		return none.ForegroundColor(light)
 	}
 	p := palette{
-		added:   tint{sign: fg(114, 28).Bold()},
-		deleted: tint{sign: fg(210, 160).Bold()},
+		added:   lineStyle{sign: fg(114, 28).Bold()},
+		deleted: lineStyle{sign: fg(210, 160).Bold()},
 		dim:     fg(245, 242),
 		cursor:  fg(75, 26).Bold(),
 		title:   none.Bold(),
 		match:   none.Reverse(true).Bold(),
 	}
-	p.tones = [...]ansi.Style{Comment: fg(75, 26), Finding: fg(179, 130), Problem: fg(210, 160)}
-	if look.Profile < colorprofile.ANSI256 {
-		// Sixteen colours have no tint quiet enough to read code on.
+	p.noteStyles = [...]ansi.Style{Comment: fg(75, 26), Finding: fg(179, 130), Problem: fg(210, 160)}
+	if colors.Profile < colorprofile.ANSI256 {
+		// Sixteen colours have no background quiet enough to read code on.
 		p.added.body, p.deleted.body = none.ForegroundColor(ansi.Green), none.ForegroundColor(ansi.Red)
 		p.added.edit, p.deleted.edit = p.added.body.Reverse(true), p.deleted.body.Reverse(true)
 		p.match, p.dim = p.match.Underline(true), none.Faint()
 		return p
 	}
 	p.syntax = [...]ansi.Style{
-		shadeKeyword: fg(176, 90), shadeType: fg(80, 24), shadeFunction: fg(111, 26),
-		shadeString: fg(186, 94), shadeNumber: fg(215, 130), shadeComment: fg(247, 241).Italic(true),
+		attrKeyword: fg(176, 90), attrType: fg(80, 24), attrFunction: fg(111, 26),
+		attrString: fg(186, 94), attrNumber: fg(215, 130), attrComment: fg(247, 241).Italic(true),
 	}
-	// The nearest of 256 colours to a quiet tint is grey, so those are picked apart.
+	// The nearest of 256 colours to a quiet background is grey, so those are picked apart.
 	bg := func(dark, light uint32, dark256, light256 ansi.IndexedColor) ansi.Style {
 		rgb, index := light, light256
-		if look.Dark {
+		if colors.Dark {
 			rgb, index = dark, dark256
 		}
-		if look.Profile == colorprofile.ANSI256 {
+		if colors.Profile == colorprofile.ANSI256 {
 			return none.BackgroundColor(index)
 		}
 		return none.BackgroundColor(color.RGBA{R: uint8(rgb >> 16), G: uint8(rgb >> 8), B: uint8(rgb), A: 0xff})
@@ -69,7 +69,7 @@ func newPalette(look Look) palette {
 	return p
 }
 
-func (p *palette) tint(l *line) *tint {
+func (p *palette) lineStyle(l *line) *lineStyle {
 	switch l.kind {
 	case added:
 		return &p.added

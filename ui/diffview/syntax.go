@@ -50,44 +50,44 @@ func syntaxOf(file string) *syntax {
 }
 
 // colour lexes one line from a state, and returns the state that it ends in.
-func (s *syntax) colour(text, state string) (shades []shade, after string) {
-	shades, after = make([]shade, len(text)+1), rootState
+func (s *syntax) colour(text, state string) (attrs []attr, after string) {
+	attrs, after = make([]attr, len(text)+1), rootState
 	if s == nil {
-		return shades[:len(text)], after
+		return attrs[:len(text)], after
 	}
 	next, err := s.lexer.Tokenise(&chroma.TokeniseOptions{State: state}, text+"\n")
 	if err != nil {
-		return shades[:len(text)], after
+		return attrs[:len(text)], after
 	}
-	rest := shades
+	rest := attrs
 	for token := next(); token != chroma.EOF; token = next() {
 		n := min(len(token.Value), len(rest))
-		flag(rest[:n], shadeOf(token.Type))
+		flag(rest[:n], attrOf(token.Type))
 		rest = rest[n:]
 		// Only a long comment or string holds the line break, and its state is named after its type.
 		if token.Value == "\n" && token.Type != chroma.Text {
 			after = token.Type.String()
 		}
 	}
-	return shades[:len(text)], after
+	return attrs[:len(text)], after
 }
 
-func shadeOf(t chroma.TokenType) shade {
+func attrOf(t chroma.TokenType) attr {
 	switch {
 	case t == chroma.KeywordType:
-		return shadeType
+		return attrType
 	case t == chroma.NameFunction:
-		return shadeFunction
+		return attrFunction
 	case t.InCategory(chroma.Keyword):
-		return shadeKeyword
+		return attrKeyword
 	case t.InCategory(chroma.Comment):
-		return shadeComment
+		return attrComment
 	case t.InSubCategory(chroma.LiteralString):
-		return shadeString
+		return attrString
 	case t.InSubCategory(chroma.LiteralNumber):
-		return shadeNumber
+		return attrNumber
 	}
-	return shadeText
+	return attrText
 }
 
 func rule(pattern string, kind chroma.Emitter) chroma.Rule {
@@ -121,7 +121,8 @@ func (lang language) rules() chroma.Rules {
 	}
 	root = append(root, rule(`[ \t]+`, chroma.Text))
 	for i, mark := range strings.Fields(lang.long) {
-		span(mark, mark, `\\[^\n`+"`"+`]|`, [...]chroma.TokenType{chroma.LiteralStringHeredoc, chroma.LiteralStringDoc, chroma.LiteralStringBacktick}[i])
+		kinds := [...]chroma.TokenType{chroma.LiteralStringHeredoc, chroma.LiteralStringDoc, chroma.LiteralStringBacktick}
+		span(mark, mark, `\\[^\n`+"`"+`]|`, kinds[i])
 	}
 	for mark := range strings.FieldsSeq(lang.comment) {
 		if mark == "#" {

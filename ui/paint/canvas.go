@@ -67,7 +67,8 @@ func (c *Canvas) Draw(scene *Scene) {
 	defer c.mu.Unlock()
 	old := c.scene
 	c.scene = scene
-	if c.stale || old.Size != scene.Size || old.Dialog.Area != scene.Dialog.Area || old.Dialog.Shade != scene.Dialog.Shade || !slices.Equal(old.Panes, scene.Panes) {
+	dialogMoved := old.Dialog.Area != scene.Dialog.Area || old.Dialog.Shade != scene.Dialog.Shade
+	if c.stale || old.Size != scene.Size || dialogMoved || !slices.Equal(old.Panes, scene.Panes) {
 		old = nil
 	}
 	c.paintScene(old)
@@ -107,8 +108,8 @@ func (c *Canvas) WantsWheel(task string) bool {
 	return wants == true
 }
 
-// Forget makes the next scene paint everything.
-func (c *Canvas) Forget() {
+// Invalidate makes the next scene paint everything.
+func (c *Canvas) Invalidate() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.stale = true
@@ -123,7 +124,7 @@ func (c *Canvas) Write(sequence string) {
 	}
 }
 
-func (c *Canvas) reveal(sequence string) {
+func (c *Canvas) show(sequence string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	_, _ = io.WriteString(c.out, sequence)
@@ -131,7 +132,7 @@ func (c *Canvas) reveal(sequence string) {
 	c.paintScene(nil)
 }
 
-func (c *Canvas) conceal(sequence string) {
+func (c *Canvas) hide(sequence string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	_, _ = io.WriteString(c.out, sequence)
@@ -225,7 +226,8 @@ func (c *Canvas) paintAround(span terminal.Span, from, to int) {
 
 // put writes the columns from..to of a span, and blanks those past its end.
 func (c *Canvas) put(span terminal.Span, from, to int) {
-	if to = min(to, c.scene.Size.Cols); from >= to || span.Y >= c.scene.Size.Rows {
+	to = min(to, c.scene.Size.Cols)
+	if from >= to || span.Y >= c.scene.Size.Rows {
 		return
 	}
 	c.moveTo(from, span.Y)
@@ -294,8 +296,8 @@ func (c *Canvas) wantedCursor() terminal.Cursor {
 
 // begin opens every buffer. It is sent only with a paint large enough to tear.
 const (
-	begin = ansi.SetModeSynchronizedOutput + ansi.HideCursor
-	tears = 256
+	begin         = ansi.SetModeSynchronizedOutput + ansi.HideCursor
+	syncThreshold = 256
 )
 
 func (c *Canvas) flush() {
@@ -304,7 +306,7 @@ func (c *Canvas) flush() {
 	if c.hidden || len(c.buf) == len(begin) && cursor == c.cursor {
 		return
 	}
-	large := len(c.buf) > tears
+	large := len(c.buf) > syncThreshold
 	// Even a hidden cursor tells an input method where to open.
 	if cursor.Visible || c.scene.Typing != "" {
 		c.moveTo(cursor.X, cursor.Y)

@@ -63,7 +63,8 @@ func TestPanesShowTheirSpansAndNothingOutside(t *testing.T) {
 			}
 			// As in real frames, no span cuts an earlier wide character in two.
 			x, y := 2*rapid.IntRange(0, inner.Cols/2-1).Draw(t, "x"), rapid.IntRange(0, inner.Rows-1).Draw(t, "y")
-			text := ansi.Truncate(strings.Join(rapid.SliceOfN(rapid.SampledFrom([]string{"ab", "c ", "修", "🙂"}), 1, 12).Draw(t, "text"), ""), inner.Cols-x, "")
+			pieces := rapid.SliceOfN(rapid.SampledFrom([]string{"ab", "c ", "修", "🙂"}), 1, 12).Draw(t, "text")
+			text := ansi.Truncate(strings.Join(pieces, ""), inner.Cols-x, "")
 			span := terminal.Span{X: x, Y: y, Width: ansi.StringWidth(text), Text: "\x1b[31m" + text + "\x1b[m"}
 			uv.NewStyledString(span.Text).Draw(want, image.Rect(x, y, x+span.Width, y+1))
 			send(canvas, terminal.Frame{Size: inner, Spans: []terminal.Span{span}})

@@ -33,7 +33,7 @@ type execMsg struct {
 
 type suspendMsg struct{}
 
-// Exec lends the terminal to cmd, and reports how it ended through done.
+// Exec hands the terminal to cmd, and reports how it ended through done.
 func Exec(cmd *exec.Cmd, done func(error) tea.Msg) tea.Cmd {
 	return func() tea.Msg { return execMsg{cmd, done} }
 }
@@ -61,7 +61,7 @@ func (t *Terminal) Run(ctx context.Context, model Model) error {
 			}
 			return msg
 		}))
-	t.send, t.hangUp = program.Send, cancel
+	t.send, t.quit = program.Send, cancel
 
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, syscall.SIGWINCH, syscall.SIGCONT, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
@@ -84,7 +84,7 @@ func (t *Terminal) Run(ctx context.Context, model Model) error {
 // serve draws scenes and answers signals, apart from the model: a terminal
 // that is slow to take output must not hold up the next key.
 func (t *Terminal) serve(ctx context.Context, signals <-chan os.Signal) {
-	defer t.guard()
+	defer t.restoreOnPanic()
 	for {
 		select {
 		case <-ctx.Done():
@@ -94,19 +94,19 @@ func (t *Terminal) serve(ctx context.Context, signals <-chan os.Signal) {
 		case sig := <-signals:
 			switch sig {
 			case syscall.SIGCONT:
-				t.reclaim()
+				t.restoreRawMode()
 				fallthrough
 			case syscall.SIGWINCH:
 				// The terminal may have cut or moved what was on it, even if it ends at the old size.
-				t.Forget()
+				t.Invalidate()
 				go t.send(t.size())
 			case syscall.SIGINT, syscall.SIGQUIT:
-				// While the terminal is lent, these are meant for the borrower.
+				// While the terminal is released, these are meant for the program that has it.
 				if t.held() {
-					t.hangUp()
+					t.quit()
 				}
 			default:
-				t.hangUp()
+				t.quit()
 			}
 		}
 	}
@@ -119,7 +119,7 @@ type host struct {
 	shown    *Scene
 }
 
-func (h *host) Init() tea.Cmd { return h.guarded(h.model.Init()) }
+func (h *host) Init() tea.Cmd { return h.withRestore(h.model.Init()) }
 
 func (h *host) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	t := h.terminal
@@ -133,13 +133,13 @@ func (h *host) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		}
 	case execMsg:
 		msg.cmd.Stdin, msg.cmd.Stdout, msg.cmd.Stderr = t.in, t.out, t.out
-		err := t.lend(msg.cmd.Run)
-		return h, tea.Batch(h.model.Update(t.size()), h.guarded(h.model.Update(msg.done(err))))
+		err := t.runReleased(msg.cmd.Run)
+		return h, tea.Batch(h.model.Update(t.size()), h.withRestore(h.model.Update(msg.done(err))))
 	case suspendMsg:
-		_ = t.lend(stopJob) // if it fails, we simply carry on
-		return h, h.guarded(h.model.Update(t.size()))
+		_ = t.runReleased(stopJob) // if it fails, we simply carry on
+		return h, h.withRestore(h.model.Update(t.size()))
 	}
-	return h, h.guarded(h.model.Update(msg))
+	return h, h.withRestore(h.model.Update(msg))
 }
 
 func (h *host) View() tea.View {
@@ -154,17 +154,17 @@ func (h *host) View() tea.View {
 	return tea.View{}
 }
 
-// guarded makes a command restore the terminal if it panics on its own goroutine.
-func (h *host) guarded(cmd tea.Cmd) tea.Cmd {
+// withRestore makes a command restore the terminal if it panics on its own goroutine.
+func (h *host) withRestore(cmd tea.Cmd) tea.Cmd {
 	if cmd == nil {
 		return nil
 	}
 	return func() tea.Msg {
-		defer h.terminal.guard()
+		defer h.terminal.restoreOnPanic()
 		msg := cmd()
 		if batch, ok := msg.(tea.BatchMsg); ok {
 			for i := range batch {
-				batch[i] = h.guarded(batch[i])
+				batch[i] = h.withRestore(batch[i])
 			}
 		}
 		return msg

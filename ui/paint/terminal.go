@@ -29,17 +29,17 @@ const (
 		ansi.ResetStyle + "\x1b[0 q" + ansi.ShowCursor + ansi.SetModeAutoWrap + ansi.ResetModeAltScreenSaveCursor
 )
 
-// Terminal is the person's terminal, with the Canvas that paints on it.
+// Terminal is the user's terminal, with the Canvas that paints on it.
 type Terminal struct {
 	*Canvas
 	in, out *os.File
 	scenes  chan *Scene
 	send    func(tea.Msg)
-	hangUp  func()
+	quit    func()
 
-	mode   sync.Mutex
-	cooked *term.State // nil unless we hold the terminal
-	deafen func() bool
+	mode      sync.Mutex
+	cooked    *term.State // nil unless we hold the terminal
+	stopInput func() bool
 }
 
 // Open prepares to use the terminal on in and out. It changes nothing yet.
@@ -60,7 +60,7 @@ func Open(in, out *os.File, environ []string) (*Terminal, error) {
 	return &Terminal{Canvas: canvas, in: in, out: out, scenes: make(chan *Scene, 1)}, nil
 }
 
-// Profile is how many colours the terminal shows and the person wants.
+// Profile is how many colours the terminal shows and the user wants.
 func (t *Terminal) Profile() colorprofile.Profile { return t.profile }
 
 func (t *Terminal) size() tea.WindowSizeMsg {
@@ -78,24 +78,25 @@ func (t *Terminal) acquire() error {
 	if err != nil {
 		return fmt.Errorf("can't read the terminal: %w", err)
 	}
-	if t.cooked, err = term.MakeRaw(int(t.in.Fd())); err != nil {
+	t.cooked, err = term.MakeRaw(int(t.in.Fd()))
+	if err != nil {
 		reader.Close()
 		return fmt.Errorf("can't put the terminal in raw mode: %w", err)
 	}
 	cancelled := make(chan struct{})
-	t.deafen = func() bool { close(cancelled); return reader.Cancel() }
+	t.stopInput = func() bool { close(cancelled); return reader.Cancel() }
 	go func() {
-		defer t.guard()
+		defer t.restoreOnPanic()
 		defer reader.Close()
 		ReadInput(reader, t.send)
 		select {
 		case <-cancelled:
 		default:
-			t.hangUp()
+			t.quit()
 			<-cancelled
 		}
 	}()
-	t.reveal(enter)
+	t.show(enter)
 	return nil
 }
 
@@ -105,20 +106,20 @@ func (t *Terminal) release() {
 	if t.cooked == nil {
 		return
 	}
-	t.deafen()
-	t.conceal(leave)
+	t.stopInput()
+	t.hide(leave)
 	_ = term.Restore(int(t.in.Fd()), t.cooked) // fails only if the terminal is gone
 	t.cooked = nil
 }
 
-// reclaim returns to raw mode after a stop from outside, during which the
+// restoreRawMode returns to raw mode after a stop from outside, during which the
 // shell may have reset the terminal.
-func (t *Terminal) reclaim() {
+func (t *Terminal) restoreRawMode() {
 	t.mode.Lock()
 	defer t.mode.Unlock()
 	if t.cooked != nil {
 		_, _ = term.MakeRaw(int(t.in.Fd())) // fails only if the terminal is gone
-		t.reveal(leave + enter)
+		t.show(leave + enter)
 	}
 }
 
@@ -128,17 +129,17 @@ func (t *Terminal) held() bool {
 	return t.cooked != nil
 }
 
-func (t *Terminal) lend(borrower func() error) error {
+func (t *Terminal) runReleased(run func() error) error {
 	t.release()
-	err := borrower()
+	err := run()
 	if t.acquire() != nil {
-		t.hangUp()
+		t.quit()
 	}
 	return err
 }
 
-// guard, deferred, restores the terminal before a panic ends the program.
-func (t *Terminal) guard() {
+// restoreOnPanic, deferred, restores the terminal before a panic ends the program.
+func (t *Terminal) restoreOnPanic() {
 	if cause := recover(); cause != nil {
 		t.release()
 		panic(cause)

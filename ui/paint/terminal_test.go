@@ -13,11 +13,11 @@ import (
 	"sluice/ui/paint"
 )
 
-type buggy struct{}
+type panickingModel struct{}
 
-func (buggy) Init() tea.Cmd          { return nil }
-func (buggy) Update(tea.Msg) tea.Cmd { return nil }
-func (buggy) Scene() *paint.Scene    { panic("a bug") }
+func (panickingModel) Init() tea.Cmd          { return nil }
+func (panickingModel) Update(tea.Msg) tea.Cmd { return nil }
+func (panickingModel) Scene() *paint.Scene    { panic("a bug") }
 
 func TestAPanicRestoresTheTerminal(t *testing.T) {
 	t.Parallel()
@@ -41,5 +41,5 @@ func TestAPanicRestoresTheTerminal(t *testing.T) {
 			t.Errorf("after the panic %q the settings are %v, were %v, and the terminal got %q", cause, after, before, output)
 		}
 	}()
-	_ = screen.Run(t.Context(), buggy{})
+	_ = screen.Run(t.Context(), panickingModel{})
 }

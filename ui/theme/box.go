@@ -65,10 +65,12 @@ func rule(style lipgloss.Style, width int, start, bar, end, left, right string) 
 		room -= ansi.StringWidth(text) + 3
 		return " " + text + " "
 	}
-	if right = label(right); right != "" {
+	right = label(right)
+	if right != "" {
 		end = bar + end
 	}
-	if left = label(left); left != "" {
+	left = label(left)
+	if left != "" {
 		start += bar
 	}
 	return style.Render(start) + left + style.Render(strings.Repeat(bar, room)) + right + style.Render(end)

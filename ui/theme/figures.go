@@ -44,7 +44,8 @@ func (t *Theme) Lines(added, deleted int) string {
 
 // Duration words a length of time: "42s", "18m", "1h05m".
 func Duration(d time.Duration) string {
-	switch d = max(d, 0); {
+	d = max(d, 0)
+	switch {
 	case d < time.Minute:
 		return fmt.Sprintf("%ds", d/time.Second)
 	case d < time.Hour:

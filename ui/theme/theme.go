@@ -24,7 +24,7 @@ type Theme struct {
 	Strong   lipgloss.Style // names and headings
 	Dim      lipgloss.Style // secondary text
 	Border   lipgloss.Style // rules and boxes that have no focus
-	Accent   lipgloss.Style // focus, and work under way
+	Accent   lipgloss.Style // focus, and work in progress
 	Key      lipgloss.Style // a key's name in a hint
 	Good     lipgloss.Style
 	Warn     lipgloss.Style
@@ -39,16 +39,16 @@ type Theme struct {
 func New(dark, colored bool) *Theme {
 	t := &Theme{Dark: dark, Color: colored, Profile: colorprofile.TrueColor}
 	plain := lipgloss.NewStyle()
-	ink := func(light, dark string) lipgloss.Style { return plain.Foreground(t.Pick(light, dark)) }
+	fg := func(light, dark string) lipgloss.Style { return plain.Foreground(t.Pick(light, dark)) }
 	t.Plain, t.Strong = plain, plain.Bold(true)
-	t.Dim, t.Border = ink("242", "246"), ink("248", "240")
-	t.Accent, t.Key = ink("25", "75"), ink("25", "75").Bold(true)
-	t.Good, t.Warn, t.Bad = ink("28", "114"), ink("130", "215"), ink("160", "203")
-	t.Typing = ink("91", "177")
-	// These bring their own ink, in case the terminal never said which background it has.
-	t.Selected = ink("235", "253").Background(t.Pick("254", "237")).Bold(true)
-	t.Strip = ink("235", "253").Background(t.Pick("255", "235"))
-	t.Match = ink("16", "16").Background(t.Pick("222", "222"))
+	t.Dim, t.Border = fg("242", "246"), fg("248", "240")
+	t.Accent, t.Key = fg("25", "75"), fg("25", "75").Bold(true)
+	t.Good, t.Warn, t.Bad = fg("28", "114"), fg("130", "215"), fg("160", "203")
+	t.Typing = fg("91", "177")
+	// These bring their own foreground, in case the terminal never said which background it has.
+	t.Selected = fg("235", "253").Background(t.Pick("254", "237")).Bold(true)
+	t.Strip = fg("235", "253").Background(t.Pick("255", "235"))
+	t.Match = fg("16", "16").Background(t.Pick("222", "222"))
 	if !colored {
 		t.Dim, t.Border = plain.Faint(true), plain.Faint(true)
 		t.Warn, t.Bad = t.Strong, t.Strong

@@ -11,10 +11,11 @@ import (
 )
 
 func TestABoxIsExactlyItsSize(t *testing.T) {
-	look := theme.New(true, true)
+	th := theme.New(true, true)
 	for width := 2; width < 50; width++ {
-		box := theme.Box{Width: width, Height: 4, Title: "修正 the title", Status: look.State("blocked").String(), Foot: "foot", Aside: "aside"}
-		rows := strings.Split(look.Box(box, "修正修正修正修正\nb\nc"), "\n")
+		status := th.State("blocked").String()
+		box := theme.Box{Width: width, Height: 4, Title: "修正 the title", Status: status, Foot: "foot", Aside: "aside"}
+		rows := strings.Split(th.Box(box, "修正修正修正修正\nb\nc"), "\n")
 		if len(rows) != box.Height {
 			t.Fatalf("width %d: %d rows", width, len(rows))
 		}
@@ -27,7 +28,7 @@ func TestABoxIsExactlyItsSize(t *testing.T) {
 }
 
 func TestWords(t *testing.T) {
-	look := theme.New(false, false)
+	th := theme.New(false, false)
 	hints := []theme.Hint{{Key: "a", Does: "first"}, {Key: "b", Does: "second"}, {Key: "q", Does: "leave"}}
 	for _, c := range []struct{ got, want string }{
 		{theme.Duration(59 * time.Second), "59s"},
@@ -35,11 +36,11 @@ func TestWords(t *testing.T) {
 		{theme.Tokens(1550), "1.5k"},
 		{theme.Tokens(182_400), "182k"},
 		{theme.Tokens(2_000_000), "2M"},
-		{look.Meter(0, 5), "▱▱▱▱▱"},
-		{look.Meter(0.99, 5), "▰▰▰▰▱"},
-		{look.Meter(1.4, 5), "▰▰▰▰▰"},
-		{look.Hints(20, hints...), "a first  q leave"},
-		{look.JoinWithin(9, "one", "", "too long", "two"), "one · two"},
+		{th.Meter(0, 5), "▱▱▱▱▱"},
+		{th.Meter(0.99, 5), "▰▰▰▰▱"},
+		{th.Meter(1.4, 5), "▰▰▰▰▰"},
+		{th.Hints(20, hints...), "a first  q leave"},
+		{th.JoinWithin(9, "one", "", "too long", "two"), "one · two"},
 		{theme.Spread("a long name", "end", 10), "a lon… end"},
 	} {
 		if got := ansi.Strip(c.got); got != c.want {

@@ -35,7 +35,7 @@ func runIn(dir, program string, args ...string) tea.Cmd {
 
 func editorArguments(editor, dir, path string, line int) []string {
 	if path == "" {
-		return []string{dir}
+		return []string{"."}
 	}
 	path = filepath.Join(dir, path)
 	switch filepath.Base(strings.Fields(editor)[0]) {

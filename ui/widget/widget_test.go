@@ -145,7 +145,7 @@ func TestEditorPrefersVisualAndPassesThePathAsAnArgument(t *testing.T) {
 		{"vim", "ed", "-a.go", `vim "$@" sh +7 /w/-a.go`},
 		{" ", "/usr/bin/code --wait", "-a.go", `/usr/bin/code --wait "$@" sh --goto /w/-a.go:7`},
 		{"hx", "", "-a.go", `hx "$@" sh /w/-a.go:7`},
-		{"", "", "", `vi "$@" sh /w`},
+		{"", "", "", `vi "$@" sh .`},
 	} {
 		t.Setenv("VISUAL", c.visual)
 		t.Setenv("EDITOR", c.editor)

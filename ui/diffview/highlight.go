@@ -19,30 +19,30 @@ const (
 	lookBack = 40
 )
 
-// A shade is a syntax class, with flags for the highlights laid over it.
-type shade uint8
+// An attr is a syntax class, with flags for the highlights laid over it.
+type attr uint8
 
 const (
-	shadeText shade = iota
-	shadeKeyword
-	shadeType
-	shadeFunction
-	shadeString
-	shadeNumber
-	shadeComment
-	shadeCount
+	attrText attr = iota
+	attrKeyword
+	attrType
+	attrFunction
+	attrString
+	attrNumber
+	attrComment
+	attrCount
 
-	shadeClass shade = 0x0f
-	shadeEdit  shade = 0x10 // a word that differs from the line's mate
-	shadeMatch shade = 0x20
+	attrClass attr = 0x0f
+	attrEdit  attr = 0x10 // a word that differs from the line's counterpart
+	attrMatch attr = 0x20
 )
 
-// ink is a line made ready to draw.
-type ink struct {
-	text   string  // safe to print; only tabs are left to expand
-	shades []shade // one for each byte of text
-	more   int     // bytes of the line after text
-	state  string  // the lexer's, at the end of the line
+// highlight is a line made ready to draw.
+type highlight struct {
+	text  string // safe to print; only tabs are left to expand
+	attrs []attr // one for each byte of text
+	more  int    // bytes of the line after text
+	state string // the lexer's, at the end of the line
 }
 
 // clip returns a window of text, starting at about from, and splits no character.
@@ -60,43 +60,43 @@ func clip(text string, from int) string {
 // is spelled out only where it is part of the change.
 func (l *line) shown(from int) string {
 	text := l.text
-	if l.mate == nil || strings.HasSuffix(l.mate.text, "\r") {
+	if l.counterpart == nil || strings.HasSuffix(l.counterpart.text, "\r") {
 		text = strings.TrimSuffix(text, "\r")
 	}
 	return plain.Text(clip(text, from))
 }
 
-func (l *line) inked(f *file, from int) *ink {
-	if from == 0 && l.ink != nil {
-		return l.ink
+func (l *line) highlighted(f *file, from int) *highlight {
+	if from == 0 && l.highlight != nil {
+		return l.highlight
 	}
 	syntax := syntaxOf(f.Path)
-	k := &ink{text: l.shown(from), more: max(len(l.text)-from-window, 0)}
-	k.shades, k.state = syntax.colour(k.text, l.stateBefore(syntax, lookBack))
-	if l.mate != nil {
-		markEdits(k, l.mate.shown(from))
+	h := &highlight{text: l.shown(from), more: max(len(l.text)-from-window, 0)}
+	h.attrs, h.state = syntax.colour(h.text, l.stateBefore(syntax, lookBack))
+	if l.counterpart != nil {
+		markEdits(h, l.counterpart.shown(from))
 	}
 	if from == 0 {
-		l.ink = k
+		l.highlight = h
 	}
-	return k
+	return h
 }
 
 func (l *line) stateBefore(syntax *syntax, reach int) string {
 	switch above := l.above; {
 	case above == nil || reach == 0 || len(above.text) > window/4:
 		return rootState
-	case above.ink != nil:
-		return above.ink.state
+	case above.highlight != nil:
+		return above.highlight.state
 	default:
 		_, state := syntax.colour(above.shown(0), above.stateBefore(syntax, reach-1))
 		return state
 	}
 }
 
-// markEdits flags the words of k that other lacks. Lines with little in common
+// markEdits flags the words of h that other lacks. Lines with little in common
 // get no flags, because a line lit up from end to end says nothing.
-func markEdits(k *ink, other string) {
+func markEdits(h *highlight, other string) {
 	ids, words := map[string]rune{}, []string{""}
 	encode := func(text string) (encoded []rune) {
 		for text != "" {
@@ -112,7 +112,7 @@ func markEdits(k *ink, other string) {
 	differ.DiffTimeout = 20 * time.Millisecond
 	var edits [][2]int
 	at, common := 0, 0
-	for _, part := range differ.DiffMainRunes(encode(k.text), encode(other), false) {
+	for _, part := range differ.DiffMainRunes(encode(h.text), encode(other), false) {
 		if part.Type == diffmatchpatch.DiffInsert {
 			continue
 		}
@@ -122,24 +122,24 @@ func markEdits(k *ink, other string) {
 		}
 		switch last := len(edits) - 1; {
 		case part.Type == diffmatchpatch.DiffEqual:
-			common += len(strings.TrimSpace(k.text[start:at]))
-		case last >= 0 && start-edits[last][1] == 1 && k.text[start-1] == ' ':
+			common += len(strings.TrimSpace(h.text[start:at]))
+		case last >= 0 && start-edits[last][1] == 1 && h.text[start-1] == ' ':
 			edits[last][1] = at
 		default:
 			edits = append(edits, [2]int{start, at})
 		}
 	}
-	if common*4 < max(len(strings.TrimSpace(k.text)), len(strings.TrimSpace(other))) {
+	if common*4 < max(len(strings.TrimSpace(h.text)), len(strings.TrimSpace(other))) {
 		return
 	}
 	for _, edit := range edits {
-		flag(k.shades[edit[0]:edit[1]], shadeEdit)
+		flag(h.attrs[edit[0]:edit[1]], attrEdit)
 	}
 }
 
-func flag(shades []shade, with shade) {
-	for i := range shades {
-		shades[i] |= with
+func flag(attrs []attr, with attr) {
+	for i := range attrs {
+		attrs[i] |= with
 	}
 }
 

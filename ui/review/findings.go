@@ -1,4 +1,4 @@
-package desk
+package review
 
 import (
 	"fmt"
@@ -16,26 +16,27 @@ import (
 )
 
 // opinions returns what roles say of the work on screen, and never of other work.
-func (g *gate) opinions() api.Opinions {
+func (g *gateView) opinions() api.Opinions {
 	if g.work == nil || g.task.Work != g.work.Work {
 		return api.Opinions{}
 	}
 	return g.task.Opinions
 }
 
-func (g *gate) askReviewers() tea.Cmd {
+func (g *gateView) askReviewers() tea.Cmd {
 	if g.reviewing {
 		return nil
 	}
 	g.reviewing = true
 	return widget.Try(g.caller, api.Review, g.named(), func(note role.Note, err error) tea.Cmd {
-		if g.reviewing = false; err != nil {
-			return g.warn(err.Error())
+		g.reviewing = false
+		if err != nil {
+			return g.showError(err.Error())
 		}
 		if slices.ContainsFunc(note.Findings(), func(f role.Finding) bool { return !f.Outside }) {
-			return g.say("The findings are at their lines: f goes to the next, c makes it a comment.")
+			return g.showNotice("The findings are at their lines: f goes to the next, c makes it a comment.")
 		}
-		if g.sheet == nil {
+		if g.dialog == nil {
 			g.showStep(mergegate.StepReview, inDetail)
 		}
 		return nil
@@ -44,14 +45,15 @@ func (g *gate) askReviewers() tea.Cmd {
 
 // reviewStep words the step afresh, because files are seen and reviews come in
 // long after the verdict. Only the gate can fail it.
-func (g *gate) reviewStep(step mergegate.Step) mergegate.Step {
+func (g *gateView) reviewStep(step mergegate.Step) mergegate.Step {
 	if len(g.files()) == 0 || step.Status == mergegate.Fail {
 		return step
 	}
 	opinions, status := g.opinions(), mergegate.Pass
 	var parts []string
 	add := func(text string, fine bool) {
-		if parts = append(parts, text); !fine {
+		parts = append(parts, text)
+		if !fine {
 			status = mergegate.Warn
 		}
 	}
@@ -70,10 +72,11 @@ func (g *gate) reviewStep(step mergegate.Step) mergegate.Step {
 	return mergegate.Step{Name: step.Name, Status: status, Detail: strings.Join(parts, " · ")}
 }
 
-func (g *gate) findings() (notes []diffview.Note) {
+func (g *gateView) findings() (notes []diffview.Note) {
 	add := func(findings []role.Finding, author string) {
 		for _, f := range findings {
-			note := diffview.Note{Place: diffview.Place{Path: f.Path, Line: f.Line}, Tone: diffview.Finding, Author: author, Text: f.Reason}
+			place := diffview.Place{Path: f.Path, Line: f.Line}
+			note := diffview.Note{Place: place, Kind: diffview.Finding, Author: author, Text: f.Reason}
 			if len(f.Reviewers) > 0 {
 				note.Author = strings.Join(f.Reviewers, ", ")
 			}
@@ -90,17 +93,50 @@ func (g *gate) findings() (notes []diffview.Note) {
 	return notes
 }
 
-func (g *gate) reviewText(width int) []string {
+func (g *gateView) reviewText(width int) []string {
 	t, opinions, lines := g.theme, g.opinions(), []string{""}
 	if evaluation := opinions.Evaluation; evaluation != nil {
 		lines = append(lines, paragraph("The evaluator", t.Strong, width)...)
 		for _, grade := range evaluation.Criteria {
-			lines = append(lines, hang("   "+t.Step(mergegate.Status(grade.Status)).Icon()+" ", strings.TrimSpace(grade.Criterion+" "+grade.Reason), t.Plain, width)...)
+			label := "   " + t.Step(mergegate.Status(grade.Status)).Icon() + " "
+			lines = append(lines, labelledParagraph(label, strings.TrimSpace(grade.Criterion+" "+grade.Reason), t.Plain, width)...)
 		}
-		lines = slices.Concat(lines, hang("   ", evaluation.Recommendation+evaluation.Error, t.Dim, width), []string{""})
+		lines = slices.Concat(lines, labelledParagraph("   ", evaluation.Recommendation+evaluation.Error, t.Dim, width), []string{""})
 	}
 	if opinions.Review == nil {
 		return append(lines, paragraph("No reviewer has read this work. R asks them.", t.Dim, width)...)
 	}
 	return append(lines, paragraph(opinions.Review.Text(), t.Plain, width)...)
+}
+
+// annotate sets every note at its place in the diff.
+func (g *gateView) annotate() {
+	var notes []diffview.Note
+	rulings, reasons := g.rulings(), g.pathNotes()
+	for _, f := range g.files() {
+		place := diffview.Place{Path: f.Path}
+		for _, path := range pathsOf(f) {
+			if rulings[path].Bad {
+				notes = append(notes, diffview.Note{Place: place, Kind: diffview.Problem, Text: path + " " + rulings[path].Reason()})
+			}
+			if reasons[path] != "" {
+				notes = append(notes, diffview.Note{Place: place, Kind: diffview.Finding, Text: reasons[path]})
+			}
+		}
+	}
+	notes = append(notes, g.findings()...)
+	for _, c := range g.comments {
+		notes = append(notes, diffview.Note{Place: placeOf(c), Author: "you", Text: c.Text})
+	}
+	g.whole.SetNotes(notes)
+	g.since.SetNotes(notes)
+}
+
+// pathNotes returns why the gate thinks that a path deserves a close look.
+func (g *gateView) pathNotes() map[string]string {
+	reasons := map[string]string{}
+	for _, f := range g.verdict.Files {
+		reasons[f.Path] = f.Note
+	}
+	return reasons
 }

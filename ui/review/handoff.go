@@ -1,4 +1,4 @@
-package desk
+package review
 
 import (
 	"fmt"
@@ -11,15 +11,15 @@ import (
 	"sluice/ui/widget"
 )
 
-// A topic is a section of the handoff, as the reviewer meets it.
-type topic struct {
+// A handoffSection is a section of the handoff, as the gate view shows it.
+type handoffSection struct {
 	label string
 	items []string
 	style lipgloss.Style
 }
 
-// topics puts first what the agent is unsure of, since that is where to look.
-func (g *gate) topics() []topic {
+// handoffSections puts first what the agent is unsure of, since that is where to look.
+func (g *gateView) handoffSections() []handoffSection {
 	t, h := g.theme, handoff.Handoff{}
 	if g.task.Handoff != nil && g.task.Handoff.Report != nil {
 		h = *g.task.Handoff.Report
@@ -31,7 +31,7 @@ func (g *gate) topics() []topic {
 	if g.task.Goal != "" {
 		goal = []string{g.task.Goal}
 	}
-	return slices.DeleteFunc([]topic{
+	return slices.DeleteFunc([]handoffSection{
 		{"risk", h.Risks, t.Warn},
 		{"question", h.Blockers, t.Warn},
 		{"look at", h.Review, t.Warn},
@@ -42,16 +42,16 @@ func (g *gate) topics() []topic {
 		{"next", h.Next, t.Dim},
 		{"note", h.Notes, t.Dim},
 		{"goal", goal, t.Dim},
-	}, func(t topic) bool { return len(t.items) == 0 })
+	}, func(t handoffSection) bool { return len(t.items) == 0 })
 }
 
-func (t topic) lead() string { return "   " + t.style.Render(theme.Fit(t.label, 11)) }
+func (t handoffSection) lead() string { return "   " + t.style.Render(theme.Fit(t.label, 11)) }
 
 // handoffRows is as much of the handoff as fits, an entry to a row.
-func (g *gate) handoffRows(width, most int) (rows []string) {
-	for _, topic := range g.topics() {
-		for _, item := range topic.items {
-			rows = append(rows, topic.lead()+firstLine(item))
+func (g *gateView) handoffRows(width, most int) (rows []string) {
+	for _, handoffSection := range g.handoffSections() {
+		for _, item := range handoffSection.items {
+			rows = append(rows, handoffSection.lead()+firstLine(item))
 		}
 	}
 	if more := len(rows) - most; more > 0 {
@@ -61,11 +61,11 @@ func (g *gate) handoffRows(width, most int) (rows []string) {
 	return rows
 }
 
-func (g *gate) handoffText(width int) []string {
+func (g *gateView) handoffText(width int) []string {
 	lines := []string{""}
-	for _, topic := range g.topics() {
-		for _, item := range topic.items {
-			lines = append(lines, hang(topic.lead(), item, g.theme.Plain, width)...)
+	for _, handoffSection := range g.handoffSections() {
+		for _, item := range handoffSection.items {
+			lines = append(lines, labelledParagraph(handoffSection.lead(), item, g.theme.Plain, width)...)
 		}
 	}
 	return lines

@@ -1,4 +1,4 @@
-package desk
+package review
 
 import (
 	"encoding/json"
@@ -16,24 +16,24 @@ import (
 	"sluice/supervisor/api"
 )
 
-// A visit runs a desk as the dashboard would, against a supervisor whose answers
+// A harness runs a Screen as the dashboard would, against a supervisor whose answers
 // the test chooses. The real one is met in the end-to-end tests; this one can
 // put replies in orders that are hard to bring about there.
-type visit struct {
+type harness struct {
 	testing.TB
 	client        *api.Client
-	desk          *Desk
+	subject       *Screen
 	width, height int
 	messages      chan tea.Msg
-	closed        *Closed
+	closed        *ClosedMsg
 
 	mu      sync.Mutex
 	answers map[api.MethodName]func(json.RawMessage) api.Reply
 	calls   map[api.MethodName][]json.RawMessage
 }
 
-func newVisit(t testing.TB) *visit {
-	dir, err := os.MkdirTemp("", "desk") // short enough for a socket
+func newHarness(t testing.TB) *harness {
+	dir, err := os.MkdirTemp("", "review") // short enough for a socket
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -42,28 +42,28 @@ func newVisit(t testing.TB) *visit {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _, _ = listener.Close(), os.RemoveAll(dir) })
-	v := &visit{
+	h := &harness{
 		TB: t, client: api.At(listener.Addr().String()), width: 80, height: 24, messages: make(chan tea.Msg, 1000),
 		answers: map[api.MethodName]func(json.RawMessage) api.Reply{}, calls: map[api.MethodName][]json.RawMessage{},
 	}
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			go v.serve(conn)
+			go h.serve(conn)
 		}
 	}()
-	return v
+	return h
 }
 
-func (v *visit) serve(conn net.Conn) {
+func (h *harness) serve(conn net.Conn) {
 	defer conn.Close()
 	var request api.Request
 	if json.NewDecoder(conn).Decode(&request) != nil {
 		return
 	}
-	v.mu.Lock()
-	v.calls[request.Method] = append(v.calls[request.Method], request.Params)
-	answer := v.answers[request.Method]
-	v.mu.Unlock()
+	h.mu.Lock()
+	h.calls[request.Method] = append(h.calls[request.Method], request.Params)
+	answer := h.answers[request.Method]
+	h.mu.Unlock()
 	replies := []api.Reply{{}}
 	if answer != nil {
 		replies = append(replies, answer(request.Params))
@@ -73,10 +73,10 @@ func (v *visit) serve(conn net.Conn) {
 	}
 }
 
-func answerWith[P, R any](v *visit, method api.Method[P, R], answer func(P) (R, error)) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.answers[method.Name] = func(raw json.RawMessage) api.Reply {
+func answerWith[P, R any](h *harness, method api.Method[P, R], answer func(P) (R, error)) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.answers[method.Name] = func(raw json.RawMessage) api.Reply {
 		var params P
 		_ = json.Unmarshal(raw, &params)
 		result, err := answer(params)
@@ -85,14 +85,14 @@ func answerWith[P, R any](v *visit, method api.Method[P, R], answer func(P) (R, 
 	}
 }
 
-func always[P, R any](v *visit, method api.Method[P, R], result R) {
-	answerWith(v, method, func(P) (R, error) { return result, nil })
+func always[P, R any](h *harness, method api.Method[P, R], result R) {
+	answerWith(h, method, func(P) (R, error) { return result, nil })
 }
 
-func calls[P, R any](v *visit, method api.Method[P, R]) (all []P) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	for _, raw := range v.calls[method.Name] {
+func calls[P, R any](h *harness, method api.Method[P, R]) (all []P) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, raw := range h.calls[method.Name] {
 		var params P
 		_ = json.Unmarshal(raw, &params)
 		all = append(all, params)
@@ -100,65 +100,65 @@ func calls[P, R any](v *visit, method api.Method[P, R]) (all []P) {
 	return all
 }
 
-func (v *visit) begin(d *Desk) {
-	v.desk, v.closed = d, nil
-	v.run(d.Init())
+func (h *harness) begin(s *Screen) {
+	h.subject, h.closed = s, nil
+	h.run(s.Init())
 }
 
-func (v *visit) run(cmd tea.Cmd) {
+func (h *harness) run(cmd tea.Cmd) {
 	if cmd != nil {
-		go func() { v.messages <- cmd() }()
+		go func() { h.messages <- cmd() }()
 	}
 }
 
-func (v *visit) deliver(msg tea.Msg) {
+func (h *harness) deliver(msg tea.Msg) {
 	switch msg := msg.(type) {
 	case tea.BatchMsg:
 		for _, cmd := range msg {
-			v.run(cmd)
+			h.run(cmd)
 		}
-	case Closed:
-		v.closed = &msg
+	case ClosedMsg:
+		h.closed = &msg
 	default:
-		v.run(v.desk.Update(msg))
+		h.run(h.subject.Update(msg))
 	}
 }
 
-func (v *visit) screen() string { return ansi.Strip(v.desk.View(v.width, v.height)) }
+func (h *harness) screen() string { return ansi.Strip(h.subject.View(h.width, h.height)) }
 
-func (v *visit) until(what string, done func() bool) {
-	v.Helper()
+func (h *harness) until(what string, done func() bool) {
+	h.Helper()
 	for deadline := time.After(time.Minute); !done(); {
 		select {
-		case msg := <-v.messages:
-			v.deliver(msg)
+		case msg := <-h.messages:
+			h.deliver(msg)
 		case <-deadline:
-			v.Fatalf("waited for %s:\n%s", what, v.screen())
+			h.Fatalf("waited for %s:\n%s", what, h.screen())
 		}
 	}
 }
 
-func (v *visit) see(texts ...string) {
-	v.Helper()
+func (h *harness) see(texts ...string) {
+	h.Helper()
 	for _, text := range texts {
-		v.until(text, func() bool { return strings.Contains(v.screen(), text) })
+		h.until(text, func() bool { return strings.Contains(h.screen(), text) })
 	}
 }
 
-func (v *visit) awaitClose() string {
-	v.Helper()
-	v.until("the desk to close", func() bool { return v.closed != nil })
-	return v.closed.Notice
+func (h *harness) awaitClose() string {
+	h.Helper()
+	h.until("the screen to close", func() bool { return h.closed != nil })
+	return h.closed.Notice
 }
 
 // press types text, in which \r is enter, \t is tab and \x1b is esc.
-func (v *visit) press(text string) {
+func (h *harness) press(text string) {
 	for _, r := range text {
-		v.screen()
+		h.screen()
 		msg := tea.KeyPressMsg{Code: r}
 		if r >= ' ' {
 			msg.Text = string(r)
 		}
-		v.deliver(msg)
+		h.deliver(msg)
 	}
 }

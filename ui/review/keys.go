@@ -1,4 +1,4 @@
-package desk
+package review
 
 import (
 	"slices"
@@ -14,9 +14,9 @@ type keyMap struct {
 	nextFile, previousFile, nextHunk, previousHunk         key.Binding
 	open, context, split, search, nextMatch, previousMatch key.Binding
 
-	focus, readOn, seen, whole, zoom, handoff, output, nextNote key.Binding
-	comment, send, sendBack, allow, drop, edit, shell           key.Binding
-	again, cancel, review, stop, merge, propose, compare        key.Binding
+	focus, nextUnseen, seen, whole, zoom, handoff, output, nextNote key.Binding
+	comment, send, sendBack, grant, drop, edit, shell               key.Binding
+	again, cancel, review, stop, merge, pullRequest, compare        key.Binding
 
 	nextRival, previousRival, againstBase, pick, judge key.Binding
 
@@ -38,33 +38,33 @@ var keys = sync.OnceValue(func() *keyMap {
 		nextMatch:     widget.Bind("n", "next match"),
 		previousMatch: widget.Bind("N", "previous match"),
 
-		focus:    widget.Bind("tab", "steps, files or diff", "tab", "shift+tab"),
-		readOn:   widget.Bind("space", "read on to what is unseen"),
-		seen:     widget.Bind("v", "mark the file seen or unseen"),
-		whole:    widget.Bind("w", "all, or since the last look"),
-		zoom:     widget.Bind("z", "use the whole screen"),
-		handoff:  widget.Bind("H", "the whole handoff"),
-		output:   widget.Bind("o", "the checks' output"),
-		nextNote: widget.Bind("f", "next finding or comment"),
-		comment:  widget.Bind("c", "comment, or take up a finding"),
-		send:     widget.Bind("S", "send the comments"),
-		sendBack: widget.Bind("B", "send failing steps back"),
-		allow:    widget.Bind("a", "allow the path"),
-		drop:     widget.Bind("d", "drop the path's changes"),
-		edit:     widget.Bind("e", "open the line in your editor"),
-		shell:    widget.Bind("!", "shell in the worktree"),
-		again:    widget.Bind("r", "show new work; judge again"),
-		cancel:   widget.Bind("ctrl+c", "cancel the running checks"),
-		review:   widget.Bind("R", "ask the reviewers"),
-		stop:     widget.Bind("x", "stop the agent"),
-		merge:    widget.Bind("M", "merge (asks)"),
-		propose:  widget.Bind("P", "open a pull request (asks)"),
-		compare:  widget.Bind("C", "compare with its rivals"),
+		focus:       widget.Bind("tab", "steps, files or diff", "tab", "shift+tab"),
+		nextUnseen:  widget.Bind("space", "read on to what is unseen"),
+		seen:        widget.Bind("v", "mark the file seen or unseen"),
+		whole:       widget.Bind("w", "all, or since the last look"),
+		zoom:        widget.Bind("z", "use the whole screen"),
+		handoff:     widget.Bind("H", "the whole handoff"),
+		output:      widget.Bind("o", "the checks' output"),
+		nextNote:    widget.Bind("f", "next finding or comment"),
+		comment:     widget.Bind("c", "comment, or take up a finding"),
+		send:        widget.Bind("S", "send the comments"),
+		sendBack:    widget.Bind("B", "send failing steps back"),
+		grant:       widget.Bind("a", "grant the path"),
+		drop:        widget.Bind("d", "drop the path's changes"),
+		edit:        widget.Bind("e", "open the line in your editor"),
+		shell:       widget.Bind("!", "shell in the worktree"),
+		again:       widget.Bind("r", "show new work; run again"),
+		cancel:      widget.Bind("ctrl+c", "cancel the running checks"),
+		review:      widget.Bind("R", "ask the reviewers"),
+		stop:        widget.Bind("x", "stop the agent"),
+		merge:       widget.Bind("M", "merge (asks)"),
+		pullRequest: widget.Bind("P", "open a pull request (asks)"),
+		compare:     widget.Bind("C", "compare with its rivals"),
 
 		nextRival:     widget.Bind("tab", "next rival"),
 		previousRival: widget.Bind("shift+tab", "previous rival"),
 		againstBase:   widget.Bind("w", "diff from the base, or a rival"),
-		pick:          widget.Bind("m", "review and merge this one"),
+		pick:          widget.Bind("m", "gate view of this one"),
 		judge:         widget.Bind("J", "ask the blind judge"),
 
 		help: widget.Bind("?", "these keys"),
@@ -83,8 +83,8 @@ func (k *keyMap) reading() []key.Binding {
 func Keys() []key.Binding {
 	k := keys()
 	return slices.Concat([]key.Binding{
-		k.merge, k.propose, k.comment, k.send, k.sendBack, k.allow, k.drop, k.edit, k.shell, k.again, k.cancel,
-		k.review, k.nextNote, k.compare, k.stop, k.focus, k.readOn, k.seen, k.whole, k.handoff, k.output, k.zoom,
+		k.merge, k.pullRequest, k.comment, k.send, k.sendBack, k.grant, k.drop, k.edit, k.shell, k.again, k.cancel,
+		k.review, k.nextNote, k.compare, k.stop, k.focus, k.nextUnseen, k.seen, k.whole, k.handoff, k.output, k.zoom,
 	}, k.reading(), []key.Binding{k.help, widget.Back})
 }
 

@@ -1,17 +1,13 @@
-package desk
+package review
 
 import (
 	"fmt"
-	"slices"
-
-	"github.com/charmbracelet/x/ansi"
 
 	"sluice/mergegate"
 	"sluice/plain"
 	"sluice/ui/diffview"
 	"sluice/ui/theme"
 	"sluice/ui/widget"
-	"sluice/worktree"
 )
 
 // The sizes at which the gate view changes shape.
@@ -21,8 +17,8 @@ const (
 	allStepsFrom = 28  // rows: every step has its own
 )
 
-// places is where things were last drawn, for the mouse.
-type places struct {
+// clickAreas is where things were last drawn, for the mouse.
+type clickAreas struct {
 	steps                []mergegate.StepName
 	files                []string
 	stepsWidth           int
@@ -30,67 +26,67 @@ type places struct {
 	diffTop              int
 }
 
-func (g *gate) frame(width int) theme.Box {
+func (g *gateView) frame(width int) theme.Box {
 	t := g.theme
 	title := t.Strong.Render(plain.Line(g.task.Name)) + " → " + plain.Line(g.task.Base)
 	return theme.Box{Title: t.Join(title, t.State(string(g.task.State)).String()), Status: g.status(), Foot: t.Hints(width, g.hints()...)}
 }
 
-func (g *gate) status() string {
+func (g *gateView) status() string {
 	t := g.theme
-	say := func(status mergegate.Status, text string) string {
+	showNotice := func(status mergegate.Status, text string) string {
 		mark := t.Step(status)
 		return mark.Style.Bold(true).Render(mark.Symbol + " " + text)
 	}
 	switch failed := len(g.failed()); {
 	case g.merged:
-		return say(mergegate.Pass, "landed")
-	case g.landing:
-		return say(mergegate.Running, g.queuePlace())
+		return showNotice(mergegate.Pass, "merged")
+	case g.merging:
+		return showNotice(mergegate.Running, g.queuePlace())
 	case g.newer != nil:
-		return say(mergegate.Warn, "the work has changed")
+		return showNotice(mergegate.Warn, "the work has changed")
 	case g.work == nil && len(g.verdict.Steps) > 0:
-		return say(mergegate.Running, "reading the work")
+		return showNotice(mergegate.Running, "reading the work")
 	case failed > 0:
-		return say(mergegate.Fail, "blocked by "+plain.Count(failed, "step"))
-	case g.judging:
-		return say(mergegate.Running, "judging")
+		return showNotice(mergegate.Fail, "blocked by "+plain.Count(failed, "step"))
+	case g.gateRunning:
+		return showNotice(mergegate.Running, "checking")
 	case g.verdict.Pass && g.verdict.Work == g.work.Work:
-		return say(mergegate.Pass, "ready to land")
+		return showNotice(mergegate.Pass, "ready to merge")
 	}
-	return say(mergegate.Skipped, "not judged")
+	return showNotice(mergegate.Skipped, "not checked")
 }
 
 // hints offers first the keys that the moment calls for.
-func (g *gate) hints() (hints []theme.Hint) {
-	k, spot := keys(), g.reader().Spot()
+func (g *gateView) hints() (hints []theme.Hint) {
+	k, spot := keys(), g.diffPane().Spot()
 	offer := func(when bool, these ...theme.Hint) {
 		if when {
 			hints = append(hints, these...)
 		}
 	}
-	if g.landing && !g.merged {
+	if g.merging && !g.merged {
 		return []theme.Hint{widget.Hint(k.output, "output"), widget.Hint(widget.Back, "back (it stays queued)")}
 	}
 	f, _ := g.current()
 	failed := len(g.failed()) > 0
 	offer(g.newer != nil, widget.Hint(k.again, "show what is new"))
 	offer(len(g.comments) > 0, widget.Hint(k.send, "send "+g.commentCount()))
-	offer(len(badPaths(f, g.rulings())) > 0, widget.Hint(k.allow, "allow"), widget.Hint(k.drop, "drop"))
+	offer(len(badPaths(f, g.rulings())) > 0, widget.Hint(k.grant, "grant"), widget.Hint(k.drop, "drop"))
 	offer(failed, widget.Hint(k.sendBack, "send back"))
 	offer(failed && g.onSteps() && g.newer == nil, widget.Hint(k.again, "run again"))
 	offer(!failed, widget.Hint(k.merge, "merge"))
-	offer(g.onSteps() && g.judging, widget.Hint(k.cancel, "cancel"))
+	offer(g.onSteps() && g.gateRunning, widget.Hint(k.cancel, "cancel"))
 	offer(g.focus == inDetail, widget.Hint(k.focus, "diff"))
 	switch {
 	case g.onSteps():
-	case spot.Note != nil && spot.Note.Tone != diffview.Comment && g.focus == inDiff:
+	case spot.Note != nil && spot.Note.Kind != diffview.Comment && g.focus == inDiff:
 		offer(true, widget.Hint(k.comment, "make it a comment"))
 	default:
 		offer(true, widget.Hint(k.comment, "comment"))
 	}
 	offer(spot.Gap && g.focus == inDiff, widget.Hint(k.open, "more context"))
-	offer(g.focus == inDiff && (g.unseen() > 0 || !g.reader().AtEnd()), widget.Hint(k.readOn, "read on"))
+	offer(g.focus == inDiff && (g.unseen() > 0 || !g.diffPane().AtEnd()), widget.Hint(k.nextUnseen, "read on"))
 	offer(true, widget.Hint(k.help, "keys"))
 	offer(g.focus != inDetail, widget.Hint(k.focus, "steps/files/diff"))
 	offer(len(g.task.Rivals) > 0, widget.Hint(k.compare, "compare"))
@@ -98,8 +94,8 @@ func (g *gate) hints() (hints []theme.Hint) {
 		widget.Hint(k.zoom, "zoom"), widget.Hint(k.edit, "edit"), widget.Hint(k.stop, "stop"), widget.Hint(widget.Back, "back"))
 }
 
-func (g *gate) body(width, height int) []string {
-	g.places = places{}
+func (g *gateView) body(width, height int) []string {
+	g.clickAreas = clickAreas{}
 	var lines []string
 	if g.newer != nil {
 		height--
@@ -114,35 +110,36 @@ func (g *gate) body(width, height int) []string {
 			rows = (height - len(lines)) / 2
 		}
 		lines = append(lines, g.rule(width, g.filesLabel(), ""))
-		g.places.filesTop, g.places.filesWidth = len(lines), width
+		g.clickAreas.filesTop, g.clickAreas.filesWidth = len(lines), width
 		lines = append(lines, g.fileRows(width, rows)...)
 	}
-	g.places.diffTop = len(lines) + 1
+	g.clickAreas.diffTop = len(lines) + 1
 	if room := height - len(lines) - 1; sidebar && room >= 0 {
 		side := min(max(width/4, 34), 52)
-		g.places.filesTop, g.places.filesWidth = len(lines)+1, side
+		g.clickAreas.filesTop, g.clickAreas.filesWidth = len(lines)+1, side
 		main := g.main(width-side-1, room)
 		lines = append(lines, g.rule(side, g.filesLabel(), "")+g.theme.Border.Render("┬")+main[0])
-		lines = append(lines, g.beside(exactly(g.fileRows(side, room), room), main[1:], side)...)
+		lines = append(lines, g.joinColumns(padLines(g.fileRows(side, room), room), main[1:], side)...)
 	} else if room > 0 {
 		lines = append(lines, g.main(width, room)...)
 	}
 	if g.newer != nil {
-		lines = append(exactly(lines, height), g.theme.Warn.Render(" ! The agent has changed "+g.whatIsNew()+" since this was shown."))
+		warning := " ! The agent has changed " + g.newlyChangedFiles() + " since this was shown."
+		lines = append(padLines(lines, height), g.theme.Warn.Render(warning))
 	}
 	return lines
 }
 
 // top draws the steps and the head of the handoff.
-func (g *gate) top(width, height int) []string {
+func (g *gateView) top(width, height int) []string {
 	stepsWidth := width
 	if width >= columnsFrom {
 		stepsWidth = width * 11 / 20
 	}
 	rows, names := g.stepRows(stepsWidth, height < allStepsFrom && g.focus != inSteps)
-	g.places.steps, g.places.stepsWidth = names, stepsWidth
+	g.clickAreas.steps, g.clickAreas.stepsWidth = names, stepsWidth
 	if stepsWidth < width {
-		return g.beside(rows, g.handoffRows(width-stepsWidth-1, len(rows)), stepsWidth)
+		return g.joinColumns(rows, g.handoffRows(width-stepsWidth-1, len(rows)), stepsWidth)
 	}
 	if g.onSteps() {
 		return rows
@@ -151,7 +148,7 @@ func (g *gate) top(width, height int) []string {
 }
 
 // main draws the diff or the chosen step, under a rule that says which.
-func (g *gate) main(width, height int) []string {
+func (g *gateView) main(width, height int) []string {
 	t := g.theme
 	if g.onSteps() {
 		rows, position := g.detailRows(width, height), ""
@@ -162,7 +159,7 @@ func (g *gate) main(width, height int) []string {
 	}
 	label, aside := "diff", ""
 	switch {
-	case g.narrowed:
+	case g.showingSince:
 		label, aside = "changes since your last look", t.Hints(width, widget.Hint(keys().whole, "whole change"))
 	case g.work != nil && len(g.work.since) > 0:
 		aside = t.Hints(width, widget.Hint(keys().whole, "since your last look"))
@@ -174,58 +171,12 @@ func (g *gate) main(width, height int) []string {
 	case len(g.files()) == 0:
 		return append(lines, t.Dim.Render(" Nothing differs from "+plain.Line(g.task.Base)+"."))
 	}
-	return append(lines, g.reader().draw(width, height)...)
+	return append(lines, g.diffPane().draw(width, height)...)
 }
 
-func (g *gate) label(a area, text string) string {
+func (g *gateView) label(a area, text string) string {
 	if a == g.focus {
 		return g.theme.Accent.Bold(true).Render(text)
 	}
 	return g.theme.Dim.Render(text)
-}
-
-func (g *gate) filesLabel() string {
-	return g.label(inFiles, plain.Count(len(g.files()), "file")) + " " + g.theme.Lines(size(g.files()))
-}
-
-func size(files []worktree.FileDiff) (added, deleted int) {
-	for _, f := range files {
-		added, deleted = added+f.Added, deleted+f.Deleted
-	}
-	return added, deleted
-}
-
-// fileRows lists as many files as fit, around the one that the diff is at.
-func (g *gate) fileRows(width, height int) (rows []string) {
-	t, files, path := g.theme, g.files(), g.reader().Spot().Path
-	rulings, remarks := g.rulings(), g.remarks()
-	current := slices.IndexFunc(files, func(f worktree.FileDiff) bool { return f.Path == path })
-	top := max(min(current-(height-1)/2, len(files)-height), 0)
-	for i, f := range files[top:min(top+height, len(files))] {
-		mark, ruling := t.Dim.Render("·"), rulings[f.Path]
-		verdict := t.Dim.Render(string(ruling.Verdict))
-		switch bad := badPaths(f, rulings); {
-		case len(bad) > 0:
-			mark, verdict = t.Step(mergegate.Fail).Icon(), t.Bad.Render(string(rulings[bad[0]].Verdict))
-		case remarks[f.Path]+remarks[f.RenamedFrom] != "":
-			mark = t.Step(mergegate.Warn).Icon()
-		case g.seen[f.Path]:
-			mark = t.Step(mergegate.Pass).Icon()
-		}
-		right := verdict + " "
-		if lines := t.Lines(f.Added, f.Deleted); lines != "" && width > 40 {
-			right = lines + " " + right
-		}
-		edge, name := " ", diffview.Shorten(f.Path, width-ansi.StringWidth(right)-4)
-		switch {
-		case top+i == current && g.focus == inFiles:
-			edge, name = t.Accent.Render("▌"), t.Accent.Bold(true).Render(name)
-		case top+i == current:
-			edge, name = t.Border.Render("▌"), t.Strong.Render(name)
-		case g.seen[f.Path] || f.Generated:
-			name = t.Dim.Render(name)
-		}
-		rows, g.places.files = append(rows, theme.Spread(edge+mark+" "+name, right, width)), append(g.places.files, f.Path)
-	}
-	return rows
 }

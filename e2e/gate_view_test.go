@@ -32,7 +32,7 @@ exec cat`)
 	return r
 }
 
-// worked starts a task that owns the folder of its own name, and waits until it has done its work.
+// worked starts a task that owns the directory of its own name, and waits until it has done its work.
 func worked(r *rig.Rig, name, script string, flags ...string) api.Task {
 	args := append([]string{"new", name, "--yes", "--goal", "Build " + name, "--owns", name + "/"}, flags...)
 	r.Must(append(args, "--", "worker", "mkdir -p "+name+"; "+script)...)
@@ -58,7 +58,7 @@ func lacking(t *testing.T, screen string, texts ...string) {
 	}
 }
 
-func TestDeskShowsEveryKindOfChange(t *testing.T) {
+func TestGateViewShowsEveryKindOfChange(t *testing.T) {
 	t.Parallel()
 	r := deskRig(t, map[string]string{
 		"api/long.go": numbered(90, "var v%d = 400\n"), "api/old.txt": numbered(9, "kept %d\n"),
@@ -66,9 +66,10 @@ func TestDeskShowsEveryKindOfChange(t *testing.T) {
 		"api/run.sh": "true\n", "api/a_test.go": "func TestA(t *testing.T) {}\n",
 	})
 	worked(r, "api", `cd api; sed 's/v50 = 400/v50 = 409/' long.go >x; mv x long.go; mv old.txt new.txt; chmod +x run.sh
-		echo 't.Skip()' >>b_test.go; echo ': quietly' >>run.sh; rm a_test.go; ln -s run.sh link; printf 'a\0b' >logo.png; echo hidden-hash >go.sum
+		echo 't.Skip()' >>b_test.go; echo ': quietly' >>run.sh; rm a_test.go
+		ln -s run.sh link; printf 'a\0b' >logo.png; echo hidden-hash >go.sum
 		mkdir -p ../.github/workflows; echo 'on: never' >../.github/workflows/ci.yml`, "--owns", ".github/", "--owns", "api/run.sh")
-	term := atDesk(r, 200, 50, "api", "ready to land", "verified", "risk       It has no rate limit.", "deletes a test file",
+	term := atDesk(r, 200, 50, "api", "ready to merge", "verified", "risk       It has no rate limit.", "deletes a test file",
 		"skips a test", "changes CI", "the checks use this file",
 		"renamed from api/old.txt", "made executable", "points to run.sh", "binary, not shown", "▸ api/go.sum")
 	x, y := term.Find("var v50 = 409")
@@ -92,7 +93,7 @@ func TestDeskShowsEveryKindOfChange(t *testing.T) {
 	term.WaitFor("hidden-hash", " 48  48   var v47")
 }
 
-func TestDeskReadsNothingTwice(t *testing.T) {
+func TestGateViewReadsNothingTwice(t *testing.T) {
 	t.Parallel()
 	r := deskRig(t, nil)
 	task := worked(r, "api", `echo first-a >api/a; echo first-b >api/b`)
@@ -115,7 +116,7 @@ func TestDeskReadsNothingTwice(t *testing.T) {
 	lacking(t, term.WaitFor("+ first-b", "▸ api/a"), "first-a")
 }
 
-func TestDeskStreamsCancelsAndRerunsACheck(t *testing.T) {
+func TestGateViewStreamsCancelsAndRerunsACheck(t *testing.T) {
 	t.Parallel()
 	r := deskRig(t, map[string]string{"sluice.toml": "[[check]]\nname = 'tests'\nrun = 'suite'\n"})
 	mode := filepath.Join(r.Root, "mode")
@@ -137,15 +138,17 @@ esac`)
 	term.WaitFor("blocked by 1 step", "--- FAIL: TestRedeem")
 	term.Press("B")
 	term.WaitFor("sent checks back to api")
-	r.Eventually("the failure to reach the agent", func() bool { return strings.Contains(r.Must("screen", "api", "--history"), "FAIL: TestRedeem") })
+	r.Eventually("the failure to reach the agent", func() bool {
+		return strings.Contains(r.Must("screen", "api", "--history"), "FAIL: TestRedeem")
+	})
 	r.Write(mode, "pass")
 	term.Press("m")
 	term.WaitFor("--- FAIL: TestRedeem")
 	term.Press("r")
-	term.WaitFor("ready to land")
+	term.WaitFor("ready to merge")
 }
 
-func TestDeskSendsCommentsAsOneMessageToAStoppedAgent(t *testing.T) {
+func TestGateViewSendsCommentsAsOneMessageToAStoppedAgent(t *testing.T) {
 	t.Parallel()
 	r := deskRig(t, map[string]string{"api/a.go": "return 400\n"})
 	worked(r, "api", "echo 'return 409' >api/a.go")
@@ -163,24 +166,24 @@ func TestDeskSendsCommentsAsOneMessageToAStoppedAgent(t *testing.T) {
 	})
 }
 
-func TestDeskAllowsDropsEditsAndOpensAShell(t *testing.T) {
+func TestGateViewGrantsDropsEditsAndOpensAShell(t *testing.T) {
 	t.Parallel()
 	r := deskRig(t, nil)
 	r.Setenv("EDITOR", r.Program("edit", `echo "edited at $1" >>"$2"`))
 	r.Setenv("SHELL", r.Program("shell", `echo from-the-shell >api/shell`))
 	worked(r, "api", `printf '1\n2\n' >api/a; echo wanted >'b[1].txt'; echo unwanted >c.txt`)
-	term := atDesk(r, 100, 40, "api", "blocked by 1 step", "a allow")
+	term := atDesk(r, 100, 40, "api", "blocked by 1 step", "a grant")
 	term.Press("M")
 	term.WaitFor("api can't merge")
 	term.Press("a")
 	term.WaitFor("granted", "▌▾ c.txt")
 	term.Press("d")
-	term.WaitFor("ready to land")
+	term.WaitFor("ready to merge")
 	term.WaitGone("unwanted")
 	term.Type("gjje")
 	term.WaitFor("edited at +2")
 	term.Press("!")
-	term.WaitFor("from-the-shell", "ready to land")
+	term.WaitFor("from-the-shell", "ready to merge")
 	term.Type("M\r")
 	r.Wait("api", fleet.Merged)
 	if got := r.Git("show", "--format=", "--name-only"); got != "api/a\napi/shell\nb[1].txt" {
@@ -188,7 +191,7 @@ func TestDeskAllowsDropsEditsAndOpensAShell(t *testing.T) {
 	}
 }
 
-func TestDeskStaysSafeAndResponsiveOnBadInput(t *testing.T) {
+func TestGateViewStaysSafeAndResponsiveOnBadInput(t *testing.T) {
 	t.Parallel()
 	r := deskRig(t, nil)
 	dir := filepath.Join(worked(r, "api", "echo a >api/a").Worktree, "api")
@@ -216,13 +219,13 @@ func BenchmarkDesk(b *testing.B) {
 	}
 	r := deskRig(b, files)
 	worked(r, "api", `for f in api/*.go; do sed s/400/409/ $f >x; mv x $f; done`)
-	term := atDesk(r, 200, 50, "api", "ready to land")
+	term := atDesk(r, 200, 50, "api", "ready to merge")
 	// Each is at the foot of its page, and so is drawn last.
 	const first, second = "redeem(ctx, 12, 409)", "redeem(ctx, 24, 409)"
 	b.Run("Open", func(b *testing.B) {
 		for b.Loop() {
 			b.StopTimer()
-			term.WaitFor("ready to land")
+			term.WaitFor("ready to merge")
 			term.Press("esc")
 			term.WaitGone(first)
 			b.StartTimer()

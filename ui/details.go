@@ -1,0 +1,94 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"charm.land/lipgloss/v2"
+
+	"sluice/plain"
+	"sluice/supervisor/api"
+	"sluice/ui/theme"
+	"sluice/ui/widget"
+)
+
+// details is all that is known of a task, kept up to date while it is open.
+func (m *model) details(name string) *widget.Page {
+	return &widget.Page{Title: name, MaxWidth: 94, AlsoCloses: dashboardKeys.details, Text: func(width int) []string {
+		const labels = 12
+		th := m.theme
+		t, _ := m.view.Task(name)
+		var lines []string
+		row := func(label string, style lipgloss.Style, texts ...string) {
+			for _, text := range slices.DeleteFunc(slices.Clone(texts), func(s string) bool { return s == "" }) {
+				for _, line := range widget.Wrap(strings.TrimSpace(text), width-labels) {
+					lines, label = append(lines, theme.Fit(th.Dim.Render(label), labels)+style.Render(line)), ""
+				}
+			}
+		}
+		mark := m.mark(t)
+		row("State", mark.Style, mark.Symbol+" "+mark.Word)
+		for _, r := range append(m.statusLines(t), m.warnings(t)...) {
+			row("", *r.style, r.text)
+		}
+		if isQueued(t) {
+			row("", th.Dim, waitsFor(t))
+		}
+		row("Guards off", th.Warn, t.GuardsOff...)
+		row("Goal", th.Plain, t.Goal)
+		row("Agent", th.Plain, t.Agent+" "+t.Model)
+		row("Owned paths", th.Plain, owns(t))
+		row("Granted", th.Plain, strings.Join(t.Granted, ", "))
+		row("After", th.Plain, strings.Join(t.After, ", "))
+		row("Rivals", th.Plain, strings.Join(t.Rivals, ", "))
+		lines = append(lines, m.usageTable(t, labels)...)
+		if t.Handoff != nil && t.Handoff.Report != nil {
+			row("Handoff", th.Plain, t.Handoff.Report.Markdown())
+		}
+		row("Branch", th.Plain, t.Branch)
+		row("Worktree", th.Plain, t.Worktree)
+		row("Brief", th.Plain, t.Brief)
+		label := "Changes"
+		for _, touch := range t.Touched[:min(len(t.Touched), 200)] {
+			style := th.Plain
+			if touch.Bad {
+				style = th.Bad
+			}
+			row(label, style, fmt.Sprintf("%s  +%d −%d  %s", plain.Line(touch.Path), touch.Added, touch.Deleted, touch.Verdict))
+			label = ""
+		}
+		if more := len(t.Touched) - 200; more > 0 {
+			row("", th.Dim, "and "+plain.Count(more, "more file"))
+		}
+		return lines
+	}}
+}
+
+func owns(t api.Task) string {
+	if t.ReadOnly {
+		return "nothing: it is read-only"
+	}
+	return cmp.Or(strings.Join(t.Owns, ", "), "open: whatever no other task owns")
+}
+
+// usageTable sets each of a task's counters beside that of all tasks.
+func (m *model) usageTable(t api.Task, labels int) []string {
+	cell := func(g gauge) string {
+		text := cmp.Or(g.used, "unknown")
+		if g.maximum != "" {
+			text += " of " + g.maximum
+		}
+		if g.share > 0 {
+			text = theme.Fit(text, 17) + m.theme.Meter(g.share, 5)
+		}
+		return theme.Fit(text, 28)
+	}
+	lines := []string{"", m.theme.Dim.Render(strings.Repeat(" ", labels) + theme.Fit("this task", 28) + "all tasks")}
+	all := m.gauges(m.view.Budget, m.view.Usage)
+	for i, g := range m.gauges(t.Budget, t.Usage) {
+		lines = append(lines, theme.Fit(m.theme.Dim.Render(g.label()), labels)+cell(g)+cell(all[i]))
+	}
+	return append(lines, "")
+}

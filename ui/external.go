@@ -1,0 +1,33 @@
+package ui
+
+import (
+	"errors"
+	"fmt"
+	"os/exec"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"sluice/supervisor/api"
+	"sluice/ui/paint"
+)
+
+func (m *model) openInWorktree(t api.Task, open tea.Cmd) tea.Cmd {
+	if t.Worktree == "" {
+		return m.showNotice(t.Name + " has no worktree now.")
+	}
+	return open
+}
+
+func (m *model) runExternal(cmd *exec.Cmd) tea.Cmd {
+	return paint.Exec(cmd, func(err error) tea.Msg {
+		return m.caller.Callback(func() tea.Cmd {
+			// A shell exits with its last command's status, which is no failure of ours.
+			exit, exited := errors.AsType[*exec.ExitError](err)
+			if err == nil || exited && (exit.ExitCode() != 127 || len(cmd.Args) == 1) {
+				return nil
+			}
+			return m.showError(fmt.Errorf("can't run %s: %w. Check $VISUAL, $EDITOR and $SHELL", strings.Join(cmd.Args, " "), err))
+		})
+	})
+}

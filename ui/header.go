@@ -1,0 +1,108 @@
+package ui
+
+import (
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"charm.land/lipgloss/v2"
+
+	"sluice/plain"
+	"sluice/supervisor/fleet"
+	"sluice/ui/theme"
+)
+
+// header says where we are, who needs the user and what has been spent. As
+// the screen narrows, the place gives way first.
+func (m *model) header() string {
+	th, width := m.theme, m.size.Cols-2
+	name := th.Key.Render("sluice")
+	switch {
+	case m.view.At.IsZero():
+		return " " + name + "  " + th.Dim.Render("connecting…")
+	case m.disconnected:
+		return " " + theme.Cut(name+"  "+th.Bad.Render("✗ The supervisor went away. Starting another; all work is kept."), width)
+	}
+	usage, items := m.totalUsage(), m.headerItems()
+	place := th.Strong.Render(plain.Line(filepath.Base(m.view.Root)))
+	if m.view.Base != "" {
+		place += th.Dim.Render(" → ") + plain.Line(m.view.Base)
+	}
+	room := width - lipgloss.Width(usage) - 2
+	if pressing := th.Join(items[:min(len(items), 2)]...); lipgloss.Width(name+place+pressing)+6 <= room {
+		name += "  " + place + " "
+	}
+	return " " + theme.Spread(name+"   "+th.JoinWithin(room-lipgloss.Width(name)-3, items...), usage, width)
+}
+
+// headerItems lists what goes on, the most pressing first.
+func (m *model) headerItems() []string {
+	th := m.theme
+	var items []string
+	add := func(n int, style lipgloss.Style, words string) {
+		if n > 0 {
+			items = append(items, style.Render(fmt.Sprint(n, " ", words)))
+		}
+	}
+	for _, p := range m.view.Providers {
+		switch name, wait := plain.Line(p.Name), p.ProbeAt.Sub(m.now).Round(time.Second); {
+		case p.Open && p.Probe != "":
+			items = append(items, th.Bad.Render("‖ "+name+" breaker open: "+plain.Line(p.Probe)+" probes"))
+		case p.Open:
+			wait = max(wait, 0)
+			countdown := fmt.Sprintf("%d:%02d", wait/time.Minute, wait%time.Minute/time.Second)
+			items = append(items, th.Bad.Render("‖ "+name+" breaker open: probe in "+countdown))
+		}
+	}
+	waiting, states := 0, map[fleet.State]int{}
+	if _, general := m.itemOf(""); general {
+		waiting++
+	}
+	for _, t := range m.view.Tasks {
+		if m.needsYou(t) {
+			waiting++
+		} else {
+			states[t.State]++
+		}
+	}
+	if waiting == 1 {
+		add(waiting, th.Warn.Bold(true), "needs you")
+	} else {
+		add(waiting, th.Warn.Bold(true), "need you")
+	}
+	add(states[fleet.Ready], th.Good, string(fleet.Ready))
+	add(states[fleet.Failed], th.Bad, "failed")
+	add(len(m.view.Queue), th.Accent, "in the merge queue")
+	for _, p := range m.view.Providers {
+		if w := p.Window; w != nil && w.ResetsAt.After(m.now) {
+			left := fmt.Sprintf("%s: %.0f%% of its window left", plain.Line(p.Name), max(100-w.UsedPercent, 0))
+			if w.UsedPercent >= 80 {
+				left += ", resets in " + theme.Duration(max(w.ResetsAt.Sub(m.now), time.Minute))
+			}
+			items = append(items, th.Level(w.UsedPercent/100).Render(left))
+		}
+	}
+	if share, high := askedPercent(m.view.Actions); high {
+		items = append(items, th.Warn.Render(fmt.Sprintf("%d%% of actions needed you", share)))
+	}
+	for _, state := range []fleet.State{fleet.Working, fleet.Held, fleet.Queued, fleet.Merged} {
+		add(states[state], th.Dim, string(state))
+	}
+	add(m.planned(), th.Dim, "in the plan, not started")
+	return items
+}
+
+// totalUsage is what all tasks have used: dollars, and whatever has a limit.
+func (m *model) totalUsage() string {
+	var parts []string
+	for _, g := range m.gauges(m.view.Budget, m.view.Usage) {
+		// Time adds up over the agents, and would tick away busily while it is small.
+		if g.maximum == "" && g.limit != fleet.USD && (g.limit != fleet.Time || m.elapsed(m.view.Usage) < 10*time.Minute) {
+			continue
+		}
+		if text := g.words(" of "); text != "" {
+			parts = append(parts, m.theme.Level(g.share).Render(text))
+		}
+	}
+	return m.theme.JoinWithin(m.size.Cols/2, parts...)
+}

@@ -1,0 +1,63 @@
+package ui
+
+import (
+	"image"
+
+	tea "charm.land/bubbletea/v2"
+	uv "github.com/charmbracelet/ultraviolet"
+
+	"sluice/session/terminal"
+)
+
+// handleMouse handles the mouse. Inside the pane being typed in it is the agent's;
+// a click anywhere else comes back, and selects.
+func (m *model) handleMouse(msg tea.MouseMsg) tea.Cmd {
+	mouse := msg.Mouse()
+	at := image.Pt(mouse.X, mouse.Y)
+	in := terminal.Input{Kind: terminal.MouseMotion, Mouse: uv.Mouse(mouse)}
+	switch msg.(type) {
+	case tea.MouseClickMsg:
+		in.Kind = terminal.MousePress
+	case tea.MouseReleaseMsg:
+		in.Kind = terminal.MouseRelease
+	case tea.MouseWheelMsg:
+		in.Kind = terminal.MouseWheel
+	}
+	layout := m.layout()
+	for _, tile := range layout.tiles {
+		screen, task := m.screenOf(tile), m.tasks[tile.index].Name
+		if !at.In(screen) {
+			continue
+		}
+		wheel := in.Kind == terminal.MouseWheel
+		switch {
+		case wheel && m.panes.canvas.WantsWheel(task), !wheel && task == m.typing:
+			in.Mouse.X, in.Mouse.Y = at.X-screen.Min.X, at.Y-screen.Min.Y
+			m.toPane(task, in)
+			return nil
+		case mouse.Button == tea.MouseWheelUp && (m.typing == "" || m.typing == task):
+			m.selected = task
+			return m.openHistory(msg)
+		}
+	}
+	if in.Kind == terminal.MousePress {
+		m.leavePane()
+		m.selectAt(layout.at(at))
+	}
+	return nil
+}
+
+// shiftMouse returns a mouse event as seen from a view that begins some rows down.
+func shiftMouse(msg tea.MouseMsg, rows int) tea.Msg {
+	mouse := msg.Mouse()
+	mouse.Y -= rows
+	switch msg.(type) {
+	case tea.MouseClickMsg:
+		return tea.MouseClickMsg(mouse)
+	case tea.MouseReleaseMsg:
+		return tea.MouseReleaseMsg(mouse)
+	case tea.MouseWheelMsg:
+		return tea.MouseWheelMsg(mouse)
+	}
+	return tea.MouseMotionMsg(mouse)
+}

@@ -1,0 +1,171 @@
+package review
+
+import (
+	"slices"
+
+	tea "charm.land/bubbletea/v2"
+
+	"sluice/mergegate"
+	"sluice/supervisor/api"
+	"sluice/ui/widget"
+)
+
+// An area is a part of the gate view that can have the keys.
+type area int
+
+const (
+	inDiff area = iota
+	inSteps
+	inFiles
+	inDetail // a step's own text; reached from the steps
+)
+
+// gateView is the page for one task.
+type gateView struct {
+	*Screen
+	task api.Task
+	view api.View
+
+	work    *work // what is on screen, and so what an approval is for
+	newer   *work // what the agent has done since, held back until asked for
+	fetches int
+	// userEditing is set while the user changes the work themselves, in an editor or a shell.
+	userEditing bool
+
+	verdict     mergegate.Verdict
+	gateRunning bool
+	outdated    bool // the supervisor has withdrawn the verdict
+	runs        int
+
+	whole, since *diffPane
+	showingSince bool // since is shown
+	seen         map[string]bool
+	unmarked     map[string]bool // marked unseen on purpose, which drawing must not undo
+	comments     []api.Remark
+	reviewing    bool
+	sending      bool
+	merging      bool // approved, and in the supervisor's hands
+	merged       bool
+
+	focus      area
+	step       mergegate.StepName
+	detail     detail
+	zoomed     bool
+	userMoved  bool // the user is reading, so the view no longer moves by itself
+	clickAreas clickAreas
+}
+
+func newGateView(s *Screen, task api.Task) *gateView {
+	return &gateView{
+		Screen: s, task: task, whole: newDiffPane(s), since: newDiffPane(s), step: mergegate.StepHandoff,
+		seen: map[string]bool{}, unmarked: map[string]bool{},
+	}
+}
+
+func (g *gateView) named() api.Named { return api.Named{Task: g.task.Name} }
+
+func (g *gateView) start() tea.Cmd { return g.reload() }
+
+func (g *gateView) reload() tea.Cmd { return tea.Batch(g.fetch(true), g.runGate(api.Verdict)) }
+
+// runGate follows a run of the gate to its verdict.
+func (g *gateView) runGate(how api.Stream[api.Named, mergegate.Verdict]) tea.Cmd {
+	g.runs++
+	g.gateRunning, g.outdated, g.verdict, g.detail.lines = true, false, mergegate.Verdict{}, nil
+	run := g.runs
+	return widget.Follow(g.ctx, g.caller, how, g.named(), func(verdict mergegate.Verdict) tea.Cmd {
+		if run == g.runs {
+			g.verdict, g.detail.lines = verdict, nil
+			g.annotate()
+			g.showBlocker()
+		}
+		return nil
+	}, func(err error) tea.Cmd {
+		if run != g.runs {
+			return nil
+		}
+		g.gateRunning = false
+		if err != nil {
+			g.verdict, g.detail.lines = mergegate.Verdict{}, nil
+			return g.showError(err.Error())
+		}
+		if g.work != nil && g.work.Work != g.verdict.Work {
+			return g.fetch(false)
+		}
+		return g.rerunIfOutdated()
+	})
+}
+
+// showBlocker opens what blocks the task, unless the user is already busy reading.
+func (g *gateView) showBlocker() {
+	if g.userMoved || g.work == nil || g.showBadFile() {
+		return
+	}
+	if failed := g.failed(); len(failed) > 0 && g.focus == inDiff {
+		g.showStep(failed[0].Name, inDetail)
+	}
+}
+
+func (g *gateView) applyView(view api.View) tea.Cmd {
+	task, _ := view.Task(g.task.Name)
+	was := g.task
+	g.view, g.task, g.detail.lines = view, task, nil
+	switch {
+	case task.Name == "":
+		return g.close(was.Name + " is gone")
+	case g.merging:
+		return nil
+	case task.Worktree == "" && was.Worktree != "" && g.dialog == nil && g.page() == page(g):
+		return g.close(task.Name + " is " + string(task.State))
+	}
+	g.annotate()
+	g.outdated = task.Gate == nil && (g.outdated || was.Gate != nil)
+	switch {
+	case g.work == nil || task.Work == was.Work || task.Work == g.work.Work && g.newer == nil:
+		return g.rerunIfOutdated()
+	case g.userEditing:
+		return g.reload()
+	}
+	return g.fetch(false)
+}
+
+// rerunIfOutdated runs the gate on the same work again after the base or the rules have changed.
+func (g *gateView) rerunIfOutdated() tea.Cmd {
+	if !g.outdated || g.gateRunning || g.merging || g.work == nil || g.task.Work != g.work.Work {
+		return nil
+	}
+	return tea.Batch(g.fetch(false), g.runGate(api.Verdict))
+}
+
+func (g *gateView) diffPane() *diffPane {
+	if g.showingSince {
+		return g.since
+	}
+	return g.whole
+}
+
+// rerun shows the newest work and runs the gate, repeating what has failed.
+func (g *gateView) rerun() tea.Cmd {
+	g.userMoved, g.detail = false, detail{}
+	if g.newer != nil {
+		g.focus = inDiff
+	}
+	return tea.Batch(g.fetch(true), g.runGate(api.Gate))
+}
+
+func (g *gateView) onSteps() bool { return g.focus == inSteps || g.focus == inDetail }
+
+func (g *gateView) compare() tea.Cmd {
+	if len(g.task.Rivals) == 0 {
+		return g.showNotice(g.task.Name + " has no rivals. Fork it to start one.")
+	}
+	if len(g.pages) > 1 {
+		return g.goBack()
+	}
+	return widget.Call(g.caller, api.Look, g.named(), func(view api.View) tea.Cmd {
+		unrelated := func(t api.Task) bool { return t.Name != g.task.Name && !slices.Contains(g.task.Rivals, t.Name) }
+		tasks := slices.DeleteFunc(view.Tasks, unrelated)
+		g.pages = append(g.pages, newCompareView(g.Screen, tasks))
+		return g.page().start()
+	})
+}

@@ -1,0 +1,73 @@
+package review
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"sluice/plain"
+	"sluice/supervisor/api"
+	"sluice/ui/widget"
+)
+
+func (g *gateView) openPullRequest(approval api.Approval) tea.Cmd {
+	g.merging = true
+	g.showNotice("Pushing " + g.task.Name + " and opening a pull request…")
+	return widget.Try(g.caller, api.Propose, approval, func(address string, err error) tea.Cmd {
+		if err != nil {
+			return g.refused(err.Error())
+		}
+		return g.close(g.task.Name + " has a pull request: " + address)
+	})
+}
+
+func (g *gateView) merge(request api.MergeRequest) tea.Cmd {
+	g.merging = true
+	return widget.Follow(context.Background(), g.caller, api.Merge, request, g.onOutcome, func(err error) tea.Cmd {
+		if err != nil {
+			return g.refused(err.Error())
+		}
+		return nil
+	})
+}
+
+func (g *gateView) refused(why string) tea.Cmd {
+	g.merging, g.userMoved, g.focus = false, false, inDiff
+	g.showError(why)
+	return g.reload()
+}
+
+func (g *gateView) onOutcome(outcome api.Outcome) tea.Cmd {
+	if !outcome.Landed {
+		return g.refused(outcome.Refusal)
+	}
+	notice := g.task.Name + " merged into " + g.task.Base + " as " + outcome.Commit.Short()
+	if outcome.Kept {
+		notice += "; its worktree stays"
+	}
+	if len(outcome.Rivals) == 0 {
+		return g.close(notice)
+	}
+	g.merged, g.comments = true, nil
+	discard := func() tea.Cmd { return g.discard(outcome.Rivals, notice+"; discarded "+listFew(outcome.Rivals)) }
+	return g.ask("Discard "+listFew(outcome.Rivals)+"?", notice+". Its rivals are still open. A discarded task can be restored.",
+		widget.Answer{Key: widget.Yes, Does: "discard", Do: discard},
+		widget.Answer{Key: widget.No, Does: "keep", Do: func() tea.Cmd { return g.close(notice) }})
+}
+
+func (g *gateView) discard(tasks []string, notice string) tea.Cmd {
+	if len(tasks) == 0 {
+		return g.close(notice)
+	}
+	return widget.Call(g.caller, api.Discard, api.Named{Task: tasks[0]}, func(api.None) tea.Cmd { return g.discard(tasks[1:], notice) })
+}
+
+// queuePlace says where an approved task stands.
+func (g *gateView) queuePlace() string {
+	if at := slices.Index(g.view.Queue, g.task.Name); at > 0 {
+		return "in the merge queue, after " + plain.Line(strings.Join(g.view.Queue[:at], ", "))
+	}
+	return "merging"
+}

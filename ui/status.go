@@ -1,0 +1,130 @@
+package ui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"charm.land/lipgloss/v2"
+
+	"sluice/mergegate"
+	"sluice/ownership"
+	"sluice/plain"
+	"sluice/supervisor/api"
+	"sluice/supervisor/fleet"
+)
+
+func (m *model) renderStatusLine(r statusLine, width int) string {
+	if m.typing != "" {
+		r.keys = "" // they would go to the agent
+	}
+	return m.strip(*r.style, plain.Line(strings.Join(strings.Fields(r.text), " ")), r.keys, width)
+}
+
+// statusLine is a line of ours at the foot of a pane, with the keys that deal with it.
+type statusLine struct {
+	style      *lipgloss.Style
+	text, keys string
+}
+
+// footRows is how many of a pane's rows go to its status lines. There is always
+// one, so that the first status line doesn't resize the agent's screen.
+func footRows(lines, height int) int { return min(lines, max(height/5, 1)) }
+
+// footLines is what the user should know of a task, the most pressing first.
+// With nothing to report, it is the goal.
+func (m *model) footLines(t api.Task) []statusLine {
+	lines := append(m.statusLines(t), m.warnings(t)...)
+	if len(lines) == 0 {
+		return []statusLine{{&m.theme.Dim, t.Goal, ""}}
+	}
+	return lines
+}
+
+// statusLines explains a task's state, if that needs more than its word.
+func (m *model) statusLines(t api.Task) []statusLine {
+	th := m.theme
+	one := func(style *lipgloss.Style, text, keys string) []statusLine { return []statusLine{{style, text, keys}} }
+	item, asking := m.itemOf(t.Name)
+	switch place := slices.Index(m.view.Queue, t.Name); {
+	case place >= 0:
+		return one(&th.Accent, fmt.Sprintf("◐ number %d in the merge queue", place+1), "")
+	case t.State == fleet.Failed:
+		return one(&th.Bad, "✗ "+t.Reason, "r resume")
+	case asking && item.Kind == fleet.OverBudget:
+		return one(&th.Warn, "‖ "+item.Text, "b raise")
+	case asking && len(item.Choices) > 0:
+		return one(&th.Warn, "? "+item.Text, "i answer")
+	case asking:
+		return one(&th.Warn, "? "+item.Text, "enter answer")
+	case t.State == fleet.Blocked:
+		return one(&th.Warn, "? "+t.Reason, "enter answer")
+	case t.Hold == fleet.HoldPaused:
+		return one(&th.Warn, "‖ paused by you", "space resume")
+	case t.Hold == fleet.HoldBreaker:
+		return one(&th.Warn, "‖ held until its provider answers again", "")
+	case t.Hold == fleet.HoldBudget:
+		return one(&th.Warn, "‖ held: a limit is reached", "b raise")
+	case len(t.Asking) > 0:
+		return one(&th.Accent, "◐ asking the "+strings.Join(t.Asking, " and the "), "x stop")
+	case t.PullRequest != "":
+		return one(&th.Good, "✓ pull request "+t.PullRequest, "")
+	case t.State == fleet.Ready:
+		return []statusLine{m.gateStatus(t)}
+	case t.State == fleet.Done:
+		return one(&th.Good, "✓ it has handed off", "v read")
+	case t.State == fleet.Stopped:
+		return one(&th.Dim, "■ "+t.Reason+"; its work is kept", "r resume")
+	case t.Reason != "" && t.State != fleet.Queued && t.State != fleet.Held:
+		return one(&th.Dim, t.Reason, "")
+	}
+	return nil
+}
+
+func (m *model) gateStatus(t api.Task) statusLine {
+	if t.Gate != nil {
+		for _, step := range t.Gate.Steps {
+			if step.Status == mergegate.Fail {
+				return statusLine{&m.theme.Bad, "✗ " + string(step.Name) + ": " + step.Detail, "m gate view"}
+			}
+		}
+		if t.Gate.Pass {
+			return statusLine{&m.theme.Good, "✓ handoff verified, gate passed", "m gate view"}
+		}
+	}
+	return statusLine{&m.theme.Good, "✓ handoff verified", "m gate view"}
+}
+
+// warnings are a task's bad paths, conflicts and flags.
+func (m *model) warnings(t api.Task) []statusLine {
+	var warnings []statusLine
+	isBad := func(touch api.Touch) bool { return touch.Bad }
+	if first := slices.IndexFunc(t.Touched, isBad); first >= 0 {
+		text := "! " + t.Touched[first].Path + " " + ownershipText(t.Touched[first].Ruling)
+		if more := len(slices.DeleteFunc(slices.Clone(t.Touched), func(touch api.Touch) bool { return !touch.Bad })) - 1; more > 0 {
+			text += ", and " + plain.Count(more, "more bad path")
+		}
+		warnings = append(warnings, statusLine{&m.theme.Bad, text, "m grant or drop"})
+	}
+	for _, conflict := range t.Conflicts {
+		r := statusLine{&m.theme.Warn, "! conflicts with " + conflict.With + " in " + strings.Join(conflict.Paths, ", "), ""}
+		if conflict.With == t.Base {
+			r.keys = "S sync"
+		}
+		warnings = append(warnings, r)
+	}
+	for _, flag := range t.Flags {
+		warnings = append(warnings, statusLine{&m.theme.Warn, "! " + flag, ""})
+	}
+	return warnings
+}
+
+func ownershipText(ruling ownership.Ruling) string {
+	switch ruling.Verdict {
+	case ownership.Foreign:
+		return "belongs to " + ruling.Owner
+	case ownership.Undeclared:
+		return "is outside its owned paths"
+	}
+	return "is " + string(ruling.Verdict)
+}
