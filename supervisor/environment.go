@@ -3,12 +3,14 @@ package supervisor
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
+	"sluice/mergegate/secrets"
 	"sluice/plan"
 	"sluice/plan/isolate"
 	"sluice/session/agent"
@@ -37,7 +39,8 @@ func (s *supervisor) prepare(t *task, l *life, tree *worktree.Tree, opening stri
 	if err != nil {
 		return launch, err
 	}
-	l.learnSecrets(env, state.Spec)
+	s.rememberSecrets(t, env)
+	l.learnSecrets(env, state.Spec, slices.Collect(maps.Keys(s.gate.Secrets.Of(t.name)))...)
 	env, _, err = isolate.Worktree{
 		Dir: tree.Dir, Others: []string{s.repo.Root, s.repo.Checkout, s.home.Worktree("*"), s.home.Path("gate", "*")},
 		Storage: launch.Scratch, Owner: tree.Dir, KeepPrograms: true,
@@ -62,7 +65,7 @@ func (s *supervisor) prepare(t *task, l *life, tree *worktree.Tree, opening stri
 	return launch, err
 }
 
-// startDir is the person's subfolder in the worktree, if it is there.
+// startDir is the user's subfolder in the worktree, if it is there.
 func startDir(top, prefix string) string {
 	if info, err := os.Stat(filepath.Join(top, prefix)); err == nil && info.IsDir() {
 		return filepath.Join(top, prefix)
@@ -87,15 +90,19 @@ func setEnv(env []string, entries ...string) []string {
 	return append(kept, entries...)
 }
 
-// learnSecrets notes the credentials in an agent's environment, for mask.
-func (l *life) learnSecrets(env []string, spec plan.Task) {
+// learnSecrets notes the credentials in an agent's environment, and any further values, for mask.
+func (l *life) learnSecrets(env []string, spec plan.Task, values ...string) {
 	const shortest = 8 // anything shorter would blot out ordinary words
-	var pairs []string
 	for _, entry := range env {
 		name, value, _ := strings.Cut(entry, "=")
 		if _, fetched := spec.EnvFrom[name]; len(value) >= shortest && (fetched || plan.LooksSecret(name)) {
-			pairs = append(pairs, value, strings.Repeat("*", len(value)))
+			values = append(values, value)
 		}
+	}
+	slices.SortFunc(values, func(a, b string) int { return len(b) - len(a) }) // one may begin with another
+	var pairs []string
+	for _, value := range values {
+		pairs = append(pairs, value, strings.Repeat("*", len(value)))
 	}
 	l.secrets.Store(strings.NewReplacer(pairs...))
 }
@@ -105,5 +112,5 @@ func (l *life) mask(text string) string {
 	if l == nil || l.secrets.Load() == nil {
 		return text
 	}
-	return l.secrets.Load().Replace(text)
+	return secrets.Redact(l.secrets.Load().Replace(text), nil)
 }

@@ -77,7 +77,7 @@ func (s *supervisor) enqueueLocked(a *approval) {
 			} else {
 				outcome.Rivals = s.rivalsLocked(t)
 			}
-			s.publishLocked()
+			s.settleLocked()
 		})
 		// Removing a large worktree is slow, and the next task needn't wait for it.
 		if outcome.Landed && !a.keep {
@@ -124,7 +124,7 @@ func (s *supervisor) land(a *approval, outcome *api.Outcome) error {
 			if outcome.Landed = err == nil; outcome.Landed {
 				outcome.Commit = step.To
 				_, _ = s.look(s.ctx, t)
-				s.runPostHooks(t, a, step)
+				outcome.Notices = s.runPostHooks(t, a, step)
 			}
 			return err
 		}
