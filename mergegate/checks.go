@@ -3,6 +3,7 @@ package mergegate
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"sluice/plain"
@@ -17,36 +18,41 @@ func (t *trial) judgeChecks(ctx context.Context, step *Step) error {
 		step.Status, step.Detail = Skipped, "not run, because of the conflict"
 		return nil
 	}
-	var jobs []job
-	for _, check := range t.Checks {
-		jobs = append(jobs, job{name: check.Name, command: check.Run, timeout: check.Timeout.Std()})
-	}
-	hooks, err := t.repo.Hooks(ctx)
-	if err != nil {
-		return err
-	}
-	preCommit, err := hookJobs(ctx, hooks, "pre-commit")
-	if err != nil {
-		return err
-	}
-	jobs = append(jobs, preCommit...)
+	jobs := append(t.checkJobs(), t.definitions.preCommit...)
 	if err := t.runAll(ctx, step, jobs); err != nil {
 		return err
 	}
-	if err := t.tryMessage(ctx, step, hooks); err != nil {
+	passed := !slices.ContainsFunc(step.Runs, failed)
+	if err := t.tryMessage(ctx, step, t.definitions.hooks); err != nil {
 		return err
+	}
+	own := len(step.Runs)
+	if !slices.ContainsFunc(t.verdict.Step(StepContract).Runs, failed) {
+		jobs = append(jobs, t.contractJobs()...)
+	}
+	if passed && len(jobs) > 0 {
+		if err := t.judgeDefinitions(ctx, step, jobs); err != nil {
+			return err
+		}
 	}
 	if len(t.Checks) == 0 {
 		step.note(Warn, "none declared")
 	}
-	t.summarise(step)
+	t.summarise(step, step.Runs[:own])
 	return nil
 }
 
+func (t *trial) checkJobs() (jobs []job) {
+	for _, check := range t.Checks {
+		jobs = append(jobs, job{name: check.Name, command: check.Run, timeout: check.Timeout.Std()})
+	}
+	return jobs
+}
+
 // summarise words a step's runs.
-func (t *trial) summarise(step *Step) {
+func (t *trial) summarise(step *Step, runs []Run) {
 	var passed []string
-	for _, run := range step.Runs {
+	for _, run := range runs {
 		switch name := plain.Line(run.Name); {
 		case run.Status == Pass:
 			passed = append(passed, fmt.Sprintf("%s %.1fs", name, run.Seconds))

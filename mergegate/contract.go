@@ -19,12 +19,7 @@ func (t *trial) judgeContracts(ctx context.Context, step *Step) error {
 	if err != nil {
 		return err
 	}
-	var jobs []job
-	for _, contract := range t.Contracts {
-		if contract.Check != "" {
-			jobs = append(jobs, job{name: contract.Name, command: contract.Check, readsBase: true})
-		}
-	}
+	jobs := t.contractJobs()
 	if t.merged.Clean {
 		if err := t.runAll(ctx, step, jobs); err != nil {
 			return err
@@ -36,9 +31,18 @@ func (t *trial) judgeContracts(ctx context.Context, step *Step) error {
 	if len(jobs) > 0 && !t.merged.Clean && step.Status != Fail {
 		step.Status, step.Detail = Skipped, step.Detail+"; not checked, because of the conflict"
 	} else if len(jobs) > 0 {
-		t.summarise(step)
+		t.summarise(step, step.Runs)
 	}
 	return nil
+}
+
+func (t *trial) contractJobs() (jobs []job) {
+	for _, contract := range t.Contracts {
+		if contract.Check != "" {
+			jobs = append(jobs, job{name: contract.Name, command: contract.Check, readsBase: true})
+		}
+	}
+	return jobs
 }
 
 func (t *trial) judgeContract(step *Step, contract plan.Contract, missed []string) {

@@ -1,8 +1,10 @@
 package mergegate
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 var failureLine = lazy(`\bFAIL(ED|URES?)?\b|^\s*(not ok|panic:|Traceback|E {2,}|[✗✕×✖●] )|(^|: )(?i:(fatal )?error)[:\[ ]|\w+Error\b|panicked at|^\S+:\d+:\d+: `)
@@ -26,4 +28,8 @@ func (r Run) Excerpt(n int) []string {
 		}
 	}
 	return lines
+}
+
+func lazy(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }

@@ -24,6 +24,8 @@ type job struct {
 
 func (j job) isHook() bool { return j.event != "" }
 
+func (j job) equal(other job) bool { return j.name == other.name && j.command == other.command }
+
 // revision is a tree to run jobs on, with a commit of it.
 type revision struct{ tree, commit worktree.OID }
 

@@ -2,109 +2,94 @@ package mergegate
 
 import (
 	"context"
+	"maps"
 	"path"
-	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
-	"sync"
 
+	"sluice/mergegate/ecosystem"
 	"sluice/plain"
 	"sluice/worktree"
 )
 
-func lazy(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
-var (
-	testPath = lazy(`(^|/)(tests?|specs?|__tests__|e2e)/|(^|/)test_[^/]*$|[._-](test|spec)s?\.\w+$|Tests?\.\w+$`)
-	testCase = lazy(`(?m)^\s*(func (Test|Fuzz)|(async )?def test|(it|test)(\.\w+)?\s*[("']|#\[(\w+::)?test\b|@Test\b)`)
-	skipCall = lazy(`\.Skip(f|Now)?\(|\.(skip|only|todo|skipTest)\(|\b(xit|xtest|xdescribe)\(|mark\.(skip|xfail)|@unittest\.skip|#\[ignore|@(Disabled|Ignore)\b`)
-	ciPath   = lazy(`^\.(github/(workflows|actions)|circleci|buildkite|ci|husky|githooks)/|^(\.gitlab-ci|\.travis|azure-pipelines|bitbucket-pipelines|\.pre-commit-config|\.?lefthook)\.ya?ml$|^Jenkinsfile$`)
-)
-
-// recipes are the files that tell a tool what a command means.
-func recipes(tool string) []string {
-	switch tool {
-	case "make":
-		return []string{"Makefile", "makefile", "GNUmakefile"}
-	case "npm", "pnpm", "yarn", "bun":
-		return []string{"package.json"}
-	case "just":
-		return []string{"justfile", "Justfile"}
-	case "pytest", "tox":
-		return []string{"conftest.py", "pytest.ini", "tox.ini"}
-	}
-	return nil
-}
-
-// pathsIn lists the files that a shell command may take its meaning from.
-func pathsIn(command string) (paths []string) {
-	for word := range strings.FieldsFuncSeq(command, func(r rune) bool { return strings.ContainsRune(" \t\n;&|()<>\"'=", r) }) {
-		paths = append(append(paths, path.Clean(word)), recipes(word)...)
-	}
-	return paths
-}
-
-func (t *trial) scripts() []string {
-	paths := pathsIn(t.Setup)
-	for _, check := range t.Checks {
-		paths = append(paths, pathsIn(check.Run)...)
-	}
-	for _, contract := range t.Contracts {
-		paths = append(paths, pathsIn(contract.Check)...)
-	}
-	return paths
-}
-
-// noteOn says why a change deserves a close look, or returns "". These are the
-// ways to make checks pass without making the code work.
-func (t *trial) noteOn(ctx context.Context, c worktree.Change, scripts []string) string {
-	read := func(blob worktree.OID) []byte {
-		if blob == "" || c.Binary {
-			return nil
-		}
-		text, _ := t.repo.Blob(ctx, blob) // a note is only a hint
-		return text
-	}
-	switch name := path.Base(c.Path); {
-	case slices.Contains(scripts, c.Path):
-		return "the checks use this file"
-	case ciPath().MatchString(c.Path):
-		return "changes CI or a git hook"
-	case name == ".gitignore" || name == ".gitattributes":
-		return "changes what git sees"
-	case c.NewMode == worktree.SymlinkMode:
-		if target := string(read(c.NewBlob)); path.IsAbs(target) || !filepath.IsLocal(path.Join(path.Dir(c.Path), target)) {
-			return "links outside the repository, to " + plain.Line(target)
-		}
-	case !testPath().MatchString(c.Path):
-	case c.NewMode == "":
-		return "deletes a test file"
-	default:
-		before, after := read(c.OldBlob), read(c.NewBlob)
-		gain := func(pattern *regexp.Regexp) int {
-			return len(pattern.FindAllIndex(after, -1)) - len(pattern.FindAllIndex(before, -1))
-		}
-		if gain(skipCall()) > 0 {
-			return "skips a test"
-		}
-		if lost := -gain(testCase()); lost > 0 {
-			return "deletes " + plain.Count(lost, "test")
-		}
-	}
-	return ""
-}
+var ciPath = lazy(`^\.(github/(workflows|actions)|circleci|buildkite|ci|husky|githooks)/|^Jenkinsfile$|` +
+	`^(\.gitlab-ci|\.travis|azure-pipelines|bitbucket-pipelines|\.pre-commit-config|\.?lefthook)\.ya?ml$`)
 
 // definitions is what the task does to the definitions of the checks.
-type definitions struct{}
+type definitions struct {
+	hooks     worktree.Hooks
+	preCommit []job
+	tree      *gitTree
+	task      ecosystem.Task
+	ecosystem.Comparison
+}
 
-// noteFiles gives each file of the verdict its note.
-func (t *trial) noteFiles(ctx context.Context) error {
-	scripts := t.scripts()
-	for i, file := range t.verdict.Files {
-		t.verdict.Files[i].Note = t.noteOn(ctx, file.Change, scripts)
+// noteFiles finds what the task does to its checks, and notes on each file why it deserves a close look.
+func (t *trial) noteFiles(ctx context.Context) (err error) {
+	d := &t.definitions
+	if d.hooks, err = t.repo.Hooks(ctx); err != nil {
+		return err
 	}
-	return ctx.Err()
+	if d.preCommit, err = hookJobs(ctx, d.hooks, "pre-commit"); err != nil {
+		return err
+	}
+	if d.tree, err = readTree(ctx, t.repo, t.verdict.Tree); err != nil {
+		return err
+	}
+	var changes []worktree.Change
+	for i := range t.verdict.Files {
+		file := &t.verdict.Files[i]
+		changes = append(changes, file.Change)
+		if name := path.Base(file.Path); ciPath().MatchString(file.Path) {
+			file.Note = "changes CI or a git hook"
+		} else if name == ".gitignore" || name == ".gitattributes" {
+			file.Note = "changes what git sees"
+		}
+	}
+	d.task = taskOf(d.tree.Tree, changes)
+	for _, j := range slices.Concat(t.checkJobs(), t.contractJobs()) {
+		d.task.Commands = append(d.task.Commands, j.command)
+	}
+	for _, j := range d.preCommit {
+		d.task.Commands = append(d.task.Commands, hookCommands(j.hook, j.event, d.task.Base)...)
+	}
+	return t.compareDefinitions()
+}
+
+func (t *trial) compareDefinitions() error {
+	d := &t.definitions
+	d.Comparison = ecosystem.Compare(d.task)
+	for _, r := range d.Restorations {
+		t.file(r.Path).Note = plain.Line(r.What)
+	}
+	return d.tree.err
+}
+
+// file returns the verdict's entry for a path that the task changes.
+func (t *trial) file(path string) *File {
+	return &t.verdict.Files[slices.IndexFunc(t.verdict.Files, func(f File) bool { return f.Path == path })]
+}
+
+// taskOf derives the base from the tree that the changes lead to.
+func taskOf(merged ecosystem.Tree, changes []worktree.Change) ecosystem.Task {
+	task := ecosystem.Task{Merged: merged, Base: ecosystem.Tree{IDs: maps.Clone(merged.IDs), Read: merged.Read}}
+	for _, c := range changes {
+		if delete(task.Base.IDs, c.Path); c.OldMode != "" && c.OldMode != worktree.GitlinkMode {
+			task.Base.IDs[c.Path] = string(c.OldBlob)
+		}
+		if task.Base.IDs[c.Path] != merged.IDs[c.Path] {
+			task.Changed = append(task.Changed, c.Path)
+		}
+	}
+	return task
+}
+
+// hookCommands returns a hook's script, and the tracked ones of its name that a manager such as husky hands over to.
+func hookCommands(hook worktree.Hook, event string, tree ecosystem.Tree) []string {
+	commands := []string{hook.Script}
+	for file, id := range tree.IDs {
+		if path.Base(file) == event {
+			commands = append(commands, tree.Read(id))
+		}
+	}
+	return commands
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"sluice/mergegate/ecosystem"
 	"sluice/plain"
 	"sluice/worktree"
 )
@@ -44,9 +45,20 @@ func runPostHook(ctx context.Context, repo *worktree.Repo, hooks worktree.Checko
 	if err != nil {
 		return "", err
 	}
-	var changed []string
+	tree, err := readTree(ctx, repo, l.To)
+	if err != nil {
+		return "", err
+	}
+	task := taskOf(tree.Tree, changes)
+	for _, hook := range list {
+		task.Commands = append(task.Commands, hookCommands(hook, event, task.Merged)...)
+	}
+	changed := ecosystem.ChangedPrograms(task)
+	if tree.err != nil {
+		return "", tree.err
+	}
 	for _, c := range changes {
-		if slices.ContainsFunc(list, func(hook worktree.Hook) bool { return partOfHook(hooks.Checkout, hook, event, c.Path) }) {
+		if !slices.Contains(changed, c.Path) && slices.ContainsFunc(list, func(hook worktree.Hook) bool { return partOfHook(hooks.Checkout, hook, event, c.Path) }) {
 			changed = append(changed, c.Path)
 		}
 	}
