@@ -180,7 +180,7 @@ func (s *supervisor) lookApproved(t *task, approved worktree.OID) (sight, error)
 	if err != nil || approved == "" || approved == now.Snapshot.Tree {
 		return now, err
 	}
-	newer, _ := s.repo.Changes(s.ctx, approved, now.Snapshot.Tree)
+	newer, _ := now.tree.Objects().Changes(s.ctx, approved, now.Snapshot.Tree)
 	return now, fault.Refuse("%s has changed since you approved it (%s), so nothing landed. Look at what is new, and approve again",
 		t.name, clip(strings.Join(sight{Changes: newer}.paths(), ", "), 200))
 }
