@@ -2,7 +2,7 @@
 // its parent, and counts how many the gate stops. Commits that a project
 // accepted stand for honest work, so each stop is a false alarm or a close call.
 //
-//	go run ./tools/replay [-n 100] [-skip 0] [-setup COMMAND] -check COMMAND [-check COMMAND]... REPOSITORY
+//	go run ./tools/replay [-n 100] [-skip 0] [-quick] [-setup COMMAND] -check COMMAND [-check COMMAND]... REPOSITORY
 //
 // It follows first parents, so a merged pull request is one task. It works in a
 // temporary clone, and runs that repository's code as you.
@@ -42,6 +42,7 @@ func main() {
 	task := mergegate.Submission{Task: "replay", Base: "replay"}
 	count := flag.Int("n", 100, "how many commits to replay")
 	skip := flag.Int("skip", 0, "how many of the newest to leave out")
+	quick := flag.Bool("quick", false, "run the checks only for commits that get a note, since no other is checked twice")
 	flag.StringVar(&task.Setup, "setup", "", "the plan's setup command")
 	flag.Func("check", "a check's command; may be repeated", func(command string) error {
 		task.Checks = append(task.Checks, plan.Check{Name: "check " + strconv.Itoa(len(task.Checks)+1), Run: command})
@@ -52,13 +53,13 @@ func main() {
 		flag.Usage()
 		os.Exit(2)
 	}
-	if err := replay(flag.Arg(0), task, *count, *skip); err != nil {
+	if err := replay(flag.Arg(0), task, *count, *skip, *quick); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
 }
 
-func replay(source string, task mergegate.Submission, count, skip int) error {
+func replay(source string, task mergegate.Submission, count, skip int, quick bool) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 	dir, err := os.MkdirTemp("", "replay")
@@ -86,7 +87,7 @@ func replay(source string, task mergegate.Submission, count, skip int) error {
 		ids := strings.Fields(hashes)
 		task.Snapshot = worktree.Snapshot{Commit: worktree.OID(ids[0]), Head: worktree.OID(ids[0]), Tree: worktree.OID(ids[1])}
 		task.Onto, task.Began = worktree.OID(ids[2]), worktree.OID(ids[2])
-		verdict, err := gate.Judge(ctx, task, nil)
+		verdict, err := judge(ctx, gate, task, quick)
 		if err != nil {
 			return err
 		}
@@ -100,6 +101,17 @@ func replay(source string, task mergegate.Submission, count, skip int) error {
 	fmt.Printf("%d stopped, %d noted and %d passed. Left out: %d failing and %d empty.\n",
 		totals[stopped], totals[noted], totals[passed], totals[failing], totals[empty])
 	return nil
+}
+
+func judge(ctx context.Context, gate *mergegate.Gate, task mergegate.Submission, quick bool) (mergegate.Verdict, error) {
+	if waived := task; quick {
+		waived.Waiver = "nothing is noted"
+		verdict, err := gate.Judge(ctx, waived, nil)
+		if err != nil || !slices.ContainsFunc(verdict.Files, func(file mergegate.File) bool { return file.Note != "" }) {
+			return verdict, err
+		}
+	}
+	return gate.Judge(ctx, task, nil)
 }
 
 func classify(verdict mergegate.Verdict) (result outcome, reasons []string) {
