@@ -124,7 +124,7 @@ func (m *model) askToStopAll() tea.Cmd {
 	if !slices.ContainsFunc(m.tasks, func(t api.Task) bool { return isActive(t) || t.State == fleet.Queued || len(t.Asking) > 0 }) {
 		return m.showNotice("No agent is running.")
 	}
-	m.ask("Stop all agents?", "stop all", "Every agent ends now, with all that it started. All work is kept.", func() tea.Cmd {
+	m.ask("Stop all agents?", "stop all", "Every agent ends now, with all that it started. No file is removed.", func() tea.Cmd {
 		return m.stop(api.StopRequest{All: true}, "Stopped all agents. Their work is kept.")
 	})
 	return nil

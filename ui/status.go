@@ -74,7 +74,7 @@ func (m *model) statusLines(t api.Task) []statusLine {
 	case t.State == fleet.Done:
 		return one(&th.Good, "✓ it has handed off", "v read")
 	case t.State == fleet.Stopped:
-		return one(&th.Dim, "■ "+t.Reason+"; its work is kept", "r resume")
+		return one(&th.Dim, "■ "+t.Reason+"; its files stay", "r resume")
 	case t.Reason != "" && t.State != fleet.Queued && t.State != fleet.Held:
 		return one(&th.Dim, t.Reason, "")
 	}
