@@ -89,3 +89,15 @@ func TestRedactLeavesNoPartOfASecret(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+// A rule that can't be compiled would otherwise come to light only when its keyword turns up.
+func TestEveryRuleCompilesWithGitleaksExceptions(t *testing.T) {
+	if len(rules()) < 150 {
+		t.Errorf("only %d rules were read", len(rules()))
+	}
+	for _, r := range rules() {
+		if c := r.detector().Config; len(c.Rules) != 1 || len(c.Allowlists) != 1 || len(c.Allowlists[0].StopWords) == 0 {
+			t.Errorf("the rule for %q is %+v", r.keywords, c)
+		}
+	}
+}

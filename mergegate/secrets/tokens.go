@@ -1,13 +1,16 @@
 package secrets
 
 import (
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/pelletier/go-toml/v2"
 	"github.com/zricethezav/gitleaks/v8/config"
 	"github.com/zricethezav/gitleaks/v8/detect"
+	"github.com/zricethezav/gitleaks/v8/report"
 )
 
 // lazy puts off compiling, since every hook of every agent pays for this package's start-up.
@@ -23,39 +26,58 @@ var unusedRules = []string{
 
 // modelKeys are the credentials of model providers that gitleaks lacks, or
 // knows at one length only. They are the ones that an agent is sure to have.
-var modelKeys = []struct{ id, prefix, rest string }{
-	{"anthropic-key", "sk-ant-", `[a-z]+\d\d-[\w-]{32,}`},
-	{"openai-key", "sk-proj-", `[\w-]{40,}`},
-	{"openrouter-key", "sk-or-v1-", `[0-9a-f]{64}`},
-	{"groq-key", "gsk_", `[A-Za-z0-9]{52}\b`},
-	{"xai-key", "xai-", `[A-Za-z0-9]{80}\b`},
+const modelKeys = `rules = [
+	{id = "anthropic-key", keywords = ["sk-ant-"], regex = '\bsk-ant-[a-z]+\d\d-[\w-]{32,}', entropy = 3.0},
+	{id = "openai-key", keywords = ["sk-proj-"], regex = '\bsk-proj-[\w-]{40,}', entropy = 3.0},
+	{id = "openrouter-key", keywords = ["sk-or-v1-"], regex = '\bsk-or-v1-[0-9a-f]{64}', entropy = 3.0},
+	{id = "groq-key", keywords = ["gsk_"], regex = '\bgsk_[A-Za-z0-9]{52}\b', entropy = 3.0},
+	{id = "xai-key", keywords = ["xai-"], regex = '\bxai-[A-Za-z0-9]{80}\b', entropy = 3.0},
+]`
+
+// rule is one of gitleaks' rules. It is compiled when one of its keywords first
+// turns up: compiling all of them would stall the supervisor, and few ever do.
+type rule struct {
+	keywords []string
+	detector func() *detect.Detector
 }
 
-var detector = sync.OnceValue(func() *detect.Detector {
-	stock, err := detect.NewDetectorDefaultConfig()
-	if err != nil {
-		panic(err) // the rules are compiled in
+var rules = sync.OnceValue(func() (all []rule) {
+	var stock, own config.ViperConfig
+	if err := errors.Join(toml.Unmarshal([]byte(config.DefaultConfig), &stock), toml.Unmarshal([]byte(modelKeys), &own)); err != nil {
+		panic(err) // both are compiled in
 	}
-	rules := stock.Config
-	rules.Keywords = map[string]struct{}{}
-	for _, key := range modelKeys {
-		rules.Rules[key.id] = config.Rule{
-			RuleID: key.id, Keywords: []string{key.prefix}, Regex: regexp.MustCompile(`\b` + key.prefix + key.rest), Entropy: 3,
-		}
-	}
-	for id, rule := range rules.Rules {
-		if slices.Contains(unusedRules, id) || strings.HasSuffix(id, "-id") || strings.Contains(id, "-pub-") {
-			delete(rules.Rules, id)
+	stock.AllowList.Paths = nil // no directory is safe from an agent
+	definitions := append(stock.Rules, own.Rules...)
+	for i, d := range definitions {
+		if slices.Contains(unusedRules, d.ID) || strings.HasSuffix(d.ID, "-id") || strings.Contains(d.ID, "-pub-") {
 			continue
 		}
-		for _, keyword := range rule.Keywords {
-			rules.Keywords[keyword] = struct{}{}
+		r := rule{detector: sync.OnceValue(func() *detect.Detector {
+			compiled, err := (&config.ViperConfig{Rules: definitions[i : i+1], AllowList: stock.AllowList}).Translate()
+			if err != nil {
+				panic(err)
+			}
+			detector := detect.NewDetector(compiled)
+			detector.IgnoreGitleaksAllow = true // or an agent could excuse itself with a comment
+			return detector
+		})}
+		for _, keyword := range d.Keywords {
+			r.keywords = append(r.keywords, strings.ToLower(keyword))
+		}
+		all = append(all, r)
+	}
+	return all
+})
+
+func detectIn(text string) (found []report.Finding) {
+	lower := strings.ToLower(text)
+	for _, r := range rules() {
+		if slices.ContainsFunc(r.keywords, func(keyword string) bool { return strings.Contains(lower, keyword) }) {
+			found = append(found, r.detector().DetectString(text)...)
 		}
 	}
-	d := detect.NewDetector(rules)
-	d.IgnoreGitleaksAllow = true // or an agent could excuse itself with a comment
-	return d
-})
+	return found
+}
 
 var (
 	hash         = lazy(`^[0-9a-fA-F]+$`)
@@ -65,14 +87,14 @@ var (
 // chunkSize keeps a rule's slow pattern to the few lines around its keyword.
 const chunkSize = 1 << 10
 
-// scanTokens finds providers' tokens. gitleaks is given no path, as it would skip whole directories.
+// scanTokens finds providers' tokens.
 func scanTokens(text string) (hits []Hit) {
 	for from, to := 0, 0; from < len(text); from = to {
 		to = min(from+chunkSize, len(text))
 		rest, _, _ := strings.Cut(text[to:], "\n")
 		to += len(rest)
 		chunk := text[from:to]
-		for _, found := range detector().DetectString(chunk) {
+		for _, found := range detectIn(chunk) {
 			at := strings.Index(chunk, found.Secret)
 			if at < 0 || isDummy(found.Secret) || hash().MatchString(found.Secret) && !calledSecret().MatchString(found.Match) {
 				continue
