@@ -1,11 +1,13 @@
 package e2e
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"sluice/mergegate"
@@ -206,4 +208,27 @@ func TestAutoMergeLandsNoFindingEvenOnceItIsAccepted(t *testing.T) {
 	if p.halted("api", "it has a finding"); p.Git("rev-parse", "main") != base {
 		t.Error("the base moved")
 	}
+}
+
+func TestTheGateNamesWhatWouldBeLeftBehindAndHowToSettleIt(t *testing.T) {
+	t.Parallel()
+	c := newCrew(t)
+	c.up(planned("api"))
+	tree := c.Wait("api", fleet.Working).Worktree
+	huge := filepath.Join(tree, "api/data.bin")
+	c.Write(huge, "")
+	if err := errors.Join(os.Truncate(huge, 101<<20), syscall.Mkfifo(filepath.Join(tree, "api/pipe"), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	c.Fails(1, "nothing to merge: api/data.bin is past the limit of 100 MB", "gate", "api")
+	c.edit("api", "api/a", "a\n")
+	c.says("the gate", c.Fails(1, `"sluice drop api api/data.bin"`, "gate", "api").String(), "api/pipe is a pipe or a socket")
+	c.Must("drop", "api", "api/data.bin")
+
+	for n := range 4 {
+		c.edit("api", "build/out/"+strconv.Itoa(n), "")
+	}
+	c.Fails(1, `"sluice grant api build/", or drop it with "sluice drop api build/"`, "gate", "api")
+	c.Must("drop", "api", "build/")
+	c.Must("merge", "api", "--yes")
 }

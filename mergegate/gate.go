@@ -52,6 +52,7 @@ type Submission struct {
 	Handoff        Handoff
 	Review         Review
 	Outside        []string // paths written in the main checkout since launch
+	Special        []string // pipes and sockets in the worktree, which git does not see
 
 	Message string // the draft commit message, for the commit-msg hook
 	Waiver  string // if set, the checks and commit hooks are not run, for this reason
@@ -103,7 +104,7 @@ func (g *Gate) Judge(ctx context.Context, s Submission, progress func(Verdict)) 
 	defer t.bench.leave()
 	t.verdict = Verdict{
 		Task: s.Task, Branch: s.Base, Snapshot: s.Snapshot.Commit, Work: s.Snapshot.Tree,
-		Waiver: s.Waiver, Provisional: s.Onto != "", Files: []File{},
+		Waiver: s.Waiver, Provisional: s.Onto != "", Files: []File{}, Skipped: s.Snapshot.Skipped,
 	}
 	for _, step := range steps {
 		t.verdict.Steps = append(t.verdict.Steps, Step{Name: step.name, Status: Waiting, Paths: []string{}})

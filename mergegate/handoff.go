@@ -20,6 +20,9 @@ func (t *trial) judgeHandoff(_ context.Context, step *Step) error {
 	case t.empty() && len(t.Snapshot.Nested) > 0:
 		step.note(Fail, "nothing to merge: "+nestedDetail(t.Snapshot.Nested))
 		return nil
+	case t.empty() && len(t.Snapshot.Skipped) > 0:
+		step.note(Fail, "nothing to merge: "+skippedDetail(t.Snapshot.Skipped))
+		return nil
 	case t.empty() && t.Snapshot.Unfinished != "":
 		step.note(Fail, "nothing to merge while a "+t.Snapshot.Unfinished+" is under way in its worktree")
 		return nil

@@ -29,11 +29,21 @@ func (t *trial) judgeOwnership(ctx context.Context, step *Step) error {
 		step.note(Fail, some(reasons), bad...)
 	case len(t.Rules.Map.Owns) == 0 && !t.Rules.ReadOnly:
 		step.note(Warn, "the task is open: it has no map", undeclared...)
-	case len(nested) == 0:
+	case len(nested) == 0 && len(t.Snapshot.Skipped) == 0:
 		step.note(Pass, plain.Count(len(t.verdict.Files), "path")+", all allowed")
 	}
 	if len(nested) > 0 {
 		step.note(Fail, nestedDetail(nested), nested...)
+	}
+	var skipped []string
+	for _, file := range t.Snapshot.Skipped {
+		skipped = append(skipped, file.Path)
+	}
+	if len(skipped) > 0 {
+		step.note(Fail, skippedDetail(t.Snapshot.Skipped), skipped...)
+	}
+	if special := slices.DeleteFunc(slices.Clone(t.Special), func(path string) bool { return slices.Contains(skipped, path) }); len(special) > 0 {
+		step.note(Warn, some(special)+" is a pipe or a socket and will not land")
 	}
 	if hidden := t.Snapshot.Hidden; len(hidden) > 0 {
 		step.note(Warn, some(hidden)+" is hidden by its own .gitignore and will not land")
@@ -64,6 +74,14 @@ func (t *trial) nested() []string {
 
 func nestedDetail(paths []string) string {
 	return some(paths) + " is a repository of its own, so its files would not land: commit them there if it is a submodule, or else delete its .git"
+}
+
+func skippedDetail(skipped []worktree.Skipped) string {
+	var reasons []string
+	for _, file := range skipped {
+		reasons = append(reasons, file.String())
+	}
+	return some(reasons) + ", so it would not land: fix it, ignore it or drop it"
 }
 
 // judgeNames fails a new path that macOS and Windows can't tell from another.

@@ -21,8 +21,11 @@ func (v Verdict) Refusal() error {
 	open := slices.IndexFunc(step.Findings, func(f Finding) bool { return !f.Accepted })
 	switch {
 	case step.Name == StepOwnership && slices.ContainsFunc(v.Files, func(f File) bool { return f.Bad }):
+		path := v.widestBad(step.Paths[0])
 		next = fmt.Sprintf(`Allow it with "sluice grant %s %s", or drop it with "sluice drop %[1]s %[3]s"`,
-			v.Task, argument(ownership.Literal(step.Paths[0])), argument(step.Paths[0]))
+			v.Task, argument(ownership.Literal(path)), argument(path))
+	case len(v.Skipped) > 0 && (step.Name == StepOwnership || step.Name == StepHandoff):
+		next = fmt.Sprintf(`Drop it with "sluice drop %s %s"`, v.Task, argument(v.Skipped[0].Path))
 	case open >= 0:
 		next += fmt.Sprintf(`, or accept it with "sluice grant %s %s"`, v.Task, argument(ownership.Literal(step.Findings[open].Path)))
 	case slices.ContainsFunc(step.Runs, func(run Run) bool { return run.Patch != "" }):
@@ -33,6 +36,22 @@ func (v Verdict) Refusal() error {
 		next = fmt.Sprintf(`See what its agent did with "sluice screen %s"`, v.Task)
 	}
 	return fault.Refuse("%s can't merge: %s. %s.", v.Task, strings.TrimSuffix(step.Detail, "."), next)
+}
+
+// widestBad returns the topmost directory above a bad path that holds many of
+// them, or else the path. It holds no allowed change, which a drop would lose.
+func (v Verdict) widestBad(path string) string {
+	const many = 4
+	for end := range len(path) {
+		if path[end] != '/' {
+			continue
+		}
+		under := slices.DeleteFunc(slices.Clone(v.Files), func(f File) bool { return !strings.HasPrefix(f.Path, path[:end+1]) })
+		if len(under) >= many && !slices.ContainsFunc(under, func(f File) bool { return !f.Bad }) {
+			return path[:end+1]
+		}
+	}
+	return path
 }
 
 // argument quotes a path that an agent chose, in a command that the person may paste.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"sluice/fault"
 	"sluice/mergegate"
@@ -44,7 +45,8 @@ type judgment struct {
 
 // groundsLocked stands for all that a verdict depends on besides the work and the base.
 func (s *supervisor) groundsLocked(t *task) string {
-	return fmt.Sprintf("%p %d %d %q %s %v %p", s.fleet.Plan, len(t.Granted), len(t.Gate.Accepted), t.bad, t.BriefedOn, t.Reworded, t.Handoff)
+	return fmt.Sprintf("%p %d %d %q %v %s %v %p",
+		s.fleet.Plan, len(t.Granted), len(t.Gate.Accepted), t.bad, t.sight.Snapshot.Skipped, t.BriefedOn, t.Reworded, t.Handoff)
 }
 
 // judge starts the gate on what was seen, or joins a run that is judging the same.
@@ -89,9 +91,13 @@ func (s *supervisor) startJudgmentLocked(t *task, now sight, asked terms) *judgm
 			if submission.Env, err = approved.Environment(ctx, plan.Task{}, submission.Env); err != nil {
 				return err
 			}
+			// Both walk a whole tree, and without either the gate only lacks a warning.
+			var walking sync.WaitGroup
+			walking.Go(func() { submission.Special, _ = now.tree.SpecialFiles(ctx) })
 			if checkout, err := s.repo.Fingerprint(ctx); err == nil && before != nil {
 				submission.Outside = checkout.Since(before)
 			}
+			walking.Wait()
 			verdict, err = s.gate.Judge(ctx, submission, func(v mergegate.Verdict) {
 				s.locked(func() { s.reviseLocked(j, v) })
 			})
