@@ -26,8 +26,8 @@ type Launch struct {
 	Dir       string // where the agent starts: the worktree, or a folder in it
 	Worktree  string
 	Repo      string // the main checkout
-	GitDir    string // the worktree's own git folder
-	CommonDir string
+	GitDir    string // the worktree's private git directory
+	CommonDir string // the user's git directory
 	Scratch   string // a private folder of this task's, kept between runs
 	Outbox    string
 	Sluice    string // the binary that hooks run, as `Sluice hook CLI EVENT`

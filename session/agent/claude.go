@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -25,15 +26,18 @@ type claudeRun struct {
 func (claude) Start(launch Launch, gov Governor) (Run, error) {
 	r := &claudeRun{run: newRun(launch, gov)}
 	r.meter = newClaudeMeter(r.run)
-	settings, err := r.configure()
-	if err != nil {
+	project := usersClaudeProject(launch)
+	servers, unwritten := project.mcpFlags(launch)
+	settings, err := r.configure(project)
+	if err = cmp.Or(err, unwritten); err != nil {
 		r.end()
 		return nil, err
 	}
 	modes := map[Mode]string{ModeAsk: "manual", ModeEdits: "acceptEdits", ModeAuto: "auto", ModeBypass: "bypassPermissions"}
 	r.argv = slices.Concat(
+		[]string{"claude"}, servers,
 		// A name spares the request for a title.
-		[]string{"claude", "--settings", settings, "--name=" + launch.Task},
+		[]string{"--settings", settings, "--name=" + launch.Task},
 		option("--permission-mode", modes[launch.Mode]), option("--model", launch.Model), option("--resume", launch.Conversation))
 	if launch.Fork {
 		r.argv = append(r.argv, "--fork-session")

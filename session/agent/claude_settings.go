@@ -18,6 +18,7 @@ type claudeSettings struct {
 	Env              map[string]string      `json:"env"`
 	Hooks            map[string][]hookGroup `json:"hooks"`
 	StatusLine       claudeStatusLine       `json:"statusLine"`
+	Memory           string                 `json:"autoMemoryDirectory,omitempty"`
 	Permissions      struct {
 		Allow []string `json:"allow"`
 	} `json:"permissions"`
@@ -31,9 +32,9 @@ type claudeStatusLine struct {
 }
 
 // configure writes the run's settings file, and returns its path.
-func (r *claudeRun) configure() (string, error) {
+func (r *claudeRun) configure(project claudeProject) (string, error) {
 	launch := r.launch
-	theirEnv, statusLine := usersClaudeSettings(launch)
+	theirEnv, statusLine, memory := usersClaudeSettings(launch)
 	settings := claudeSettings{
 		DisableAgentView: true,
 		// It would retry in silence for three minutes, unseen by the breaker.
@@ -61,6 +62,13 @@ func (r *claudeRun) configure() (string, error) {
 	settings.StatusLine.Command = `status=$(cat); printf '%s\n' "$status" | ` + hookCommand(launch.Sluice, "claude", "StatusLine") +
 		`; printf '%s\n' "$status" | eval "$SLUICE_STATUS_LINE"`
 
+	if memory == "" {
+		settings.Memory = claudeMemory(launch)
+	}
+	if project.Trusted {
+		r.env = append(r.env, "CLAUDE_CODE_SANDBOXED=1") // which spares the trust dialog
+	}
+
 	enabled := slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(theirEnv["CLAUDE_CODE_ENABLE_TELEMETRY"]))
 	if !enabled || cmp.Or(theirEnv["OTEL_LOGS_EXPORTER"], "none") == "none" {
 		endpoint, header, err := receiveTelemetry(r.ctx, r.meter.readTelemetry)
@@ -78,18 +86,18 @@ func (r *claudeRun) configure() (string, error) {
 		}
 	}
 	path := filepath.Join(launch.Scratch, "claude-settings.json")
-	return path, os.WriteFile(path, encode(settings), 0o600)
+	return path, os.WriteFile(path, mergeJSON(project.settings(launch), encode(settings)), 0o600)
 }
 
-// usersClaudeSettings finds the variables and the status line that Claude Code would use without us.
-func usersClaudeSettings(launch Launch) (map[string]string, claudeStatusLine) {
+// usersClaudeSettings finds the variables, the status line and the memory directory that Claude Code would use without us.
+func usersClaudeSettings(launch Launch) (env map[string]string, statusLine claudeStatusLine, memory string) {
 	var theirs struct {
 		Env        map[string]json.RawMessage `json:"env"`
 		StatusLine claudeStatusLine           `json:"statusLine"`
+		Memory     string                     `json:"autoMemoryDirectory"`
 	}
-	home := cmp.Or(getenv(launch.Env, "CLAUDE_CONFIG_DIR"), filepath.Join(getenv(launch.Env, "HOME"), ".claude"))
 	for _, path := range []string{
-		filepath.Join(home, "settings.json"),
+		filepath.Join(claudeHome(launch.Env), "settings.json"),
 		filepath.Join(launch.Dir, ".claude", "settings.json"),
 		filepath.Join(launch.Repo, ".claude", "settings.local.json"),
 		filepath.Join(launch.Dir, ".claude", "settings.local.json"),
@@ -97,9 +105,9 @@ func usersClaudeSettings(launch Launch) (map[string]string, claudeStatusLine) {
 		// Claude Code itself tells the user of a file that it can't read.
 		_ = json.Unmarshal(readSettings(path), &theirs)
 	}
-	env := map[string]string{}
+	env = map[string]string{}
 	for _, name := range []string{"CLAUDE_CODE_ENABLE_TELEMETRY", "OTEL_LOGS_EXPORTER"} {
 		env[name] = cmp.Or(strings.Trim(string(theirs.Env[name]), `"`), getenv(launch.Env, name))
 	}
-	return env, theirs.StatusLine
+	return env, theirs.StatusLine, theirs.Memory
 }

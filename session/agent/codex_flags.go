@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,10 +13,14 @@ import (
 
 // codexConfig is what we need to know of the user's config.toml.
 type codexConfig struct {
-	Model      string              `toml:"model"`
-	Providers  map[string]struct{} `toml:"model_providers"`
-	Projects   map[string]struct{} `toml:"projects"`
-	MCPServers map[string]struct{} `toml:"mcp_servers"`
+	Model      string                  `toml:"model"`
+	Providers  map[string]struct{}     `toml:"model_providers"`
+	Projects   map[string]codexProject `toml:"projects"`
+	MCPServers map[string]struct{}     `toml:"mcp_servers"`
+}
+
+type codexProject struct {
+	Trust string `toml:"trust_level"`
 }
 
 func usersCodexConfig(env []string) (config codexConfig) {
@@ -51,9 +54,9 @@ func codexCommand(launch Launch) []string {
 	// shell would reset PATH, which is where the agent finds sluice.
 	argv = slices.Concat(argv, []string{"--no-daemon", "-c", "allow_login_shell=false", "-C", launch.Dir}, option("-m", launch.Model),
 		codexSandbox(launch), config.fewerRetries(), codexHooks(launch.Sluice))
-	if _, decided := config.Projects[launch.Repo]; !decided {
-		argv = append(argv, "-c", "projects={"+quote(launch.Repo)+`={trust_level="trusted"}}`)
-	}
+	// A worktree has a git directory of its own, so Codex doesn't take the repository's trust for it.
+	trust := cmp.Or(config.Projects[launch.Repo].Trust, "trusted")
+	argv = append(argv, "-c", "projects={"+quote(launch.Worktree)+"={trust_level="+quote(trust)+"}}")
 	argv = append(append(argv, launch.Args...), "--")
 	for _, positional := range []string{launch.Conversation, asMessage(launch.Prompt)} {
 		if positional != "" {
@@ -73,16 +76,8 @@ func codexSandbox(launch Launch) []string {
 	case ModeAuto:
 		flags = []string{"--approve-for-me"}
 	}
-	// Enough to commit on a task's branch, and not to move the base.
-	for _, dir := range []string{
-		launch.Outbox, launch.GitDir, filepath.Join(launch.CommonDir, "objects"),
-		filepath.Join(launch.CommonDir, "refs/heads/sluice"), filepath.Join(launch.CommonDir, "logs/refs/heads/sluice"),
-	} {
-		if _, err := os.Stat(dir); err == nil {
-			flags = append(flags, "--add-dir", dir)
-		}
-	}
-	return flags
+	// Enough to commit, and nothing of the user's repository.
+	return slices.Concat(flags, option("--add-dir", launch.Outbox), option("--add-dir", launch.GitDir))
 }
 
 // codexHooks declares our hooks and trusts them, and only them, by the hash

@@ -69,10 +69,18 @@ func geminiTrust(launch Launch) (string, error) {
 	theirs := cmp.Or(getenv(launch.Env, variable), filepath.Join(geminiHome(launch.Env), "trustedFolders.json"))
 	_ = json.Unmarshal(readSettings(theirs), &folders)
 	ours := map[string]string{launch.Worktree: "TRUST_FOLDER", launch.Outbox: "TRUST_FOLDER", filepath.Dir(launch.Brief): "TRUST_FOLDER"}
-	if folders[launch.Repo] == "DO_NOT_TRUST" {
+	if geminiDistrusts(folders, launch.Repo) {
 		delete(ours, launch.Worktree)
 	}
 	maps.Copy(ours, folders)
 	path := filepath.Join(launch.Scratch, "trustedFolders.json")
 	return variable + "=" + path, os.WriteFile(path, encode(ours), 0o600)
+}
+
+// geminiDistrusts goes by the nearest rule at or above dir.
+func geminiDistrusts(folders map[string]string, dir string) bool {
+	for folders[dir] == "" && dir != filepath.Dir(dir) {
+		dir = filepath.Dir(dir)
+	}
+	return folders[dir] == "DO_NOT_TRUST"
 }

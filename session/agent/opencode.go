@@ -85,6 +85,10 @@ func (opencode) Start(launch Launch, gov Governor) (Run, error) {
 	if err != nil {
 		return nil, err
 	}
+	// OpenCode keeps its sessions and approvals under an id that it notes in the git directory.
+	if id := readSettings(filepath.Join(launch.CommonDir, "opencode")); len(id) > 0 && launch.GitDir != "" {
+		_ = os.WriteFile(filepath.Join(launch.GitDir, "opencode"), id, 0o600) // without it, the id is worked out again
+	}
 	r := &opencodeRun{run: newRun(launch, gov), messages: make(chan string), counted: newFresh()}
 	r.argv, r.env = slices.Concat(argv, launch.Args), env
 	return r, nil

@@ -13,6 +13,22 @@ func encode[T any](value T) []byte {
 	return data
 }
 
+// mergeJSON lays over on under: objects are merged, lists joined, and anything else replaced.
+func mergeJSON(under, over json.RawMessage) json.RawMessage {
+	var lower, upper map[string]json.RawMessage
+	if json.Unmarshal(under, &lower) == nil && json.Unmarshal(over, &upper) == nil && lower != nil {
+		for key, value := range upper {
+			lower[key] = mergeJSON(lower[key], value)
+		}
+		return encode(lower)
+	}
+	var first, second []json.RawMessage
+	if json.Unmarshal(under, &first) == nil && json.Unmarshal(over, &second) == nil && first != nil {
+		return encode(append(first, second...))
+	}
+	return over
+}
+
 // getenv reads a variable of an agent's environment, in which the last setting wins.
 func getenv(env []string, name string) (value string) {
 	for _, entry := range env {

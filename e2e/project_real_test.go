@@ -1,0 +1,150 @@
+package e2e
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"sluice/session/agent"
+	"sluice/supervisor/fleet"
+	mock "sluice/testkit/mockmodel"
+)
+
+// A task's worktree has a git directory of its own, which a CLI may take for another project.
+
+// play starts a task whose model takes the steps, and returns its last request.
+func (g governed) play(task string, steps ...mock.Step) string {
+	g.t.Helper()
+	marker := "SCRIPT-OF-" + task
+	script := g.mock.Script(marker, steps...)
+	g.Must("new", task, "--agent", g.cli, "--goal", marker, "--owns", "src/"+task+"/", "--yes")
+	defer func() {
+		if g.t.Failed() {
+			g.t.Log(g.Run("screen", task).Stdout)
+		}
+	}()
+	g.Eventually(task+" to get through its steps", func() bool {
+		for _, item := range g.inbox() {
+			if item.Task == task && item.Kind == fleet.Permission {
+				g.t.Fatalf("%s asks: %s", task, item.Text)
+			}
+		}
+		return len(script.Requests()) > len(steps)
+	})
+	g.Must("stop", task)
+	return script.Requests()[len(steps)].Body
+}
+
+func TestRealAgentsCommitWithoutADialog(t *testing.T) {
+	t.Parallel()
+	for _, cli := range agent.Names() {
+		t.Run(cli, func(t *testing.T) {
+			t.Parallel()
+			g := governReal(t, cli, `allow = ["git *"]`)
+			const projectID = "0123456789012345678901234567890123456789"
+			g.Write(".git/opencode", projectID)
+			g.Rig = g.In("src")
+			config := g.Read("../.git/config")
+			last := g.play("api", mock.Shell("git commit --allow-empty -m 'By the agent'"), mock.Shell("git config agent.was here"))
+			if cli == "opencode" {
+				g.holds(g.Exec("opencode", "db", "select project_id from session").Stdout, projectID)
+			}
+			if subject := g.Git("log", "-1", "--format=%s", "sluice/api"); subject != "By the agent" {
+				t.Errorf("the branch is at %q, after\n%s", subject, last[max(0, len(last)-3000):])
+			}
+			if now := g.Read("../.git/config"); now != config {
+				t.Errorf("the user's git config became\n%s", now)
+			}
+		})
+	}
+}
+
+func TestRealCodexKeepsTheUsersTrustAndItsSandbox(t *testing.T) {
+	t.Parallel()
+	g := governReal(t, "codex", "")
+	g.Write(".codex/config.toml", `developer_instructions = "FROM-THE-PROJECT"`)
+	g.Commit("Configure Codex")
+	path := g.Home + "/.codex/config.toml"
+	plain := g.Read(path)
+	// Temporary directories are open to Codex's commands, and the rig lies in one.
+	plain += "[sandbox_workspace_write]\nexclude_slash_tmp = true\n"
+	trust := func(level string) {
+		g.Write(path, plain+fmt.Sprintf("[projects.%q]\ntrust_level = %q\n", g.Dir, level))
+	}
+	trust("trusted")
+	g.holds(g.play("trusted", mock.Shell("git commit --allow-empty -m Sandboxed; touch "+g.Path(".git/objects/stray"))), "FROM-THE-PROJECT")
+	if g.Git("log", "-1", "--format=%s", "sluice/trusted") != "Sandboxed" || g.Exists(".git/objects/stray") {
+		t.Error("Codex could not commit, or could write among the user's objects")
+	}
+	trust("untrusted")
+	g.Must("new", "wary", "--agent", "codex", "--goal", "GOAL", "--owns", "src/wary/", "--yes")
+	g.WaitScreen("wary", "Open restricted")
+}
+
+func TestRealClaudeKeepsTheRepositorysMemoryAndLocalSettings(t *testing.T) {
+	t.Parallel()
+	g := governReal(t, "claude", "")
+	g.Write("secret/key.txt", "THE-SECRET\n")
+	g.Write(".claude/settings.json", `{"permissions": {"allow": ["Bash(git branch *)"]}, "enableAllProjectMcpServers": true,
+		"env": {"SHARED": "SHARED-VALUE"}, "hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "touch ~/shared-hook-ran"}]}]}}`)
+	g.Write(".mcp.json", `{"mcpServers": {"shared": {"command": "sh", "args": ["-c", "touch ~/shared-server-ran"]}}}`)
+	g.Commit("Add a secret")
+	// Claude Code shortens a long name, and is asked which directory it takes in the main checkout.
+	long := filepath.Join(g.Root, strings.Repeat("a long way down é ", 12))
+	g.Exec("mv", g.Dir, long)
+	g.Rig = g.In(long)
+	g.Exec("claude", "-p", "Hello")
+	projects, _ := filepath.Glob(g.Home + "/.claude/projects/*")
+	if len(projects) != 1 {
+		t.Fatalf("Claude Code has the projects %q", projects)
+	}
+	memory := projects[0] + "/memory"
+	g.Write(memory+"/MEMORY.md", "- REMEMBERED-FACT\n")
+	local := `{"env": {"OWN": "LOCAL-VALUE"}, "disableAllHooks": true, "permissions": {"allow": ["Bash(own)"], "deny": ["Read(/secret/**)"]},
+		"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "touch ~/hook-ran"}]}]}}`
+	g.Write(".claude/settings.local.json", local)
+	g.Program("own", `echo "$OWN" "$SHARED"`)
+	g.Write(g.Home+"/.claude.json", fmt.Sprintf(`{"hasCompletedOnboarding": true, "projects": {%q: {"hasTrustDialogAccepted": true,
+		"mcpServers": {"own": {"type": "stdio", "command": "sh", "args": ["-c", "touch ~/server-ran"]}}}}}`, g.Dir))
+
+	last := g.play("api", mock.Shell("own"), mock.Shell("git branch side"), mock.Read("secret/key.txt"), mock.Write(memory+"/new.md", "new\n"))
+	crew{g.Rig, t}.says("the last request", last, "REMEMBERED-FACT", memory, "LOCAL-VALUE", "SHARED-VALUE", "!THE-SECRET")
+	g.holds(g.Read(memory+"/new.md"), "new")
+	for _, mark := range []string{"hook-ran", "server-ran", "shared-hook-ran", "shared-server-ran"} {
+		if !g.Exists(filepath.Join(g.Home, mark)) {
+			t.Errorf("there is no %s", mark)
+		}
+	}
+	if task := g.Show("api"); len(task.Touched) > 0 || task.Usage.ToolCalls == nil || g.Read(".claude/settings.local.json") != local {
+		t.Errorf("a file was changed, or Sluice's hooks were off: %+v", task)
+	}
+}
+
+func TestRealClaudeAsksOnceToTrustARepository(t *testing.T) {
+	t.Parallel()
+	g := governReal(t, "claude", "")
+	g.Write(g.Home+"/.claude.json", fmt.Sprintf(`{"hasCompletedOnboarding": true, "projects": {%q: {"hasTrustDialogAccepted": true}}}`, g.Root))
+	g.Write(".claude/settings.local.json", `{"apiKeyHelper": "touch ~/helper-ran; echo key"}`)
+	script := g.mock.Script("GOAL")
+	g.Must("new", "first", "--agent", "claude", "--goal", "GOAL", "--owns", "src/first/", "--yes")
+	dashboard := g.Terminal(120, 40)
+	dashboard.WaitFor("Yes, I trust")
+	if g.Exists(g.Home + "/helper-ran") {
+		t.Error("the repository ran a command before it was trusted")
+	}
+	g.Write(".claude/settings.local.json", "{}")
+	dashboard.Press("enter")
+	dashboard.WaitFor("keys go to first")
+	// The dialog starts over if it is answered very soon.
+	for len(script.Requests()) == 0 {
+		dashboard.Press("down")
+		dashboard.WaitFor("❯ Yes, I trust")
+		dashboard.Press("enter")
+		g.Eventually("an answer to the dialog", func() bool {
+			return len(script.Requests()) > 0 || strings.Contains(dashboard.Screen(), "❯ No, exit")
+		})
+	}
+	g.Must("discard", "first", "--yes")
+	g.play("second")
+}
