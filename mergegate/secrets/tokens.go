@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	ahocorasick "github.com/BobuSumisu/aho-corasick"
 	"github.com/pelletier/go-toml/v2"
 	"github.com/zricethezav/gitleaks/v8/config"
 	"github.com/zricethezav/gitleaks/v8/detect"
@@ -69,12 +70,35 @@ var rules = sync.OnceValue(func() (all []rule) {
 	return all
 })
 
-func detectIn(text string) (found []report.Finding) {
-	lower := strings.ToLower(text)
-	for _, r := range rules() {
-		if slices.ContainsFunc(r.keywords, func(keyword string) bool { return strings.Contains(lower, keyword) }) {
-			found = append(found, r.detector().DetectString(text)...)
+// keywordIndex finds all keywords in one pass over a text.
+type keywordIndex struct {
+	trie  *ahocorasick.Trie
+	rules [][]int // for each of the trie's keywords
+}
+
+var keywords = sync.OnceValue(func() (index keywordIndex) {
+	var words []string
+	for i, r := range rules() {
+		for _, keyword := range r.keywords {
+			at := slices.Index(words, keyword)
+			if at < 0 {
+				at, words, index.rules = len(words), append(words, keyword), append(index.rules, nil)
+			}
+			index.rules[at] = append(index.rules[at], i)
 		}
+	}
+	index.trie = ahocorasick.NewTrieBuilder().AddStrings(words).Build()
+	return index
+})
+
+func detectIn(text string) (found []report.Finding) {
+	var woken []int
+	for _, match := range keywords().trie.MatchString(strings.ToLower(text)) {
+		woken = append(woken, keywords().rules[match.Pattern()]...)
+	}
+	slices.Sort(woken)
+	for _, i := range slices.Compact(woken) {
+		found = append(found, rules()[i].detector().DetectString(text)...)
 	}
 	return found
 }
