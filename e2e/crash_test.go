@@ -29,7 +29,6 @@ var (
 // scheduler adds its own.
 func TestWorkIsNeverLostUnderRandomKills(t *testing.T) {
 	t.Parallel()
-	const perRepository = 20
 	var counting sync.Mutex
 	tally := map[string]int{}
 	count := func(what string, n int) {
@@ -42,6 +41,7 @@ func TestWorkIsNeverLostUnderRandomKills(t *testing.T) {
 			t.Logf("%4d %s", tally[what], what)
 		}
 	})
+	perRepository := min(20, (*crashRounds+1)/2) // at least two, as root and not
 	for done, seed := 0, *crashSeed; done < *crashRounds; done, seed = done+perRepository, seed+1 {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
@@ -49,12 +49,20 @@ func TestWorkIsNeverLostUnderRandomKills(t *testing.T) {
 			for range min(perRepository, *crashRounds-done) {
 				victim, doing := s.round()
 				s.verify()
+				if victim == theClients { // its landing may still be going on, which the user's git would meet
+					s.Must("down", "--yes")
+					s.refresh()
+				}
 				count("rounds verified", 1)
 				count("kills of "+string(victim), 1)
-				count("kills during "+doing, 1)
+				for _, verb := range doing {
+					count("kills during "+verb, 1)
+				}
 			}
 			s.landEverything()
 			count("files written", len(s.ledger("written")))
+			count("commits by agents", len(s.ledger("commits")))
+			count("landings compared with their task's writes", len(s.landings))
 		})
 	}
 }
@@ -84,11 +92,11 @@ type trap struct {
 }
 
 // round works until a kill has hit, and says whom it hit and during what.
-func (s *storm) round() (victim, string) {
+func (s *storm) round() (victim, []string) {
 	p := &trap{victim: oneOf(s.random, victims), random: rand.New(rand.NewPCG(s.random.Uint64(), 0)), verbs: []string{""}, odds: 25}
 	// Half of the kills wait for a git that writes, or reads would draw nearly all.
 	if p.victim == supervisorAndGit || p.random.IntN(2) == 0 {
-		p.verbs, p.odds = []string{" read-tree ", " update-ref ", " worktree add ", " worktree remove "}, 4
+		p.verbs, p.odds = []string{" read-tree ", " update-ref ", " checkout-index ", " unpack-objects "}, 4
 	}
 	if p.victim == theDashboard || p.victim == theClients {
 		p.dashboard = s.Terminal(100, 30)

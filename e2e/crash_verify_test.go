@@ -18,7 +18,7 @@ func (s *storm) verify() {
 	s.verifyBase()
 	s.verifySpend()
 	// A landing goes on when only its client was killed, so these may take a moment.
-	for _, wrong := range []func() string{s.checkoutChanged, s.fileLost, s.workMisread} {
+	for _, wrong := range []func() string{s.checkoutChanged, s.fileLost, s.commitLost, s.workMisread} {
 		var last string
 		s.Eventually("what the last line says to be put right", func() bool {
 			now := wrong()
@@ -44,15 +44,6 @@ func (s *storm) verifyAgents() {
 		}
 		if ancestors := holder.Ancestors(pid); !slices.Contains(ancestors, supervisor) && s.Processes()[pid] == command {
 			s.t.Fatalf("process %d runs unsupervised, below %v: %s", pid, ancestors, command)
-		}
-	}
-}
-
-// verifyBase looks at every place where the base has ever been.
-func (s *storm) verifyBase() {
-	for tree := range strings.FieldsSeq(s.Git("log", "--walk-reflogs", "--format=%T", "main") + " " + s.Git("rev-parse", "main^{tree}")) {
-		if !slices.Contains(s.ledger("passed"), tree) {
-			s.t.Fatalf("main was at the tree %s, which never passed", tree)
 		}
 	}
 }
@@ -113,6 +104,16 @@ func (s *storm) fileLost() string {
 	return ""
 }
 
+// commitLost looks for each commit that git acknowledged to an agent on the user's refs.
+func (s *storm) commitLost() string {
+	if commits := s.ledger("commits"); len(commits) > 0 {
+		if result := s.Exec("git", slices.Concat([]string{"rev-list"}, commits, []string{"--not", "--glob=refs/*"})...); result.Exit != 0 || result.Stdout != "" {
+			return "commits are on no ref: " + result.Stdout + result.Stderr
+		}
+	}
+	return ""
+}
+
 // workMisread finds a half-made worktree, or another task's work, taken for an agent's doing.
 func (s *storm) workMisread() string {
 	for _, task := range s.tasks {
@@ -129,15 +130,18 @@ func (s *storm) landEverything() {
 	s.Must("down", "--yes")
 	s.refresh()
 	for _, task := range s.tasks {
+		if task.State == fleet.Merged {
+			continue
+		}
 		if task.State == fleet.Discarded {
 			s.Must("restore", task.Name)
 		}
-		for _, path := range s.ledger("written") {
-			if strings.HasPrefix(path, task.Name+"/broken") {
-				s.Must("drop", task.Name, path)
+		for _, touch := range s.Show(task.Name).Touched {
+			if strings.Contains(touch.Path, "broken") {
+				s.Must("drop", task.Name, touch.Path)
 			}
 		}
-		if task.State != fleet.Merged && !s.try("merge", task.Name) {
+		if !s.merge(task.Name, false) {
 			s.Must("discard", task.Name, "--yes") // it had nothing new, or the next loop says so
 		}
 	}
@@ -147,8 +151,40 @@ func (s *storm) landEverything() {
 		}
 	}
 	s.verifyBase()
+	if lost := s.commitLost(); lost != "" {
+		s.t.Error(lost)
+	}
 	s.Git("fsck", "--no-dangling")
 	if left := s.Git("worktree", "list"); strings.Contains(left, "/worktrees/") {
 		s.t.Errorf("worktrees are left:\n%s", left)
+	}
+}
+
+// verifyBase looks at every landing in the base's reflog: its tree has passed, and it only adds or changes its task's files.
+func (s *storm) verifyBase() {
+	for line := range strings.Lines(s.Git("log", "--walk-reflogs", "--format=%H %T %gs", "main")) {
+		fields := strings.Fields(line)
+		if !strings.Contains(line, " sluice: land ") || s.landings[fields[0]] {
+			continue
+		}
+		s.landings[fields[0]] = true
+		if !slices.Contains(s.ledger("passed"), fields[1]) {
+			s.t.Fatalf("main was at the tree %s, which never passed", fields[1])
+		}
+		for change := range strings.Lines(s.Git("diff-tree", "-r", "--no-commit-id", "--name-status", fields[0])) {
+			if !strings.HasPrefix(change[1:], "\t"+fields[4]+"/") || change[0] == 'D' {
+				s.t.Fatalf("the landing of %s, %s, holds a change that its agent never made: %s", fields[4], fields[0], change)
+			}
+		}
+	}
+}
+
+// verifyLanded wants a landing to hold all that its task had written before it was asked for.
+func (s *storm) verifyLanded(task, commit string, written []string) {
+	landed := s.Exec("git", "grep", "-e", "-", commit, "--", task).Stdout
+	for _, path := range written {
+		if filepath.Dir(path) == task && !strings.Contains(path, "broken") && !strings.Contains(landed, ":"+path+":"+filepath.Base(path)+"\n") {
+			s.t.Errorf("the landing of %s, %s, lacks %s", task, commit, path)
+		}
 	}
 }

@@ -5,31 +5,37 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"sluice/fault"
-	"sluice/session/holder"
 	"sluice/supervisor/api"
 	"sluice/supervisor/fleet"
+	"sluice/testkit/gitrepo"
 	"sluice/testkit/rig"
 )
 
-// stormAgent writes a file for each word that it is sent, and reports a turn. It
-// notes both in ledgers that Sluice knows nothing of. It also rewrites many
-// files, so that a landing takes a while, and has a tool that only KILL ends.
+// stormAgent writes a file for each word that it is sent, or for a burst many, and
+// reports a turn. It notes its files, commits and turns in ledgers that Sluice knows
+// nothing of. It also rewrites many files, so that a landing takes a while, and has a
+// tool that only KILL ends.
 const stormAgent = `(trap '' TERM HUP; exec sleep 86400) &
 mkdir -p "$SLUICE_TASK"
+write() { echo "$1" >"$HOME/draft-$1" && mv "$HOME/draft-$1" "$SLUICE_TASK/$1" && echo "$SLUICE_TASK/$1" >>"$HOME/written"; }
+commit() { git add -A && git commit -qm "$1" && git rev-parse HEAD >>"$HOME/commits"; }
 while read -r word; do
-	echo "$word" >"$SLUICE_TASK/$word" && echo "$SLUICE_TASK/$word" >>"$HOME/written"
+	case $word in *" "*) continue ;; *) write "$word" ;; esac
 	for i in $(seq 40); do echo "${word#*-}" >"$SLUICE_TASK/bulk$i"; done
-	case $word in commit*) git add -A && git commit -qm "$word" ;; stage*) git add -A ;; esac
+	case $word in
+	commit*) commit "$word" ;;
+	stage*) git add -A ;;
+	burst*) for i in $(seq 12); do write "$word-$i"; [ $((i % 4)) != 0 ] || commit "$word"; sleep 0.05; done ;;
+	esac
 	echo "$SLUICE_TASK" >>"$HOME/reported"
 	sluice report --turns 1 && echo "$SLUICE_TASK" >>"$HOME/counted"
-	echo "$word" >>"$HOME/done"
 done`
 
 // stormPlan's check keeps a ledger of the trees that passed it.
@@ -41,35 +47,17 @@ run = '! ls */broken-* && git rev-parse HEAD^{tree} >>"$HOME/passed"'
 // storm is a repository in which random work is done while processes are killed.
 type storm struct {
 	*rig.Rig
-	t      *testing.T
-	random *rand.Rand
-	serial int
-	merged bool // there may be a landing to undo
-	tasks  []api.Task
-	turns  map[string]int64 // the most that each task was ever shown to have spent
+	t        *testing.T
+	random   *rand.Rand
+	serial   int
+	merged   bool // there may be a landing to undo
+	tasks    []api.Task
+	landings map[string]bool  // the commits that have been verified
+	turns    map[string]int64 // the most that each task was ever shown to have spent
 
 	mu     sync.Mutex
 	trap   *trap
 	client *os.Process // the command that is waiting for its answer
-}
-
-func newStorm(t *testing.T, seed uint64) *storm {
-	s := &storm{Rig: rig.New(t), t: t, random: rand.New(rand.NewPCG(seed, 0)), turns: map[string]int64{}}
-	s.Program("storm-agent", stormAgent)
-	s.Write("sluice.toml", stormPlan)
-	s.Commit("Plan")
-	s.Write(s.Home+"/passed", s.Git("log", "--format=%T")+"\n")
-	for _, ledger := range []string{"written", "reported", "counted", "done"} {
-		s.Write(s.Home+"/"+ledger, "")
-	}
-	for _, name := range []string{"README.md", "staged", "untracked"} {
-		s.Write(name, "mine")
-	}
-	s.Git("add", "staged")
-	s.tapGit()
-	s.create()
-	s.refresh()
-	return s
 }
 
 func (s *storm) locked(do func()) {
@@ -79,25 +67,6 @@ func (s *storm) locked(do func()) {
 }
 
 func (s *storm) ledger(name string) []string { return strings.Fields(s.Read(s.Home + "/" + name)) }
-
-// try runs a command that may be refused, but may break only in the round's kill.
-func (s *storm) try(args ...string) bool {
-	var said strings.Builder
-	cmd := s.Command("sluice", append([]string{"--yes"}, args...)...)
-	cmd.Stderr = &said
-	if err := cmd.Start(); err != nil {
-		s.t.Fatal(err)
-	}
-	defer time.AfterFunc(2*rig.Deadline, func() { _ = cmd.Process.Kill(); s.t.Errorf("%q hung", args) }).Stop()
-	s.locked(func() { s.client = cmd.Process })
-	_ = cmd.Wait()
-	exit := cmd.ProcessState.ExitCode()
-	s.t.Logf("%s: exit %d %s", strings.Join(args, " "), exit, &said)
-	if fault.Kind(exit) == fault.Broken && s.kills() == 0 {
-		s.t.Fatal("that command broke, with no kill in its round")
-	}
-	return exit == 0
-}
 
 // refresh lists the tasks. It fails unless it works at once, or a kill cut it off.
 func (s *storm) refresh() {
@@ -146,63 +115,144 @@ func (s *storm) pick(fit func(api.Task) bool) string {
 	return oneOf(s.random, s.those(fit))
 }
 
-func (s *storm) create() {
-	s.serial++
-	name := fmt.Sprint("t", s.serial)
-	s.try("new", name, "--owns", name+"/", "--", "storm-agent")
-	s.edit(name)
-}
-
-// edit has an agent write a file, and waits until it has or is no longer there.
-func (s *storm) edit(name string) {
-	s.serial++
-	word := fmt.Sprint(oneOf(s.random, []string{"plain", "plain", "plain", "plain", "stage", "stage", "commit", "commit", "broken"}), "-", s.serial)
-	if !s.try("send", name, word) {
-		return
+// newStorm runs an odd seed as a plain user, if the tests run as root.
+func newStorm(t *testing.T, seed uint64) *storm {
+	s := &storm{Rig: rig.New(t), t: t, random: rand.New(rand.NewPCG(seed, 0)), turns: map[string]int64{}, landings: map[string]bool{}}
+	s.Program("storm-agent", stormAgent)
+	s.Write("sluice.toml", stormPlan)
+	s.Commit("Plan")
+	s.Git("clone", "-q", ".", "../upstream")
+	for _, ledger := range []string{"passed", "written", "commits", "reported", "counted"} {
+		s.Write(s.Home+"/"+ledger, "")
 	}
+	for _, name := range []string{"README.md", "staged", "untracked"} {
+		s.Write(name, "mine")
+	}
+	s.Git("add", "staged")
+	s.tapGit()
+	if seed%2 == 1 {
+		s.DropRoot()
+	}
+	s.prepare("new")()
 	s.refresh()
-	if task, _ := (api.View{Tasks: s.tasks}).Task(name); task.Pid != nil {
-		s.Eventually("the agent to write "+word, func() bool {
-			return slices.Contains(s.ledger("done"), word) || holder.Ancestors(*task.Pid) == nil
-		})
+	return s
+}
+
+// run runs a command that may be refused, but may break only in the round's kill. It is safe in any goroutine.
+func (s *storm) run(args ...string) (stdout string, ok bool) {
+	var out, said strings.Builder
+	cmd := s.Command("sluice", append([]string{"--yes"}, args...)...)
+	cmd.Stdout, cmd.Stderr = &out, &said
+	if err := cmd.Start(); err != nil {
+		s.t.Error(err)
+		return "", false
+	}
+	defer time.AfterFunc(2*rig.Deadline, func() { _ = cmd.Process.Kill(); s.t.Errorf("%q hung", args) }).Stop()
+	s.locked(func() { s.client = cmd.Process })
+	_ = cmd.Wait()
+	exit := cmd.ProcessState.ExitCode()
+	s.t.Logf("%s: exit %d %s", strings.Join(args, " "), exit, &said)
+	if fault.Kind(exit) == fault.Broken && s.kills() == 0 {
+		s.t.Errorf("%q broke, with no kill in its round", args)
+	}
+	return out.String(), exit == 0
+}
+
+func (s *storm) merge(task string, keep bool) bool {
+	written := s.ledger("written")
+	out, landed := s.run("merge", task, "--json", fmt.Sprint("--keep=", keep))
+	var outcomes []api.Outcome
+	if landed && json.Unmarshal([]byte(out), &outcomes) == nil {
+		s.verifyLanded(task, string(outcomes[0].Commit), written)
+	}
+	return landed
+}
+
+// userScripts is what the user does with git. They amend and reset only a commit of their own.
+var userScripts = map[string]string{
+	"commit": `put user/$N $N; git add user; git commit -qm Mine -- user`,
+	"amend":  `git log -1 --format=%s | grep -qx Mine || exit 0; put user/$N $N; git add user; git commit -q --amend -m Mine -- user`,
+	"reset":  `git log -1 --format=%s | grep -qx Mine || exit 0; git reset -q --keep HEAD~; git add staged`,
+	"pull":   `(cd ../upstream; put theirs/$N $N; save); git pull -q --rebase --autostash ../upstream main; git add staged`,
+	"prune":  `git reflog expire --expire=now --all; git gc -q --prune=now`,
+}
+
+// prepare makes the random choices of one action, and returns the action.
+func (s *storm) prepare(verb string) func() {
+	s.serial++
+	serial := strconv.Itoa(s.serial)
+	word := oneOf(s.random, []string{"plain", "plain", "stage", "commit", "commit", "burst", "burst", "burst", "broken"}) + "-" + serial
+	switch verb {
+	case "new":
+		return func() {
+			if _, made := s.run("new", "t"+serial, "--owns", "t"+serial+"/", "--", "storm-agent"); made {
+				s.run("send", "t"+serial, word)
+			}
+		}
+	case "edit":
+		task := s.pick(stillOpen)
+		return func() { s.run("send", task, word) }
+	case "undo":
+		if s.merged = s.random.IntN(2) == 0; s.random.IntN(4) == 0 { // a pushed landing is reverted
+			s.Git("update-ref", "refs/remotes/origin/main", "main")
+		}
+		return func() { s.run("undo") }
+	case "merge":
+		task, keep := s.pick(hasWork), s.random.IntN(3) == 0
+		s.merged = true
+		return func() { s.merge(task, keep) }
+	case "restore", "gate", "stop", "discard", "sync":
+		fit := map[string]func(api.Task) bool{"restore": isDiscarded, "gate": hasWork}[verb]
+		if fit == nil {
+			fit = stillOpen
+		}
+		task := s.pick(fit)
+		return func() { s.run(verb, task) }
+	}
+	s.verifyBase() // before the reflog is expired
+	return func() {
+		result := s.Exec("sh", "-c", gitrepo.Prelude+"N="+serial+"; "+userScripts[verb])
+		s.t.Logf("the user's %s: exit %d %s", verb, result.Exit, result.Stderr)
+		if result.Exit != 0 && s.kills() == 0 {
+			s.t.Errorf("the user's %s failed", verb)
+		}
 	}
 }
 
-// act does one random thing that the last listing allows, and says which.
-func (s *storm) act() string {
+// act does two or three random things at once that the last listing allows, and says which.
+// The user's own git doesn't run beside a landing or an undo, which it could make the user amend.
+func (s *storm) act() []string {
 	defer s.refresh()
 	open := len(s.those(stillOpen))
-	var verbs []string
+	var verbs, chosen []string
 	offer := func(possible bool, some ...string) {
 		if possible {
 			verbs = append(verbs, some...)
 		}
 	}
 	offer(open < 3, "new")
-	offer(open > 0, "edit", "edit", "edit", "stop", "discard")
-	offer(len(s.those(hasWork)) > 0, "gate", "merge", "merge", "merge")
-	offer(s.merged, "undo", "undo")
+	offer(open > 0, "edit", "edit", "edit", "edit", "sync", "sync", "stop", "discard")
+	offer(len(s.those(hasWork)) > 0, "gate")
 	offer(open < 4 && len(s.those(isDiscarded)) > 0, "restore")
-	verb := oneOf(s.random, verbs)
-	switch verb {
-	case "new":
-		s.create()
-	case "edit":
-		s.edit(s.pick(stillOpen))
-	case "undo":
-		if s.random.IntN(4) == 0 { // a pushed landing is reverted
-			s.Git("update-ref", "refs/remotes/origin/main", "main")
-		}
-		s.merged = s.try(verb) && s.random.IntN(2) == 0
-	case "restore":
-		s.try(verb, s.pick(isDiscarded))
-	case "merge":
-		s.merged = true
-		s.try(verb, s.pick(hasWork), fmt.Sprint("--keep=", s.random.IntN(3) == 0))
-	case "gate":
-		s.try(verb, s.pick(hasWork))
-	default:
-		s.try(verb, s.pick(stillOpen))
+	if s.random.IntN(3) == 0 {
+		chosen = append(chosen, oneOf(s.random, []string{"commit", "commit", "amend", "reset", "pull", "prune"}))
+	} else {
+		offer(len(s.those(hasWork)) > 0, "merge", "merge", "merge", "merge")
+		offer(s.merged, "undo", "undo")
 	}
-	return verb
+	for n := 2 + s.random.IntN(2); len(chosen) < n; {
+		chosen = append(chosen, oneOf(s.random, verbs))
+	}
+	var actions []func()
+	for _, verb := range chosen {
+		actions = append(actions, s.prepare(verb))
+	}
+	var all sync.WaitGroup
+	for _, action := range actions {
+		all.Go(action)
+	}
+	if all.Wait(); s.t.Failed() {
+		s.t.FailNow()
+	}
+	return chosen
 }

@@ -68,19 +68,6 @@ func (s *supervisor) isLastLanding(l fleet.Landing) (last bool) {
 	return last
 }
 
-// sinceUndo finds where a task's own work begins once its landing is taken back.
-func (s *supervisor) sinceUndo(t *task, l fleet.Landing) (worktree.OID, error) {
-	state := s.stored(t)
-	if !s.watched(t) {
-		return s.repo.SinceUndo(s.ctx, state.Snapshot, state.Since, l.From, l.To)
-	}
-	snapshot, err := s.save(t)
-	if err != nil {
-		return "", err
-	}
-	return s.repo.SinceUndo(s.ctx, snapshot, state.Since, l.From, l.To)
-}
-
 // bringBack gives a task whose landing was undone its worktree again, if that was removed.
 func (s *supervisor) bringBack(t *task) error {
 	if s.watched(t) {
@@ -94,4 +81,22 @@ func (s *supervisor) bringBack(t *task) error {
 		s.watchLocked(t) // even after a failure, so that the next look tries again
 	})
 	return err
+}
+
+// sinceUndo finds where a task's own work begins once its landing is taken back. The caller holds t.working.
+func (s *supervisor) sinceUndo(t *task, l fleet.Landing) (since worktree.OID, err error) {
+	state, landed := s.stored(t), worktree.Landed{From: l.From, To: l.To, Snapshot: l.Snapshot}
+	if s.watched(t) {
+		if state.Snapshot, err = s.save(t); err != nil {
+			return "", err
+		}
+	}
+	since, removed, err := s.repo.SinceUndo(s.ctx, state.Snapshot, state.Since, landed)
+	switch {
+	case err != nil || !removed || state.Phase == fleet.Merged:
+		return since, err
+	case state.Closed():
+		return "", fault.Refuse(`a sync has taken the work of %s out of its worktree. Run "sluice restore %[1]s" first`, t.name)
+	}
+	return since, s.retryHeld(t, func(tree *worktree.Tree) error { return tree.Reapply(s.ctx, landed) })
 }

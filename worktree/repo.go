@@ -123,18 +123,20 @@ func (r *Repo) Contains(ctx context.Context, tip, commit OID) (bool, error) {
 }
 
 // setRef changes a ref of ours, if it is still at from. An empty commit means
-// that the ref does not exist. If git is killed, it clears the locks and goes on.
+// that the ref does not exist. If git is killed, now or with an earlier
+// supervisor, it clears the locks and goes on.
 func (r *Repo) setRef(ctx context.Context, ref string, to, from OID) error {
 	args := []string{"update-ref", "-m", "sluice", ref, string(to), string(from)}
 	if to == "" {
 		args = []string{"update-ref", "-d", ref, string(from)}
 	}
 	ctx = context.WithoutCancel(ctx)
-	if err := r.git.run(ctx, args...); !wasKilled(err) {
+	lock := filepath.Join(r.CommonDir, ref+".lock")
+	err := r.git.run(ctx, args...)
+	if err == nil || !wasKilled(err) && !exists(lock) {
 		return err
 	}
-	removeIfStale(filepath.Join(r.CommonDir, ref+".lock"))
-	if to == "" {
+	if removeIfStale(lock); to == "" && wasKilled(err) {
 		removeIfStale(filepath.Join(r.CommonDir, "packed-refs.new"))
 		removeIfStale(filepath.Join(r.CommonDir, "packed-refs.lock"))
 	}

@@ -214,33 +214,3 @@ func (set pathTree) covers(path string) bool {
 	}
 	return false
 }
-
-// SinceUndo returns what to pass as since for a kept snapshot once the task's
-// landing, from one commit of the base to another, is taken back. It is empty unless
-// the work has taken that landing in, whose changes must then count as its own again.
-func (r *Repo) SinceUndo(ctx context.Context, s Snapshot, since, from, to OID) (OID, error) {
-	if has, _ := r.Contains(ctx, s.Commit, to); !has {
-		return "", nil
-	}
-	start := since
-	for _, commit := range append(slices.Clone(s.Inherited), s.Synced, to) {
-		if has, _ := r.Contains(ctx, s.Commit, commit); has {
-			var err error
-			if start, err = r.combine(ctx, start, commit); err != nil {
-				return "", err
-			}
-		}
-	}
-	merged, err := r.Merge(ctx, start, from, to)
-	if err != nil {
-		return "", err
-	}
-	tree, err := r.takePaths(ctx, merged.Tree, from, merged.Conflicts)
-	if err != nil {
-		return "", err
-	}
-	if since, err = r.bookkeep(ctx, "The base without an undone landing", tree, start); err != nil {
-		return "", err
-	}
-	return since, r.git.run(ctx, "update-ref", commitRefs+string(since), string(since))
-}

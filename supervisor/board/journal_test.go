@@ -214,7 +214,10 @@ func TestAStoredCheckpointAgreesWithItsJournal(t *testing.T) {
 		f := folder{t, t.TempDir()}
 		f.check(os.CopyFS(f.dir, os.DirFS(fmt.Sprint("../../testdata/state/", format))))
 		journal, resumed := f.open()
-		if journal.checkpointed == 0 || journal.checkpointed == journal.size {
+		if journal.Upgraded != (format < Format) {
+			t.Fatalf("format %d is taken for an older one: %t", format, journal.Upgraded)
+		}
+		if format == Format && journal.checkpointed == 0 || journal.checkpointed == journal.size {
 			t.Fatalf("the checkpoint covers %d bytes of %d, want some of them", journal.checkpointed, journal.size)
 		}
 		f.check(os.Remove(filepath.Join(f.dir, checkpointName)))

@@ -34,7 +34,7 @@ func (r *Rig) Command(program string, args ...string) *exec.Cmd {
 	}
 	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.Env = r.Dir, r.Env()
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Credential: r.user}
 	cmd.WaitDelay = Deadline
 	return cmd
 }

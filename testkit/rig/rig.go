@@ -5,12 +5,14 @@
 package rig
 
 import (
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -39,7 +41,8 @@ type Rig struct {
 
 	tb   testing.TB
 	env  []string
-	used *sync.Map // each place where sluice ran, and so may have left a supervisor
+	used *sync.Map           // each place where sluice ran, and so may have left a supervisor
+	user *syscall.Credential // nil for the one who runs the tests
 }
 
 // New returns a rig whose repository has one commit, of README.md, on main.
@@ -50,7 +53,12 @@ func New(tb testing.TB) *Rig {
 	if err != nil {
 		tb.Fatal(err)
 	}
-	tb.Cleanup(func() { os.RemoveAll(root) })
+	tb.Cleanup(func() {
+		if os.RemoveAll(root) != nil { // a test has left a read-only directory
+			_ = exec.Command("chmod", "-R", "u+rwx", root).Run()
+			os.RemoveAll(root)
+		}
+	})
 	r := furnish(tb, root)
 	tb.Cleanup(r.close)
 	return r
@@ -84,6 +92,24 @@ func furnish(tb testing.TB, root string) *Rig {
 	r.Git("init", "-q")
 	r.Commit("Start")
 	return r
+}
+
+// DropRoot has later commands run as a plain user, whom file modes bind, if the tests run as root.
+func (r *Rig) DropRoot() {
+	r.tb.Helper()
+	if os.Getuid() == 0 {
+		r.user = &syscall.Credential{Uid: nobody, Gid: nobody}
+		r.own(r.Root)
+	}
+}
+
+const nobody = 65534
+
+// own gives the rig's user what this process has written.
+func (r *Rig) own(top string) {
+	if r.user != nil {
+		r.check(filepath.WalkDir(top, func(path string, _ fs.DirEntry, _ error) error { return os.Lchown(path, nobody, nobody) }))
+	}
 }
 
 func (r *Rig) check(err error) {
@@ -175,8 +201,13 @@ func (r *Rig) Path(path string) string {
 // Write writes a file and the folders above it.
 func (r *Rig) Write(path, content string) {
 	r.tb.Helper()
+	top := r.Path(path)
+	for !r.Exists(filepath.Dir(top)) {
+		top = filepath.Dir(top)
+	}
 	r.check(os.MkdirAll(filepath.Dir(r.Path(path)), 0o755))
 	r.check(os.WriteFile(r.Path(path), []byte(content), 0o644))
+	r.own(top)
 }
 
 // Read returns a file's content.
