@@ -8,7 +8,7 @@ import (
 )
 
 func TestImportsRunOneWay(t *testing.T) {
-	layers := []string{"", "cli", "ui", "supervisor", "mergegate", "plan", "session", "worktree", "ownership", "plain", "fault"}
+	layers := []string{"", "cli", "ui", "supervisor", "mergegate", "plan", "session", "worktree", "ownership", "plain", "fault", "safe"}
 	layer := func(pkg string) int {
 		top, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(pkg, "sluice"), "/"), "/")
 		return slices.Index(layers, top)

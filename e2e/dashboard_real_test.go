@@ -69,7 +69,7 @@ func TestRealClaudesWorkSideBySideAndLandThroughTheGate(t *testing.T) {
 	)
 
 	d := r.Terminal(200, 50)
-	d.WaitFor("Launch sheet", "y start 3 tasks")
+	d.WaitFor("Launch summary", "y start 3 tasks")
 	d.Press("y")
 	api.Await(2)
 	form.Await(2)
@@ -90,7 +90,7 @@ func TestRealClaudesWorkSideBySideAndLandThroughTheGate(t *testing.T) {
 		t.Fatal("the stop left children running, or lost the work")
 	}
 
-	d.WaitFor("! stray.txt is outside its map")
+	d.WaitFor("! stray.txt is outside its owned paths")
 	d.Press("1", "m")
 	d.WaitFor("blocked by 1 step", "✗ ownership", "api/redeem.go")
 	d.Press("M")
@@ -113,18 +113,18 @@ func TestRealClaudesWorkSideBySideAndLandThroughTheGate(t *testing.T) {
 	d.Press("M")
 	d.WaitFor("api can't merge")
 	d.Press("d")
-	d.WaitFor("ready to land", "✓ ownership", "✓ checks")
+	d.WaitFor("ready to merge", "✓ ownership", "✓ checks")
 	d.Press("M")
-	d.WaitFor("Land api on main?")
+	d.WaitFor("Merge api into main?")
 	d.Press("enter")
-	d.WaitFor("api landed on main")
+	d.WaitFor("api merged into main")
 	awaitSelected(d, "form")
 	d.Press("m")
-	d.WaitFor("ready to land", "✓ checks", "form/status.js")
+	d.WaitFor("ready to merge", "✓ checks", "form/status.js")
 	d.Press("M")
-	d.WaitFor("Land form on main?")
+	d.WaitFor("Merge form into main?")
 	d.Press("enter")
-	d.WaitFor("form landed on main", "2 merged")
+	d.WaitFor("form merged into main", "2 merged")
 
 	landed := r.Git("diff", "--name-only", start, "main")
 	if landed != "api/redeem.go\nform/form.js\nform/status.js" || r.Read("form/status.js") != "409\n" || r.Git("rev-list", "--count", start+"..main") != "2" {

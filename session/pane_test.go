@@ -49,7 +49,7 @@ func shell(script string, env ...string) holder.Command {
 
 func run(t *testing.T, pane *Pane, script string, env ...string) *Process {
 	t.Helper()
-	process, err := pane.Run(shell(script, env...), nil)
+	process, err := pane.Run(holder.Launcher{}, shell(script, env...), nil)
 	check(t, err)
 	t.Cleanup(func() { process.Stop(); process.Wait() })
 	return process
@@ -62,7 +62,7 @@ func TestProgramsFollowOneAnotherOnOneScreen(t *testing.T) {
 		t.Errorf("exit = %v", exit)
 	}
 	pane.Print("a notice \x1b[2J")
-	if _, err := pane.Run(holder.Command{Argv: []string{"missing"}}, nil); !errors.Is(err, holder.ErrNotFound) {
+	if _, err := pane.Run(holder.Launcher{}, holder.Command{Argv: []string{"missing"}}, nil); !errors.Is(err, holder.ErrNotFound) {
 		t.Errorf("a missing program: %v", err)
 	}
 	run(t, pane, `echo $TERM $TERM_PROGRAM$TMUX $(stty size </dev/tty)`, "TERM=screen", "TERM_PROGRAM=ghostty", "TMUX=x").Wait()
@@ -92,7 +92,7 @@ func TestQueriesAreAnsweredAndSignalsPassedOn(t *testing.T) {
 	t.Parallel()
 	pane := NewPane()
 	var title string
-	process, err := pane.Run(shell(`stty raw -echo; printf '\033]0;✳ idle\007\033[5n'; head -c 4 | tr '\033' E`), func(_ int, payload string) { title = payload })
+	process, err := pane.Run(holder.Launcher{}, shell(`stty raw -echo; printf '\033]0;✳ idle\007\033[5n'; head -c 4 | tr '\033' E`), func(_ int, payload string) { title = payload })
 	check(t, err)
 	process.Wait()
 	if pane.Text() != "E[0n\n" || title != "✳ idle" {

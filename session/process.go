@@ -27,7 +27,7 @@ type Process struct {
 // Run starts a command in a new pty, below whatever the pane shows. It replaces
 // the variables that describe the terminal. If signals isn't nil it gets the
 // program's titles and status reports, in order; output waits while it runs.
-func (p *Pane) Run(c holder.Command, signals func(code int, payload string)) (*Process, error) {
+func (p *Pane) Run(launcher holder.Launcher, c holder.Command, signals func(code int, payload string)) (*Process, error) {
 	master, slave, err := openPty()
 	if err != nil {
 		return nil, fmt.Errorf("can't open a pty: %w", err)
@@ -48,7 +48,7 @@ func (p *Pane) Run(c holder.Command, signals func(code int, payload string)) (*P
 	}
 
 	c.Terminal, c.Env = slave, terminalEnv(c.Env)
-	if process.Tree, err = holder.Start(c); err != nil {
+	if process.Tree, err = launcher.Start(c); err != nil {
 		p.process.Store(nil)
 		master.Close()
 		return nil, err

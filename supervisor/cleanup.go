@@ -29,4 +29,5 @@ func (s *supervisor) cleanUp(t *task, delivered worktree.OID) error {
 
 func (s *supervisor) cleanUpLanded(t *task, outcome *api.Outcome) {
 	s.complain(t.name, "cleaning up", s.cleanUp(t, outcome.Gate.Work))
+	s.locked(func() { outcome.Notices = append(outcome.Notices, t.removalNotes...) })
 }

@@ -117,7 +117,7 @@ func (s *supervisor) spawn(t *task, l *life, c holder.Command, signals func(int,
 		return nil, err
 	}
 	c.Lock = s.family
-	process, err := l.pane.Run(c, signals)
+	process, err := l.pane.Run(holder.Launcher{Lock: s.family}, c, signals)
 	if err != nil {
 		return nil, err
 	}

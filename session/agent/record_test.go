@@ -182,7 +182,7 @@ func (r *recorder) converse(t *testing.T, name string, launch Launch, model *moc
 		check(t, os.WriteFile(settings, bytes.ReplaceAll(readSettings(settings), []byte(r.listener), []byte(server.URL)), 0o600))
 		env = append(env, "GEMINI_TELEMETRY_OTLP_ENDPOINT="+server.URL)
 	}
-	process, err := pane.Run(holder.Command{Argv: argv, Dir: launch.Dir, Env: env}, r.run.Signal)
+	process, err := pane.Run(holder.Launcher{}, holder.Command{Argv: argv, Dir: launch.Dir, Env: env}, r.run.Signal)
 	check(t, err)
 	defer func() { process.Stop(); process.Wait() }()
 	await := func(what string, met func(heard) bool) {

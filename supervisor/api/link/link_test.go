@@ -42,7 +42,7 @@ func (f *fleet) SetColors(c terminal.Colors) { f.colors <- c }
 func (f *fleet) run(task, script string) *session.Process {
 	f.t.Helper()
 	pane := session.NewPane()
-	process, err := pane.Run(holder.Command{Argv: []string{"sh", "-c", script}, Env: []string{"PATH=/usr/bin:/bin"}}, nil)
+	process, err := pane.Run(holder.Launcher{}, holder.Command{Argv: []string{"sh", "-c", script}, Env: []string{"PATH=/usr/bin:/bin"}}, nil)
 	if err != nil {
 		f.t.Fatal(err)
 	}

@@ -1,0 +1,55 @@
+// Package safe starts goroutines and catches their panics. A panic that nobody
+// catches ends the process, and the supervisor's end is that of every agent.
+package safe
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"sync"
+	"time"
+)
+
+// Call runs work, and turns its panic into an error. The stack goes to the log.
+func Call(name string, work func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			slog.Error("panic", "in", name, "cause", cause, "stack", string(debug.Stack()))
+			err = fmt.Errorf("internal error in %s: %v. The details are in supervisor.log", name, cause)
+		}
+	}()
+	return work()
+}
+
+// Go runs work in a goroutine. Whatever others wait for, work must close in a defer.
+func Go(name string, work func()) { go catching(name, work)() }
+
+func catching(name string, work func()) func() {
+	return func() { _ = Call(name, func() error { work(); return nil }) }
+}
+
+// AfterFunc is time.AfterFunc.
+func AfterFunc(wait time.Duration, name string, work func()) *time.Timer {
+	return time.AfterFunc(wait, catching(name, work))
+}
+
+// OnDone is context.AfterFunc.
+func OnDone(ctx context.Context, name string, work func()) (stop func() bool) {
+	return context.AfterFunc(ctx, catching(name, work))
+}
+
+// Group is goroutines that can be waited for.
+type Group struct{ running sync.WaitGroup }
+
+// Go runs work in a goroutine of the group.
+func (g *Group) Go(name string, work func()) {
+	g.running.Add(1)
+	Go(name, func() {
+		defer g.running.Done()
+		work()
+	})
+}
+
+// Wait returns when they have all ended.
+func (g *Group) Wait() { g.running.Wait() }
