@@ -138,6 +138,7 @@ func TestWarningsDoNotBlock(t *testing.T) {
 
 	seen := map[string]worktree.Version{"mine/a": v.Files[0].Is(), "other/b": v.Files[1].Was()}
 	y.expect(v.Reviewed(mergegate.Review{Seen: seen}), mergegate.StepReview, mergegate.Warn, "1 of 2 files seen")
+	y.expect(v.Reviewed(mergegate.Review{Doubts: []string{"fail: design"}}), mergegate.StepReview, mergegate.Warn, "fail: design")
 	y.expect(v.Reviewed(mergegate.Review{Rejected: "no 409"}), mergegate.StepReview, mergegate.Fail, "no 409")
 }
 

@@ -24,13 +24,12 @@ func (t *trial) judgeOwnership(ctx context.Context, step *Step) error {
 		}
 	}
 	nested := t.nested()
+	open := len(t.Rules.Map.Owns) == 0 && !t.Rules.ReadOnly
 	switch {
 	case len(bad) > 0:
 		step.note(Fail, some(reasons), bad...)
-	case len(t.Rules.Map.Owns) == 0 && !t.Rules.ReadOnly:
+	case open:
 		step.note(Warn, "the task is open: it has no map", undeclared...)
-	case len(nested) == 0 && len(t.Snapshot.Skipped) == 0:
-		step.note(Pass, plain.Count(len(t.verdict.Files), "path")+", all allowed")
 	}
 	if len(nested) > 0 {
 		step.note(Fail, nestedDetail(nested), nested...)
@@ -54,7 +53,13 @@ func (t *trial) judgeOwnership(ctx context.Context, step *Step) error {
 	if err := t.judgeNames(ctx, step); err != nil {
 		return err
 	}
-	return t.judgeContent(ctx, step)
+	if err := t.judgeContent(ctx, step); err != nil {
+		return err
+	}
+	if step.Status != Fail && !open {
+		step.note(Pass, plain.Count(len(t.verdict.Files), "path")+", all allowed")
+	}
+	return nil
 }
 
 // nested adds to the snapshot's nested repositories those that the agent has

@@ -16,6 +16,7 @@ type Review struct {
 	Findings   int
 	Rejected   string   // if an evaluator said fail, why
 	Unanswered []string // roles that gave no usable answer
+	Doubts     []string // what roles hold against the work without failing it
 }
 
 func (t *trial) judgeReview(_ context.Context, step *Step) error {
@@ -42,6 +43,9 @@ func (r Review) step(files []File) Step {
 	}
 	if len(r.Unanswered) > 0 {
 		step.note(Warn, "no answer from "+some(r.Unanswered))
+	}
+	for _, doubt := range r.Doubts {
+		step.note(Warn, plain.Line(doubt))
 	}
 	if r.Rejected != "" {
 		step.note(Fail, "the evaluator said fail: "+plain.Line(r.Rejected))
