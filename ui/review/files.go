@@ -26,7 +26,7 @@ func size(files []worktree.FileDiff) (added, deleted int) {
 // fileRows lists as many files as fit, around the one that the diff is at.
 func (g *gateView) fileRows(width, height int) (rows []string) {
 	t, files, path := g.theme, g.files(), g.diffPane().Spot().Path
-	rulings, reasons := g.rulings(), g.pathNotes()
+	rulings, reasons, unaccepted := g.rulings(), g.pathNotes(), g.verdict.Unaccepted()
 	current := slices.IndexFunc(files, func(f worktree.FileDiff) bool { return f.Path == path })
 	top := max(min(current-(height-1)/2, len(files)-height), 0)
 	for i, f := range files[top:min(top+height, len(files))] {
@@ -35,6 +35,8 @@ func (g *gateView) fileRows(width, height int) (rows []string) {
 		switch bad := badPaths(f, rulings); {
 		case len(bad) > 0:
 			mark, verdict = t.Step(mergegate.Fail).Icon(), t.Bad.Render(string(rulings[bad[0]].Verdict))
+		case slices.ContainsFunc(unaccepted, func(finding mergegate.Finding) bool { return finding.Path == f.Path }):
+			mark = t.Step(mergegate.Fail).Icon()
 		case reasons[f.Path]+reasons[f.RenamedFrom] != "":
 			mark = t.Step(mergegate.Warn).Icon()
 		case g.seen[f.Path]:

@@ -58,6 +58,9 @@ func (g *gateView) reviewStep(step mergegate.Step) mergegate.Step {
 		}
 	}
 	add(fmt.Sprintf("%d of %s seen", len(g.files())-g.unseen(), plain.Count(len(g.files()), "file")), g.unseen() == 0)
+	if noted := slices.DeleteFunc(slices.Clone(g.verdict.Files), func(f mergegate.File) bool { return f.Note == "" }); len(noted) > 0 {
+		add(plain.Count(len(noted), "file")+" to read closely", false)
+	}
 	if note := opinions.Review; note != nil {
 		add(note.Summary(), note.Passed() && len(note.Findings()) == 0)
 	}
@@ -95,6 +98,11 @@ func (g *gateView) findings() (notes []diffview.Note) {
 
 func (g *gateView) reviewText(width int) []string {
 	t, opinions, lines := g.theme, g.opinions(), []string{""}
+	for _, f := range g.verdict.Files {
+		if f.Note != "" {
+			lines = slices.Insert(lines, len(lines)-1, paragraph(plain.Line(f.Path)+": "+f.Note, t.Warn, width)...)
+		}
+	}
 	if evaluation := opinions.Evaluation; evaluation != nil {
 		lines = append(lines, paragraph("The evaluator", t.Strong, width)...)
 		for _, grade := range evaluation.Criteria {
@@ -124,7 +132,7 @@ func (g *gateView) annotate() {
 			}
 		}
 	}
-	notes = append(notes, g.findings()...)
+	notes = slices.Concat(notes, g.gateNotes(), g.findings())
 	for _, c := range g.comments {
 		notes = append(notes, diffview.Note{Place: placeOf(c), Author: "you", Text: c.Text})
 	}

@@ -54,6 +54,8 @@ func (g *gateView) press(msg tea.KeyPressMsg) tea.Cmd {
 		return g.comment()
 	case key.Matches(msg, k.grant):
 		return g.grant()
+	case key.Matches(msg, k.apply):
+		return g.apply()
 	case key.Matches(msg, k.drop):
 		return g.drop()
 	case key.Matches(msg, k.edit):

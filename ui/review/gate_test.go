@@ -178,7 +178,7 @@ func TestXStopsTheAgentWhileTheHelpIsOpen(t *testing.T) {
 	h := openForm(t, passing, file("a.go", "a1", "+x\n"))
 	always(h, api.Stop, api.None{})
 	h.press("?")
-	h.see("grant the path")
+	h.see("grant a path")
 	h.press("x")
 	h.see("form is stopped")
 }

@@ -15,7 +15,7 @@ type keyMap struct {
 	open, context, split, search, nextMatch, previousMatch key.Binding
 
 	focus, nextUnseen, seen, whole, zoom, handoff, output, nextNote key.Binding
-	comment, send, sendBack, grant, drop, edit, shell               key.Binding
+	comment, send, sendBack, grant, apply, drop, edit, shell        key.Binding
 	again, cancel, review, stop, merge, pullRequest, compare        key.Binding
 
 	nextRival, previousRival, againstBase, pick, judge key.Binding
@@ -49,7 +49,8 @@ var keys = sync.OnceValue(func() *keyMap {
 		comment:     widget.Bind("c", "comment, or take up a finding"),
 		send:        widget.Bind("S", "send the comments"),
 		sendBack:    widget.Bind("B", "send failing steps back"),
-		grant:       widget.Bind("a", "grant the path"),
+		grant:       widget.Bind("a", "grant a path; accept a finding"),
+		apply:       widget.Bind("A", "apply the diff a check made"),
 		drop:        widget.Bind("d", "drop the path's changes"),
 		edit:        widget.Bind("e", "open the line in your editor"),
 		shell:       widget.Bind("!", "shell in the worktree"),
@@ -83,7 +84,7 @@ func (k *keyMap) reading() []key.Binding {
 func Keys() []key.Binding {
 	k := keys()
 	return slices.Concat([]key.Binding{
-		k.merge, k.pullRequest, k.comment, k.send, k.sendBack, k.grant, k.drop, k.edit, k.shell, k.again, k.cancel,
+		k.merge, k.pullRequest, k.comment, k.send, k.sendBack, k.grant, k.apply, k.drop, k.edit, k.shell, k.again, k.cancel,
 		k.review, k.nextNote, k.compare, k.stop, k.focus, k.nextUnseen, k.seen, k.whole, k.handoff, k.output, k.zoom,
 	}, k.reading(), []key.Binding{k.help, widget.Back})
 }

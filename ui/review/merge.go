@@ -47,6 +47,9 @@ func (g *gateView) onOutcome(outcome api.Outcome) tea.Cmd {
 	if outcome.Kept {
 		notice += "; its worktree stays"
 	}
+	for _, more := range outcome.Notices {
+		notice += "; " + strings.TrimSuffix(more, ".")
+	}
 	if len(outcome.Rivals) == 0 {
 		return g.close(notice)
 	}

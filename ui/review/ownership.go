@@ -55,6 +55,11 @@ func (g *gateView) current() (worktree.FileDiff, bool) {
 
 // pointAtBadFile answers an a or a d that was pressed away from any path that blocks the task.
 func (g *gateView) pointAtBadFile() tea.Cmd {
+	if !g.showBadFile() && len(g.verdict.Unaccepted()) > 0 && g.work != nil {
+		g.focus = inDiff
+		g.showFile(g.verdict.Unaccepted()[0].Path)
+		return g.showNotice("This file has a finding. Press d to drop its changes.")
+	}
 	if !g.showBadFile() {
 		return g.showNotice("No path blocks the task.")
 	}
@@ -62,8 +67,14 @@ func (g *gateView) pointAtBadFile() tea.Cmd {
 }
 
 func (g *gateView) grant() tea.Cmd {
+	if finding, ok := g.offered(); ok {
+		return g.accept(finding)
+	}
 	f, _ := g.current()
 	paths := badPaths(f, g.rulings())
+	if len(paths) == 0 && !g.showBadFile() && g.showFinding() {
+		return g.showNotice("This is the finding that blocks the task. Press a to accept it.")
+	}
 	if len(paths) == 0 {
 		return g.pointAtBadFile()
 	}

@@ -21,18 +21,23 @@ type detail struct {
 }
 
 func (g *gateView) detailRows(width, height int) []string {
-	d := &g.detail
+	d, offer := &g.detail, g.offerRows(width)
+	offer = offer[:min(len(offer), max(height, 0))]
+	height -= len(offer)
 	if d.lines == nil || d.size != [2]int{width, height} || d.dark != g.theme.Dark || g.step == mergegate.StepReview {
 		d.size, d.dark = [2]int{width, height}, g.theme.Dark
 		d.lines, d.Start = g.describeStep(width, height)
 	}
-	return d.Window(d.lines, height)
+	return append(offer, d.Window(d.lines, height)...)
 }
 
 func (g *gateView) describeStep(width, height int) (lines []string, openAt int) {
 	t, steps := g.theme, g.steps()
 	step := steps[max(slices.IndexFunc(steps, func(s mergegate.Step) bool { return s.Name == g.step }), 0)]
 	lines = paragraph(step.Detail, t.Plain, width)
+	for _, finding := range step.Unlisted() {
+		lines = append(lines, paragraph(finding.String(), t.Plain, width)...)
+	}
 	for _, path := range step.Paths {
 		lines = append(lines, labelledParagraph("   ", plain.Line(path), t.Strong, width)...)
 	}
@@ -61,8 +66,12 @@ func (g *gateView) describeStep(width, height int) (lines []string, openAt int) 
 				lines = append(lines, "   "+part)
 			}
 		}
+		patchAt := len(lines)
+		lines = append(lines, g.patchRows(run.Patch, width)...)
 		switch {
 		case found:
+		case run.Patch != "":
+			openAt, found = max(patchAt-2, start), true
 		case run.Status == mergegate.Fail && failure >= 0:
 			openAt, found = max(failure-height/3, start), true
 		case run.Status == mergegate.Fail, run.Status == mergegate.Running:

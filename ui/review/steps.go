@@ -109,11 +109,16 @@ func (g *gateView) stepSummary(step mergegate.Step) string {
 }
 
 func (g *gateView) stepHints(step mergegate.Step) []theme.Hint {
+	_, hasFinding := firstUnaccepted(step)
 	switch k := keys(); {
 	case step.Status == mergegate.Running && len(step.Runs) > 0:
 		return []theme.Hint{widget.Hint(k.output, "output"), widget.Hint(k.cancel, "cancel")}
 	case step.Status != mergegate.Fail:
 		return nil
+	case hasFinding:
+		return []theme.Hint{widget.Hint(k.grant, "accept"), widget.Hint(k.sendBack, "send back")}
+	case rewrote(step):
+		return []theme.Hint{widget.Hint(k.output, "diff"), widget.Hint(k.apply, "apply"), widget.Hint(k.sendBack, "send back")}
 	case step.Name == mergegate.StepOwnership:
 		return []theme.Hint{widget.Hint(k.grant, "grant"), widget.Hint(k.drop, "drop"), widget.Hint(k.sendBack, "send back")}
 	case len(step.Runs) > 0:
