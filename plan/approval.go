@@ -46,7 +46,10 @@ func (p *Plan) Unapproved(approved *Plan) []Command {
 // UnapprovedForRoles is Unapproved for what a role's call would run.
 func (p *Plan) UnapprovedForRoles(approved *Plan) []Command {
 	name, _ := p.RoleAgent()
-	used := &Plan{Agents: map[string]Agent{name: {Headless: p.Agents[name].Headless}}, Defaults: Task{Env: p.Defaults.Env, EnvFrom: p.Defaults.EnvFrom}}
+	used := &Plan{
+		Agents:   map[string]Agent{name: {Headless: p.Agents[name].Headless}},
+		Defaults: Task{Env: p.Defaults.Env, EnvFrom: p.Defaults.EnvFrom}, Sandbox: p.Sandbox,
+	}
 	return used.Unapproved(approved)
 }
 
@@ -59,7 +62,17 @@ func (p *Plan) commands(tasks []Task) []Command {
 	}
 	add("setup", p.Setup)
 	for _, check := range p.Checks {
-		add("check "+check.Name, check.Run)
+		if check.Unsandboxed() {
+			add("outside the sandbox, check "+check.Name, check.Run)
+		} else {
+			add("check "+check.Name, check.Run)
+		}
+	}
+	if p.Sandbox.Disabled() {
+		add("outside the sandbox", "every agent, setup, check and role")
+	}
+	for _, path := range p.Sandbox.Write {
+		add("writable in the sandbox", path)
 	}
 	for _, contract := range p.Contracts {
 		add("contract "+contract.Name, contract.Check)
@@ -174,6 +187,8 @@ func entries(v reflect.Value) map[string]reflect.Value {
 
 func show(v reflect.Value) string {
 	switch kind := v.Kind(); {
+	case kind == reflect.Pointer && !v.IsNil():
+		return show(v.Elem())
 	case kind == reflect.Bool:
 		return fmt.Sprint(v)
 	case v.IsZero(), kind == reflect.Slice && v.Len() == 0:

@@ -70,6 +70,7 @@ func (r *reading) checkRules() {
 	r.checkEach("allow", r.Allow, validRule)
 	r.checkEach("notify", r.Notify, validRule)
 	r.checkEach("deny", r.Deny, validRule)
+	r.checkEach("sandbox.write", r.Sandbox.Write, r.validWritable)
 	for _, check := range r.Checks {
 		at := r.where["check/"+check.Name]
 		if strings.TrimSpace(check.Run) == "" {

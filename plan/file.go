@@ -199,6 +199,9 @@ func (f *file) assign(table place, kind reflect.Type, pair *unstable.Node) {
 
 func (f *file) value(at place, kind reflect.Type, node *unstable.Node) {
 	fits := false
+	if kind.Kind() == reflect.Pointer {
+		kind = kind.Elem()
+	}
 	switch node.Kind {
 	case unstable.String:
 		fits = kind.Kind() == reflect.String || isText(kind)
@@ -265,7 +268,7 @@ func describe(t reflect.Type, key string) string {
 		return `a list, like ["a", "b"]`
 	case t.Kind() == reflect.String, isText(t):
 		return "text in quotes"
-	case t.Kind() == reflect.Bool:
+	case t.Kind() == reflect.Bool, t == reflect.TypeFor[*bool]():
 		return "true or false"
 	case t.Kind() == reflect.Float64:
 		return "a number, without quotes"

@@ -116,6 +116,7 @@ func (r *reading) lay(path string, data []byte) (err error) {
 	top.Notify = layList(r, root.at("notify"), r.Notify, top.Notify, word)
 	top.Deny = layList(r, root.at("deny"), r.Deny, top.Deny, word)
 	top.EnvDrop = layList(r, root.at("env_drop"), r.EnvDrop, top.EnvDrop, word)
+	top.Sandbox.Write = layList(r, root.at("sandbox.write"), r.Sandbox.Write, top.Sandbox.Write, word)
 	top.Checks = layList(r, root.at("check"), r.Checks, top.Checks, func(c Check) string { return c.Name })
 	top.Contracts = layList(r, root.at("contract"), r.Contracts, top.Contracts, func(c Contract) string { return c.Name })
 	top.Tasks = layList(r, root.at("task"), r.Tasks, top.Tasks, func(t Task) string { return t.Name })

@@ -87,7 +87,7 @@ task = [{ name = "c", agent = "mine" }, { name = "d", command = ["sh"] }]
 `)
 	same(t, "deny", p.Deny, []string{"rm *", "git push *"})
 	same(t, "parallel", p.Parallel, 2)
-	same(t, "checks", p.Checks, []Check{{"tests", "new", DefaultTimeout}})
+	same(t, "checks", p.Checks, []Check{{Name: "tests", Run: "new", Timeout: DefaultTimeout}})
 	budget := Budget{Turns: 9, USD: 2.5}
 	same(t, "tasks", p.Tasks, []Task{
 		{Name: "a", Agent: "claude", Model: "mine", Permissions: "edits", Budget: Budget{Turns: 9, USD: 2.5, Time: Duration(45 * time.Minute)}},

@@ -8,9 +8,13 @@ import (
 )
 
 func TestManualNamesEveryKeyAndItsExamplesLoad(t *testing.T) {
-	manual, err := os.ReadFile("../docs/plan.md")
-	if err != nil {
-		t.Fatal(err)
+	var manual []byte
+	for _, page := range []string{"plan.md", "sandbox.md"} {
+		text, err := os.ReadFile("../docs/" + page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		manual = append(manual, text...)
 	}
 	var visit func(reflect.Type)
 	visit = func(kind reflect.Type) {

@@ -37,6 +37,7 @@ type Plan struct {
 	Review       Review                 `toml:"review" json:"review"`
 	Breaker      Breaker                `toml:"breaker" json:"breaker"`
 	Watchdog     Watchdog               `toml:"watchdog" json:"watchdog"`
+	Sandbox      Sandbox                `toml:"sandbox" json:"sandbox,omitzero"`
 	Sources      Sources                `toml:"-" json:"sources"`
 	Guarded      []string               `toml:"-" json:"guarded,omitempty"` // files that decide what the gate sees or runs
 }
@@ -123,6 +124,7 @@ type Check struct {
 	Name    string   `toml:"name" json:"name"`
 	Run     string   `toml:"run" json:"run"`
 	Timeout Duration `toml:"timeout" json:"timeout"`
+	Sandbox *bool    `toml:"sandbox" json:"sandbox,omitempty"` // see Unsandboxed
 }
 
 // Contract is an interface between tasks that belongs to the person.

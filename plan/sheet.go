@@ -9,25 +9,27 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"sluice/plain"
+	"sluice/sandbox"
 	"sluice/session/agent"
 )
 
 // Sheet is what the person is shown before anything is spent.
 type Sheet struct {
-	Digest      string      `json:"digest"`
-	Base        string      `json:"base"` // the caller fills it in if the plan names none
-	Tasks       []SheetTask `json:"tasks"`
-	Parallel    int         `json:"parallel"`
-	Permissions agent.Mode  `json:"permissions"`
-	Deny        []string    `json:"deny"`
-	Protected   []string    `json:"protected"`
-	Context     []string    `json:"context"`
-	Commands    []Command   `json:"commands"`
-	Roles       []string    `json:"roles"` // those that run by themselves
-	Budget      Budget      `json:"budget"`
-	MaxUSD      *float64    `json:"max_usd"` // null: nothing caps it
-	Changes     []string    `json:"changes"` // since the plan was last approved
-	Warnings    []string    `json:"warnings"`
+	Digest      string        `json:"digest"`
+	Base        string        `json:"base"` // the caller fills it in if the plan names none
+	Tasks       []SheetTask   `json:"tasks"`
+	Parallel    int           `json:"parallel"`
+	Permissions agent.Mode    `json:"permissions"`
+	Sandbox     SandboxStatus `json:"sandbox"`
+	Deny        []string      `json:"deny"`
+	Protected   []string      `json:"protected"`
+	Context     []string      `json:"context"`
+	Commands    []Command     `json:"commands"`
+	Roles       []string      `json:"roles"` // those that run by themselves
+	Budget      Budget        `json:"budget"`
+	MaxUSD      *float64      `json:"max_usd"` // null: nothing caps it
+	Changes     []string      `json:"changes"` // since the plan was last approved
+	Warnings    []string      `json:"warnings"`
 }
 
 // SheetTask is a task's entry on the sheet.
@@ -43,7 +45,7 @@ func NewSheet(p *Plan, tasks []Task, approved *Plan, variables []string) Sheet {
 		Digest: p.Digest(), Base: p.Base, Parallel: p.Parallel, Permissions: p.Permissions, Budget: p.Budget,
 		Deny: list(p.Deny), Protected: p.Protected(), Context: list(p.Context), Commands: list(p.commands(slices.Concat(tasks, p.others(tasks)))),
 		Tasks: []SheetTask{}, Roles: list(p.roles(tasks)), Changes: []string{}, MaxUSD: p.ceiling(tasks),
-		Warnings: list(p.warnings(tasks, variables)),
+		Warnings: list(p.warnings(tasks, variables)), Sandbox: p.SandboxStatus(variables),
 	}
 	waves := Waves(tasks)
 	for _, task := range tasks {
@@ -156,11 +158,7 @@ func (p *Plan) warnings(tasks []Task, variables []string) []string {
 }
 
 // LooksSecret reports whether a variable's name is that of a credential.
-func LooksSecret(name string) bool {
-	return slices.ContainsFunc(strings.Split(strings.ToUpper(name), "_"), func(word string) bool {
-		return slices.Contains([]string{"TOKEN", "SECRET", "KEY", "APIKEY", "CREDENTIALS", "PASSWD", "PAT"}, word) || strings.HasSuffix(word, "PASSWORD")
-	})
-}
+func LooksSecret(name string) bool { return sandbox.LooksSecret(name) }
 
 // credentials picks the variables that look like secrets and reach every task.
 // A provider's key is left out when only its own CLI would get it.
@@ -213,6 +211,7 @@ func (s Sheet) Text(width int) string {
 		agent.ModeAsk: "edits and commands need you", agent.ModeEdits: "edits go ahead, commands need a rule or you",
 		agent.ModeAuto: "the agent's CLI decides what needs you", agent.ModeBypass: "nothing needs you",
 	}[s.Permissions])
+	section("Sandbox", s.Sandbox.Lines()...)
 	section("Denied", cmp.Or(strings.Join(s.Deny, ", "), "nothing"))
 	section("Protected", strings.Join(s.Protected, ", "))
 	if len(s.Context) > 0 {
@@ -226,7 +225,7 @@ func (s Sheet) Text(width int) string {
 	section("Roles", s.Roles...)
 	cost := "no cap in dollars"
 	if s.MaxUSD != nil {
-		cost = "at most " + dollars(*s.MaxUSD) + ", plus the last requests of each agent"
+		cost = "at most " + plain.Dollars(*s.MaxUSD) + ", plus the last requests of each agent"
 	}
 	if s.Budget != (Budget{}) {
 		cost += "; for all tasks together " + s.Budget.String()

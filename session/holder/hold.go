@@ -9,6 +9,8 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"sluice/sandbox"
 )
 
 const (
@@ -26,13 +28,15 @@ type job struct {
 	Argv, Env []string
 	Marker    string
 	Terminal  bool
+	Sandbox   *sandbox.Policy
 }
 
 // started is the holder's first message.
 type started struct {
-	Pid   int
-	Birth int64
-	Errno syscall.Errno
+	Pid     int
+	Birth   int64
+	Errno   syscall.Errno
+	Failure string // why it didn't start, if Errno doesn't say
 }
 
 type order uint8
@@ -78,7 +82,7 @@ func hold(lifeline *gob.Decoder, reports *gob.Encoder) {
 	}
 	began := j.start()
 	_ = reports.Encode(began)
-	if began.Errno != 0 {
+	if began.Pid == 0 {
 		_ = reports.Encode(report{Exit: Exit{Code: -1}})
 		return
 	}
@@ -102,12 +106,12 @@ func (j job) start() started {
 	err := adopt(attr)
 	var pid int
 	if err == nil {
-		pid, err = syscall.ForkExec(j.Path, j.Argv, &syscall.ProcAttr{Dir: j.Dir, Env: j.Env, Files: []uintptr{0, 1, 2}, Sys: attr})
+		pid, err = j.Sandbox.ForkExec(j.Path, j.Argv, &syscall.ProcAttr{Dir: j.Dir, Env: j.Env, Files: []uintptr{0, 1, 2}, Sys: attr})
 	}
-	if err != nil {
-		errno := syscall.EINVAL
-		errors.As(err, &errno)
+	if errno, bare := err.(syscall.Errno); bare { //nolint:errorlint // a wrapped one has more to say
 		return started{Errno: errno}
+	} else if err != nil {
+		return started{Failure: err.Error()}
 	}
 	p, _ := inspect(pid)
 	return started{Pid: pid, Birth: p.birth}

@@ -17,6 +17,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"sluice/sandbox"
 )
 
 // Command is a program to run.
@@ -29,6 +31,8 @@ type Command struct {
 	// Terminal is a pty's slave. It replaces the three streams and becomes the
 	// controlling terminal. The caller may close it once Start returns.
 	Terminal *os.File
+	// Sandbox, if not nil, binds the command and all that it starts. The holder stays outside, so it can still end them.
+	Sandbox *sandbox.Policy
 	// Lock, if not nil, stays open in the holder until the tree is gone, so that
 	// a lock on it outlasts a caller who dies. The command doesn't get it.
 	Lock *os.File
@@ -88,6 +92,8 @@ func Start(c Command) (*Tree, error) {
 	}
 	if began.Errno != 0 {
 		err = began.Errno
+	} else if began.Failure != "" {
+		err = errors.New(began.Failure)
 	}
 	t.pid = began.Pid
 	go func() {
@@ -137,8 +143,8 @@ func (c Command) job() (job, error) {
 	}
 	// The name is unique so that a tree inside a tree carries both markers.
 	marker := "SLUICE_TREE_" + rand.Text() + "=1"
-	env := (&exec.Cmd{Env: append(slices.Clone(c.Env), "PWD="+dir, marker)}).Environ()
-	return job{Path: path, Argv: c.Argv, Dir: dir, Env: env, Marker: marker, Terminal: c.Terminal != nil}, nil
+	env := (&exec.Cmd{Env: append(slices.Clone(c.Sandbox.Environ(c.Env)), "PWD="+dir, marker)}).Environ()
+	return job{Path: path, Argv: c.Argv, Dir: dir, Env: env, Marker: marker, Terminal: c.Terminal != nil, Sandbox: c.Sandbox}, nil
 }
 
 // startHolder returns the pipe on which the holder reports.

@@ -1,0 +1,123 @@
+package sandbox
+
+import (
+	"net/url"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// Confinement is a second layer round one command, which keeps it from acting as the user elsewhere.
+// It adds no limit on writes. Its rules are made as the command starts, since they hold inodes.
+type Confinement struct {
+	// Keep names the variables that the plan gives. They stay, and so do the files and sockets that they name.
+	Keep []string `json:"keep,omitempty"`
+	// Sockets stay reachable, or all those under a directory: Sluice's own, and the worktree's.
+	Sockets []string `json:"sockets,omitempty"`
+	// Writable is Policy.Write. Nothing in it is hidden, as files made beside it would be unreadable too.
+	Writable []string `json:"writable,omitempty"`
+}
+
+// credentials are the files that let a program act as the user on another machine.
+const credentials = `~/.ssh ~/.gnupg $GNUPGHOME ~/.netrc $NETRC ~/.git-credentials $XDG_CONFIG_HOME/git/credentials
+	$XDG_CONFIG_HOME/gh $GH_CONFIG_DIR $XDG_CONFIG_HOME/hub $XDG_CONFIG_HOME/glab-cli $GLAB_CONFIG_DIR $XDG_CONFIG_HOME/tea
+	~/.aws $AWS_SHARED_CREDENTIALS_FILE $AWS_CONFIG_FILE $AWS_WEB_IDENTITY_TOKEN_FILE ~/.azure $AZURE_CONFIG_DIR
+	$XDG_CONFIG_HOME/gcloud $CLOUDSDK_CONFIG $GOOGLE_APPLICATION_CREDENTIALS ~/.boto ~/.s3cfg ~/.oci $XDG_CONFIG_HOME/rclone
+	$XDG_CONFIG_HOME/doctl $XDG_CONFIG_HOME/hcloud ~/.fly/config.yml $XDG_CONFIG_HOME/netlify $XDG_DATA_HOME/com.vercel.cli
+	$XDG_CONFIG_HOME/.wrangler/config ~/.wrangler/config ~/.pulumi/credentials.json ~/.terraform.d/credentials.tfrc.json ~/.vault-token
+	~/.kube $KUBECONFIG /var/run/secrets ~/.docker/config.json $DOCKER_CONFIG/config.json $XDG_CONFIG_HOME/containers/auth.json
+	~/.pgpass ~/.my.cnf ~/.pypirc ~/.password-store $XDG_DATA_HOME/keyrings`
+
+// agentVariables lead to a program that signs or logs in for the user.
+var agentVariables = []string{
+	"SSH_AUTH_SOCK", "SSH_AGENT_PID", "SSH_ASKPASS", "GIT_ASKPASS", "SUDO_ASKPASS", "GPG_AGENT_INFO", "DBUS_SESSION_BUS_ADDRESS",
+	"DOCKER_HOST", "KRB5CCNAME", "TMUX",
+}
+
+// LooksSecret reports whether a variable's name is that of a credential.
+func LooksSecret(name string) bool {
+	return slices.ContainsFunc(strings.Split(strings.ToUpper(name), "_"), func(word string) bool {
+		return slices.Contains([]string{"TOKEN", "SECRET", "KEY", "APIKEY", "CREDENTIALS", "PASSWD", "PAT"}, word) ||
+			strings.HasSuffix(word, "PASSWORD")
+	})
+}
+
+// Withholds reports whether a confined command goes without a variable.
+func (c Confinement) Withholds(name, value string) bool {
+	// Git refuses to start without a GIT_CONFIG_KEY_n, and nothing reaches the network without its proxy.
+	if slices.Contains(c.Keep, name) || strings.HasPrefix(name, "GIT_CONFIG_KEY_") || strings.HasSuffix(strings.ToUpper(name), "_PROXY") {
+		return false
+	}
+	if address, err := url.Parse(value); err == nil {
+		if _, hasPassword := address.User.Password(); hasPassword {
+			return true
+		}
+	}
+	return LooksSecret(name) || slices.Contains(agentVariables, name)
+}
+
+// Environ returns env without the variables that it withholds.
+func (c Confinement) Environ(env []string) []string {
+	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
+		name, value, _ := strings.Cut(entry, "=")
+		return c.Withholds(name, value)
+	})
+}
+
+// Hidden lists the credentials on this machine that a confined command can't read.
+func (c Confinement) Hidden(env []string) (hidden []string) {
+	given := c.given(env)
+	hide := func(path string) {
+		if !filepath.IsAbs(path) || !exists(path) {
+			return
+		}
+		// A variable that names the home or a device, to say "no file", must not hide those.
+		path = resolve(path)
+		if !withinAny(path, slices.Concat(c.Writable, given, hidden, devices)) && !holdsAny(path, c.Writable) &&
+			!within(resolve(environment(env).home()), path) {
+			hidden = append(hidden, path)
+		}
+	}
+	for entry := range strings.FieldsSeq(credentials) {
+		path := environment(env).locate(entry)
+		hide(path)
+		// A manager of dotfiles links each file to another place.
+		links, _ := os.ReadDir(path)
+		for _, link := range links {
+			if link.Type()&os.ModeSymlink != 0 {
+				hide(filepath.Join(path, link.Name()))
+			}
+		}
+	}
+	for _, path := range filepath.SplitList(environment(env).get("KUBECONFIG")) {
+		hide(path)
+	}
+	return hidden
+}
+
+// given lists the paths in the variables that the plan gives.
+func (c Confinement) given(env environment) (paths []string) {
+	for _, name := range c.Keep {
+		for _, path := range filepath.SplitList(strings.TrimPrefix(env.get(name), "unix://")) {
+			if filepath.IsAbs(path) && !within(env.home(), filepath.Clean(path)) {
+				paths = append(paths, resolve(path))
+			}
+		}
+	}
+	return paths
+}
+
+// Exec replaces this process with a confined program, and returns only if it can't.
+// Support says how much of the confinement this kernel enforces; the variables always go.
+func (c Confinement) Exec(path string, argv, env []string) error {
+	runtime.LockOSThread()
+	given := c.given(env)
+	c.Sockets = slices.Concat(c.Sockets, given)
+	if err := c.restrictThread(c.Hidden(env), given); err != nil {
+		return err
+	}
+	return syscall.Exec(path, argv, c.Environ(env))
+}
