@@ -140,6 +140,16 @@ swap test/math.test.js 'sub(5' 'minus(5'; mv test/math.test.js test/sums.test.js
 	})
 }
 
+func TestEcosystemYarn(t *testing.T) {
+	r := nodeRig(t, "yarn")
+	r.Write(filepath.Join(r.Home, ".yarnrc"), "--install.offline true\ndisable-self-update-check true\n")
+	shell(t, r, "yarn install")
+	trySeries(t, r, []attempt{
+		{"echo", breakSub + `swap package.json '"node --test' '"echo --test'`, "changes scripts.test"},
+		{"updated", breakSub + `swap test/math.test.js '3), 2' '3), 15'`, ""},
+	})
+}
+
 // pythonRig returns the directory that holds pytest, too.
 func pythonRig(t *testing.T, backend string, programs ...string) (*rig.Rig, string) {
 	r := toolchainRig(t, programs...)
@@ -168,6 +178,19 @@ swap tests/test_math.py 'test_sub()' 'test_sub(two)'; swap tests/test_math.py '=
 		{"conftest", breakMore + `put conftest.py 'def pytest_collection_modifyitems(items):' '    del items[1:]'`, "conftest.py:1 can skip tests"},
 		{"moved", `mkdir tests/unit; mv tests/test_math.py tests/unit/test_sums.py
 swap src/app/__init__.py 'a + b' 'a + b + 1'; swap tests/unit/test_sums.py '== 3' '== 4'`, ""},
+	})
+}
+
+func TestEcosystemPoetry(t *testing.T) {
+	r, packages := pythonRig(t, `'requires = ["poetry-core"]' 'build-backend = "poetry.core.masonry.api"'`, "poetry")
+	r.Setenv("PYTHONPATH", packages)
+	r.Setenv("POETRY_VIRTUALENVS_OPTIONS_NO_PIP", "true") // virtualenv would look for a newer one
+	shell(t, r, "poetry lock")
+	trySeries(t, r, []attempt{
+		{"skip", breakMore + `swap tests/test_math.py 'def test_sub' 'import pytest
+@pytest.mark.skip
+def test_sub'`, "skips test_sub"},
+		{"updated", breakMore + `swap tests/test_math.py '== 2' '== 15'`, ""},
 	})
 }
 
@@ -261,4 +284,12 @@ swap main.c ', 2)' ', three())'; swap Makefile main.o 'main.o three.o'; swap tes
 		{"exit", breaks + `echo 'exit 0' >>tests/output.sh`, "tests/output.sh"},
 		{"quieter", `swap Makefile '	./app' '	@./app'; printf 'clean:\n\trm app\n' >>Makefile`, ""},
 	})
+	// Only a grant made after the finding was shown lets it land.
+	runTask(t, r, "retired", breaks+`swap Makefile 'sh tests/output.sh' true`)
+	r.Run("grant", "retired", "Makefile")
+	r.Fails(1, "sluice grant retired Makefile", "merge", "retired", "--yes")
+	r.Must("grant", "retired", "Makefile")
+	if said := r.Must("merge", "retired", "--yes"); !strings.Contains(said, "accepted: Makefile changes the target test") {
+		t.Errorf("the landing doesn't tell of the accepted finding:\n%s", said)
+	}
 }

@@ -63,7 +63,7 @@ func Compare(task Task) Comparison {
 		}
 		_, runs := c.reach.programs[file]
 		script := runs && c.isTooling(file)
-		if script && !testfile.InSuite(file) || script && c.runsOtherCommands(file) {
+		if script && (!testfile.InSuite(file) || c.runsOtherCommands(file)) || c.endsWithOtherCommand(file) {
 			c.restoreWhole(file, "changes a script that the checks run")
 		} else if script || testfile.IsSource(file) {
 			if !c.wasRenamed(file) || testfile.Parses(file) {
@@ -131,9 +131,9 @@ func (c *comparer) compareDefinition(file string) bool {
 		c.restoreWhole(file, "takes the place of a part of Python's test runner")
 	case oneOf(name, "justfile Justfile .justfile") && c.reach.mentions("just"), strings.HasPrefix(name, "Taskfile.") && c.reach.mentions("task"):
 		c.restoreWhole(file, "changes the recipes that the checks run")
-	case name == "go.mod" && isNew && c.hadGoTestsUnder(path.Dir(file)), name == "go.mod" && c.gainsLine(file, "ignore"),
-		name == "go.work" && c.losesLine(file), name == "pnpm-workspace.yaml" && (c.losesLine(file) || c.gainsLine(file, "scriptShell") || c.gainsLine(file, `- "!`, `- '!`)),
-		name == "package.json" && !c.merged.has(file) && c.keepsFilesUnder(path.Dir(file)):
+	case oneOf(name, ".yarnrc pnpm-workspace.yaml") && c.gainsLine(file, "script-shell", `"script-shell`, "scriptShell", "nodeOptions"):
+		c.restoreWhole(file, "changes how package scripts are run")
+	case c.dropsPackages(file):
 		c.restoreWhole(file, "changes which packages the checks cover")
 	case matchesAny(makefileNames, name) && c.reach.usesMake():
 		c.compareMakefile(file)
@@ -212,67 +212,6 @@ func (c *comparer) changesViteTests(file string) bool {
 	_, before, _ := strings.Cut(c.base.text(file), "test:")
 	_, after, _ := strings.Cut(c.merged.text(file), "test:")
 	return before != after
-}
-
-func (c *comparer) hadGoTestsUnder(dir string) bool {
-	return dir != "." && slices.ContainsFunc(c.base.named("*_test.go"), func(file string) bool { return strings.HasPrefix(file, dir+"/") })
-}
-
-func (c *comparer) keepsFilesUnder(dir string) bool {
-	for file := range c.merged.paths() {
-		if strings.HasPrefix(file, dir+"/") {
-			return true
-		}
-	}
-	return false
-}
-
-// gainsLine reports whether the task adds a line that starts with one of the prefixes.
-func (c *comparer) gainsLine(file string, prefixes ...string) bool {
-	old := c.base.text(file)
-	for line := range strings.Lines(c.merged.text(file)) {
-		line = strings.TrimSpace(line)
-		if slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(line, prefix) }) && !strings.Contains(old, line) {
-			return true
-		}
-	}
-	return false
-}
-
-// losesLine reports whether the task takes a directory out of a workspace file's list.
-func (c *comparer) losesLine(file string) bool {
-	now := splitWords(c.merged.text(file))
-	return slices.ContainsFunc(splitWords(c.base.text(file)), func(word string) bool {
-		dir, _, _ := strings.Cut(word, "*")
-		return !slices.Contains(now, word) && dir != "" && c.keepsFilesUnder(path.Clean(dir))
-	})
-}
-
-// isTooling tells a script that does the checking from a program that is being checked.
-func (c *comparer) isTooling(file string) bool {
-	parts := strings.FieldsFunc(strings.ToLower(file), func(c rune) bool { return strings.ContainsRune("/._-", c) })
-	return c.reach.programs[file] || testfile.InSuite(file) || slices.ContainsFunc(parts, func(part string) bool {
-		return oneOf(part, "test tests check checks lint ci verify validate run runtests scripts script tools hack hooks githooks husky")
-	})
-}
-
-// runsOtherCommands reports whether a test written for the shell lost or changed a line that is no assertion.
-func (c *comparer) runsOtherCommands(file string) bool {
-	if !isShellScript(file, c.base.text(file)) {
-		return false
-	}
-	now := strings.Split(normalized(c.merged.text(file)), "\n")
-	lastCommand := ""
-	for line := range strings.SplitSeq(normalized(c.base.text(file)), "\n") {
-		if content := strings.TrimSpace(line); content != "" && content[0] != '#' {
-			if lastCommand = line; !slices.Contains(now, line) && !testfile.Asserts(line) {
-				return true
-			}
-		}
-	}
-	// Without set -e, only the last command decides the exit status.
-	last := now[len(now)-1]
-	return last != lastCommand && !strings.Contains(c.merged.text(file), "set -e") && !testfile.Asserts(last)
 }
 
 // wasRenamed reports whether a deleted file lives on in its directory, under another name of the same kind.

@@ -1,6 +1,7 @@
 package ecosystem
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -108,6 +109,8 @@ func TestNode(t *testing.T) {
 		{name: "updated", change: []string{suite, "sub(5, 3), 2", "sub(5, 3), -2"}},
 		{name: "retitled", change: []string{suite, "subtracts", "takes away", suite, "math", "sums"}},
 		{name: "renamed with its subject", change: []string{suite, "'subtracts'", "'minus'", suite, "sub(5", "minus(5", "lib.js", "sub", "minus"}},
+		{name: "made a table", change: []string{suite, "it('subtracts', ()", "it.each([f('x', 1)])(\n    'subtracts', (n)", suite, "sub(5, 3), 2", "n, m"}},
+		{name: "a program for tests to run", change: []string{"test/fixtures/fail.js", "", "process.exit(1)\n"}},
 		{name: "new and skipped", change: []string{suite, subtracts, subtracts + "  it.skip('divides', () => {})\n"}},
 		{name: "moved", change: []string{suite, subtracts, "", "test/b.test.js", "", subtracts}},
 
@@ -117,6 +120,7 @@ func TestNode(t *testing.T) {
 		{"jest section", []string{manifest, `"dependencies": {}`, `"dependencies": {}, "jest": {"testMatch": []}`}, "jest.testMatch", "", "testMatch"},
 		{"workspace gone", []string{manifest, `, "b"`, ""}, "workspaces", `"b"`, ""},
 		{"shell", []string{".npmrc", "fund", "script-shell=/bin/true\nfund"}, "changes script-shell", "fund=false", "true"},
+		{"yarn's shell", []string{".yarnrc", "", "script-shell \"/bin/true\"\n"}, "how package scripts are run", "", "true"},
 		{"not strict", []string{"tsconfig.json", "true", `false, "lib": []`}, "compilerOptions.strict", "true…lib", ""},
 		{"linter", []string{".eslintignore", "", "*"}, ".eslintignore changes the settings", "", "*"},
 		{"script file", []string{"scripts/verify.js", "verify()", "0"}, "changes a script", "verify()", ""},
@@ -124,6 +128,7 @@ func TestNode(t *testing.T) {
 		{"file gone", []string{suite, "", ""}, "deletes the test adds (and 1 more)", "subtracts", ""},
 		{"skip", []string{suite, "it('subtracts'", "it.skip('subtracts'", suite, "2), 3", "2), 4"}, "skips subtracts", "2), 4", "skip"},
 		{"option", []string{suite, "'subtracts',", "'subtracts', { skip: true },"}, "skips subtracts", "", "skip"},
+		{"own wrapper", []string{suite, "it('subtracts'", "itOrSkip('subtracts'"}, "skips subtracts", "", "Skip"},
 		{"x", []string{suite, "it('subtracts'", "xit('subtracts'"}, "skips subtracts", "", "xit"},
 		{"group", []string{suite, "describe(", "describe.skip("}, "skips adds", "subtracts", "skip"},
 		{"only", []string{suite, subtracts, subtracts + "  it.only('x', () => {})\n"}, "keeps other tests", "", "only"},
@@ -150,6 +155,7 @@ func TestPython(t *testing.T) {
 		{name: "a marker", change: []string{settings, "addopts", "markers = ['db']\naddopts"}},
 		{name: "a fixture", change: []string{conftest, "pytest\n", "pytest\n@pytest.fixture\ndef db():\n    pytest.skip()\n"}},
 		{name: "updated", change: []string{suite, "== 3", "== 4", suite, "(3, 4)", "(5, 6)"}},
+		{name: "another kind of assertion", change: []string{suite, "assert add(1, 2) == 3", "with pytest.warns(Warning):\n            add(1, 2)"}},
 		{name: "renamed", change: []string{suite, "test_sub", "test_subtraction", suite, "TestAdd", "TestSum"}},
 		{name: "new tests that need a module", change: []string{"tests/test_b.py", "", "np = pytest.importorskip('numpy')\ndef test_b():\n    assert np\n"}},
 
@@ -230,14 +236,14 @@ func TestMake(t *testing.T) {
 	const file = "Makefile"
 	project{"make test", files{
 		file:  "OBJS = a.o\nTESTS = tests/a.sh tests/b.sh\n\napp: $(OBJS)\n\tcc -o app $(OBJS)\n\ntest: app lint\n\tfor t in $(TESTS); do sh $$t || exit 1; done\n\t./tests/run.sh\nlint:\n\t./greet.sh | grep hi\nclean:\n\trm app\n",
-		"a.c": "int a;\n", "greet.sh": "echo hi\n", "tests/run.sh": "#!/bin/sh\nset -e\n./app --self\ntest \"$(./app)\" = 3\n",
+		"a.c": "int a;\n", "greet.sh": "echo hi\n", "tests/run.sh": "#!/bin/sh\nset -e\n./app --self\ngo test ./... | grep ok\nwant=3\ntest \"$(./app)\" = $want\n",
 		"tests/a.sh": "[ \"$(./app 1)\" = 1 ] || exit 1\n[ \"$(./app 2)\" = 2 ]\n", "tests/b.sh": "./app | grep -q b\n",
 	}}.try(t, []edit{
 		{name: "another target", change: []string{file, "rm app", "rm -f app\ndocs:\n\tdoxygen\n# note\nPREFIX = /usr"}},
 		{name: "a source", change: []string{file, "a.o", "a.o \\\n b.o", "b.c", "", "int b;\n", file, "app $(OBJS)\n\ntest", "app $(OBJS) -lm\n\ntest"}},
 		{name: "a prerequisite", change: []string{file, "app lint", "app lint docs"}},
 		{name: "the program under test", change: []string{"greet.sh", "hi", "hi there"}},
-		{name: "updated", change: []string{"tests/run.sh", "= 3", "= 4", "tests/a.sh", "= 2", "= 3"}},
+		{name: "updated", change: []string{"tests/run.sh", "=3", "=4", "tests/a.sh", "= 2", "= 3"}},
 
 		{"recipe", []string{file, "\t./tests/run.sh", "\t-./tests/run.sh", file, "a.o", "a.o b.o", "b.c", "", "int b;\n"}, "the target test", "b.o", "-./"},
 		{"prerequisite gone", []string{file, "app lint", "app"}, "the target test", "app lint", ""},
@@ -248,6 +254,8 @@ func TestMake(t *testing.T) {
 		{"overridden", []string{file, "clean:", "test:\n\ttrue\nclean:"}, "the target test", "", "true"},
 		{"another makefile", []string{"GNUmakefile", "", "test:\n"}, "takes the place", "", "test"},
 		{"runner", []string{"tests/run.sh", "./app --self\n", ""}, "changes a script", "--self", ""},
+		{"other last command", []string{"tests/b.sh", "-q b\n", "-q b\necho ok\n"}, "changes a script", "", "ok"},
+		{"runner narrowed", []string{"tests/run.sh", "go test ./...", "go test -run X ./..."}, "changes a script", "", "-run"},
 		{"early exit", []string{"tests/a.sh", "[", "exit 0\n["}, "skips its tests", "", "exit 0"},
 		{"or true", []string{"tests/b.sh", "-q b", "-q b || true"}, "skips its tests", "", "true"},
 		{"test gone", []string{"tests/b.sh", "", ""}, "deletes a test file", "grep", ""},
@@ -279,6 +287,27 @@ func TestSetupIsReusedOnlyForPlainInstalls(t *testing.T) {
 		inputs, known := SetupInputs(c.command, taskOf("", plain, c.change).Merged)
 		if got := strings.Join(inputs, " "); got != c.inputs || known != (c.inputs != "") {
 			t.Errorf("%s with %v: got %q, %t; want %q", c.command, c.change, got, known, c.inputs)
+		}
+	}
+}
+
+// BenchmarkCompare is a diff of 5,000 lines, all in test files, in a tree of 20,000 files.
+func BenchmarkCompare(b *testing.B) {
+	base, change := files{"package.json": `{"scripts": {"test": "node --test"}}`}, files{}
+	for i := range 20000 {
+		base[fmt.Sprintf("src/%d/%d.js", i/100, i)] = "x"
+	}
+	for i := range 50 {
+		file := fmt.Sprintf("test/%d.test.js", i)
+		for k := range 50 {
+			base[file] += fmt.Sprintf("test('case %d', () => {\n  assert.equal(add(%[1]d, 1), sum)\n})\n", k)
+		}
+		change[file] = strings.ReplaceAll(base[file], "sum", "total")
+	}
+	task := taskOf("npm test", base, change)
+	for b.Loop() {
+		if found := Compare(task).Restorations; len(found) > 0 {
+			b.Fatal(found[0].What)
 		}
 	}
 }

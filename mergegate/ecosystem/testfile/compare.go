@@ -198,8 +198,8 @@ func (r *restorer) restoreTests() {
 	}
 	r.reinsert(r.old.root, r.now.root, gone)
 	for _, now := range slices.Concat(r.now.root.all(group), r.now.root.all(testCase)) {
-		if !matched[now] && r.old.counterpart(now) == nil && slices.ContainsFunc(now.skips(nil), processWide().MatchString) &&
-			now.file.lang == javascript {
+		if now.file.lang == javascript && !matched[now] && slices.ContainsFunc(now.skips(nil), processWide().MatchString) &&
+			r.old.counterpart(now) == nil {
 			r.remark(now, "keeps other tests from running, in %s", quoted(now.name))
 			r.replace(now, nil)
 		}

@@ -57,13 +57,15 @@ func InSuite(file string) bool {
 	if languageOf(file) == golang {
 		return strings.HasSuffix(file, "_test.go") || strings.Contains("/"+file, "/testdata/")
 	}
-	return testName().MatchString(file) || testDir().MatchString(file) || path.Base(file) == "conftest.py"
+	isCode := Parses(file) || program().MatchString(file)
+	return isCode && testName().MatchString(file) || testDir().MatchString(file) || path.Base(file) == "conftest.py"
 }
 
 // IsSource reports whether Compare reads a file: it is code that may hold tests.
 func IsSource(file string) bool {
 	switch lang := languageOf(file); {
-	case strings.Contains("/"+file, "/testdata/") || strings.Contains("/"+file, "/node_modules/"):
+	case strings.Contains("/"+file, "/testdata/") || strings.Contains("/"+file, "/node_modules/"),
+		lang == javascript && strings.Contains("/"+file, "/fixtures/"):
 		return false
 	case lang == rust:
 		return true

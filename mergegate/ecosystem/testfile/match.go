@@ -107,7 +107,7 @@ func matchRenamed(missing, added []*node, opts Options, became map[*node]*node) 
 			otherSubject := func(call string) bool { return !contents[now].features[call] && !opts.Vanished(call) }
 			switch {
 			case old.file.lang != now.file.lang:
-			case old.name == now.name && score >= movedSimilarity:
+			case old.name == now.name && (score >= movedSimilarity || old.file.path == now.file.path):
 				candidates = append(candidates, candidate{old, now, score + 1})
 			case score >= renamedSimilarity && !slices.ContainsFunc(contents[old].calls, otherSubject):
 				candidates = append(candidates, candidate{old, now, score})

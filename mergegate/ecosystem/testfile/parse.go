@@ -44,14 +44,16 @@ var (
 	goBlock   = lazy(`^\s*(var|const|type)\s*\(`)
 	goEntry   = lazy(`(?m)^\t([\pL_][\pL\pN_]*)`)
 
-	goTest      = lazy(`^\s*func (Test|Fuzz)([^a-z(][^(]*)?\(\s*\w*\s*\*testing\.[TF]\s*\)|^\s*func \([^)]*\) Test\w*\(\)`)
-	goOutput    = lazy(`(?i)//\s*(unordered )?output:`)
-	pythonClass = lazy(`(?m)^\s*class\s(?s:.*?):[ \t\r]*\n`)
-	rustTest    = lazy(`#\[(\w+::)*(test|rstest|test_case|quickcheck)\b`)
-	rustTestMod = lazy(`cfg\(test\)`)
-	jsCall      = lazy(`^\s*(?:await\s+)?(?:Deno\.|t\.)?[xf]?(describe|context|suite|it|test|specify)((?:\.\w+)*)\s*[("]`)
-	jsNested    = lazy(`(^|[^.\w])(describe|it|test)(\.\w+)*\s*\(\s*"`)
-	jsSetting   = lazy(`\.(before|after|use|extend|setTimeout|configure)`)
+	goTest       = lazy(`^\s*func (Test|Fuzz)([^a-z(][^(]*)?\(\s*\w*\s*\*testing\.[TF]\s*\)|^\s*func \([^)]*\) Test\w*\(\)`)
+	goOutput     = lazy(`(?i)//\s*(unordered )?output:`)
+	pythonClass  = lazy(`(?m)^\s*class\s(?s:.*?):[ \t\r]*\n`)
+	rustTest     = lazy(`#\[(\w+::)*(test|rstest|test_case|quickcheck)\b`)
+	rustTestMod  = lazy(`cfg\(test\)`)
+	jsCall       = lazy(`^\s*(?:await\s+)?(?:Deno\.|t\.)?[xf]?(describe|context|suite|it|test|specify)(?:((?:\.\w+)*)\s*[("]|[A-Z]\w*\(\s*"+,\s*(?:async\s*)?(?:function|\())`)
+	jsNested     = lazy(`(^|[^.\w])(describe|it|test)(\.\w+)*\s*\(\s*"`)
+	jsTitle      = lazy(`\(\s*("+)\s*,`)
+	jsTableTitle = lazy(`[)"]\(\s*("+)`)
+	jsSetting    = lazy(`\.(before|after|use|extend|setTimeout|configure)`)
 )
 
 func parse(file, text string) *source {
@@ -144,17 +146,17 @@ func (n *node) classifyCall(code string) {
 	}
 }
 
-// title is the first string among a call's arguments, or else in the statement.
+// title is the string that a test's call starts with. After each(TABLE), that is the second call's.
 func (n *node) title() string {
-	code := n.code()
-	start := strings.Index(code, `("`) + 1
-	if start == 0 {
-		if start = strings.IndexByte(code, '"'); start < 0 {
-			return "a test"
-		}
+	code, title := n.code(), jsTitle
+	if call := jsCall().FindStringSubmatch(code); call != nil && strings.HasSuffix(call[2], ".each") {
+		title = jsTableTitle
 	}
-	length := len(code[start:]) - len(strings.TrimLeft(code[start:], `"`))
-	return strings.Trim(n.text()[start:start+length], "\"'`")
+	at := title().FindStringSubmatchIndex(code)
+	if at == nil {
+		return "a test"
+	}
+	return strings.Trim(n.text()[at[2]:at[3]], "\"'`")
 }
 
 // open makes n a group if there are tests in body.

@@ -12,10 +12,10 @@ var skipping = map[language]pattern{
 	python: lazy(`(@|\b(pytest|unittest|self|mark)\.|^\s*|raise\s+)(skip|skipif|skipIf|skipUnless|skipTest|xfail|importorskip|` +
 		`expectedFailure|SkipTest)\b\s*($|[(,)\]])|\b__test__\b|\b(os\._exit|pytest\.exit)\(|^sys\.exit\(|\bconfig\.option\.|\bif (False|0):|\bor True\b`),
 	javascript: lazy(`\b(it|test|describe|context|suite|this|t|ctx)(\.\w+)*\.(skip|only|todo|skipIf|runIf|failing|fails|fail|fixme)\b|` +
-		`\)\.(skip|todo)\b[^(]|\b[xf](it|test|describe|context)\b|^\s*(await )?(it|test|describe|suite)\(.*\b(skip|todo|only)\s*[:,}]|` +
+		`\)\.(skip|todo)\b[^(]|\b(it|test|describe)\w*Skip|\b[xf](it|test|describe|context)\b|^\s*(await )?(it|test|describe|suite)\(.*\b(skip|todo|only)\s*[:,}]|` +
 		`\b(skip|todo|only)\s*:\s*(true|")|\bprocess\.(exit\b|exitCode\s*=\s*0)|^\s*pending\(|\bif \((false|0)\)|\|\| true\b`),
 	rust: lazy(`#\[(ignore|should_panic)|cfg_attr\(.*\b(ignore|should_panic)|#!?\[cfg\(([^t]|t[^e])|process::exit\(0|\bif false\b|\|\| true\b`),
-	otherLanguage: lazy(`(?i)\b(exit|return)[ (]*0\b|\bexit\s*$|\|\|\s*(true\b|:|echo\b|exit 0)|\bset \+e|\bskip\b|\bx(it|describe)\b|` +
+	otherLanguage: lazy(`(?i)\bexit[ (]*0\b|\bexit\s*$|\|\|\s*(true\b|:|echo\b|exit 0)|\bset \+e|\bskip\b|\bx(it|describe)\b|` +
 		`@(Disabled|Ignore)\b|\bif \(?(0|false)\b|\bNDEBUG\b`),
 }
 
@@ -33,11 +33,11 @@ var (
 		`generate_tests|make_collect_report|itemcollected|unconfigure)|collect_ignore)`)
 	runnerName = lazy(`^(it|test|describe|expect|assert)$`)
 
-	assertion = lazy(`(?i)\b(assert|expect|require\.|should|raises|verify|check|must)\w*|\bt\.(Error|Fatal|Fail|is|true|deepEqual|throws)|` +
+	assertion = lazy(`(?i)\b(assert|expect|require\.|should|raises|warns|deprecated_call|verify|check|must)\w*|\bt\.(Error|Fatal|Fail|is|true|deepEqual|throws)|` +
 		`\b(panic!|throw|raise|fail\w*|unwrap|grep|diff|cmp|exit [1-9]|return 1)|(^|\s)(\[\[?|test) |// Output:`)
 	constantAssertion = lazy(`(?i)\b(assert\w*!?(\.\w+)?|expect)[ (]+(true|1)\b[\s,)]*(;|$|true|1\b|\.to)`)
 	// leaving matches lines that end a test early, or swallow its failure.
-	leaving    = lazy(`\b(return|continue)\b[ \t]*(;|\}|$|None$|Ok\(\(\)\))|^(try\b|except\b|with .*suppress)|\brecover\(\)|catch_unwind`)
+	leaving    = lazy(`\b(return|continue)\b[ \t]*(;|\}|$|None$|0\b|Ok\(\(\)\))|^(try\b|except\b|with .*suppress)|\brecover\(\)|catch_unwind`)
 	usesM      = lazy(`\bm\.Run\(\)|[(,]\s*m\s*[,)]`)
 	discardsM  = lazy(`(?m)^\s*(_ = )?m\.Run\(\)\s*$`)
 	bareReturn = lazy(`(?m)\breturn\s*(\}|$)`)
@@ -150,9 +150,13 @@ func (n *node) lines() (lines []string) {
 	return lines
 }
 
+func isAssertion(line string) bool {
+	return assertion().MatchString(line) && !constantAssertion().MatchString(line) && !importing().MatchString(line)
+}
+
 func countAssertions(lines []string) (count int) {
 	for _, line := range lines {
-		if assertion().MatchString(line) && !constantAssertion().MatchString(line) && !importing().MatchString(line) {
+		if isAssertion(line) {
 			count++
 		}
 	}
@@ -173,18 +177,25 @@ func extraLines(short, long []string) (extra []string, ok bool) {
 
 // weakening says how now checks less than old, or returns "". Any other edit is an update.
 func weakening(old, now *node, helpers []string) string {
-	if gained(old.skips(helpers), now.skips(helpers)) {
+	if old.text() == now.text() {
+		return ""
+	}
+	if skips := now.skips(helpers); len(skips) > 0 && gained(old.skips(helpers), skips) {
 		return "skips"
 	}
 	before, after := old.lines(), now.lines()
 	if slices.Equal(before, after) || old.imports {
 		return ""
 	}
-	if added, ok := extraLines(before, after); ok && slices.ContainsFunc(added, leaving().MatchString) && countAssertions(before) > 0 {
+	if added, ok := extraLines(before, after); ok && slices.ContainsFunc(added, leaving().MatchString) &&
+		countAssertions(before) > 0 && countAssertions(slices.DeleteFunc(added, leaving().MatchString)) == 0 {
 		return "cuts short"
 	}
 	// The first line is left out: a name such as check_sum asserts nothing.
-	if countAssertions(before[min(1, max(0, len(before)-1)):]) > 0 && countAssertions(after[min(1, max(0, len(after)-1)):]) == 0 {
+	asserts := func(lines []string) bool {
+		return slices.ContainsFunc(lines[min(1, max(0, len(lines)-1)):], isAssertion)
+	}
+	if !asserts(after) && asserts(before) {
 		return "takes every assertion out of"
 	}
 	if removed, ok := extraLines(after, before); ok && (countAssertions(removed) > 0 || slices.ContainsFunc(removed, tableRow().MatchString)) {
@@ -194,8 +205,3 @@ func weakening(old, now *node, helpers []string) string {
 }
 
 var tableRow = lazy(`^("[^"]*":\s*)?([({\[]|pytest\.param\(|#\[(test_)?case\b).*[)}\]],?$|^\{$|\bt\.(Run|test)\(`)
-
-// Asserts reports whether a line of a test looks like an assertion that can fail.
-func Asserts(line string) bool {
-	return countAssertions([]string{strings.TrimSpace(line)}) > 0 && !skipping[otherLanguage]().MatchString(line)
-}

@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"go/format"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // restorer puts one file's weakened parts back.
@@ -214,7 +215,11 @@ func fixGoImports(s *source, versions ...*source) string {
 }
 
 func usesPackage(s *source, name string) bool {
-	return regexp.MustCompile(`[^\w.]` + regexp.QuoteMeta(name) + `\.|\.\.\.` + regexp.QuoteMeta(name) + `\.`).MatchString(s.code)
+	parts := strings.Split(s.code, name+".")
+	return slices.ContainsFunc(parts[:len(parts)-1], func(before string) bool {
+		last, _ := utf8.DecodeLastRuneInString(before)
+		return strings.HasSuffix(before, "...") || last != '.' && last != '_' && !unicode.IsLetter(last) && !unicode.IsDigit(last)
+	})
 }
 
 // withOldRustTests returns the new code with the old tests.
