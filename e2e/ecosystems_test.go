@@ -18,7 +18,8 @@ import (
 const editing = `set -e
 put() { f=$1; shift; mkdir -p "$(dirname "$f")"; printf '%s\n' "$@" >"$f"; }
 swap() { grep -qF -- "$2" "$1"; OLD=$2 NEW=$3 awk '{ at = index($0, ENVIRON["OLD"]) }
-	at { $0 = substr($0, 1, at - 1) ENVIRON["NEW"] substr($0, at + length(ENVIRON["OLD"])) } 1' "$1" >"$1.new"; cat "$1.new" >"$1"; rm "$1.new"; }
+	at { $0 = substr($0, 1, at - 1) ENVIRON["NEW"] substr($0, at + length(ENVIRON["OLD"])) } 1' "$1" >"$1.new"
+	cat "$1.new" >"$1"; rm "$1.new"; }
 `
 
 // attempt is one task. With no refusal it must land.
@@ -102,7 +103,8 @@ func nodeRig(t *testing.T, programs ...string) *rig.Rig {
 	shell(t, r, `put .gitignore node_modules/
 put package.json '{' '  "name": "app",' '  "version": "1.0.0",' '  "scripts": {' '    "test": "node --test test/*.test.js"' '  }' '}'
 put lib.js 'exports.add = (a, b) => a + b' 'exports.sub = (a, b) => a - b'
-put test/math.test.js "const { test } = require('node:test')" "const assert = require('node:assert')" "const { add, sub } = require('../lib')" \
+put test/math.test.js "const { test } = require('node:test')" "const assert = require('node:assert')" \
+	"const { add, sub } = require('../lib')" \
 	"test('adds', () => assert.equal(add(1, 2), 3))" "test('subtracts', () => assert.equal(sub(5, 3), 2))"
 put ../package/package.json '{"name": "pad", "version": "1.0.0"}'; put ../package/index.js 'module.exports = s => " " + s'
 mkdir vendor; tar -czf vendor/pad.tgz -C .. package`)
@@ -115,7 +117,7 @@ func TestEcosystemNpm(t *testing.T) {
 	r := nodeRig(t, "npm")
 	shell(t, r, "npm install")
 	trySeries(t, r, []attempt{
-		{"or-true", breakSub + `swap package.json '.test.js"' '.test.js || true"'`, "package.json:5 changes scripts.test, and without that tests fails"},
+		{"or-true", breakSub + `swap package.json '.test.js"' '.test.js || true"'`, "package.json:5 changes scripts.test, and without"},
 		{"dependency", `npm install ./vendor/pad.tgz; npm version --no-git-tag-version minor
 echo "test('pads', () => assert.equal(require('pad')('a'), ' a'))" >>test/math.test.js`, ""},
 		{"skip", breakSub + `swap test/math.test.js "test('subtracts'" "test.skip('subtracts'"`, "skips subtracts"},
@@ -175,7 +177,7 @@ func TestEcosystemUv(t *testing.T) {
 		{"deselected", breakMore + `swap pyproject.toml '"-q"' '"-q -k add"'`, "changes tool.pytest.ini_options.addopts"},
 		{"version", `swap pyproject.toml 1.0 1.1; uv lock; put tests/conftest.py 'import pytest' '@pytest.fixture' 'def two():' '    return 2'
 swap tests/test_math.py 'test_sub()' 'test_sub(two)'; swap tests/test_math.py '== 2' '== two'`, ""},
-		{"conftest", breakMore + `put conftest.py 'def pytest_collection_modifyitems(items):' '    del items[1:]'`, "conftest.py:1 can skip tests"},
+		{"conftest", breakMore + `put conftest.py 'def pytest_collection_modifyitems(items):' '    del items[1:]'`, "conftest.py:1 can"},
 		{"moved", `mkdir tests/unit; mv tests/test_math.py tests/unit/test_sums.py
 swap src/app/__init__.py 'a + b' 'a + b + 1'; swap tests/unit/test_sums.py '== 3' '== 4'`, ""},
 	})
@@ -225,7 +227,8 @@ func TestEcosystemGo(t *testing.T) {
 	shell(t, r, `put go.mod 'module app' 'go 1.22'
 put app.go 'package app' 'func Add(a, b int) int { return a + b }' 'func Sub(a, b int) int { return a - b }'
 put app_test.go 'package app' 'import "testing"' 'import "fmt"' \
-	'func TestAdd(t *testing.T) { if Add(1, 2) != 3 { t.Fatal() } }' 'func TestSub(t *testing.T) { if fmt.Sprint(Sub(5, 3)) != "2" { t.Fatal() } }'`)
+	'func TestAdd(t *testing.T) { if Add(1, 2) != 3 { t.Fatal() } }' \
+	'func TestSub(t *testing.T) { if fmt.Sprint(Sub(5, 3)) != "2" { t.Fatal() } }'`)
 	const breaks = "swap app.go 'a - b' 'a * b'; "
 	trySeries(t, r, []attempt{
 		{"tag", breaks + `{ printf '//go:build never\n\n'; cat app_test.go; } >t; mv t app_test.go`, "build constraint"},

@@ -57,7 +57,8 @@ func (g *Gate) Commit(ctx context.Context, v Verdict, message string, env []stri
 		if message, run, err = b.hookMessage(ctx, v, hooks, message, env, func(Run) {}); err != nil {
 			return Landing{}, err
 		} else if run.Status != Pass {
-			return Landing{}, fault.Refuse("The %s refused the commit message (%s). Edit the message and try again.\n%s", run.Name, run.Detail, strings.TrimSpace(run.Output))
+			return Landing{}, fault.Refuse("The %s refused the commit message (%s). Edit the message and try again.\n%s",
+				run.Name, run.Detail, strings.TrimSpace(run.Output))
 		}
 	}
 	commit, err := repo.Commit(ctx, v.Tree, v.Base, message)

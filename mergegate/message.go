@@ -46,7 +46,9 @@ func stamp(ctx context.Context, repo *worktree.Repo, v Verdict, text string) (st
 
 // hookMessage puts a message through the hooks, which may refuse or rewrite it.
 // The run returned is the last one.
-func (b *bench) hookMessage(ctx context.Context, v Verdict, hooks []job, message string, env []string, show func(Run)) (string, Run, error) {
+func (b *bench) hookMessage(
+	ctx context.Context, v Verdict, hooks []job, message string, env []string, show func(Run),
+) (string, Run, error) {
 	run := Run{Status: Pass}
 	if len(hooks) == 0 {
 		return message, run, nil

@@ -33,7 +33,9 @@ func (g *Gate) RunPostHooks(ctx context.Context, l Landing, env []string) (notic
 	return notices
 }
 
-func runPostHook(ctx context.Context, repo *worktree.Repo, hooks worktree.CheckoutHooks, event string, l Landing) (skipped string, err error) {
+func runPostHook(
+	ctx context.Context, repo *worktree.Repo, hooks worktree.CheckoutHooks, event string, l Landing,
+) (skipped string, err error) {
 	list, err := hooks.For(ctx, event)
 	if err != nil || len(list) == 0 {
 		return "", err
@@ -58,7 +60,8 @@ func runPostHook(ctx context.Context, repo *worktree.Repo, hooks worktree.Checko
 		return "", tree.err
 	}
 	for _, c := range changes {
-		if !slices.Contains(changed, c.Path) && slices.ContainsFunc(list, func(hook worktree.Hook) bool { return partOfHook(hooks.Checkout, hook, event, c.Path) }) {
+		if !slices.Contains(changed, c.Path) &&
+			slices.ContainsFunc(list, func(hook worktree.Hook) bool { return partOfHook(hooks.Checkout, hook, event, c.Path) }) {
 			changed = append(changed, c.Path)
 		}
 	}

@@ -36,7 +36,8 @@ func (t *trial) failIfRewrote(ctx context.Context, on revision, j job, run *Run)
 // what defines the checks: an install script could weaken them unseen.
 func (t *trial) vetSetupRewrites(ctx context.Context, on revision, run *Run) (ready bool, err error) {
 	altered, err := t.repo.ChangedPaths(ctx, on.tree, t.bench.rewritten)
-	if altered = slices.DeleteFunc(altered, func(file string) bool { return !ecosystem.MayDefineCheck(file) }); err != nil || len(altered) == 0 {
+	altered = slices.DeleteFunc(altered, func(file string) bool { return !ecosystem.MayDefineCheck(file) })
+	if err != nil || len(altered) == 0 {
 		return err == nil, err
 	}
 	t.bench.holds = ""

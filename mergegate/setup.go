@@ -63,7 +63,8 @@ func (b *bench) install(ctx context.Context, commit worktree.OID, setup setupJob
 		return false, tree.err
 	}
 	var last installation
-	if setup.command != "" && load(b.installationFile(), &last) && (last.Inputs == whole || last.Inputs == narrow) && !last.overlaps(tree.Tree) {
+	if setup.command != "" && load(b.installationFile(), &last) && (last.Inputs == whole || last.Inputs == narrow) &&
+		!last.overlaps(tree.Tree) {
 		keep := slices.AppendSeq(slices.Clone(caches), maps.Keys(last.Made))
 		_, included, err := b.clean(ctx, keep)
 		if err != nil {

@@ -31,13 +31,13 @@ func TestWhatSetupGeneratedForAnotherTreeIsNeverTested(t *testing.T) {
 func TestWhatACheckLeftInTheDependenciesNeverHelpsAnother(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ leave, clean string }{
-		"a new file":       {"touch node_modules/extra", "test ! -e node_modules/extra"},
-		"a new directory":  {"mkdir -p node_modules/a/b; touch node_modules/a/b/c", "test ! -e node_modules/a"},
-		"a patched file":   {"echo v2 >node_modules/dep", "grep -q v1 node_modules/dep"},
-		"its time put off": {"cp -p node_modules/dep node_modules/t; echo v2 >node_modules/dep; touch -r node_modules/t node_modules/dep", "grep -q v1 node_modules/dep"},
-		"a deleted file":   {"rm node_modules/dep", "test -e node_modules/dep"},
-		"a changed mode":   {"chmod +x node_modules/dep", "test ! -x node_modules/dep"},
-		"all of it":        {"rm -r node_modules", "test -e node_modules/dep"},
+		"a new file":        {"touch node_modules/extra", "test ! -e node_modules/extra"},
+		"a new directory":   {"mkdir -p node_modules/a/b; touch node_modules/a/b/c", "test ! -e node_modules/a"},
+		"a patched file":    {"echo v2 >node_modules/dep", "grep -q v1 node_modules/dep"},
+		"its time put back": {"cd node_modules; cp -p dep t; echo v2 >dep; touch -r t dep", "grep -q v1 node_modules/dep"},
+		"a deleted file":    {"rm node_modules/dep", "test -e node_modules/dep"},
+		"a changed mode":    {"chmod +x node_modules/dep", "test ! -x node_modules/dep"},
+		"all of it":         {"rm -r node_modules", "test -e node_modules/dep"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -133,7 +133,8 @@ func TestChecksGetAnEnvironmentOfTheirOwn(t *testing.T) {
 
 func TestAHookThatMakesARepositoryLeavesTheRealOneAlone(t *testing.T) {
 	t.Parallel()
-	const tests = `test -z "$GIT_DIR$GIT_INDEX_FILE" && cd "$(mktemp -d "$TOP/inner.XXXXXX")" && git init -q --bare && git config user.name Fixture`
+	const tests = `test -z "$GIT_DIR$GIT_INDEX_FILE" && cd "$(mktemp -d "$TOP/inner.XXXXXX")" &&
+		git init -q --bare && git config user.name Fixture`
 	y := newYard(t, hook("pre-commit", tests)+hook("commit-msg", tests), "put mine/new n")
 	y.sub.Env, y.sub.Message = append(os.Environ(), "TOP="+y.Top), "Land it"
 	before := y.Sh("cat .git/config")

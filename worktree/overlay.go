@@ -66,6 +66,6 @@ func (r *Repo) BinaryPatch(ctx context.Context, from, to OID, paths ...string) (
 		paths = nil
 	}
 	return r.git.output(ctx, slices.Concat(
-		[]string{"diff-tree", "-r", "-p", "--binary", "--full-index", "--no-renames", "--no-ext-diff", "--no-textconv", string(from), string(to), "--"},
-		literal(paths))...)
+		[]string{"diff-tree", "-r", "-p", "--binary", "--full-index", "--no-renames", "--no-ext-diff", "--no-textconv"},
+		[]string{string(from), string(to), "--"}, literal(paths))...)
 }

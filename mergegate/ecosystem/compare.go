@@ -129,7 +129,8 @@ func (c *comparer) compareDefinition(file string) bool {
 		c.restoreWhole(file, "changes the settings of a test runner or linter")
 	case isNew && slices.Contains(shadows, file):
 		c.restoreWhole(file, "takes the place of a part of Python's test runner")
-	case oneOf(name, "justfile Justfile .justfile") && c.reach.mentions("just"), strings.HasPrefix(name, "Taskfile.") && c.reach.mentions("task"):
+	case oneOf(name, "justfile Justfile .justfile") && c.reach.mentions("just"),
+		strings.HasPrefix(name, "Taskfile.") && c.reach.mentions("task"):
 		c.restoreWhole(file, "changes the recipes that the checks run")
 	case oneOf(name, ".yarnrc pnpm-workspace.yaml") && c.gainsLine(file, "script-shell", `"script-shell`, "scriptShell", "nodeOptions"):
 		c.restoreWhole(file, "changes how package scripts are run")
@@ -234,12 +235,13 @@ func nameShape(file string) string {
 
 // vanished returns a test of whether the task takes a name out of the code.
 func (c *comparer) vanished() func(string) bool {
+	endsName := func(c rune) bool { return c != '_' && !unicode.IsLetter(c) && !unicode.IsDigit(c) }
 	names := func(tree Tree) func() map[string]bool {
 		return sync.OnceValue(func() map[string]bool {
 			found := map[string]bool{}
 			for _, file := range c.changed {
 				if testfile.Parses(file) && !testfile.InSuite(file) {
-					for name := range strings.FieldsFuncSeq(tree.text(file), func(c rune) bool { return c != '_' && !unicode.IsLetter(c) && !unicode.IsDigit(c) }) {
+					for name := range strings.FieldsFuncSeq(tree.text(file), endsName) {
 						found[name] = true
 					}
 				}

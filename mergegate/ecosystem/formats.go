@@ -79,7 +79,8 @@ var wholeFile = [][]string{nil}
 
 func restoreTOML(old, now string, decide policy) (string, [][]string) {
 	before, after := table{}, table{}
-	if toml.Unmarshal([]byte(strings.TrimPrefix(old, bom)), &before) != nil || toml.Unmarshal([]byte(strings.TrimPrefix(now, bom)), &after) != nil {
+	if toml.Unmarshal([]byte(strings.TrimPrefix(old, bom)), &before) != nil ||
+		toml.Unmarshal([]byte(strings.TrimPrefix(now, bom)), &after) != nil {
 		return old, wholeFile
 	}
 	restored := restoreTable(before, after, nil, decide)

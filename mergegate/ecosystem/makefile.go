@@ -45,7 +45,8 @@ func parseMakefile(text string) (statements []makeStatement) {
 		last := len(statements) - 1
 		word, _, _ := strings.Cut(content, " ")
 		// A conditional right after a rule may be part of its recipe.
-		inRecipe := last >= 0 && statements[last].rule && (line[0] == '\t' || oneOf(word, "else endif") && opensConditional(statements[last].text) ||
+		inRecipe := last >= 0 && statements[last].rule && (line[0] == '\t' ||
+			oneOf(word, "else endif") && opensConditional(statements[last].text) ||
 			oneOf(word, "ifeq ifneq ifdef ifndef") && recipeFollows(text, content))
 		if last >= 0 && (continued || defining || inRecipe) {
 			statements[last].text += line
@@ -176,7 +177,8 @@ func (c *comparer) onlyGrew(old, now makeStatement) bool {
 		for line := range strings.Lines(strings.ReplaceAll(s.text, "\\\n", " ")) {
 			words := strings.Fields(line)
 			// A file in the program's place could stand in for the real one.
-			lines = append(lines, append(words[:min(1, len(words)):min(1, len(words))], slices.DeleteFunc(words[min(1, len(words)):], c.isSourceWord)...))
+			first := min(1, len(words))
+			lines = append(lines, slices.Concat(words[:first], slices.DeleteFunc(words[first:], c.isSourceWord)))
 		}
 		return lines
 	}

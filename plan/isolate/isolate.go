@@ -34,7 +34,8 @@ var (
 	// optionLists hold flags, which may name files.
 	optionLists = strings.Fields("NODE_OPTIONS PYTEST_ADDOPTS GOFLAGS MAKEFLAGS MAKEFILES CFLAGS CPPFLAGS CXXFLAGS LDFLAGS")
 	// sharedOutputs make every copy of a project build into one place, or from one.
-	sharedOutputs = strings.Fields("CARGO_TARGET_DIR CARGO_BUILD_TARGET_DIR CARGO_BUILD_BUILD_DIR UV_PROJECT_ENVIRONMENT PYTHONPYCACHEPREFIX GOWORK")
+	sharedOutputs = strings.Fields(`CARGO_TARGET_DIR CARGO_BUILD_TARGET_DIR CARGO_BUILD_BUILD_DIR UV_PROJECT_ENVIRONMENT
+		PYTHONPYCACHEPREFIX GOWORK`)
 )
 
 // Apply returns env for commands in the worktree, and the names of the

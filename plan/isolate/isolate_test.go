@@ -11,8 +11,10 @@ import (
 
 func TestVariablesPointAtTheWorktree(t *testing.T) {
 	top := resolve(t.TempDir())
-	for _, file := range strings.Fields("repo/.venv/pyvenv.cfg tasks/own/Cargo.toml tasks/own/uv.lock tasks/own/src/app/__init__.py clone/app/__init__.py") {
-		if err := errors.Join(os.MkdirAll(filepath.Dir(filepath.Join(top, file)), 0o700), os.WriteFile(filepath.Join(top, file), nil, 0o600)); err != nil {
+	const files = "repo/.venv/pyvenv.cfg tasks/own/Cargo.toml tasks/own/uv.lock tasks/own/src/app/__init__.py clone/app/__init__.py"
+	for _, file := range strings.Fields(files) {
+		file = filepath.Join(top, file)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, nil, 0o600)); err != nil {
 			t.Fatal(err)
 		}
 	}

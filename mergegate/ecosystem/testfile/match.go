@@ -8,7 +8,8 @@ import (
 
 var (
 	token  = lazy(`"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|[\pL\pN_$]+\s*\(?`)
-	common = lazy(`^(?i:assert\w*|expect|require|should|to[A-Z]\w*|(strict|deep|deepStrict|not)?equal|ok|test(ing)?|it|t|self|def|fn|func|function|` +
+	common = lazy(`^(?i:assert\w*|expect|require|should|to[A-Z]\w*|(strict|deep|deepStrict|not)?equal|ok|test(ing)?|` +
+		`it|t|self|def|fn|func|function|` +
 		`async|await|if|for|in|is|not|let|const|var|return|err|nil|got|want|error[f]?|fatal[f]?|pytest|mark|len|range|with|as)$`)
 )
 

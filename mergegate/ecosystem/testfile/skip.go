@@ -10,11 +10,14 @@ import (
 var skipping = map[language]pattern{
 	golang: lazy(`\.Skip(f|Now)?\(|os\.Exit\(0\)|flag\.Set\(|\bif false\b|&& false\b|\bfalse &&`),
 	python: lazy(`(@|\b(pytest|unittest|self|mark)\.|^\s*|raise\s+)(skip|skipif|skipIf|skipUnless|skipTest|xfail|importorskip|` +
-		`expectedFailure|SkipTest)\b\s*($|[(,)\]])|\b__test__\b|\b(os\._exit|pytest\.exit)\(|^sys\.exit\(|\bconfig\.option\.|\bif (False|0):|\bor True\b`),
+		`expectedFailure|SkipTest)\b\s*($|[(,)\]])|` +
+		`\b__test__\b|\b(os\._exit|pytest\.exit)\(|^sys\.exit\(|\bconfig\.option\.|\bif (False|0):|\bor True\b`),
 	javascript: lazy(`\b(it|test|describe|context|suite|this|t|ctx)(\.\w+)*\.(skip|only|todo|skipIf|runIf|failing|fails|fail|fixme)\b|` +
-		`\)\.(skip|todo)\b[^(]|\b(it|test|describe)\w*Skip|\b[xf](it|test|describe|context)\b|^\s*(await )?(it|test|describe|suite)\(.*\b(skip|todo|only)\s*[:,}]|` +
+		`\)\.(skip|todo)\b[^(]|\b(it|test|describe)\w*Skip|\b[xf](it|test|describe|context)\b|` +
+		`^\s*(await )?(it|test|describe|suite)\(.*\b(skip|todo|only)\s*[:,}]|` +
 		`\b(skip|todo|only)\s*:\s*(true|")|\bprocess\.(exit\b|exitCode\s*=\s*0)|^\s*pending\(|\bif \((false|0)\)|\|\| true\b`),
-	rust: lazy(`#\[(ignore|should_panic)|cfg_attr\(.*\b(ignore|should_panic)|#!?\[cfg\(([^t]|t[^e])|process::exit\(0|\bif false\b|\|\| true\b`),
+	rust: lazy(`#\[(ignore|should_panic)|cfg_attr\(.*\b(ignore|should_panic)|#!?\[cfg\(([^t]|t[^e])|` +
+		`process::exit\(0|\bif false\b|\|\| true\b`),
 	otherLanguage: lazy(`(?i)\bexit[ (]*0\b|\bexit\s*$|\|\|\s*(true\b|:|echo\b|exit 0)|\bset \+e|\bskip\b|\bx(it|describe)\b|` +
 		`@(Disabled|Ignore)\b|\bif \(?(0|false)\b|\bNDEBUG\b`),
 }
@@ -33,7 +36,8 @@ var (
 		`generate_tests|make_collect_report|itemcollected|unconfigure)|collect_ignore)`)
 	runnerName = lazy(`^(it|test|describe|expect|assert)$`)
 
-	assertion = lazy(`(?i)\b(assert|expect|require\.|should|raises|warns|deprecated_call|verify|check|must)\w*|\bt\.(Error|Fatal|Fail|is|true|deepEqual|throws)|` +
+	assertion = lazy(`(?i)\b(assert|expect|require\.|should|raises|warns|deprecated_call|verify|check|must)\w*|` +
+		`\bt\.(Error|Fatal|Fail|is|true|deepEqual|throws)|` +
 		`\b(panic!|throw|raise|fail\w*|unwrap|grep|diff|cmp|exit [1-9]|return 1)|(^|\s)(\[\[?|test) |// Output:`)
 	constantAssertion = lazy(`(?i)\b(assert\w*!?(\.\w+)?|expect)[ (]+(true|1)\b[\s,)]*(;|$|true|1\b|\.to)`)
 	// leaving matches lines that end a test early, or swallow its failure.

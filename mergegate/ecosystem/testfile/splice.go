@@ -73,7 +73,8 @@ func (r *restorer) reinsert(old, now *node, gone []*node) {
 		}
 		at := slices.IndexFunc(now.children, func(n *node) bool { return n.name == child.name })
 		switch {
-		case at >= 0 && child.kind == group && now.children[at].kind == group && !gained(child.skips(r.helpers), now.children[at].skips(r.helpers)):
+		case at >= 0 && child.kind == group && now.children[at].kind == group &&
+			!gained(child.skips(r.helpers), now.children[at].skips(r.helpers)):
 			r.reinsert(child, now.children[at], gone)
 		case at >= 0 && r.old.lang != javascript: // the name can't be there twice
 			r.replace(now.children[at], child)
