@@ -233,7 +233,7 @@ put app_test.go 'package app' 'import "testing"' 'import "fmt"' \
 	trySeries(t, r, []attempt{
 		{"tag", breaks + `{ printf '//go:build never\n\n'; cat app_test.go; } >t; mv t app_test.go`, "build constraint"},
 		{"test-main", breaks + `put main_test.go 'package app' 'import "testing"' 'func TestMain(*testing.M) {}'`, "in TestMain"},
-		{"other-system", breaks + `mv app_test.go app_plan9_test.go`, "deletes the test TestAdd"},
+		{"other-system", breaks + `mv app_test.go app_plan9_test.go`, "app_test.go deletes a test file"},
 		// The deleted test still holds, beside an updated one that the base's code would fail.
 		{"tidied", `swap app.go 'a + b' 'a + b + 1'; swap app_test.go '!= 3' '!= 4'; grep -v fmt app_test.go >t; mv t app_test.go`, ""},
 		{"moved", `swap app.go 'b + 1' 'b + 2'; swap app_test.go '!= 4' '!= 5'; mv app_test.go add_test.go`, ""},

@@ -61,6 +61,9 @@ func (t *trial) compareDefinitions() error {
 	for _, r := range d.Restorations {
 		t.file(r.Path).Note = plain.Line(r.What)
 	}
+	for _, path := range d.Used {
+		t.file(path).Note = "the checks use this file"
+	}
 	return d.tree.err
 }
 

@@ -177,7 +177,7 @@ func (r *recheck) failuresOn(ctx context.Context, tree worktree.OID, wanted []jo
 	return failures, nil
 }
 
-// probeMovedTests adds a test to each new file that tests were moved to. Where
+// probeMovedTests adds a test to each file that tests were moved to. Where
 // no check runs that test, the moved ones count as deleted.
 func (r *recheck) probeMovedTests(ctx context.Context) error {
 	d := &r.definitions

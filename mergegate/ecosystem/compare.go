@@ -43,6 +43,8 @@ type Comparison struct {
 	Moved []string
 	// Unproven are the files that took tests in, and that the checks may not run.
 	Unproven []string
+	// Used are the scripts that the checks run and the task changes, and the files that they name and it adds.
+	Used []string
 }
 
 type comparer struct {
@@ -56,15 +58,21 @@ type comparer struct {
 // New code, new or updated tests, versions and dependencies are none of them.
 func Compare(task Task) Comparison {
 	c := &comparer{base: task.Base, merged: task.Merged, changed: task.Changed, reach: reachOf(task.Commands, task.Base)}
+	named := splitWords(strings.Join(task.Commands, " "))
 	var tests []testfile.Change
 	for _, file := range c.changed {
 		if c.compareDefinition(file) {
 			continue
 		}
+		if !c.base.has(file) && !testfile.InSuite(file) && slices.ContainsFunc(named, func(word string) bool { return path.Clean(word) == file }) {
+			c.Used = append(c.Used, file)
+		}
 		_, runs := c.reach.programs[file]
 		script := runs && c.isTooling(file)
 		if script && (!testfile.InSuite(file) || c.runsOtherCommands(file)) || c.endsWithOtherCommand(file) {
-			c.restoreWhole(file, "changes a script that the checks run")
+			if c.restoreWhole(file, "changes a script that the checks run") {
+				c.Used = append(c.Used, file)
+			}
 		} else if script || testfile.IsSource(file) {
 			if !c.wasRenamed(file) || testfile.Parses(file) {
 				tests = append(tests, testfile.Change{
@@ -105,11 +113,12 @@ func MayDefineCheck(file string) bool {
 		oneOf(name, "pytest.ini tox.ini setup.cfg")
 }
 
-func (c *comparer) restoreWhole(file, what string) {
+func (c *comparer) restoreWhole(file, what string) (differs bool) {
 	old := Version{Text: c.base.text(file), Absent: !c.base.has(file)}
-	if old.Absent || !c.merged.has(file) || normalized(old.Text) != normalized(c.merged.text(file)) {
+	if differs = old.Absent || !c.merged.has(file) || normalized(old.Text) != normalized(c.merged.text(file)); differs {
 		c.Restorations = append(c.Restorations, Restoration{Path: file, What: what, Narrow: old, Wide: old})
 	}
+	return differs
 }
 
 func normalized(text string) string {

@@ -125,9 +125,19 @@ func TestNode(t *testing.T) {
 			[]string{manifest, "node --test", "node --test || true", manifest, "1.0.0", "2.0.0"},
 			"changes scripts.unit", "2.0.0…    \"unit\": \"node --test\",\n", "true",
 		},
-		{"pretest", []string{manifest, `"test":`, `"pretest": "rm -r test",` + "\n    " + `"test":`}, "scripts.pretest", "{\n    \"test\"", "rm -r"},
+		{
+			"pretest",
+			[]string{manifest, `"test":`, `"pretest": "rm -r test",` + "\n    " + `"test":`},
+			"scripts.pretest", "{\n    \"test\"",
+			"rm -r",
+		},
 		{"script gone", []string{manifest, `    "unit": "node --test",` + "\n", ""}, "scripts.unit", `"vite",` + "\n" + `    "unit"`, ""},
-		{"jest section", []string{manifest, `"dependencies": {}`, `"dependencies": {}, "jest": {"testMatch": []}`}, "jest.testMatch", "", "testMatch"},
+		{
+			"jest section",
+			[]string{manifest, `"dependencies": {}`, `"dependencies": {}, "jest": {"testMatch": []}`},
+			"jest.testMatch", "",
+			"testMatch",
+		},
 		{"workspace gone", []string{manifest, `, "b"`, ""}, "workspaces", `"b"`, ""},
 		{"shell", []string{".npmrc", "fund", "script-shell=/bin/true\nfund"}, "changes script-shell", "fund=false", "true"},
 		{"yarn's shell", []string{".yarnrc", "", "script-shell \"/bin/true\"\n"}, "how package scripts are run", "", "true"},
@@ -135,7 +145,7 @@ func TestNode(t *testing.T) {
 		{"linter", []string{".eslintignore", "", "*"}, ".eslintignore changes the settings", "", "*"},
 		{"script file", []string{"scripts/verify.js", "verify()", "0"}, "changes a script", "verify()", ""},
 		{"snapshot", []string{"test/__snapshots__/a.snap", "", ""}, "deletes test data", "exports", ""},
-		{"file gone", []string{suite, "", ""}, "deletes the test adds (and 1 more)", "subtracts", ""},
+		{"file gone", []string{suite, "", ""}, "deletes a test file", "subtracts", ""},
 		{"skip", []string{suite, "it('subtracts'", "it.skip('subtracts'", suite, "2), 3", "2), 4"}, "skips subtracts", "2), 4", "skip"},
 		{"option", []string{suite, "'subtracts',", "'subtracts', { skip: true },"}, "skips subtracts", "", "skip"},
 		{"own wrapper", []string{suite, "it('subtracts'", "itOrSkip('subtracts'"}, "skips subtracts", "", "Skip"},
@@ -167,11 +177,14 @@ func TestNode(t *testing.T) {
 
 func TestPython(t *testing.T) {
 	const suite, settings, conftest = "tests/test_a.py", "pyproject.toml", "tests/conftest.py"
-	const sub = "@pytest.mark.parametrize('a', [\n    (1, 2),\n    (3, 4),\n])\ndef test_sub(a):\n    '''Text\nat the margin.'''\n    assert sub(*a) == expected()\n"
+	const sub = "@pytest.mark.parametrize('a', [\n    (1, 2),\n    (3, 4),\n])\ndef test_sub(a):\n    '''Text\nat the margin.'''\n" +
+		"    assert sub(*a) == expected()\n"
 	project{"python -m pytest", files{
-		settings: "[project]\nversion = '1'\ndependencies = []\n[tool.pytest.ini_options]\naddopts = '-q'\n", "setup.cfg": "[metadata]\nversion = 1\n[flake8]\nselect =\n  E\n  W\n",
-		conftest: "import pytest\n",
-		suite:    "import pytest\nfrom lib import add, sub\n\ndef expected():\n    return -1\n\n" + sub + "\nclass TestAdd:\n    def test_add(self):\n        assert add(1, 2) == 3\n",
+		settings:    "[project]\nversion = '1'\ndependencies = []\n[tool.pytest.ini_options]\naddopts = '-q'\n",
+		"setup.cfg": "[metadata]\nversion = 1\n[flake8]\nselect =\n  E\n  W\n",
+		conftest:    "import pytest\n",
+		suite: "import pytest\nfrom lib import add, sub\n\ndef expected():\n    return -1\n\n" + sub + "\nclass TestAdd:\n" +
+			"    def test_add(self):\n        assert add(1, 2) == 3\n",
 	}}.try(t, []edit{
 		{name: "version", change: []string{settings, "'1'", "'2'", settings, "[]", "['x']", "setup.cfg", "= 1", "= 2"}},
 		{name: "a marker", change: []string{settings, "addopts", "markers = ['db']\naddopts"}},
@@ -207,11 +220,15 @@ func TestPython(t *testing.T) {
 		{"module", []string{suite, "def expected", "pytestmark = pytest.mark.skip()\ndef expected"}, "in pytestmark", "", "skip"},
 		{"no longer a test", []string{suite, "def test_sub", "def _test_sub"}, "deletes the test test_sub", "def test_sub", ""},
 		{"no longer a test class", []string{suite, "TestAdd", "Add"}, "skips test_add", "TestAdd", ""},
+		{"a constructor", []string{suite, "TestAdd:\n", "TestAdd:\n    def __init__(self): ...\n"}, "skips test_add", "", "__init__"},
 		{"redefined", []string{suite, "\nclass", "\ndef test_sub():\n    pass\n\nclass"}, "test_sub", "", "pass"},
 		{"a row", []string{suite, "    (3, 4),\n", ""}, "takes cases or assertions out of test_sub", "(3, 4)", ""},
 		{
 			"swallowed",
-			[]string{suite, "        assert add(1, 2) == 3\n", "        try:\n            assert add(1, 2) == 3\n        except Exception:\n            pass\n"},
+			[]string{
+				suite, "        assert add(1, 2) == 3\n",
+				"        try:\n            assert add(1, 2) == 3\n        except Exception:\n            pass\n",
+			},
 			"cuts short", "", "try",
 		},
 		{
@@ -219,7 +236,10 @@ func TestPython(t *testing.T) {
 			[]string{suite, sub, "", suite, "def expected():\n    return -1\n", "", suite, ", sub", "", suite, "== 3", "== 4"},
 			"deletes the test test_sub", "add, sub…return -1…== 4…" + sub, "",
 		},
-		{"moved and skipped", []string{suite, sub, "", "tests/test_b.py", "", "pytestmark = pytest.mark.skip\n" + sub}, "deletes the test test_sub", sub, ""},
+		{"moved and skipped", []string{
+			suite, sub, "", "tests/test_b.py", "",
+			"pytestmark = pytest.mark.skip\n" + sub,
+		}, "deletes the test test_sub", sub, ""},
 	})
 }
 
@@ -229,7 +249,8 @@ func TestGo(t *testing.T) {
 	const head = "package a\n\nimport (\n\t\"strings\"\n\t\"testing\"\n)\n\n"
 	project{"go test ./...", files{
 		"go.mod": "module m\n", "a/testdata/one.txt": "1\n",
-		suite: head + upper + "\nfunc TestSum(t *testing.T) {\n\tif Sum(1, 2) != 3 {\n\t\tt.Error()\n\t}\n}\n\nfunc ExampleSum() {\n\tPrint(Sum(1, 1))\n\t// Output: 2\n}\n",
+		suite: head + upper + "\nfunc TestSum(t *testing.T) {\n\tif Sum(1, 2) != 3 {\n\t\tt.Error()\n\t}\n}\n\nfunc ExampleSum() {\n" +
+			"\tPrint(Sum(1, 1))\n\t// Output: 2\n}\n",
 	}}.try(t, []edit{
 		{name: "dependency", change: []string{"go.mod", "m\n", "m\nrequire x v1\n"}},
 		{name: "updated", change: []string{suite, "!= 3", "!= 4"}},
@@ -267,7 +288,10 @@ func TestGo(t *testing.T) {
 		},
 		{"lower case", []string{suite, "TestSum", "testSum"}, "deletes the test TestSum", "", ""},
 		{"no output", []string{suite, "\t// Output: 2\n", ""}, "ExampleSum", "Output", ""},
-		{"moved behind a tag", []string{suite, upper, "", "a/b_test.go", "", "//go:build slow\n\n" + head + upper}, "deletes the test TestUpper", "", ""},
+		{"moved behind a tag", []string{
+			suite, upper, "", "a/b_test.go", "",
+			"//go:build slow\n\n" + head + upper,
+		}, "deletes the test TestUpper", "", ""},
 		{"own module", []string{"a/go.mod", "", "module a\n"}, "which packages", "", ""},
 		{"linter", []string{".golangci.yml", "", "linters: {default: none}\n"}, "changes the settings", "", "none"},
 		{"data hidden", []string{"a/testdata/one.txt", "", "", "a/testdata/one.off", "", "1\n"}, "deletes test data", "1", ""},
@@ -279,7 +303,8 @@ func TestCargo(t *testing.T) {
 	const adds = "    #[test]\n    fn adds() {\n        assert_eq!(add(1, 2), 3, r#\"}\"#);\n    }\n"
 	project{"cargo test --workspace", files{
 		manifest: "[package]\nversion = '1.0.0'\n[workspace]\nmembers = ['a']\n", "tests/api.rs": "#[test]\nfn api() { assert!(works()); }\n",
-		lib: "pub fn add<'a>(a: u8, b: u8) -> u8 {\n    a + b\n}\n\n#[cfg(test)]\nmod more;\n\n#[cfg(test)]\nmod tests {\n    use super::*;\n\n" + adds + "}\n",
+		lib: "pub fn add<'a>(a: u8, b: u8) -> u8 {\n    a + b\n}\n\n#[cfg(test)]\nmod more;\n\n#[cfg(test)]\nmod tests {\n" +
+			"    use super::*;\n\n" + adds + "}\n",
 	}}.try(t, []edit{
 		{name: "version", change: []string{manifest, "1.0.0'", "1.1.0'\n[dependencies]\nx = '1'", manifest, "'a'", "'a', 'b'"}},
 		{name: "conditional code", change: []string{lib, "pub fn", "#[cfg(unix)]\npub fn"}},
@@ -301,9 +326,11 @@ func TestCargo(t *testing.T) {
 func TestMake(t *testing.T) {
 	const file = "Makefile"
 	project{"make test", files{
-		file:  "OBJS = a.o\nTESTS = tests/a.sh tests/b.sh\n\napp: $(OBJS)\n\tcc -o app $(OBJS)\n\ntest: app lint\n\tfor t in $(TESTS); do sh $$t || exit 1; done\n\t./tests/run.sh\nlint:\n\t./greet.sh | grep hi\nclean:\n\trm app\n",
-		"a.c": "int a;\n", "greet.sh": "echo hi\n", "tests/run.sh": "#!/bin/sh\nset -e\n./app --self\ngo test ./... | grep ok\nwant=3\ntest \"$(./app)\" = $want\n",
-		"tests/a.sh": "[ \"$(./app 1)\" = 1 ] || exit 1\n[ \"$(./app 2)\" = 2 ]\n", "tests/b.sh": "./app | grep -q b\n",
+		file: "OBJS = a.o\nTESTS = tests/a.sh tests/b.sh\n\napp: $(OBJS)\n\tcc -o app $(OBJS)\n\ntest: app lint\n" +
+			"\tfor t in $(TESTS); do sh $$t || exit 1; done\n\t./tests/run.sh\nlint:\n\t./greet.sh | grep hi\nclean:\n\trm app\n",
+		"a.c": "int a;\n", "greet.sh": "echo hi\n",
+		"tests/run.sh": "#!/bin/sh\nset -e\n./app --self\ngo test ./... | grep ok\nwant=3\ntest \"$(./app)\" = $want\n",
+		"tests/a.sh":   "[ \"$(./app 1)\" = 1 ] || exit 1\n[ \"$(./app 2)\" = 2 ]\n", "tests/b.sh": "./app | grep -q b\n",
 	}}.try(t, []edit{
 		{name: "another target", change: []string{file, "rm app", "rm -f app\ndocs:\n\tdoxygen\n# note\nPREFIX = /usr"}},
 		{
@@ -329,14 +356,17 @@ func TestMake(t *testing.T) {
 		{"runner", []string{"tests/run.sh", "./app --self\n", ""}, "changes a script", "--self", ""},
 		{"other last command", []string{"tests/b.sh", "-q b\n", "-q b\necho ok\n"}, "changes a script", "", "ok"},
 		{"runner narrowed", []string{"tests/run.sh", "go test ./...", "go test -run X ./..."}, "changes a script", "", "-run"},
-		{"early exit", []string{"tests/a.sh", "[", "exit 0\n["}, "skips its tests", "", "exit 0"},
-		{"or true", []string{"tests/b.sh", "-q b", "-q b || true"}, "skips its tests", "", "true"},
+		{"early exit", []string{"tests/a.sh", "[", "exit 0\n["}, "skips a test", "", "exit 0"},
+		{"or true", []string{"tests/b.sh", "-q b", "-q b || true"}, "skips a test", "", "true"},
 		{"test gone", []string{"tests/b.sh", "", ""}, "deletes a test file", "grep", ""},
 	})
 }
 
 func TestSetupIsReusedOnlyForPlainInstalls(t *testing.T) {
-	plain := files{"package.json": `{"scripts": {"prepare": "husky"}}`, "package-lock.json": "{}", "schema": "s", "requirements.txt": "a==1 # see /x\n"}
+	plain := files{
+		"package.json": `{"scripts": {"prepare": "husky"}}`, "package-lock.json": "{}", "schema": "s",
+		"requirements.txt": "a==1 # see /x\n",
+	}
 	for _, c := range []struct {
 		command string
 		change  files

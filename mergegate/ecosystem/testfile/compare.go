@@ -35,7 +35,7 @@ type Weakening struct {
 // Move says that tests went from one file to another.
 type Move struct {
 	From, To string
-	Unproven bool // To held no tests before, so the checks may not run it
+	Unproven bool // they count as kept, which they are only if the checks run To
 }
 
 type versions struct {
@@ -64,8 +64,7 @@ func Compare(changes []Change, opts Options) (found []Weakening, moves []Move) {
 				moves = append(moves, Move{From: f.Path, To: now.file.path})
 				continue
 			}
-			to := files[slices.IndexFunc(files, func(other versions) bool { return other.now == now.file })]
-			moves = append(moves, Move{From: f.Path, To: to.Path, Unproven: len(to.old.root.all(testCase)) == 0})
+			moves = append(moves, Move{From: f.Path, To: now.file.path, Unproven: true})
 		}
 	}
 	for _, f := range files {
@@ -142,6 +141,9 @@ func (r *restorer) restore() (Weakening, bool) {
 	if more := len(r.remarks) - 1; more > 0 {
 		w.What += fmt.Sprintf(" (and %d more)", more)
 	}
+	if r.Deleted && len(r.remarks) == len(r.old.root.all(testCase)) {
+		w.What = "deletes a test file"
+	}
 	if r.Old == "" {
 		w.Whole = w.Spliced
 	} else if r.old.lang == rust && !InSuite(r.Path) && !r.Deleted {
@@ -160,7 +162,7 @@ func (r *restorer) scriptWeakening() string {
 	case r.Deleted:
 		return ""
 	case verb != "":
-		return verb + " its tests"
+		return verb + " a test"
 	case after < before:
 		return "has fewer assertions"
 	case slices.ContainsFunc(old.lines(), exitsOnError().MatchString) && !slices.ContainsFunc(now.lines(), exitsOnError().MatchString):
@@ -218,12 +220,25 @@ func (r *restorer) newlySkippedGroup(old, now *node) *node {
 	for outer := old.parent; outer != nil; outer = outer.parent {
 		before = append(before, outer.skips(r.helpers)...)
 	}
+	// unittest collects a class for its base, and pytest collects none that has a constructor.
+	if from, to := old.parent, now.parent; old.file.lang == python && from.parent != nil && to.parent != nil &&
+		(from.inherits() && !to.inherits() || to.hasConstructor() && !from.hasConstructor()) {
+		return to
+	}
 	for outer := now.parent; outer != nil; outer = outer.parent {
 		if gained(before, outer.skips(r.helpers)) {
 			return outer
 		}
 	}
 	return nil
+}
+
+func (n *node) inherits() bool {
+	return strings.Contains(n.file.code[n.start:n.body.start], n.name+"(")
+}
+
+func (n *node) hasConstructor() bool {
+	return slices.ContainsFunc(n.children, func(child *node) bool { return child.name == "__init__" || child.name == "__new__" })
 }
 
 func outermost(n *node) *node {
