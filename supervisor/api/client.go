@@ -62,10 +62,10 @@ func Open(ctx context.Context, dir string, env []string) (*Client, error) {
 	c := &Client{Root: repo.Root, Problem: problem, repo: repo, starts: true, caller: Caller{Env: env, Checkout: repo.Checkout, Prefix: repo.Prefix}}
 	if running, ok := FindSupervisor(repo); ok {
 		c.Home = running.Home
-		if _, deleted := os.Lstat(string(c.Home)); deleted != nil {
-			return c, nil
+		if _, err := os.Lstat(string(c.Home)); err == nil { // a deleted one is for the supervisor to make again
+			return c, private(string(c.Home))
 		}
-		return c, private(string(c.Home))
+		return c, nil
 	}
 	if problem != nil {
 		// Perhaps one runs that can be found only by its socket.

@@ -19,7 +19,7 @@ import (
 var Stop = Method[StopRequest, None]{"stop"}
 
 // StopReporting is Stop for a request that sets Report.
-var StopReporting = Stream[StopRequest, StopReport]{Stop.Name}
+var StopReporting = Stream[StopRequest, StopReport](Stop)
 
 // Down stops every agent and then the supervisor. See Client.Shutdown.
 var Down = Stream[StopRequest, StopReport]{"down"}
