@@ -6,6 +6,7 @@ import (
 	"os"
 	"time"
 
+	"sluice/safe"
 	"sluice/session/holder"
 	"sluice/session/spool"
 )
@@ -53,16 +54,17 @@ func (p *Pane) Run(launcher holder.Launcher, c holder.Command, signals func(code
 		master.Close()
 		return nil, err
 	}
-	p.Begin()
-	go func() {
+	process.emulate(p.Begin)
+	safe.Go("draining a pane", func() {
 		process.Tree.Wait()
 		_ = master.SetReadDeadline(time.Now().Add(drainLimit))
-	}()
-	go process.pump(signals)
+	})
+	safe.Go("reading a pane", func() { process.pump(signals) })
 	return process, nil
 }
 
 func (r *Process) pump(signals func(int, string)) {
+	defer close(r.done)
 	buffer := make([]byte, 16<<10)
 	for {
 		n, err := r.master.Read(buffer)
@@ -70,22 +72,31 @@ func (r *Process) pump(signals func(int, string)) {
 			break
 		}
 		r.pane.lastOutput.Store(new(time.Now()))
-		effects := r.pane.Feed(buffer[:n])
-		if len(effects.Reply) > 0 {
-			_, _ = r.input.Write(effects.Reply) // a program that doesn't read misses nothing
-		}
-		for _, s := range effects.Signals {
-			if signals != nil {
-				signals(s.Code, s.Payload)
-			}
-		}
+		r.emulate(func() { r.feed(buffer[:n], signals) })
 		signal(r.output)
 	}
 	r.Tree.Wait()
-	r.pane.End()
+	r.emulate(r.pane.End)
 	r.pane.process.Store(nil)
 	r.master.Close()
-	close(r.done)
+}
+
+// emulate runs a step of the emulator. A panic costs that piece of output and no
+// more: if nobody read the pty any longer, the program would hang on its next write.
+func (r *Process) emulate(step func()) {
+	_ = safe.Call("a pane's terminal", func() error { step(); return nil })
+}
+
+func (r *Process) feed(output []byte, signals func(int, string)) {
+	effects := r.pane.Feed(output)
+	if len(effects.Reply) > 0 {
+		_, _ = r.input.Write(effects.Reply) // a program that doesn't read misses nothing
+	}
+	for _, s := range effects.Signals {
+		if signals != nil {
+			signals(s.Code, s.Payload)
+		}
+	}
 }
 
 // Output is signalled when the program has written since it was last received from.
@@ -104,7 +115,7 @@ func (r *Process) Wait() holder.Exit {
 // Stop ends the tree, without waiting, and keeps what it was showing.
 func (r *Process) Stop() {
 	if r.pane.process.Load() == r {
-		r.pane.Pin()
+		r.emulate(r.pane.Pin)
 	}
 	r.Tree.Stop()
 }

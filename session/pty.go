@@ -42,7 +42,7 @@ func setSize(master *os.File, size terminal.Size) {
 	}
 }
 
-// outerTerminal begins the variables by which programs would take the person's
+// outerTerminal begins the variables by which programs would take the user's
 // terminal for their own, and use its features without asking.
 var outerTerminal = []string{
 	"TERM_PROGRAM", "TERM_SESSION_ID=", "TERMCAP=", "TERMINAL_EMULATOR=", "LC_TERMINAL", "COLUMNS=", "LINES=",

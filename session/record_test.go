@@ -55,7 +55,7 @@ func TestRecord(t *testing.T) {
 		"opencode":     {[]string{"opencode"}, talk("Ask anything")},
 	} {
 		t.Run(name, func(t *testing.T) {
-			// The folder shows on screen, so it has a name that says nothing of this machine.
+			// The directory shows on screen, so it has a name that says nothing of this machine.
 			const home, repo = "/tmp/recording", "/tmp/recording/shop"
 			check(t, os.Mkdir(home, 0o700))
 			defer os.RemoveAll(home)
@@ -104,7 +104,7 @@ func perform(t *testing.T, c holder.Command, cues []cue) []byte {
 	}()
 	for _, cue := range cues {
 		await(t, screen, cue.shown)
-		time.Sleep(time.Second) // a person's pace, which lets animations into the recording
+		time.Sleep(time.Second) // a user's pace, which lets animations into the recording
 		_, _ = master.WriteString(cue.keys)
 	}
 	mu.Lock()

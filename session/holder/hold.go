@@ -10,18 +10,19 @@ import (
 	"syscall"
 	"time"
 
+	"sluice/safe"
 	"sluice/sandbox"
 )
 
 const (
 	processName = "sluice-holder"
 	grace       = 800 * time.Millisecond // between TERM and KILL
-	patience    = 10 * time.Second       // after KILL, before a process counts as a survivor
+	killLimit   = 10 * time.Second       // after KILL, before a process counts as a survivor
 	killPace    = 5 * time.Millisecond
 	followPace  = 500 * time.Millisecond // between looks at the table where orphans aren't adopted
 )
 
-// job travels on the lifeline, not in the holder's arguments, so that a search
+// job travels on the control pipe, not in the holder's arguments, so that a search
 // for the command's name doesn't find its holder.
 type job struct {
 	Path, Dir string
@@ -39,10 +40,10 @@ type started struct {
 	Failure string // why it didn't start, if Errno doesn't say
 }
 
-type order uint8
+type controlMsg uint8
 
 const (
-	freeze order = iota + 1
+	freeze controlMsg = iota + 1
 	thaw
 	suspend // freeze, and report whether every process has stopped
 )
@@ -62,22 +63,22 @@ func Main() {
 	}
 	// The command's parent-death signal is tied to the thread that starts it.
 	runtime.LockOSThread()
-	const lifeline, reports, lock = 3, 4, 5
-	for _, fd := range []int{lifeline, reports, lock} {
+	const controlPipe, reports, lock = 3, 4, 5
+	for _, fd := range []int{controlPipe, reports, lock} {
 		syscall.CloseOnExec(fd)
 	}
-	hold(gob.NewDecoder(os.NewFile(lifeline, "lifeline")), gob.NewEncoder(os.NewFile(reports, "reports")))
+	hold(gob.NewDecoder(os.NewFile(controlPipe, "control pipe")), gob.NewEncoder(os.NewFile(reports, "reports")))
 	syscall.Exit(0)
 }
 
-// hold ignores errors from reports: if the caller is dead, the lifeline says so.
-func hold(lifeline *gob.Decoder, reports *gob.Encoder) {
+// hold ignores errors from reports: if the caller is dead, the control pipe says so.
+func hold(controlPipe *gob.Decoder, reports *gob.Encoder) {
 	children, quit := make(chan os.Signal, 1), make(chan os.Signal, 1)
 	signal.Notify(children, syscall.SIGCHLD)
 	signal.Notify(quit, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT)
 
 	var j job
-	if lifeline.Decode(&j) != nil {
+	if controlPipe.Decode(&j) != nil {
 		return
 	}
 	began := j.start()
@@ -87,16 +88,16 @@ func hold(lifeline *gob.Decoder, reports *gob.Encoder) {
 		return
 	}
 
-	orders := make(chan order)
-	go func() {
-		for o := freeze; lifeline.Decode(&o) == nil; {
-			orders <- o
+	messages := make(chan controlMsg)
+	safe.Go("the control pipe", func() {
+		defer func() { quit <- syscall.SIGHUP }()
+		for msg := freeze; controlPipe.Decode(&msg) == nil; {
+			messages <- msg
 		}
-		quit <- syscall.SIGHUP
-	}()
-	h := holding{pid: began.Pid, children: children, family: newFamily(j.Marker, began)}
-	h.family.holder = os.Getpid()
-	h.serve(orders, quit, reports)
+	})
+	h := holding{pid: began.Pid, children: children, descendants: newDescendants(j.Marker, began)}
+	h.descendants.holder = os.Getpid()
+	h.serve(messages, quit, reports)
 	h.end()
 	_ = reports.Encode(report{Exit: h.exit})
 }
@@ -119,14 +120,14 @@ func (j job) start() started {
 
 // holding is the state of a holder process.
 type holding struct {
-	pid      int
-	children <-chan os.Signal
-	family   *family
-	exited   bool
-	exit     Exit
+	pid         int
+	children    <-chan os.Signal
+	descendants *descendants
+	exited      bool
+	exit        Exit
 }
 
-func (h *holding) serve(orders <-chan order, quit <-chan os.Signal, reports *gob.Encoder) {
+func (h *holding) serve(messages <-chan controlMsg, quit <-chan os.Signal, reports *gob.Encoder) {
 	var follow <-chan time.Time
 	if !adopts {
 		follow = time.Tick(followPace)
@@ -138,9 +139,9 @@ func (h *holding) serve(orders <-chan order, quit <-chan os.Signal, reports *gob
 		case <-h.children:
 			h.reap()
 		case <-follow:
-			h.family.members()
-		case o := <-orders:
-			switch o {
+			h.descendants.members()
+		case msg := <-messages:
+			switch msg {
 			case freeze:
 				h.signal(syscall.SIGSTOP)
 			case suspend:
@@ -156,7 +157,7 @@ func (h *holding) serve(orders <-chan order, quit <-chan os.Signal, reports *gob
 func (h *holding) suspend() (stopped bool) {
 	for range 20 {
 		h.signal(syscall.SIGSTOP)
-		if !slices.ContainsFunc(h.family.members(), func(p process) bool { return !p.stopped && !p.zombie }) {
+		if !slices.ContainsFunc(h.descendants.members(), func(p process) bool { return !p.stopped && !p.zombie }) {
 			return true
 		}
 		time.Sleep(killPace)
@@ -171,7 +172,7 @@ func (h *holding) reap() (gone bool) {
 		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG, nil)
 		switch {
 		case errors.Is(err, syscall.ECHILD):
-			return adopts || living(h.family.members()) == 0
+			return adopts || living(h.descendants.members()) == 0
 		case pid == 0:
 			return false
 		case pid == h.pid && !h.exited:
@@ -195,13 +196,13 @@ func (h *holding) signal(sig syscall.Signal) {
 		}
 	}
 	if !adopts {
-		h.family.members() // the signal is about to cut the links to orphans
+		h.descendants.members() // the signal is about to cut the links to orphans
 	}
 	if !h.exited {
 		send(h.pid)
 	}
 	for range 2 {
-		for _, p := range h.family.members() {
+		for _, p := range h.descendants.members() {
 			send(p.group)
 		}
 	}
@@ -209,7 +210,7 @@ func (h *holding) signal(sig syscall.Signal) {
 
 // thaw goes children first, so that no shell wakes to find its job stopped.
 func (h *holding) thaw() {
-	for _, p := range slices.Backward(h.family.members()) {
+	for _, p := range slices.Backward(h.descendants.members()) {
 		signalGroup(p.group, syscall.SIGCONT)
 	}
 }
@@ -225,7 +226,7 @@ func (h *holding) end() {
 		select {
 		case <-h.children:
 		case <-deadline:
-			survivors := h.family.kill(h.reap)
+			survivors := h.descendants.kill(h.reap)
 			if !h.exited {
 				h.exit = Exit{Code: -1, Signal: syscall.SIGKILL}
 			}

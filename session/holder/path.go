@@ -24,14 +24,14 @@ func LookPath(name, dir string, env []string) (string, error) {
 		}
 		return filepath.Abs(path)
 	}
-	var folders string
+	var dirs string
 	for _, entry := range env {
 		if value, ok := strings.CutPrefix(entry, "PATH="); ok {
-			folders = value
+			dirs = value
 		}
 	}
-	for _, folder := range filepath.SplitList(folders) {
-		if path, err := exec.LookPath(filepath.Join(folder, name)); err == nil && filepath.IsAbs(folder) {
+	for _, entry := range filepath.SplitList(dirs) {
+		if path, err := exec.LookPath(filepath.Join(entry, name)); err == nil && filepath.IsAbs(entry) {
 			return path, nil
 		}
 	}

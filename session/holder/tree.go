@@ -2,7 +2,7 @@
 //
 // Between the caller and the command stands a holder: this same binary, started
 // again. It adopts every orphan of the tree and ends the tree when it is told
-// to, when the command exits, or when the caller dies and its lifeline closes.
+// to, when the command exits, or when the caller dies and its control pipe closes.
 package holder
 
 import (
@@ -18,6 +18,7 @@ import (
 	"syscall"
 	"time"
 
+	"sluice/safe"
 	"sluice/sandbox"
 )
 
@@ -68,9 +69,9 @@ type Tree struct {
 	exit    Exit
 	answers chan bool // to Suspend
 
-	mu       sync.Mutex
-	lifeline *os.File
-	orders   *gob.Encoder
+	mu          sync.Mutex
+	controlPipe *os.File
+	messages    *gob.Encoder
 }
 
 // Start runs the command in a session of its own, under a new holder.
@@ -87,7 +88,7 @@ func Start(c Command) (*Tree, error) {
 
 	reports := gob.NewDecoder(pipe)
 	var began started
-	if err = t.orders.Encode(job); err == nil {
+	if err = t.messages.Encode(job); err == nil {
 		err = reports.Decode(&began)
 	}
 	if began.Errno != 0 {
@@ -96,16 +97,19 @@ func Start(c Command) (*Tree, error) {
 		err = errors.New(began.Failure)
 	}
 	t.pid = began.Pid
-	go func() {
+	safe.Go("the holder of "+c.Argv[0], func() {
+		defer close(t.done)
+		defer func() {
+			pipe.Close()
+			t.controlPipe.Close()
+			_ = t.holder.Wait() // the holder's own status says nothing about the command
+		}()
+		t.exit.Code = -1 // a panic here must not read as success
 		if t.readReports(reports) != nil {
 			// The holder was killed, so its orphans are nobody's children now.
 			t.exit = Exit{Code: -1, Signal: syscall.SIGKILL, Survivors: sweep(job.Marker, began)}
 		}
-		pipe.Close()
-		t.lifeline.Close()
-		_ = t.holder.Wait() // the holder's own status says nothing about the command
-		close(t.done)
-	}()
+	})
 	if err != nil {
 		t.Stop()
 		t.Wait()
@@ -133,7 +137,7 @@ func (c Command) job() (job, error) {
 	if dir == "" {
 		dir, _ = os.Getwd()
 	}
-	// A missing folder would otherwise be reported as a missing program.
+	// A missing directory would otherwise be reported as a missing program.
 	if _, err := os.Stat(dir); err != nil {
 		return job{}, fmt.Errorf("can't run %s: %w", c.Argv[0], err)
 	}
@@ -153,24 +157,24 @@ func (t *Tree) startHolder(c Command) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	theirOrders, lifeline, err := os.Pipe()
+	theirControl, controlPipe, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
-	defer theirOrders.Close()
+	defer theirControl.Close()
 	reports, theirReports, err := os.Pipe()
 	if err != nil {
-		lifeline.Close()
+		controlPipe.Close()
 		return nil, err
 	}
 	defer theirReports.Close()
 
-	t.lifeline, t.orders = lifeline, gob.NewEncoder(lifeline)
+	t.controlPipe, t.messages = controlPipe, gob.NewEncoder(controlPipe)
 	t.holder = &exec.Cmd{
 		Path: self, Args: []string{processName}, Dir: "/",
 		Env:   []string{"GOMAXPROCS=1"},
 		Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr,
-		ExtraFiles:  []*os.File{theirOrders, theirReports, c.Lock},
+		ExtraFiles:  []*os.File{theirControl, theirReports, c.Lock},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 		WaitDelay:   5 * time.Second,
 	}
@@ -178,7 +182,7 @@ func (t *Tree) startHolder(c Command) (*os.File, error) {
 		t.holder.Stdin, t.holder.Stdout, t.holder.Stderr = c.Terminal, c.Terminal, c.Terminal
 	}
 	if err := t.holder.Start(); err != nil {
-		lifeline.Close()
+		controlPipe.Close()
 		reports.Close()
 		return nil, err
 	}
@@ -200,7 +204,7 @@ func (t *Tree) Wait() Exit {
 
 // Stop sends TERM to the whole tree and, after a grace, KILL. It does not wait.
 func (t *Tree) Stop() {
-	t.lifeline.Close()
+	t.controlPipe.Close()
 	t.wake()
 }
 
@@ -222,11 +226,11 @@ func (t *Tree) Suspend() bool {
 // Thaw lets a frozen tree go on.
 func (t *Tree) Thaw() { t.send(thaw) }
 
-func (t *Tree) send(o order) {
+func (t *Tree) send(msg controlMsg) {
 	t.wake()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	_ = t.orders.Encode(o) // fails only when the tree is ending anyway
+	_ = t.messages.Encode(msg) // fails only when the tree is ending anyway
 }
 
 // wake continues the holder, in case something suspended it.

@@ -202,7 +202,7 @@ func TestOrphansStillDescendFromTheHolder(t *testing.T) {
 	}
 }
 
-func TestTheCommandGetsItsOwnPathFolderAndStreams(t *testing.T) {
+func TestTheCommandGetsItsOwnPathDirectoryAndStreams(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	if err := os.Symlink("/bin/sh", filepath.Join(dir, "tool")); err != nil {

@@ -7,6 +7,8 @@ import (
 	"io"
 	"sync"
 	"syscall"
+
+	"sluice/safe"
 )
 
 const limit = 16 << 20
@@ -49,7 +51,7 @@ func (w *Writer) Write(p []byte) (int, error) {
 	if w.waiting == 0 {
 		// A key goes out from the caller's thread: waking another costs more than the write.
 		if rest = p[w.try(p):]; len(rest) > 0 {
-			go w.drain()
+			safe.Go("writing queued input", w.drain)
 		}
 	}
 	w.queue, w.waiting = append(w.queue, rest...), w.waiting+len(rest)
@@ -74,7 +76,10 @@ func (w *Writer) drain() {
 		batch := w.queue
 		w.queue = nil
 		w.mu.Unlock()
-		_, err := w.to.Write(batch)
+		err := safe.Call("writing queued input", func() error { // the deferred unlock needs the lock back
+			_, err := w.to.Write(batch)
+			return err
+		})
 		w.mu.Lock()
 		w.waiting, w.err = w.waiting-len(batch), err
 	}

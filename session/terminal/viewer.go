@@ -6,6 +6,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"sluice/safe"
+
 	"github.com/charmbracelet/x/ansi"
 )
 
@@ -29,7 +31,7 @@ func (s *Screen) hold() {
 	if len(s.viewers) > 0 {
 		h.before = s.picture()
 	}
-	h.timer = time.AfterFunc(holdLimit, func() {
+	h.timer = safe.AfterFunc(holdLimit, "releasing a held screen", func() {
 		s.change(func() {
 			if s.held == h {
 				s.release()

@@ -26,11 +26,11 @@ func (r Result) String() string {
 func (r *Rig) Command(program string, args ...string) *exec.Cmd {
 	r.note()
 	if !strings.Contains(program, "/") {
-		folder := shared
+		dir := shared
 		if r.Exists(filepath.Join(r.Bin, program)) {
-			folder = r.Bin
+			dir = r.Bin
 		}
-		program = filepath.Join(folder, program)
+		program = filepath.Join(dir, program)
 	}
 	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.Env = r.Dir, r.Env()

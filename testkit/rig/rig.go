@@ -15,6 +15,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"sluice/sandbox"
 )
 
 // Deadline bounds every wait. It is generous because only a failing test reaches it.
@@ -82,6 +84,8 @@ func furnish(tb testing.TB, root string) *Rig {
 		// and a supervisor's report would go unseen.
 		"GORACE=atexit_sleep_ms=0 log_path=" + in("race"),
 		r.marker(),
+		// Tests' agents and checks keep ledgers all over the rig, and some play a stray write. See CloseSandbox.
+		sandbox.EnvWrite + "=" + root,
 	}
 	r.check(os.MkdirAll(r.Bin, 0o755))
 	r.check(os.MkdirAll(in("tmp"), 0o755))
@@ -92,6 +96,16 @@ func furnish(tb testing.TB, root string) *Rig {
 	r.Git("init", "-q")
 	r.Commit("Start")
 	return r
+}
+
+// CloseSandbox leaves agents and checks only what a user's get by default, which includes
+// $TMPDIR. Call it before the first command. It skips the test where there is no sandbox.
+func (r *Rig) CloseSandbox() {
+	r.tb.Helper()
+	if support := sandbox.Probe(); !support.Usable {
+		r.tb.Skip("there is no sandbox: " + support.Reason)
+	}
+	r.Unsetenv(sandbox.EnvWrite)
 }
 
 // DropRoot has later commands run as a plain user, whom file modes bind, if the tests run as root.
@@ -119,7 +133,7 @@ func (r *Rig) check(err error) {
 	}
 }
 
-// In returns the same machine with commands running in another folder.
+// In returns the same machine with commands running in another directory.
 func (r *Rig) In(dir string) *Rig {
 	other := *r
 	other.Dir, other.env = r.Path(dir), r.Env()
@@ -198,7 +212,7 @@ func (r *Rig) Path(path string) string {
 	return filepath.Join(r.Dir, path)
 }
 
-// Write writes a file and the folders above it.
+// Write writes a file and the directories above it.
 func (r *Rig) Write(path, content string) {
 	r.tb.Helper()
 	top := r.Path(path)

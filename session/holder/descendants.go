@@ -24,26 +24,26 @@ func Ancestors(pid int) []int {
 	return line
 }
 
-// family finds the processes that are proven to descend from one command.
-type family struct {
+// descendants finds the processes that are proven to descend from one command.
+type descendants struct {
 	holder  int // 0 once the holder is dead
 	command started
 	marker  []byte
-	known   map[int]int64 // the birth of each member at the last look
+	known   map[int]int64 // the birth of each member at the last reading
 }
 
-func newFamily(marker string, command started) *family {
-	return &family{command: command, marker: []byte(marker + "\x00"), known: map[int]int64{command.Pid: command.Birth}}
+func newDescendants(marker string, command started) *descendants {
+	return &descendants{command: command, marker: []byte(marker + "\x00"), known: map[int]int64{command.Pid: command.Birth}}
 }
 
-// members lists the family, parents before their children.
-func (f *family) members() []process {
+// members lists them, parents before their children.
+func (d *descendants) members() []process {
 	all := table()
 	children := map[int][]process{}
-	ownSession := f.command.Pid != 0
+	ownSession := d.command.Pid != 0
 	for _, p := range all {
 		children[p.parent] = append(children[p.parent], p)
-		if p.pid == f.command.Pid && p.birth != f.command.Birth {
+		if p.pid == d.command.Pid && p.birth != d.command.Birth {
 			ownSession = false // the id has passed to a stranger
 		}
 	}
@@ -60,33 +60,33 @@ func (f *family) members() []process {
 			}
 		}
 	}
-	if f.holder != 0 {
-		for _, p := range children[f.holder] {
+	if d.holder != 0 {
+		for _, p := range children[d.holder] {
 			add(p)
 		}
 	}
-	if f.holder == 0 || !adopts {
+	if d.holder == 0 || !adopts {
 		for _, p := range all {
-			if f.isStray(p) || ownSession && p.session == f.command.Pid {
+			if d.isOrphan(p) || ownSession && p.session == d.command.Pid {
 				add(p)
 			}
 		}
 	}
-	f.known = known
+	d.known = known
 	return found
 }
 
-func (f *family) isStray(p process) bool {
-	if birth, ok := f.known[p.pid]; ok && birth == p.birth {
+func (d *descendants) isOrphan(p process) bool {
+	if birth, ok := d.known[p.pid]; ok && birth == p.birth {
 		return true
 	}
-	return p.birth >= f.command.Birth && bytes.Contains(environment(p.pid), f.marker)
+	return p.birth >= d.command.Birth && bytes.Contains(environment(p.pid), d.marker)
 }
 
 // kill goes on until gone says so, and returns how many processes outlasted it.
-func (f *family) kill(gone func() bool) (survivors int) {
+func (d *descendants) kill(gone func() bool) (survivors int) {
 	for began := time.Now(); ; {
-		members := f.members()
+		members := d.members()
 		for _, p := range members {
 			signalGroup(p.group, syscall.SIGKILL)
 		}
@@ -94,7 +94,7 @@ func (f *family) kill(gone func() bool) (survivors int) {
 		if gone() {
 			return 0
 		}
-		if time.Since(began) > patience {
+		if time.Since(began) > killLimit {
 			return living(members)
 		}
 	}
@@ -102,8 +102,8 @@ func (f *family) kill(gone func() bool) (survivors int) {
 
 // sweep ends a tree whose holder is dead.
 func sweep(marker string, command started) (survivors int) {
-	f := newFamily(marker, command)
-	return f.kill(func() bool { return living(f.members()) == 0 })
+	d := newDescendants(marker, command)
+	return d.kill(func() bool { return living(d.members()) == 0 })
 }
 
 // signalGroup is safe for any member's group: the command leads a session of its
