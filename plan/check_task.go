@@ -9,6 +9,7 @@ import (
 
 	"sluice/ownership"
 	"sluice/plain"
+	"sluice/sandbox"
 	"sluice/session/agent"
 )
 
@@ -100,6 +101,9 @@ func (r *reading) checkItems(at place, list []string, check func(string) error) 
 func validVariable(name string) error {
 	if name == "" || strings.ContainsAny(name, "=\x00") {
 		return fmt.Errorf("%.60q can't be a variable's name", name)
+	}
+	if name == sandbox.EnvWrite {
+		return fmt.Errorf("%s is for your own shell. In a plan, list the paths as write under [sandbox]", name)
 	}
 	return nil
 }

@@ -1,5 +1,5 @@
 // Package plan reads, checks and describes the plan: the tasks, and the rules
-// that the person approves for them.
+// that the user approves for them.
 package plan
 
 import (
@@ -10,7 +10,7 @@ import (
 // FileName is the plan's name at the repository's root.
 const FileName = "sluice.toml"
 
-// Plan is the personal config, sluice.toml and an overlay, laid over each
+// Plan is the useral config, sluice.toml and an overlay, laid over each
 // other. Its JSON goes into the journal and holds no secret.
 type Plan struct {
 	Base         string                 `toml:"base" json:"base,omitempty"` // empty: the branch checked out at launch
@@ -46,7 +46,7 @@ type Plan struct {
 type Sources struct {
 	Root   string `json:"root"`             // the main checkout; its sluice.toml is optional
 	File   string `json:"file,omitempty"`   // laid over sluice.toml; must exist if named
-	Config string `json:"config,omitempty"` // the personal config; optional
+	Config string `json:"config,omitempty"` // the useral config; optional
 }
 
 // Stray is what happens when an agent touches a path that would fail the gate.
@@ -127,7 +127,7 @@ type Check struct {
 	Sandbox *bool    `toml:"sandbox" json:"sandbox,omitempty"` // see Unsandboxed
 }
 
-// Contract is an interface between tasks that belongs to the person.
+// Contract is an interface between tasks that belongs to the user.
 type Contract struct {
 	Name  string   `toml:"name" json:"name"`
 	Paths []string `toml:"paths" json:"paths,omitempty"`

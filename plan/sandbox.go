@@ -21,15 +21,6 @@ func (s Sandbox) Disabled() bool { return s.Enabled != nil && !*s.Enabled }
 // Active reports whether agents run in a sandbox on this machine.
 func (s Sandbox) Active() bool { return !s.Disabled() && sandbox.Probe().Usable }
 
-// Policy completes a spec with the plan's paths. It returns nil if the sandbox is not active.
-func (s Sandbox) Policy(spec sandbox.Spec) (*sandbox.Policy, error) {
-	if !s.Active() {
-		return nil, nil
-	}
-	spec.Extra = slices.Concat(spec.Extra, s.Write)
-	return sandbox.New(spec)
-}
-
 // Unsandboxed reports whether the check asks to run outside the sandbox.
 func (c Check) Unsandboxed() bool { return c.Sandbox != nil && !*c.Sandbox }
 

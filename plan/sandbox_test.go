@@ -43,7 +43,8 @@ func TestSandboxKeysAreLayeredAndChecked(t *testing.T) {
 	for text, want := range map[string]string{
 		"write = ['build']": `sluice.toml:2: "build" can't be made writable`, "write = ['$HOME/x']": "no pattern or variable",
 		"write = ['~other']": "Give a whole path", "write = '/a'": "must be a list", "enabled = 'no'": "must be true or false",
-		"write = ['ROOT/target']": "is in your checkout", "writes = []": `Did you mean "write"`,
+		"[defaults]\nenv_from = { SLUICE_SANDBOX_WRITE = 'echo /' }": "is for your own shell",
+		"write = ['ROOT/target']":                                    "is in your checkout", "writes = []": `Did you mean "write"`,
 	} {
 		sources := project(t)
 		_, err := LoadDraft(Sources{Root: sources.Root, File: sources.Root + "/" + FileName}, "[sandbox]\n"+strings.ReplaceAll(text, "ROOT", sources.Root))

@@ -13,7 +13,7 @@ import (
 	"sluice/session/agent"
 )
 
-// Sheet is what the person is shown before anything is spent.
+// Sheet is what the user is shown before anything is spent.
 type Sheet struct {
 	Digest      string        `json:"digest"`
 	Base        string        `json:"base"` // the caller fills it in if the plan names none
@@ -122,7 +122,7 @@ func (p *Plan) ceiling(tasks []Task) *float64 {
 	return nil
 }
 
-// comfortable is how many agents one person can follow.
+// comfortable is how many agents one user can follow.
 const comfortable = 5
 
 func (p *Plan) warnings(tasks []Task, variables []string) []string {

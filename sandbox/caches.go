@@ -74,7 +74,6 @@ func caches(env environment, project []string) (list []candidate) {
 			}
 		}
 	}
-	add("$XDG_CACHE_HOME", directory)
 	if runtime.GOOS == "darwin" {
 		add("~/Library/Caches ~/Library/pnpm", nothing)
 	}

@@ -7,7 +7,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"syscall"
 )
 
 // Confinement is a second layer round one command, which keeps it from acting as the user elsewhere.
@@ -48,7 +47,8 @@ func LooksSecret(name string) bool {
 // Withholds reports whether a confined command goes without a variable.
 func (c Confinement) Withholds(name, value string) bool {
 	// Git refuses to start without a GIT_CONFIG_KEY_n, and nothing reaches the network without its proxy.
-	if slices.Contains(c.Keep, name) || strings.HasPrefix(name, "GIT_CONFIG_KEY_") || strings.HasSuffix(strings.ToUpper(name), "_PROXY") {
+	if slices.Contains(c.Keep, name) || strings.HasPrefix(name, "SLUICE_") || strings.HasPrefix(name, "GIT_CONFIG_KEY_") ||
+		strings.HasSuffix(strings.ToUpper(name), "_PROXY") {
 		return false
 	}
 	if address, err := url.Parse(value); err == nil {
@@ -113,11 +113,16 @@ func (c Confinement) given(env environment) (paths []string) {
 // Exec replaces this process with a confined program, and returns only if it can't.
 // Support says how much of the confinement this kernel enforces; the variables always go.
 func (c Confinement) Exec(path string, argv, env []string) error {
+	return c.ExecUnder(nil, path, argv, env)
+}
+
+// ExecUnder is Exec for a process that may not be under its policy yet.
+func (c Confinement) ExecUnder(p *Policy, path string, argv, env []string) error {
 	runtime.LockOSThread()
 	given := c.given(env)
 	c.Sockets = slices.Concat(c.Sockets, given)
 	if err := c.restrictThread(c.Hidden(env), given); err != nil {
 		return err
 	}
-	return syscall.Exec(path, argv, c.Environ(env))
+	return p.Exec(path, argv, c.Environ(env))
 }

@@ -3,9 +3,12 @@ package sandbox
 import (
 	"errors"
 	"fmt"
+	"os/exec"
 	"runtime"
 	"slices"
 	"syscall"
+
+	"sluice/safe"
 
 	"github.com/landlock-lsm/go-landlock/landlock"
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
@@ -50,36 +53,66 @@ func (p *Policy) ForkExec(path string, argv []string, attr *syscall.ProcAttr) (p
 	if p == nil {
 		return syscall.ForkExec(path, argv, attr)
 	}
-	// Signals to this process are checked against its first thread, so that must not be the one.
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	started := make(chan struct{})
-	go func() {
-		runtime.LockOSThread()
-		if err = p.restrictThread(); err == nil {
-			pid, err = syscall.ForkExec(path, argv, attr)
-		}
-		close(started)
-		select {}
-	}()
-	<-started
+	err = p.inside(func() (err error) {
+		pid, err = syscall.ForkExec(path, argv, attr)
+		return err
+	}, nil)
 	return pid, err
+}
+
+// Start is cmd.Start with the child under the policy. The command can't have a parent-death signal.
+func (p *Policy) Start(cmd *exec.Cmd) error {
+	if p == nil {
+		return cmd.Start()
+	}
+	started := make(chan struct{})
+	defer close(started)
+	return p.inside(cmd.Start, started)
+}
+
+// inside calls start on a thread that is under the policy, and that ends when release is closed.
+func (p *Policy) inside(start func() error, release <-chan struct{}) error {
+	result := make(chan error, 1)
+	safe.Go("the sandbox's thread", func() {
+		runtime.LockOSThread() // with no unlock, Go ends the thread along with the goroutine
+		if unix.Gettid() == unix.Getpid() {
+			// The first thread can't end, and signals to this process are checked against it.
+			defer runtime.UnlockOSThread()
+			result <- p.inside(start, release)
+			return
+		}
+		result <- safe.Call("starting a sandboxed program", func() error {
+			if err := p.restrictThread(); err != nil {
+				return err
+			}
+			return start()
+		})
+		<-release
+	})
+	return <-result
 }
 
 // Exec replaces this process with a program under the policy.
 func (p *Policy) Exec(path string, argv, env []string) error {
-	runtime.LockOSThread()
-	if err := p.restrictThread(); err != nil {
+	if err := p.enter(); err != nil {
 		return err
 	}
 	return syscall.Exec(path, argv, env)
+}
+
+// enter puts the calling goroutine under the policy, for the exec that must follow.
+func (p *Policy) enter() error {
+	if runtime.LockOSThread(); p == nil {
+		return nil
+	}
+	return p.restrictThread()
 }
 
 func (p *Policy) restrictThread() error {
 	var rules []landlock.Rule
 	for _, path := range slices.Concat(p.Write, devices) {
 		access := landlock.AccessFSSet(fileWrites)
-		if isDir(path) && !slices.Contains(devices, path) {
+		if !slices.Contains(devices, path) && isDir(path) {
 			access = dirWrites
 		}
 		rules = append(rules, landlock.PathAccess(access, path).IgnoreIfMissing())

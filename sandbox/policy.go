@@ -12,7 +12,8 @@ import (
 	"slices"
 )
 
-// EnvWrite is the user's variable for more writable paths, separated as in PATH.
+// EnvWrite is the user's variable for more writable paths, separated as in PATH. No
+// repository can set it, so unlike the plan's paths these are opened whatever they hold.
 const EnvWrite = "SLUICE_SANDBOX_WRITE"
 
 // Spec describes the work that a policy is for.
@@ -26,6 +27,8 @@ type Spec struct {
 	Closed []string
 	// TempDir becomes TMPDIR if the usual one can't be opened.
 	TempDir string
+	// NoToolchains leaves out the caches other than XDG_CACHE_HOME.
+	NoToolchains bool
 }
 
 // Policy says where a process tree may write. A nil Policy is no sandbox.
@@ -50,12 +53,19 @@ func New(spec Spec) (*Policy, error) {
 			return nil, fmt.Errorf("can't make %s for the sandbox", path)
 		}
 	}
-	for _, c := range slices.Concat(tempDirs(env), caches(env, spec.Own)) {
-		if path := resolve(c.path); closed.canOpen(path) {
+	shared := append(tempDirs(env), candidate{env.locate("$XDG_CACHE_HOME"), directory})
+	if !spec.NoToolchains {
+		shared = append(shared, caches(env, spec.Own)...)
+	}
+	for _, c := range shared {
+		if path := resolve(c.path); c.path != "" && closed.canOpen(path) {
 			p.open(path, c.create)
 		}
 	}
-	return p.With(slices.Concat(spec.Extra, UserPaths(spec.Env))...), nil
+	for _, path := range UserPaths(spec.Env) {
+		p.open(resolve(path), directory)
+	}
+	return p.With(spec.Extra...), nil
 }
 
 // With returns a policy that also opens these paths, as Spec.Extra does. Of a nil policy it returns nil.
@@ -86,8 +96,13 @@ func (p *Policy) WithOwn(paths ...string) *Policy {
 }
 
 // UserPaths returns the paths that EnvWrite names in env.
-func UserPaths(env []string) []string {
-	return slices.DeleteFunc(filepath.SplitList(environment(env).get(EnvWrite)), func(path string) bool { return path == "" })
+func UserPaths(env []string) (paths []string) {
+	for _, path := range filepath.SplitList(environment(env).get(EnvWrite)) {
+		if path = environment(env).expand(path); filepath.IsAbs(path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
 }
 
 // creation is what to make where nothing is.

@@ -22,8 +22,19 @@ func (p *Policy) ForkExec(path string, argv []string, attr *syscall.ProcAttr) (i
 	return syscall.ForkExec(seatbeltProgram, p.seatbeltCommand(path, argv[1:]), attr)
 }
 
-// Exec replaces this process with a program under the policy.
+// Start is cmd.Start with the child under the policy.
+func (p *Policy) Start(cmd *exec.Cmd) error {
+	if p != nil && cmd.Err == nil {
+		cmd.Path, cmd.Args = seatbeltProgram, p.seatbeltCommand(cmd.Path, cmd.Args[1:])
+	}
+	return cmd.Start()
+}
+
+// Exec replaces this process with a program under the policy. Inside a sandbox it adds nothing.
 func (p *Policy) Exec(path string, argv, env []string) error {
+	if p == nil || !Probe().Usable {
+		return syscall.Exec(path, argv, env)
+	}
 	return syscall.Exec(seatbeltProgram, p.seatbeltCommand(path, argv[1:]), env)
 }
 
