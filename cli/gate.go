@@ -19,7 +19,7 @@ func (a *app) gate() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "gate NAME",
 		Short: "Judge a task, merged with today's base",
-		Long:  `Runs the gate's steps and prints the verdict. Exits 1 if a step fails. Nothing lands.
+		Long: `Runs the gate's steps and prints the verdict. Exits 1 if a step fails. Nothing lands.
 A check that changes tracked files fails, and its diff is printed. --apply makes
 that change in the task's worktree, after a snapshot, and judges the result.`,
 		Example: `  sluice gate api

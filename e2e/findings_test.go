@@ -232,3 +232,24 @@ func TestTheGateNamesWhatWouldBeLeftBehindAndHowToSettleIt(t *testing.T) {
 	c.Must("drop", "api", "build/")
 	c.Must("merge", "api", "--yes")
 }
+
+func TestJudgingInTheBackgroundGivesWayToTheUser(t *testing.T) {
+	t.Parallel()
+	c := newCrew(t)
+	hold, held := filepath.Join(c.Root, "hold"), filepath.Join(c.Root, "held")
+	c.Program("suite", `test -e api/work.txt || exit 0; while test -e `+hold+`; do : >`+held+`; sleep 0.02; done; test ! -e clash`)
+	c.up("[[check]]\nname = 'tests'\nrun = 'suite'\n" + planned("api") + planned("form"))
+	c.finish("api", "")
+	c.Wait("form", fleet.Working)
+	c.edit("form", "form/a", "a\n")
+	c.Write(hold, "")
+	c.Write("clash", "")
+	c.Commit("Move on")
+	c.Eventually("api's check to run by itself", func() bool { return c.Exists(held) })
+	c.Must("gate", "form")
+	if state := c.Show("api").State; state != fleet.Ready {
+		t.Errorf("a run that gave way made api %s", state)
+	}
+	c.Exec("rm", hold)
+	c.item("api", fleet.Unmergeable)
+}

@@ -96,15 +96,15 @@ func (s Step) Unlisted() (rest []Finding) {
 // findingsInDetail is how many findings a step's one line spells out.
 const findingsInDetail = 3
 
-// raise fails the step, or only warns if the user accepted this very finding,
-// which it reports. The fingerprint covers the kind, the path and the file's
+// raise fails the step, or only warns if the user accepted this very finding.
+// The fingerprint covers the kind, the path and the file's
 // content; put anything else that the finding rests on in f.Fingerprint.
-func (t *trial) raise(step *Step, f Finding) (accepted bool) {
+func (t *trial) raise(step *Step, f Finding) {
 	f.Fingerprint, f.Accepted = t.fingerprint(f), t.accepted(f)
 	alike := 0
 	for _, earlier := range step.Findings {
 		if earlier.Fingerprint == f.Fingerprint {
-			return f.Accepted
+			return
 		}
 		if earlier.Accepted == f.Accepted {
 			alike++
@@ -124,5 +124,4 @@ func (t *trial) raise(step *Step, f Finding) (accepted bool) {
 	if !slices.Contains(step.Paths, f.Path) {
 		step.Paths = append(step.Paths, f.Path)
 	}
-	return f.Accepted
 }

@@ -47,14 +47,17 @@ var rules = sync.OnceValue(func() (all []rule) {
 	if err := errors.Join(toml.Unmarshal([]byte(config.DefaultConfig), &stock), toml.Unmarshal([]byte(modelKeys), &own)); err != nil {
 		panic(err) // both are compiled in
 	}
-	stock.AllowList.Paths = nil // no directory is safe from an agent
+	allowed := stock.AllowList //nolint:staticcheck // the stock rules still use this form
+	allowed.Paths = nil        // no directory is safe from an agent
 	definitions := append(stock.Rules, own.Rules...)
 	for i, d := range definitions {
 		if slices.Contains(unusedRules, d.ID) || strings.HasSuffix(d.ID, "-id") || strings.Contains(d.ID, "-pub-") {
 			continue
 		}
 		r := rule{detector: sync.OnceValue(func() *detect.Detector {
-			compiled, err := (&config.ViperConfig{Rules: definitions[i : i+1], AllowList: stock.AllowList}).Translate()
+			one := config.ViperConfig{Rules: definitions[i : i+1]}
+			one.Allowlists = append(one.Allowlists, allowed)
+			compiled, err := one.Translate()
 			if err != nil {
 				panic(err)
 			}

@@ -62,7 +62,7 @@ func (g *gateView) gateNotes() (notes []diffview.Note) {
 	for _, f := range g.verdict.Findings() {
 		note := diffview.Note{Place: diffview.Place{Path: f.Path}, Kind: diffview.Problem, Text: f.String()}
 		if f.Kind == mergegate.Secret { // the others may name a line as the base has it
-			note.Place.Line = f.Line
+			note.Line = f.Line
 		}
 		if f.Accepted {
 			note.Kind = diffview.Finding
