@@ -38,7 +38,7 @@ var toolchains = []toolchain{
 	{signs: "pip pip3 poetry", dirs: "$PIP_CACHE_DIR $POETRY_CACHE_DIR $XDG_CACHE_HOME/pip"},
 	{signs: "pipenv", dirs: "$XDG_DATA_HOME/virtualenvs"},
 	{signs: "pre-commit", dirs: "$PRE_COMMIT_HOME $XDG_CACHE_HOME/pre-commit"},
-	{signs: "gradle gradlew", dirs: "$GRADLE_USER_HOME"},
+	{signs: gradleSigns, dirs: "$GRADLE_USER_HOME"},
 	{signs: "mvn mvnw", dirs: "~/.m2/repository ~/.m2/wrapper"},
 	{signs: "sbt", dirs: "~/.sbt/boot ~/.ivy2 $COURSIER_CACHE"},
 	{signs: "dotnet", dirs: "$NUGET_PACKAGES ~/.nuget/packages ~/.dotnet $XDG_DATA_HOME/NuGet"},
@@ -47,6 +47,14 @@ var toolchains = []toolchain{
 	{signs: "mix", dirs: "~/.hex"},
 	{signs: "dart flutter", dirs: "$PUB_CACHE ~/.pub-cache"},
 	{signs: "ccache", dirs: "$CCACHE_DIR $XDG_CACHE_HOME/ccache"},
+}
+
+const gradleSigns = "gradle gradlew"
+
+func inUse(signs string, env environment, project []string) bool {
+	return slices.ContainsFunc(strings.Fields(signs), func(sign string) bool {
+		return env.finds(sign) || slices.ContainsFunc(project, func(dir string) bool { return exists(filepath.Join(dir, sign)) })
+	})
 }
 
 // candidate is a shared path that a policy opens unless that would expose something closed.
@@ -77,11 +85,8 @@ func caches(env environment, project []string) (list []candidate) {
 	if runtime.GOOS == "darwin" {
 		add("~/Library/Caches ~/Library/pnpm", nothing)
 	}
-	inUse := func(sign string) bool {
-		return env.finds(sign) || slices.ContainsFunc(project, func(dir string) bool { return exists(filepath.Join(dir, sign)) })
-	}
 	for _, tool := range toolchains {
-		if slices.ContainsFunc(strings.Fields(tool.signs), inUse) {
+		if inUse(tool.signs, env, project) {
 			add(tool.dirs, directory)
 			add(tool.files, emptyFile)
 		} else {

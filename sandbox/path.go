@@ -31,12 +31,23 @@ func allExcept(top string, exceptions []string) []string {
 	if !holdsAny(top, exceptions) {
 		return []string{top}
 	}
-	entries, _ := os.ReadDir(top)
-	var paths []string
+	entries, err := os.ReadDir(top)
+	var names, paths []string
 	for _, entry := range entries {
 		if entry.Type()&fs.ModeSymlink == 0 {
-			paths = append(paths, allExcept(filepath.Join(top, entry.Name()), exceptions)...)
+			names = append(names, entry.Name())
 		}
+	}
+	for _, exception := range exceptions {
+		// A directory such as /home may let a user pass, but not list it.
+		if err != nil && within(exception, top) {
+			if name, _, _ := strings.Cut(strings.TrimPrefix(exception[len(top):], "/"), "/"); !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	for _, name := range names {
+		paths = append(paths, allExcept(filepath.Join(top, name), exceptions)...)
 	}
 	return paths
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // EnvWrite is the user's variable for more writable paths, separated as in PATH. No
@@ -37,6 +38,7 @@ type Policy struct {
 	TempDir string   `json:"temp_dir,omitempty"` // set if TMPDIR has to change
 
 	closed closedSet
+	gradle bool
 }
 
 // New returns the policy for a spec. It makes the directories that are missing, since a rule holds an inode and not a name.
@@ -55,7 +57,7 @@ func New(spec Spec) (*Policy, error) {
 	}
 	shared := append(tempDirs(env), candidate{env.locate("$XDG_CACHE_HOME"), directory})
 	if !spec.NoToolchains {
-		shared = append(shared, caches(env, spec.Own)...)
+		shared, p.gradle = append(shared, caches(env, spec.Own)...), inUse(gradleSigns, env, spec.Own)
 	}
 	for _, c := range shared {
 		if path := resolve(c.path); c.path != "" && closed.canOpen(path) {
@@ -143,7 +145,15 @@ func (p *Policy) Allows(path string) bool {
 
 // Environ returns env with the temporary directory that the policy allows.
 func (p *Policy) Environ(env []string) []string {
-	if p == nil || p.TempDir == "" {
+	if p == nil {
+		return env
+	}
+	// Gradle's daemon would build for other tasks and for the user, inside the sandbox of whoever started it.
+	const noDaemon = "-Dorg.gradle.daemon=false"
+	if options := environment(env).get("GRADLE_OPTS"); p.gradle && !strings.Contains(options, noDaemon) {
+		env = environment(env).set("GRADLE_OPTS", strings.TrimSpace(options+" "+noDaemon))
+	}
+	if p.TempDir == "" {
 		return env
 	}
 	changed := environment(env).set("TMPDIR", p.TempDir)

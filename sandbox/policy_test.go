@@ -113,3 +113,25 @@ func TestAnAddressWithAPasswordIsWithheld(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestGradleGetsItsCacheAndNoDaemon(t *testing.T) {
+	m := newMachine(t, "tree/gradlew temp/")
+	env := m.list("HOME=@/home TMPDIR=@/temp GRADLE_OPTS=-Xmx1g")
+	p, err := New(Spec{Env: env, Own: m.list("@/tree")})
+	m.check(err)
+	if got := p.Environ(p.Environ(env)); !slices.Contains(got, "GRADLE_OPTS=-Xmx1g -Dorg.gradle.daemon=false") || !p.Allows(m.at("@/home/.gradle/x")) {
+		t.Errorf("got %q, %q", got, p.Write)
+	}
+}
+
+func TestExceptionsBelowADirectoryThatCannotBeListed(t *testing.T) {
+	if os.Getuid() == 0 {
+		t.Skip("root lists every directory")
+	}
+	m := newMachine(t, "home/me/.ssh/ home/me/code/")
+	m.check(os.Chmod(m.at("@/home"), 0o111))
+	defer func() { m.check(os.Chmod(m.at("@/home"), 0o755)) }()
+	if got := allExcept(m.root, m.list("@/home/me/.ssh")); !slices.Equal(got, m.list("@/home/me/code")) {
+		t.Errorf("got %q", got)
+	}
+}
