@@ -72,7 +72,7 @@ func (r *Repo) create(ctx context.Context, spec Spec, s Snapshot, keptAs string)
 	t := r.tree(spec.Dir, "")
 	err := t.claimBranch(ctx, spec, s)
 	if err == nil {
-		err = t.fillGitDir(ctx, spec, s)
+		err = errors.Join(t.fillGitDir(ctx, spec, s), t.restoreExcludes(keptAs), r.restoreLFS(ctx, keptAs))
 	}
 	if err == nil {
 		err = t.fill(ctx, s, keptAs)
@@ -162,7 +162,7 @@ func (t *Tree) fill(ctx context.Context, s Snapshot, keptAs string) error {
 	}
 	if s.Tree == "" {
 		_ = os.Link(t.file("index"), filepath.Join(t.entry(), "index")) // otherwise the first scan writes it
-	} else if err := errors.Join(r.writeSkipped(ctx, t.git, s), restoreIndex(ctx, t.git, s)); err != nil {
+	} else if err := errors.Join(r.writeSkipped(ctx, t.git, s), restoreIndex(ctx, t.git, s), t.markMovedSubmodules(ctx, s)); err != nil {
 		return err
 	}
 	if err := r.include(ctx, t.Dir); err != nil {

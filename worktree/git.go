@@ -25,6 +25,7 @@ import (
 
 	"sluice/fault"
 	"sluice/plain"
+	"sluice/safe"
 )
 
 // redirects are the variables that aim git at another repository or index, or
@@ -178,7 +179,7 @@ func (g runner) execute(ctx context.Context, what string, argv []string) (string
 	if g.beside != nil {
 		running, ended := context.WithCancel(context.WithoutCancel(ctx))
 		defer ended()
-		go g.beside(running)
+		safe.Go("pipe unblocker", func() { g.beside(running) })
 	}
 	err := cmd.Run()
 	if g.warnings != nil {

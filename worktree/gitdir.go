@@ -62,7 +62,6 @@ var userFiles = []string{"hooks", "info/exclude", "info/attributes", "info/graft
 // copyUserFiles brings the copies in one git directory up to date with another,
 // but leaves those that were changed there. copied has a digest of each copy as it was made.
 func copyUserFiles(from, to string, copied map[string]string) (err error) {
-	digest := func(data []byte) string { return fmt.Sprintf("%.8x", sha256.Sum256(data)) }
 	untouched := func(name string) bool {
 		data, err := os.ReadFile(filepath.Join(to, name))
 		return errors.Is(err, fs.ErrNotExist) && copied[name] == "" || err == nil && digest(data) == copied[name]
@@ -90,6 +89,8 @@ func copyUserFiles(from, to string, copied map[string]string) (err error) {
 	}
 	return err
 }
+
+func digest(data []byte) string { return fmt.Sprintf("%.8x", sha256.Sum256(data)) }
 
 func listUserFiles(gitDir string) (names []string) {
 	for _, top := range userFiles {

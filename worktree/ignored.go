@@ -57,13 +57,34 @@ func stampOf(info fs.FileInfo) fileStamp {
 
 type fileStamps map[string]fileStamp
 
-// listFiles finds the files and links at some paths under dir, outside tool directories.
-func listFiles(dir string, paths []string) (files fileStamps, unreadable []string) {
+// inToolDirectory reports whether an ignored path lies below a tool directory. Git
+// lists what is inside one that has a .gitignore of its own, or a rule such as node_modules/*.
+func inToolDirectory(dir, path string) bool {
+	isFile := !strings.HasSuffix(path, "/")
+	for parent := filepath.Dir(filepath.Clean(path)); parent != "."; parent = filepath.Dir(parent) {
+		// Some projects keep source of their own under vendor, with an .env beside it.
+		if isToolDirectory(filepath.Join(dir, parent)) && (!isFile || filepath.Base(parent) != "vendor") {
+			return true
+		}
+	}
+	return false
+}
+
+// ignoredFiles finds the files and links at the ignored paths of the worktree, outside tool directories.
+func (t *Tree) ignoredFiles(paths []string) (files fileStamps, unreadable []string) {
+	paths = slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return inToolDirectory(t.Dir, path) })
+	return listFiles(t.Dir, paths, isToolDirectory)
+}
+
+// allFiles finds every file and link under dir.
+func allFiles(dir string) fileStamps {
+	files, _ := listFiles(dir, []string{"."}, func(string) bool { return false })
+	return files
+}
+
+func listFiles(dir string, paths []string, skipDir func(string) bool) (files fileStamps, unreadable []string) {
 	files = fileStamps{}
 	for _, top := range paths {
-		if slices.ContainsFunc(strings.Split(filepath.Dir(filepath.Clean(top)), "/"), func(name string) bool { return name == "__pycache__" }) {
-			continue
-		}
 		_ = filepath.WalkDir(filepath.Join(dir, top), func(file string, entry fs.DirEntry, err error) error {
 			path := strings.TrimPrefix(file, dir+"/")
 			var info fs.FileInfo
@@ -74,7 +95,7 @@ func listFiles(dir string, paths []string) (files fileStamps, unreadable []strin
 			case os.IsPermission(err), err == nil && info.Mode().IsRegular() && unix.Access(file, unix.R_OK) != nil:
 				unreadable = append(unreadable, path)
 			case err != nil:
-			case info.IsDir() && file != dir && isToolDirectory(file):
+			case info.IsDir() && skipDir(file):
 				return fs.SkipDir
 			case info.Mode().IsRegular(), info.Mode()&fs.ModeSymlink != 0:
 				files[path] = stampOf(info)
@@ -91,7 +112,7 @@ const madeName = private + "made"
 
 // ignoredWork picks the agent's own files from the ignored paths.
 func (t *Tree) ignoredWork(paths []string) (work fileStamps, unreadable []string) {
-	work, unreadable = listFiles(t.Dir, paths)
+	work, unreadable = t.ignoredFiles(paths)
 	var made fileStamps
 	if data, err := os.ReadFile(t.file(madeName)); err == nil && len(work) > 0 {
 		_ = gob.NewDecoder(bytes.NewReader(data)).Decode(&made) // without it, more is kept
@@ -114,7 +135,7 @@ func (t *Tree) noteMade(ctx context.Context, work fileStamps) error {
 	if err != nil {
 		return err
 	}
-	made, _ := listFiles(t.Dir, paths)
+	made, _ := t.ignoredFiles(paths)
 	maps.DeleteFunc(made, func(path string, _ fileStamp) bool { _, own := work[path]; return own })
 	var data bytes.Buffer
 	return errors.Join(gob.NewEncoder(&data).Encode(made), writeFile(t.file(madeName), data.Bytes(), 0o600))
@@ -171,8 +192,9 @@ func (t *Tree) keepIgnored(paths []string) (left ignoredLeft, err error) {
 		}
 	}
 	slices.Reverse(left.excess)
-	kept, _ := listFiles(dir, []string{"."})
-	if stale := slices.DeleteFunc(slices.Collect(maps.Keys(kept)), func(path string) bool { _, ok := work[path]; return ok }); len(stale) > 0 {
+	kept := allFiles(dir)
+	stale := slices.DeleteFunc(slices.Collect(maps.Keys(kept)), func(path string) bool { _, ok := work[path]; return ok })
+	if len(stale) > 0 {
 		err = removeFiles(dir, stale)
 	}
 	for path, now := range work {
@@ -189,13 +211,35 @@ func (t *Tree) keepIgnored(paths []string) (left ignoredLeft, err error) {
 // restoreIgnored copies the ignored files that are kept under a name into the worktree.
 func (t *Tree) restoreIgnored(name string, overwrite bool) (err error) {
 	dir := t.repo.keptDir(name, "ignored")
-	kept, _ := listFiles(dir, []string{"."})
+	kept := allFiles(dir)
 	for path, was := range kept {
 		if info, missing := os.Lstat(filepath.Join(t.Dir, path)); missing != nil || overwrite && !info.IsDir() && stampOf(info) != was {
 			err = errors.Join(err, copyEntry(dir, t.Dir, path))
 		}
 	}
 	return err
+}
+
+const excludeFile = "info/exclude"
+
+// keepExcludes keeps the ignore rules that the agent has put in its git directory.
+// Without them, the files that they ignore would land after a restore.
+func (t *Tree) keepExcludes() error {
+	dir := t.repo.keptDir(t.name(), "git")
+	t.recordMu.Lock()
+	defer t.recordMu.Unlock()
+	if data, err := os.ReadFile(t.file(excludeFile)); err != nil || digest(data) == t.record().Files[excludeFile] {
+		return os.RemoveAll(dir)
+	}
+	return copyEntry(t.GitDir, dir, excludeFile)
+}
+
+// restoreExcludes puts back the rules that keepExcludes kept under a name.
+func (t *Tree) restoreExcludes(name string) error {
+	if dir := t.repo.keptDir(name, "git"); name != "" && exists(dir) {
+		return copyEntry(dir, t.GitDir, excludeFile)
+	}
+	return nil
 }
 
 // copyEntry copies a file or a link to the same path under another directory, in one step, and never through a link.

@@ -92,15 +92,21 @@ func (m *indexCopy) status(ctx context.Context, t *Tree) (status, error) {
 	return readStatus(ctx, git, "--branch", "--no-ahead-behind", "--untracked-files=all", "--ignored=matching", "--ignore-submodules=none")
 }
 
+// writtenTrees is a worktree's index and its files, as trees.
+type writtenTrees struct {
+	staged, files OID
+	rejected      []string // the paths whose names git won't have in a tree
+}
+
 // writeTrees returns the index and the files as trees. In a heavy worktree it
 // goes on from the last time, so that only what has changed since is read.
-func (m *indexCopy) writeTrees(ctx context.Context, t *Tree, state status) (staged, files OID, err error) {
+func (m *indexCopy) writeTrees(ctx context.Context, t *Tree, state status) (w writtenTrees, err error) {
 	last := m.incremental
 	m.incremental = nil
 	if len(state.unmerged) == 0 {
-		staged, err = t.scanning().index(m.file).oid(ctx, "write-tree")
+		w.staged, err = t.scanning().index(m.file).oid(ctx, "write-tree")
 		if err != nil || len(state.changed)+len(state.deleted) == 0 {
-			return staged, staged, err
+			return writtenTrees{staged: w.staged, files: w.staged}, err
 		}
 	}
 	next := &lastTree{file: m.file + "-files", paths: map[string]bool{}}
@@ -113,20 +119,26 @@ func (m *indexCopy) writeTrees(ctx context.Context, t *Tree, state status) (stag
 	gone, reusable := last.leftOut(next)
 	if !reusable {
 		if err := copyFile(m.file, next.file); err != nil {
-			return "", "", err
+			return w, err
 		}
 	}
 	git := t.scanning().index(next.file)
 	if err := updateIndex(ctx, git, append(gone, state.deleted...), "--force-remove"); err != nil {
-		return "", "", err
+		return w, err
 	}
-	if err := updateIndex(ctx, git, slices.Concat(state.changed, state.unmerged), "--add", "--remove", "--replace"); err != nil {
-		return "", "", err
+	var warnings string
+	adding := git
+	adding.warnings = &warnings
+	if err := updateIndex(ctx, adding, slices.Concat(state.changed, state.unmerged), "--add", "--remove", "--replace"); err != nil {
+		return w, err
 	}
-	if files, err = git.oid(ctx, "write-tree"); err == nil && t.Heavy() {
+	w.rejected = rejectedNames(warnings, state.changed)
+	w.files, err = git.oid(ctx, "write-tree")
+	w.staged = cmp.Or(w.staged, w.files)
+	if err == nil && t.Heavy() {
 		m.incremental = next
 	}
-	return cmp.Or(staged, files), files, err
+	return w, err
 }
 
 // leftOut lists the untracked files that next no longer has, and reports whether removing them is all that it takes.

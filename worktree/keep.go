@@ -62,7 +62,8 @@ func (t *Tree) save(ctx context.Context) (s Snapshot, left ignoredLeft, err erro
 	}
 	t.scans.shrunk = time.Time{}
 	_ = t.publishCommits(ctx, s) // the snapshot holds them
-	if left, err = t.keepIgnored(t.scans.ignored); err != nil {
+	left, err = t.keepIgnored(t.scans.ignored)
+	if err = errors.Join(err, t.keepExcludes()); err != nil {
 		err = fmt.Errorf("can't keep the ignored files of %s: %w", t.name(), err)
 	}
 	return s, left, err
@@ -150,7 +151,7 @@ func (r *Repo) KeepLanding(ctx context.Context, commit OID) error {
 		return err
 	}
 	if exists(filepath.Join(r.CommonDir, "gc.pid")) {
-		if err := r.copyObjects(ctx, r, []OID{commit}, nil); err != nil {
+		if err := r.copyObjects(ctx, r, []OID{commit}, nil, lfsTransfer{}); err != nil {
 			return err
 		}
 	}

@@ -3,6 +3,7 @@ package worktree
 import (
 	"context"
 	"fmt"
+	"os"
 	"path"
 	"strings"
 	"time"
@@ -24,9 +25,11 @@ func (r *Repo) Prune(ctx context.Context, base OID, now time.Time, spare []strin
 		spared[snapshotRefs+refName(name)], spared[snapshotRefs+slug(name)] = true, true // format 1 had the second
 	}
 	var deletions []string
+	remaining := map[string]int{} // by the directory of a task's refs
 	for line := range strings.Lines(out) {
 		fields := strings.Fields(line)
 		ref, kept := fields[0], fields[1]
+		remaining[path.Dir(ref)]++
 		made, err := time.Parse(stampLayout, path.Base(ref))
 		if err != nil || now.Sub(made) < keptFor || spared[path.Dir(ref)] {
 			continue
@@ -43,10 +46,20 @@ func (r *Repo) Prune(ctx context.Context, base OID, now time.Time, spare []strin
 		}
 		if held {
 			deletions = append(deletions, fmt.Sprintf("delete %s %s\n", ref, kept))
+			remaining[path.Dir(ref)]--
 		}
 	}
 	if len(deletions) == 0 {
 		return 0, nil
 	}
-	return len(deletions), r.git.input(strings.Join(deletions, "")).run(ctx, "update-ref", "--stdin")
+	if err := r.git.input(strings.Join(deletions, "")).run(ctx, "update-ref", "--stdin"); err != nil {
+		return 0, err
+	}
+	tasks, _ := os.ReadDir(r.stored("kept"))
+	for _, task := range tasks {
+		if left, had := remaining[snapshotRefs+refName(task.Name())]; had && left == 0 {
+			_ = os.RemoveAll(r.keptDir(task.Name(), "lfs")) // it costs only space
+		}
+	}
+	return len(deletions), nil
 }

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"sluice/safe"
 )
 
 // Refs in the user's repository that last as long as a task is open.
@@ -36,8 +38,8 @@ func (r *Repo) reading(dirs ...string) *Repo {
 
 // copyObjects copies what the commits need from source, another view of r, into
 // r's own objects. Put a ref on them at once. known names trees that r has whole,
-// if it has them at all. lfs are the directories where their large files may be.
-func (r *Repo) copyObjects(ctx context.Context, source *Repo, commits []OID, known []string, lfs ...string) error {
+// if it has them at all.
+func (r *Repo) copyObjects(ctx context.Context, source *Repo, commits []OID, known []string, lfs lfsTransfer) error {
 	missing := slices.Concat([]string{"rev-list", "--objects", "--no-object-names", "--missing=allow-promisor"}, words(commits...),
 		[]string{"--ignore-missing", "--not", "--glob=refs/*"}, known)
 	list, err := source.git.output(ctx, missing...)
@@ -77,9 +79,10 @@ func (r *Repo) copyObjects(ctx context.Context, source *Repo, commits []OID, kno
 
 // publish copies a commit from the task to the user's repository and puts ref on it, if that is still at from.
 func (t *Tree) publish(ctx context.Context, ref string, commit, from OID, known ...string) error {
-	defer time.AfterFunc(time.Second, func() { t.heavy.Store(true) }).Stop()
+	defer safe.AfterFunc(time.Second, "slow snapshot timer", func() { t.heavy.Store(true) }).Stop()
 	known = append(known, candidateRefs+refName(t.name())+"^{tree}")
-	if err := t.repo.copyObjects(ctx, t.Objects(), []OID{commit}, known, t.file("lfs"), t.store("lfs")); err != nil {
+	lfs := lfsTransfer{from: []string{t.file("lfs"), t.store("lfs")}, backup: t.repo.keptDir(t.name(), "lfs")}
+	if err := t.repo.copyObjects(ctx, t.Objects(), []OID{commit}, known, lfs); err != nil {
 		return err
 	}
 	return t.repo.setRef(ctx, ref, commit, from)
@@ -215,6 +218,9 @@ func (t *Tree) PublishCandidate(ctx context.Context, scan Scan) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.scans.retain(scan)
+	if err := t.repo.restoreLFS(ctx, t.name()); err != nil {
+		return err
+	}
 	ref := candidateRefs + refName(t.name())
 	if last := t.scans.candidate; last.of.Same(scan) && OID(readLine(filepath.Join(t.repo.CommonDir, ref))) == last.commit {
 		return nil

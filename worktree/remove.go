@@ -64,6 +64,9 @@ func (t *Tree) reasonToStay(ctx context.Context, s Snapshot) (string, error) {
 	if s.Unfinished != "" {
 		return fmt.Sprintf("a %s is in progress there, which a snapshot can't hold", s.Unfinished), nil
 	}
+	if t.hasShallowWork(ctx) {
+		return `its agent has committed on history that it fetched with --depth. Run "git fetch --unshallow" there`, nil
+	}
 	// A worktree that the agent has added elsewhere lives on this git directory.
 	for _, entry := range (&Repo{CommonDir: t.GitDir}).entries() {
 		if other := readLine(filepath.Join(entry, "gitdir")); exists(other) {

@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
+	"time"
 
 	"sluice/fault"
 	"sluice/plain"
@@ -26,6 +29,9 @@ func (r *Repo) Repair(ctx context.Context, spec Spec, kept Snapshot) (*Tree, err
 		return nil, err
 	}
 	t := r.tree(spec.Dir, spec.Branch)
+	if err := t.waitForDeletion(ctx); err != nil {
+		return nil, err
+	}
 	if info, err := os.Stat(filepath.Join(t.Dir, ".git")); err == nil && info.IsDir() {
 		return nil, fault.Refuse("%s has been made a repository of its own. Move its .git directory away and try again.", plain.Line(t.Dir))
 	}
@@ -51,6 +57,26 @@ func (r *Repo) Repair(ctx context.Context, spec Spec, kept Snapshot) (*Tree, err
 		err = t.relink(ctx)
 	}
 	return t, err
+}
+
+// waitForDeletion returns once a worktree that has lost its link has stopped shrinking. Were it
+// repaired under a running "rm -rf", the files that went afterwards would be taken for the agent's deletions.
+func (t *Tree) waitForDeletion(ctx context.Context) error {
+	const quiet = 500 * time.Millisecond
+	for before := math.MaxInt; !exists(filepath.Join(t.Dir, ".git")) && !isEmpty(t.Dir); {
+		now := 0
+		_ = filepath.WalkDir(t.Dir, func(string, fs.DirEntry, error) error { now++; return nil })
+		if now >= before {
+			return nil
+		}
+		before = now
+		select {
+		case <-time.After(quiet):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
 }
 
 // remake makes the worktree and its git directory again, from the kept snapshot unless the branch has moved on since.
@@ -79,7 +105,7 @@ func (t *Tree) rebuildGitDir(ctx context.Context, spec Spec, kept Snapshot) erro
 	if err := t.resetGitDir(); err != nil {
 		return err
 	}
-	if err := t.initWithRefs(ctx, kept); err != nil {
+	if err := errors.Join(t.initWithRefs(ctx, kept), t.restoreExcludes(t.name())); err != nil {
 		return err
 	}
 	if err := t.git.run(ctx, "read-tree", string(cmp.Or(kept.Staged, kept.Head))); err != nil {

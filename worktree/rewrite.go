@@ -25,7 +25,8 @@ const rewriteName = private + "rewrite"
 
 // rewrite is a change that Sluice makes to a worktree. It touches only the files that differ.
 type rewrite struct {
-	From, To OID // trees; From is the worktree as it is
+	From, To   OID      // trees; From is the worktree as it is
+	Submodules []string // those whose directories go
 
 	// The rest is for a sync, which also makes From the index and moves HEAD.
 	OldHead, Head OID
@@ -42,6 +43,9 @@ func (t *Tree) rewrite(ctx context.Context, s Snapshot, w rewrite) error {
 		return err
 	}
 	if err := t.checkInTheWay(s, changes); err != nil {
+		return err
+	}
+	if w.Submodules, err = t.leavingSubmodules(ctx, changes); err != nil {
 		return err
 	}
 	if err := t.checkIdle(pathsOf(changes)); err != nil {
@@ -62,6 +66,9 @@ func (t *Tree) rewrite(ctx context.Context, s Snapshot, w rewrite) error {
 		back = slices.DeleteFunc(back, func(c Change) bool { return t.holds(ctx, c) })
 		if t.writeChanges(ctx, rewrite{}, back, back) == nil {
 			_ = os.Remove(t.file(rewriteName))
+			if len(w.Submodules) > 0 {
+				_ = t.repo.fillSubmodules(ctx, t.Dir, false) // an empty one changes nothing that would land
+			}
 			return fault.Refuse("The worktree's files can't be written, so nothing was changed (%w).", err)
 		}
 		return err
@@ -115,12 +122,19 @@ func (t *Tree) writeChanges(ctx context.Context, w rewrite, all, files []Change)
 	if err := setEntries(ctx, git, all); err != nil {
 		return err
 	}
+	for _, path := range w.Submodules {
+		if dir := filepath.Join(t.Dir, path); linkedGitDir(dir) != "" {
+			if _, err := t.repo.trash(dir); err != nil {
+				return err
+			}
+		}
+	}
 	var gone, written []string
 	for _, c := range files {
 		switch {
 		case c.NewMode != "":
 			written = append(written, c.Path)
-		case c.OldMode != GitlinkMode || isEmpty(filepath.Join(t.Dir, c.Path)): // as with git, a submodule's files stay
+		case c.OldMode != GitlinkMode || isEmpty(filepath.Join(t.Dir, c.Path)): // one with work of its own stays
 			gone = append(gone, c.Path)
 		}
 	}

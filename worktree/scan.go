@@ -44,6 +44,9 @@ type scanHistory struct {
 	files       int       // how many last has
 	shrunk      time.Time // when a snapshot last had fewer files than the one before
 
+	shallow     []OID // the commits that omitShallow left out of last
+	testFilters bool  // a snapshot has failed, perhaps for one file's filter
+
 	written int64 // an upper bound on the bytes written since the store was last collected
 }
 

@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
 	"os"
@@ -24,6 +25,7 @@ const (
 	Unreadable SkipReason = "unreadable"
 	Special    SkipReason = "special" // a pipe, a socket or a device
 	TooLarge   SkipReason = "too_large"
+	Rejected   SkipReason = "rejected" // git refuses its name, or its filter or encoding fails
 )
 
 // Skipped is a file or directory that a snapshot leaves out.
@@ -35,6 +37,7 @@ type Skipped struct {
 func (s Skipped) String() string {
 	return s.Path + map[SkipReason]string{
 		Unreadable: " can't be read", Special: " is a pipe, a socket or a device", TooLarge: " is past the limit of 100 MB",
+		Rejected: " is refused by git add",
 	}[s.Reason]
 }
 
@@ -91,8 +94,69 @@ func (t *Tree) skipAwkward(ctx context.Context, state *status) (skipped []Skippe
 	if len(skipped) > 0 {
 		state.changed = slices.DeleteFunc(state.changed, pathSet(skippedPaths(skipped)).covers)
 	}
+	if t.scans.testFilters {
+		rejected, err := t.failingFilters(ctx, state.changed)
+		if err != nil {
+			return nil, err
+		}
+		t.scans.testFilters = len(rejected) > 0
+		state.changed = slices.DeleteFunc(state.changed, pathSet(rejected).covers)
+		return withRejected(skipped, rejected), nil
+	}
+	return withRejected(skipped, nil), nil
+}
+
+// withRejected adds paths to a list, and sorts it.
+func withRejected(skipped []Skipped, paths []string) []Skipped {
+	for _, path := range paths {
+		skipped = append(skipped, Skipped{path, Rejected})
+	}
 	slices.SortFunc(skipped, func(a, b Skipped) int { return strings.Compare(a.Path, b.Path) })
-	return slices.Compact(skipped), nil
+	return slices.Compact(skipped)
+}
+
+// failingFilters picks the paths whose clean filter or encoding fails, any one of which is fatal to git.
+func (t *Tree) failingFilters(ctx context.Context, paths []string) ([]string, error) {
+	if len(paths) == 0 {
+		return nil, nil
+	}
+	filters, filterErr := attribute(ctx, t.git, "filter", paths)
+	encodings, err := attribute(ctx, t.git, "working-tree-encoding", paths)
+	if err := cmp.Or(filterErr, err); err != nil {
+		return nil, err
+	}
+	var converted []string
+	for i, path := range paths {
+		if filters[i] != "unspecified" || encodings[i] != "unspecified" {
+			converted = append(converted, path)
+		}
+	}
+	dir, err := t.repo.tempDir()
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	return bisectFailures(ctx, t.scanning().index(filepath.Join(dir, "index")), converted)
+}
+
+func bisectFailures(ctx context.Context, git runner, paths []string) ([]string, error) {
+	switch err := updateIndex(ctx, git, paths, "--add", "--remove", "--replace"); {
+	case err == nil || wasKilled(err) || ctx.Err() != nil:
+		return nil, err
+	case len(paths) == 1:
+		return paths, nil
+	}
+	first, err := bisectFailures(ctx, git, paths[:len(paths)/2])
+	if err != nil {
+		return nil, err
+	}
+	second, err := bisectFailures(ctx, git, paths[len(paths)/2:])
+	return slices.Concat(first, second), err
+}
+
+// rejectedNames picks the paths that update-index says it has passed over, such as git~1 or .GIT/config.
+func rejectedNames(warnings string, paths []string) []string {
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !strings.Contains(warnings, "Ignoring path "+path+"\n") })
 }
 
 // SpecialFiles lists the pipes, sockets and devices that git doesn't ignore. It passes over them without a word.

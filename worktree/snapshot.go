@@ -69,6 +69,7 @@ func (t *Tree) snapshot(ctx context.Context) (Snapshot, error) {
 			return s, nil
 		}
 		t.index.source = nil
+		t.scans.testFilters = try > 1
 		if try == tries || ctx.Err() != nil {
 			return Snapshot{}, fmt.Errorf("can't snapshot %s: %w", t.Branch, err)
 		}
@@ -91,6 +92,9 @@ func (t *Tree) trySnapshot(ctx context.Context) (s Snapshot, err error) {
 			s.Hidden = append(s.Hidden, dir)
 		}
 	}
+	state.changed = slices.DeleteFunc(state.changed, func(path string) bool {
+		return slices.Contains(state.submodules, path) && t.isUnmovedSubmodule(ctx, path)
+	})
 	if s.Skipped, err = t.skipAwkward(ctx, &state); err != nil {
 		return s, err
 	}
@@ -100,9 +104,11 @@ func (t *Tree) trySnapshot(ctx context.Context) (s Snapshot, err error) {
 			s.Stages = append(s.Stages, entry)
 		}
 	}
-	if s.Staged, s.Tree, err = t.index.writeTrees(ctx, t, state); err != nil {
+	written, err := t.index.writeTrees(ctx, t, state)
+	if err != nil {
 		return s, err
 	}
+	s.Staged, s.Tree, s.Skipped = written.staged, written.files, withRejected(s.Skipped, written.rejected)
 	last := t.scans.last
 	if s.Commit = last.Commit; s.Tree != last.Tree || s.Head != last.Head || s.Merging != last.Merging {
 		if s.Commit, err = t.Objects().bookkeep(ctx, "Work in progress", s.Tree, s.Head, s.Merging); err != nil {
@@ -126,16 +132,19 @@ func (t *Tree) readHead(ctx context.Context, s *Snapshot, state status) error {
 	} else if !s.Switched {
 		s.BranchTip = s.Head
 	}
-	if s.Head == "" { // an orphan branch, or ours was deleted
+	if merging := strings.Fields(readLine(t.file("MERGE_HEAD"))); len(merging) > 0 {
+		s.Merging = OID(merging[0])
+	}
+	if err := t.omitShallow(ctx, s); err != nil {
+		return err
+	}
+	if s.Head == "" { // an orphan branch, a shallow one, or ours was deleted
 		t.recordMu.Lock()
 		s.Head = cmp.Or(s.BranchTip, t.record().Published)
 		t.recordMu.Unlock()
 	}
 	if s.Head == "" {
 		return fault.Refuse("%w: its branch was deleted", ErrMissing)
-	}
-	if merging := strings.Fields(readLine(t.file("MERGE_HEAD"))); len(merging) > 0 {
-		s.Merging = OID(merging[0])
 	}
 	return nil
 }

@@ -9,16 +9,17 @@ import (
 
 // status is what git status says about a checkout.
 type status struct {
-	head      OID // empty on a branch with no commit
-	branch    string
-	staged    []string
-	changed   []string // different from the index, or untracked
-	deleted   []string
-	unmerged  []string
-	nested    []string // untracked repositories, and submodules with uncommitted files
-	ignored   []string
-	untracked map[string]bool // those of changed that the index lacks
-	closed    []string        // directories that git could not open
+	head       OID // empty on a branch with no commit
+	branch     string
+	staged     []string
+	changed    []string // different from the index, or untracked
+	deleted    []string
+	unmerged   []string
+	nested     []string // untracked repositories, and submodules with uncommitted files
+	ignored    []string
+	submodules []string        // those among changed
+	untracked  map[string]bool // those of changed that the index lacks
+	closed     []string        // directories that git could not open
 }
 
 // closedDirectory matches the only sign that git gives of leaving a directory out.
@@ -77,5 +78,8 @@ func (s *status) addTracked(fields []string) {
 		s.deleted = append(s.deleted, path)
 	default:
 		s.changed = append(s.changed, path)
+		if onDisk == 'M' && submodule[0] == 'S' {
+			s.submodules = append(s.submodules, path)
+		}
 	}
 }

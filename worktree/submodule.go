@@ -34,6 +34,9 @@ func (r *Repo) submodules(ctx context.Context, dir string) ([]submodule, error) 
 			continue
 		}
 		entry, path, _ := strings.Cut(record, "\t")
+		if !strings.HasSuffix(entry, " 0") { // in conflict, so no commit is recorded
+			continue
+		}
 		sub := submodule{
 			path: path, dir: filepath.Join(dir, path), commit: OID(strings.Fields(entry)[1]),
 			gitDir: filepath.Join(linkedGitDir(dir), "modules", path), origin: &Repo{Root: filepath.Join(r.Root, path), git: r.git, shared: r.shared},
@@ -143,6 +146,11 @@ func (r *Repo) fillSubmodules(ctx context.Context, dir string, overwrite bool) e
 func (s submodule) checkout(ctx context.Context, overwrite bool) error {
 	git, fresh := s.origin.git.in(s.dir), !s.populated()
 	source := git
+	if !fresh && !overwrite { // the agent may be on a branch there
+		if head, _ := git.oid(ctx, "rev-parse", "--verify", "--quiet", "HEAD"); head == s.commit {
+			return nil
+		}
+	}
 	if fresh {
 		source = s.origin.git
 	}
@@ -158,7 +166,10 @@ func (s submodule) checkout(ctx context.Context, overwrite bool) error {
 	if overwrite || fresh {
 		args = append(args, "--force")
 	}
-	return git.run(ctx, args...)
+	if err := git.run(ctx, args...); err != nil {
+		return err
+	}
+	return writeFile(filepath.Join(linkedGitDir(s.dir), placedNote), []byte(headStamp(linkedGitDir(s.dir))), 0o644)
 }
 
 // keepSubmodules has the main checkout's submodules hold on to the commits made
@@ -211,7 +222,7 @@ func (r *Repo) keepCommits(ctx context.Context, gitDir string, commits []OID) er
 		if err != nil || !slices.Contains(loose, commit) {
 			continue
 		}
-		if err = r.copyObjects(ctx, source, []OID{commit}, nil, filepath.Join(gitDir, "lfs")); err == nil {
+		if err = r.copyObjects(ctx, source, []OID{commit}, nil, lfsTransfer{from: []string{filepath.Join(gitDir, "lfs")}}); err == nil {
 			err = r.git.run(ctx, "update-ref", commitRefs+string(commit), string(commit))
 		}
 	}

@@ -29,13 +29,13 @@ func (t *Tree) Sync(ctx context.Context, base, since OID) ([]string, error) {
 	if err != nil || w.Head == "" {
 		return nil, err
 	}
-	if err := t.rewrite(ctx, s, w); err != nil || w.Merging != "" {
-		return w.Conflicts, err
+	if err := t.rewrite(ctx, s, w); err != nil {
+		return nil, err
 	}
-	if sparse, _ := t.git.optional(ctx, "config", "--type=bool", "core.sparseCheckout"); sparse == "true" {
+	if sparse, _ := t.git.optional(ctx, "config", "--type=bool", "core.sparseCheckout"); sparse == "true" && w.Merging == "" {
 		_ = t.git.run(ctx, "sparse-checkout", "reapply") // without it, a few more files are on disk
 	}
-	return nil, t.repo.fillSubmodules(ctx, t.Dir, false)
+	return w.Conflicts, t.repo.fillSubmodules(ctx, t.Dir, false)
 }
 
 // planSync works the merge out without touching the worktree. Its Head is empty if there is nothing to do.

@@ -1,0 +1,100 @@
+package worktree_test
+
+import (
+	"fmt"
+	"os/exec"
+	"testing"
+
+	. "sluice/testkit/gitrepo"
+)
+
+func TestToolDirectoriesAreNotKeptHoweverTheyAreIgnored(t *testing.T) {
+	t.Parallel()
+	r := New(t, start+"; put .gitignore 'node_modules/*' .yarn/cache vendor/bundle .env; put vendor/own o; put .yarn/release r")
+	tree := r.Task("t", `put env/.gitignore '*'; put env/pyvenv.cfg c; put env/lib/x x; put node_modules/a/b b; put node_modules/.lock l
+put .yarn/cache/z z; put vendor/bundle/gem g; put vendor/.env mine`)
+	s := Must(tree.Remove(t.Context(), false))(t).Snapshot
+	Equal(t, "kept", r.Sh("cd ../storage/kept/t/ignored; find . -type f"), "./vendor/.env")
+	Equal(t, "restored", r.In(restore(t, r, tree, s).Dir, "cat vendor/.env"), "mine")
+}
+
+func TestWhatTheAgentExcludedStaysIgnoredAfterARestore(t *testing.T) {
+	t.Parallel()
+	r := New(t, start)
+	tree := r.Task("t", `echo scratch >>"$(git rev-parse --git-path info/exclude)"; put scratch s; put own o`)
+	tree = restore(t, r, tree, Must(tree.Remove(t.Context(), false))(t).Snapshot)
+	Equal(t, "would land", wouldLand(t, r, tree, ""), "own")
+	Equal(t, "the file", r.In(tree.Dir, "cat scratch"), "s")
+}
+
+func TestAFileThatGitRefusesCostsOnlyItself(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ base, path string }{
+		"encoding": {"put .gitattributes '*.ps1 working-tree-encoding=UTF-16'", "x.ps1"},
+		"filter":   {"put .gitattributes '*.nb filter=f'; git config filter.f.clean 'grep -v bad'; git config filter.f.smudge cat; git config filter.f.required true", "x.nb"},
+		"name":     {":", "sub/.GIT/y"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := New(t, start+"; "+c.base)
+			tree := r.Task("t", "put good.nb fine; put "+c.path+" bad")
+			s := Must(tree.Remove(t.Context(), false))(t).Snapshot
+			Equal(t, "skipped", fmt.Sprint(s.Skipped), "["+c.path+" is refused by git add]")
+			tree = restore(t, r, tree, s)
+			Equal(t, "restored", r.In(tree.Dir, "cat "+c.path), "bad")
+			Must(tree.Drop(t.Context(), r.Base(), "", c.path))(t)
+			Equal(t, "skipped after a drop", len(Must(tree.Snapshot(t.Context()))(t).Skipped), 0)
+			Equal(t, "would land", wouldLand(t, r, tree, ""), "good.nb")
+		})
+	}
+}
+
+func TestAShallowFetchCostsNoSnapshot(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		script, lands string
+		left          bool
+	}{
+		"beside the work":  {script: "put own o", lands: "own"},
+		"checked out":      {script: "git reset -q --hard up; put own o", lands: "own up"},
+		"with own commits": {script: "git checkout -q up; put own o; save", lands: "own up", left: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := New(t, start)
+			r.Sh(`git clone -q . ../up; cd ../up; git config include.path "$REPO/.git/config"; for i in 1 2 3; do put up $i; save; done; git tag v3`)
+			tree := r.Task("t", `git fetch -q --depth 2 "file://$REPO/../up" main:up; `+c.script)
+			Equal(t, "would land", wouldLand(t, r, tree, ""), c.lands)
+			removal := Must(tree.Remove(t.Context(), false))(t)
+			Equal(t, "left in place", removal.Left, c.left)
+			Equal(t, "restored", r.In(restore(t, r, tree, removal.Snapshot).Dir, "cat own"), "o")
+			r.Sh("git fsck --no-dangling; git gc -q")
+		})
+	}
+}
+
+func TestLargeFilesOfASnapshotOutlastAnLFSPrune(t *testing.T) {
+	t.Parallel()
+	if _, err := exec.LookPath("git-lfs"); err != nil {
+		t.Skip("git-lfs is not installed")
+	}
+	r := New(t, start+"; git lfs install --local >/dev/null; git lfs track '*.bin' >/dev/null")
+	tree := r.Task("t", "put stashed.bin stashed; git add stashed.bin; git stash -q; put loose.bin loose")
+	s := Must(tree.Remove(t.Context(), false))(t).Snapshot
+	Equal(t, "left by the prune", r.Sh("git -c lfs.fetchRecentRefsDays=0 lfs prune >/dev/null 2>&1; find .git/lfs/objects -type f"), "")
+	Equal(t, "restored", r.In(restore(t, r, tree, s).Dir, "git stash pop -q; cat *.bin | xargs"), "loose stashed")
+}
+
+func TestRepairWaitsForADeletionToEnd(t *testing.T) {
+	t.Parallel()
+	r := New(t, start+"; for i in $(seq 20); do put many/$i x; done")
+	tree := r.Task("t", "put own o")
+	s := Must(tree.Save(t.Context()))(t)
+	r.In(tree.Dir, "rm .git")
+	slowly := exec.Command("sh", "-c", "for i in $(seq 20); do rm many/$i; sleep 0.03; done")
+	slowly.Dir = tree.Dir
+	Equal(t, "start", slowly.Start(), nil)
+	back := Must(r.Repair(t.Context(), specOf(tree), s))(t)
+	Equal(t, "the deletion", slowly.Wait(), nil)
+	Equal(t, "would land", wouldLand(t, r, back, ""), "own")
+}
