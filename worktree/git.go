@@ -65,6 +65,7 @@ type runner struct {
 	flags    []string
 	stdin    []byte
 	hooks    bool
+	sandbox  *Sandbox
 	from     io.Reader             // in place of stdin
 	to       io.Writer             // gets the output, in place of the result
 	warnings *string               // gets what git printed on standard error
@@ -181,7 +182,7 @@ func (g runner) execute(ctx context.Context, what string, argv []string) (string
 		defer ended()
 		safe.Go("pipe unblocker", func() { g.beside(running) })
 	}
-	err := cmd.Run()
+	err := g.sandbox.run(cmd, g.hooks)
 	if g.warnings != nil {
 		*g.warnings = stderr.String()
 	}

@@ -40,7 +40,9 @@ func ownConfig(start OID) string {
 	if len(start) == sha256.Size*2 {
 		format = "[extensions]\n\tobjectformat = sha256\n[core]\n\trepositoryformatversion = 1\n"
 	}
-	return "[include]\n\tpath = ../../config\n\tpath = " + checkoutConfig + "\n" + format + "\tbare = false\n\tlogAllRefUpdates = true\n"
+	return "[include]\n\tpath = ../../config\n\tpath = " + checkoutConfig + "\n" + format + "\tbare = false\n\tlogAllRefUpdates = true\n" +
+		// The sandbox keeps an agent from the user's keys. The commit that lands is Sluice's, and is signed.
+		"[commit]\n\tgpgSign = false\n[tag]\n\tgpgSign = false\n"
 }
 
 // copyCheckoutSettings takes over the sparse patterns and config of the checkout with that git directory.

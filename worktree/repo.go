@@ -73,6 +73,9 @@ func (r *Repo) WithEnv(env []string) *Repo {
 // those that outlive this process. Call it before r is shared.
 func (r *Repo) Lend(lock *os.File) { r.git.lent = lock }
 
+// UseSandbox has git run in the sandbox wherever it reads an agent's config. Call it before r is shared.
+func (r *Repo) UseSandbox(s *Sandbox) { r.git.sandbox = s }
+
 // CurrentBranch names the branch that is checked out in r.Checkout, if work can land on it.
 func (r *Repo) CurrentBranch(ctx context.Context) (string, error) {
 	const otherwise = `, or set base = "BRANCH" in sluice.toml.`

@@ -47,6 +47,7 @@ func (r *Repo) submodules(ctx context.Context, dir string) ([]submodule, error) 
 				return nil, err
 			}
 			origin.UseStorage(r.storage)
+			origin.UseSandbox(r.git.sandbox)
 			sub.origin = origin.WithEnv(r.git.base)
 		}
 		found = append(found, sub)
