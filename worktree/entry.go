@@ -20,7 +20,7 @@ func (t *Tree) entry() string {
 func (t *Tree) register(ctx context.Context) error {
 	draft := t.file(private + "entry")
 	files := map[string]string{
-		"gitdir": filepath.Join(realPath(t.Dir), ".git") + "\n", "commondir": "../..\n", "HEAD": "ref: " + heads + t.Branch + "\n",
+		"gitdir": filepath.Join(realPath(t.Dir), ".git") + "\n", "commondir": "../../..\n", "HEAD": "ref: " + heads + t.Branch + "\n",
 		rootNote: t.repo.Root,
 	}
 	reftable := exists(filepath.Join(t.repo.CommonDir, "reftable"))
@@ -34,6 +34,10 @@ func (t *Tree) register(ctx context.Context) error {
 		if err := t.repo.git.with("GIT_DIR="+draft).run(ctx, "symbolic-ref", "HEAD", heads+t.Branch); err != nil {
 			return err
 		}
+	}
+	// The draft lies one level deeper than the entry.
+	if err := writeFiles(draft, map[string]string{"commondir": "../..\n"}); err != nil {
+		return err
 	}
 	t.repo.layout.Lock()
 	defer t.repo.layout.Unlock()

@@ -102,3 +102,17 @@ func TestAHeavyWorktreeIsReadRightWhenOnlyChangesAreRead(t *testing.T) {
 		Equal(t, "heavy", tree.Heavy(), true)
 	}
 }
+
+func TestAReftableRepositoryWorks(t *testing.T) {
+	t.Parallel()
+	r := New(t, start)
+	if r.Sh("git refs migrate --ref-format=reftable >/dev/null 2>&1 || echo no") == "no" {
+		t.Skip("this git can't convert a repository to reftable")
+	}
+	tree := r.Task("t", "put own o; save; put stashed s; git stash -qu")
+	r.Sh("put other o; save")
+	Equal(t, "would land", wouldLand(t, r, tree, ""), "own")
+	Equal(t, "the user's view", r.Sh("git gc -q --prune=now; git worktree list | grep -c sluice/t; git show sluice/t:own"), "1\no")
+	tree = restore(t, r, tree, Must(tree.Remove(t.Context(), false))(t).Snapshot)
+	Equal(t, "restored", r.In(tree.Dir, "git stash pop -q; git rebase -q main; ls | xargs"), "a dir other own stashed")
+}
