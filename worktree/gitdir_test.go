@@ -114,5 +114,5 @@ func TestAReftableRepositoryWorks(t *testing.T) {
 	Equal(t, "would land", wouldLand(t, r, tree, ""), "own")
 	Equal(t, "the user's view", r.Sh("git gc -q --prune=now; git worktree list | grep -c sluice/t; git show sluice/t:own"), "1\no")
 	tree = restore(t, r, tree, Must(tree.Remove(t.Context(), false))(t).Snapshot)
-	Equal(t, "restored", r.In(tree.Dir, "git stash pop -q; git rebase -q main; ls | xargs"), "a dir other own stashed")
+	Equal(t, "restored", r.In(tree.Dir, "git stash pop -q >/dev/null; git rebase -q main; ls | xargs"), "a dir other own stashed")
 }
