@@ -50,6 +50,10 @@ func setupInputs(setup setupJob, tree ecosystem.Tree) (whole, narrow string) {
 
 // install cleans the worktree for a new tree, and runs setup unless what it made last is known to be right.
 func (b *bench) install(ctx context.Context, commit worktree.OID, setup setupJob) (ready bool, err error) {
+	if _, missing := os.Stat(filepath.Join(b.scratch.Dir, "Cargo.lock")); missing != nil && setup.command == "" {
+		b.installed = installation{}
+		return true, b.scratch.Clean(ctx, nil)
+	}
 	tree, err := readTree(ctx, b.repo, commit)
 	if err != nil {
 		return false, err
