@@ -61,7 +61,8 @@ type Entry struct {
 // Files lists the files of a commit or tree: all of them, or those at or under
 // the given literal paths. Read one with Blob.
 func (r *Repo) Files(ctx context.Context, commit OID, paths ...string) ([]Entry, error) {
-	records, err := r.git.records(ctx, slices.Concat([]string{"ls-tree", "-r", "-z", "--full-tree", string(commit), "--"}, literal(paths))...)
+	records, err := r.git.records(ctx, slices.Concat([]string{"ls-tree", "-r", "-z", "--full-tree", string(commit), "--"},
+		literal(paths))...)
 	files := make([]Entry, 0, len(records))
 	for _, record := range records {
 		entry, path, _ := strings.Cut(record, "\t")

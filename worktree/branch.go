@@ -71,11 +71,12 @@ func (r *Repo) holder(ctx context.Context, branch string) (string, error) {
 		if c.ref != heads+branch {
 			continue
 		}
-		// Git lists a separate git folder in place of its checkout.
+		// Git lists a separate git directory in place of its checkout.
 		if i == 0 && sameFile(linkedGitDir(r.Root), r.CommonDir) {
 			c.dir = r.Root
 		} else if c.dir == r.CommonDir {
-			return "", fault.Refuse(`%s is checked out in the main checkout, which git can't find from here. Run Sluice there, after "sluice down".`, branch)
+			return "", fault.Refuse(`%s is checked out in the main checkout, which git can't find from here. Run Sluice there, `+
+				`after "sluice down".`, branch)
 		}
 		if exists(filepath.Join(c.dir, ".git")) {
 			return c.dir, nil

@@ -19,8 +19,10 @@ func findWriter(dir string, files map[string]bool) string {
 		case line[0] != 'n':
 		case files[path] && strings.ContainsAny(fields['a'], "wu"):
 			return fmt.Sprintf("%s has %s open for writing", fields['c'], strings.TrimPrefix(path, dir+"/"))
-		case fields['c'] == "git" && fields['f'] == "cwd" && strings.HasPrefix(path+"/", dir+"/") && fields['R'] != strconv.Itoa(os.Getpid()):
-			if command, _ := exec.Command("/bin/ps", "-o", "command=", "-p", fields['p']).Output(); !onlyReads(strings.Fields(string(command))) {
+		case fields['c'] == "git" && fields['f'] == "cwd" && strings.HasPrefix(path+"/", dir+"/") &&
+			fields['R'] != strconv.Itoa(os.Getpid()):
+			if command, _ := exec.Command("/bin/ps", "-o", "command=", "-p",
+				fields['p']).Output(); !onlyReads(strings.Fields(string(command))) {
 				return fmt.Sprintf("%.60s is running there", strings.TrimSpace(string(command)))
 			}
 		}

@@ -47,7 +47,8 @@ type FileDiff struct {
 func Versions(files ...FileDiff) map[string]Version {
 	versions := map[string]Version{}
 	for _, f := range files {
-		if versions[f.Path] = f.Is(); f.RenamedFrom != "" {
+		versions[f.Path] = f.Is()
+		if f.RenamedFrom != "" {
 			versions[f.RenamedFrom] = ""
 		}
 	}

@@ -17,7 +17,7 @@ func (r *Repo) writeSkipped(ctx context.Context, git runner, s Snapshot) error {
 	return checkoutPaths(ctx, git, s.Tree, pathsOf(skipped))
 }
 
-// restoreIndex puts back what was staged, and a merge that was under way.
+// restoreIndex puts back what was staged, and a merge that was in progress.
 func restoreIndex(ctx context.Context, git runner, s Snapshot) error {
 	if s.Staged != s.Tree {
 		if err := git.run(ctx, "reset", "--quiet", string(s.Staged), "--", ":/"); err != nil {
@@ -43,12 +43,12 @@ func setStages(ctx context.Context, git runner, paths, stages []string) error {
 
 // checkoutPaths makes files and their index entries those of source, even outside a sparse checkout.
 func checkoutPaths(ctx context.Context, git runner, source OID, paths []string) error {
-	// Newer gits match no path inside a folder that a sparse index has collapsed.
+	// Newer gits match no path inside a directory that a sparse index has collapsed.
 	return git.set("index.sparse=false").paths(literal(paths)).run(ctx, "checkout", "--quiet", "--ignore-skip-worktree-bits",
 		"--pathspec-from-file=-", "--pathspec-file-nul", string(source))
 }
 
-// removeFiles deletes files under dir, and the folders that this leaves empty.
+// removeFiles deletes files under dir, and the directories that this leaves empty.
 func removeFiles(dir string, paths []string) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {

@@ -8,7 +8,7 @@ import (
 	"sluice/fault"
 )
 
-// Commit makes a commit as the person: with their identity, and signed if they
+// Commit makes a commit as the user: with their identity, and signed if they
 // sign. It runs no hook and moves no ref.
 func (r *Repo) Commit(ctx context.Context, tree, parent OID, message string) (OID, error) {
 	// Unlike git commit, commit-tree doesn't read this setting.
@@ -47,10 +47,10 @@ func (r *Repo) WithTrailers(ctx context.Context, message string, trailers ...str
 	return r.git.set("trailer.separators=:").set("core.commentChar=\x01").input(strings.TrimSpace(message)+"\n").output(ctx, args...)
 }
 
-// bookkeep makes a commit of Sluice's own; empty parents are left out. It takes
+// internalCommit makes a commit of Sluice's own; empty parents are left out. It takes
 // its date from a parent, so that the same input gives the same commit and
 // git's date-ordered searches for a merge base stay short.
-func (r *Repo) bookkeep(ctx context.Context, message string, tree OID, parents ...OID) (OID, error) {
+func (r *Repo) internalCommit(ctx context.Context, message string, tree OID, parents ...OID) (OID, error) {
 	args := []string{"commit-tree", "--no-gpg-sign", string(tree)}
 	newest := []string{"rev-list", "-1", "--no-commit-header", "--format=%ct"}
 	for _, parent := range parents {
@@ -63,5 +63,6 @@ func (r *Repo) bookkeep(ctx context.Context, message string, tree OID, parents .
 		return "", err
 	}
 	date := "@" + seconds + " +0000"
-	return r.git.asSluice().with("GIT_AUTHOR_DATE="+date, "GIT_COMMITTER_DATE="+date).input(strings.TrimSpace(message)+"\n").oid(ctx, args...)
+	git := r.git.asSluice().with("GIT_AUTHOR_DATE="+date, "GIT_COMMITTER_DATE="+date)
+	return git.input(strings.TrimSpace(message)+"\n").oid(ctx, args...)
 }

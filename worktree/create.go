@@ -38,7 +38,8 @@ func (r *Repo) Fork(ctx context.Context, spec Spec, s Snapshot, original string)
 // files. One that Remove left in place is returned as it is. Anything else in
 // its place is set aside, and the note says where.
 func (r *Repo) Restore(ctx context.Context, spec Spec, s Snapshot) (t *Tree, note string, err error) {
-	if t = r.tree(spec.Dir, spec.Branch); t.intact() {
+	t = r.tree(spec.Dir, spec.Branch)
+	if t.intact() {
 		spec.Branch = cmp.Or(readLine(t.file(branchNote)), spec.Branch)
 		if t, err = r.Repair(ctx, spec, s); err == nil {
 			err = t.restoreSkipped()
@@ -110,7 +111,7 @@ func (t *Tree) claimBranch(ctx context.Context, spec Spec, s Snapshot) (err erro
 	if err := writeFile(t.file(unfinishedNote), nil, 0o644); err != nil {
 		return err
 	}
-	err = t.amend(func(rec *record) error { *rec = newRecord(spec, s); return nil })
+	err = t.updateRecord(func(rec *record) error { *rec = newRecord(spec, s); return nil })
 	if err = errors.Join(err, writeFile(t.file(branchNote), []byte(t.Branch), 0o644)); err != nil || !fresh {
 		return err
 	}

@@ -53,7 +53,7 @@ func pathsOf(changes []Change) []string {
 }
 
 // Patch returns the difference between two commits or trees as git prints it.
-// With paths, it is limited to those files and folders.
+// With paths, it is limited to those files and directories.
 func (r *Repo) Patch(ctx context.Context, from, to OID, paths ...string) (string, error) {
 	return r.git.output(ctx, slices.Concat(
 		[]string{"diff-tree", "-p", "-M", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none", string(from), string(to), "--"},
@@ -122,7 +122,10 @@ func attachHunks(files []FileDiff, patch string) {
 		case strings.HasPrefix(line, "@@ -"):
 			ranges, heading, _ := strings.Cut(line[len("@@ -"):], " @@")
 			before, after, _ := strings.Cut(ranges, " +")
-			files[at].Hunks = append(files[at].Hunks, Hunk{OldStart: start(before), NewStart: start(after), Heading: strings.TrimSpace(heading)})
+			files[at].Hunks = append(files[at].Hunks, Hunk{
+				OldStart: start(before), NewStart: start(after),
+				Heading: strings.TrimSpace(heading),
+			})
 			hunk = &files[at].Hunks[len(files[at].Hunks)-1]
 		case hunk != nil:
 			hunk.Body = append(hunk.Body, line...)

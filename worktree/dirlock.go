@@ -10,9 +10,9 @@ import (
 	"sluice/fault"
 )
 
-// hold locks a folder. A git that inherits the lock keeps it after Sluice has
+// lockDir locks a directory. A git that inherits the lock keeps it after Sluice has
 // died, so the next Sluice waits for that git instead of racing it.
-func hold(ctx context.Context, dir string) (*os.File, error) {
+func lockDir(ctx context.Context, dir string) (*os.File, error) {
 	file, err := os.Open(dir)
 	if err != nil {
 		return nil, err
@@ -33,8 +33,8 @@ func hold(ctx context.Context, dir string) (*os.File, error) {
 	return file, nil
 }
 
-// release unlocks outright, since a daemon that git started may have the file too.
-func release(file *os.File) {
+// unlockDir unlocks outright, since a daemon that git started may have the file too.
+func unlockDir(file *os.File) {
 	_ = syscall.Flock(int(file.Fd()), syscall.LOCK_UN)
 	file.Close()
 }

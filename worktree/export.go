@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 )
 
-// Export writes a tree's files into a new folder that git knows nothing of, so
+// Export writes a tree's files into a new directory that git knows nothing of, so
 // nothing done there can reach the repository. Links become plain files, and
 // large files stay as pointers.
 func (r *Repo) Export(ctx context.Context, tree OID, dir string) error {

@@ -33,7 +33,8 @@ func (r *Repo) Fingerprint(ctx context.Context) (Fingerprint, error) {
 	// Git and git-lfs write these by themselves in the course of ordinary work.
 	config = slices.DeleteFunc(config, func(entry string) bool {
 		section, _, _ := strings.Cut(entry, ".")
-		return slices.Contains([]string{"branch", "lfs", "submodule", "extensions"}, section) || strings.HasPrefix(entry, "core.repositoryformatversion")
+		return slices.Contains([]string{"branch", "lfs", "submodule", "extensions"}, section) ||
+			strings.HasPrefix(entry, "core.repositoryformatversion")
 	})
 	now[".git/config"] = fmt.Sprintf("%.8x", sha256.Sum256([]byte(strings.Join(config, "\x00"))))
 	return now, err

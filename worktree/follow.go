@@ -25,7 +25,7 @@ type followed struct {
 // Follow brings the task's copies of the user's refs, hooks and ignore rules up
 // to date. It leaves alone what the agent has changed or has checked out.
 func (t *Tree) Follow(ctx context.Context) error {
-	return t.amend(func(rec *record) error {
+	return t.updateRecord(func(rec *record) error {
 		if rec.Files == nil {
 			rec.Files = map[string]string{}
 		}
@@ -54,7 +54,8 @@ func (t *Tree) checkedOut() string {
 	if ref, ok := strings.CutPrefix(readLine(t.file("HEAD")), "ref: "); ok {
 		return ref
 	}
-	return cmp.Or(readLine(t.file("rebase-merge/head-name")), readLine(t.file("rebase-apply/head-name")), heads+readLine(t.file("BISECT_START")))
+	return cmp.Or(readLine(t.file("rebase-merge/head-name")), readLine(t.file("rebase-apply/head-name")),
+		heads+readLine(t.file("BISECT_START")))
 }
 
 // copyRefs writes the user's refs as the task's packed refs, in one step.
@@ -62,7 +63,8 @@ func (t *Tree) copyRefs(ctx context.Context, users *refList, checkedOut string) 
 	copied := parseRefs(readLine(t.file(copiedRefsName)))
 	wanted := maps.Clone(users.values)
 	for name, target := range users.aliases {
-		if delete(wanted, name); !t.has(name) {
+		delete(wanted, name)
+		if !t.has(name) {
 			_ = writeFile(t.file(name), []byte("ref: "+target+"\n"), 0o644) // a branch of the agent's may be in the way
 		}
 	}
@@ -97,9 +99,11 @@ func (t *Tree) copyRefs(ctx context.Context, users *refList, checkedOut string) 
 	for name, had := range replaceable {
 		if cmp.Or(loose[name], packed[name]) != had {
 			delete(replaceable, name)
-		} else if packed[name], copied[name] = wanted[name], wanted[name]; wanted[name] == "" {
+		} else if wanted[name] == "" {
 			delete(packed, name)
 			delete(copied, name)
+		} else {
+			packed[name], copied[name] = wanted[name], wanted[name]
 		}
 	}
 	if err := writeFile(t.file("packed-refs"), packed.format(), 0o644); err != nil {

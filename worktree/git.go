@@ -59,19 +59,19 @@ var settings = []string{
 
 // runner is a way to call git. Its methods return changed copies.
 type runner struct {
-	dir      string
-	base     []string // the environment; nil for this process's own
-	env      []string
-	flags    []string
-	stdin    []byte
-	hooks    bool
-	sandbox  *Sandbox
-	from     io.Reader             // in place of stdin
-	to       io.Writer             // gets the output, in place of the result
-	warnings *string               // gets what git printed on standard error
-	beside   func(context.Context) // runs for as long as git does
-	hold     *os.File              // a lock that git inherits, so that it is held for as long as git lives
-	lent     *os.File              // another, from Lend
+	dir           string
+	base          []string // the environment; nil for this process's own
+	env           []string
+	flags         []string
+	stdin         []byte
+	hooks         bool
+	sandbox       *Sandbox
+	from          io.Reader             // in place of stdin
+	to            io.Writer             // gets the output, in place of the result
+	warnings      *string               // gets what git printed on standard error
+	beside        func(context.Context) // runs for as long as git does
+	dirLock       *os.File              // a lock that git inherits, so that it is held for as long as git lives
+	inheritedLock *os.File              // another, from Lend
 }
 
 func (g runner) in(dir string) runner { g.dir = dir; return g }
@@ -91,7 +91,7 @@ func (g runner) paths(paths []string) runner { return g.input(strings.Join(paths
 
 func (g runner) withHooks() runner { g.hooks = true; return g }
 
-// asSluice signs bookkeeping commits, which must work with no identity configured.
+// asSluice signs internal commits, which must work with no identity configured.
 func (g runner) asSluice() runner {
 	return g.with("GIT_AUTHOR_NAME=Sluice", "GIT_AUTHOR_EMAIL=sluice@localhost",
 		"GIT_COMMITTER_NAME=Sluice", "GIT_COMMITTER_EMAIL=sluice@localhost")
@@ -125,8 +125,8 @@ func wasKilled(err error) bool {
 	return ok && !exit.Exited()
 }
 
-// persist runs a step that is safe to repeat, once more if its git was killed.
-func persist[T any](step func() (T, error)) (T, error) {
+// retryIfKilled runs a step that is safe to repeat, once more if its git was killed.
+func retryIfKilled[T any](step func() (T, error)) (T, error) {
 	if result, err := step(); !wasKilled(err) {
 		return result, err
 	}
@@ -166,11 +166,11 @@ func (g runner) execute(ctx context.Context, what string, argv []string) (string
 	if g.stdin != nil {
 		cmd.Stdin = bytes.NewReader(g.stdin)
 	}
-	if g.hold != nil {
-		cmd.ExtraFiles = []*os.File{g.hold}
+	if g.dirLock != nil {
+		cmd.ExtraFiles = []*os.File{g.dirLock}
 	}
-	if g.lent != nil && !g.hooks { // a hook may start a daemon
-		cmd.ExtraFiles = append(cmd.ExtraFiles, g.lent)
+	if g.inheritedLock != nil && !g.hooks { // a hook may start a daemon
+		cmd.ExtraFiles = append(cmd.ExtraFiles, g.inheritedLock)
 	}
 	// In a session of its own, git is out of reach of the terminal's Ctrl+C and
 	// can't stop to prompt. TERM, unlike KILL, lets it remove its locks.
@@ -192,7 +192,8 @@ func (g runner) execute(ctx context.Context, what string, argv []string) (string
 	case ctx.Err() != nil:
 		return "", ctx.Err()
 	case cmd.Process == nil && g.dir != "" && !exists(g.dir):
-		return "", fault.Refuse(`%s is gone. If you moved the repository, run "sluice down" in its new place, and go on there.`, plain.Line(g.dir))
+		return "", fault.Refuse(`%s is gone. If you moved the repository, run "sluice down" in its new place, and go on there.`,
+			plain.Line(g.dir))
 	}
 	const shown = 2000
 	said := strings.TrimSpace(stderr.String())
@@ -225,8 +226,8 @@ func (g runner) oids(ctx context.Context, args ...string) ([]OID, error) {
 	return list, err
 }
 
-// words spells hashes as arguments, without empty and repeated ones.
-func words(oids ...OID) []string {
+// oidArgs spells hashes as arguments, without empty and repeated ones.
+func oidArgs(oids ...OID) []string {
 	var list []string
 	seen := map[OID]bool{"": true}
 	for _, oid := range oids {

@@ -27,8 +27,8 @@ func (t *Tree) initGitDir(start OID) error {
 }
 
 // setAlternate lets one git directory read the objects of another. Git LFS finds the large files only by an absolute path.
-func setAlternate(gitDir, lender string) error {
-	return writeFile(filepath.Join(gitDir, "objects", "info", "alternates"), []byte(filepath.Join(lender, "objects")+"\n"), 0o644)
+func setAlternate(gitDir, source string) error {
+	return writeFile(filepath.Join(gitDir, "objects", "info", "alternates"), []byte(filepath.Join(source, "objects")+"\n"), 0o644)
 }
 
 // checkoutConfig holds the settings of one checkout, such as whether it is sparse.
@@ -74,7 +74,8 @@ func copyUserFiles(from, to string, copied map[string]string) (err error) {
 		if unreadable != nil || !untouched(name) {
 			continue
 		}
-		if have, missing := os.Stat(filepath.Join(to, name)); missing == nil && digest(data) == copied[name] && have.Mode()&0o100 == mode&0o100 {
+		if have, missing := os.Stat(filepath.Join(to, name)); missing == nil && digest(data) == copied[name] &&
+			have.Mode()&0o100 == mode&0o100 {
 			continue
 		}
 		if failed := writeFile(filepath.Join(to, name), data, mode); failed != nil {

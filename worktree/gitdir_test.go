@@ -20,18 +20,21 @@ echo 'exit 1' >>"$(git rev-parse --git-path hooks)/pre-commit"; echo new >>"$(gi
 git gc -q --prune=now; git config core.worktree /nowhere; git config core.bare true`)
 	Equal(t, "would land", wouldLand(t, r, tree, ""), "new")
 	Equal(t, "the user's git", r.Sh(usersGit), before)
-	Equal(t, "the user's view", r.Sh("git worktree list --porcelain | grep -c worktrees/t; git show sluice/t:new; git fsck --no-dangling"), "1\nn")
+	Equal(t, "the user's view", r.Sh("git worktree list --porcelain | grep -c worktrees/t; git show sluice/t:new; "+
+		"git fsck --no-dangling"), "1\nn")
 }
 
 func TestAnAgentSeesTheUsersRefsAndHooksChange(t *testing.T) {
 	t.Parallel()
-	r := New(t, start+`; put tools/hook '#!/bin/sh' 'cat "$(dirname "$(readlink -f "$0")")/word" >>"$REPO/../ran"'; put tools/word linked; chmod +x tools/hook`)
+	r := New(t, start+`; put tools/hook '#!/bin/sh' 'cat "$(dirname "$(readlink -f "$0")")/word" >>"$REPO/../ran"'; `+
+		`put tools/word linked; chmod +x tools/hook`)
 	r.Sh("git branch gone; git branch kept; git branch held")
 	tree := r.Task("t", "git pack-refs --all; put own o; save; git branch -f kept HEAD; git checkout -q held")
 	r.Sh(`put a moved; save; git branch -qD gone; git branch -f kept; git branch -f held; git update-ref refs/remotes/origin/main HEAD
 git symbolic-ref refs/remotes/origin/HEAD refs/remotes/origin/main; mkdir -p .git/hooks; ln -s ../../tools/hook .git/hooks/pre-commit`)
 	Equal(t, "follow", tree.Follow(t.Context()), nil)
-	Equal(t, "refs", r.In(tree.Dir, "git show main:a origin:a kept:own; git branch --list gone; git status --porcelain"), "moved\nmoved\no")
+	Equal(t, "refs", r.In(tree.Dir, "git show main:a origin:a kept:own; git branch --list gone; git status --porcelain"),
+		"moved\nmoved\no")
 	r.In(tree.Dir, "git checkout -q sluice/t; git commit -q --allow-empty -m Hooked")
 	Equal(t, "follow", tree.Follow(t.Context()), nil)
 	Equal(t, "the hook, and the branch that it had left", r.In(tree.Dir, `cat "$REPO/../ran"; git show held:a`), "linked\nmoved")
@@ -71,7 +74,8 @@ func TestCommitsMadeAfterWorktreeRepairAreKept(t *testing.T) {
 			last := r.In(tree.Dir, c.after+"; git rev-parse HEAD")
 			tree = Must(r.Repair(t.Context(), specOf(tree), s))(t)
 			Must(tree.Save(t.Context()))(t)
-			Equal(t, "checked out", r.In(tree.Dir, `echo $(git branch --show-current): $(git ls-files | cut -d/ -f1 | grep -v gitignore)`), c.want)
+			Equal(t, "checked out",
+				r.In(tree.Dir, `echo $(git branch --show-current): $(git ls-files | cut -d/ -f1 | grep -v gitignore)`), c.want)
 			Equal(t, "branches with the commit", r.In(tree.Dir, "git branch --contains "+last+" | wc -l | xargs"), "1")
 		})
 	}
@@ -95,10 +99,14 @@ func TestAHeavyWorktreeIsReadRightWhenOnlyChangesAreRead(t *testing.T) {
 	t.Parallel()
 	r := New(t, start)
 	tree := r.Task("t", "mkdir many; cd many; seq 2100 | xargs touch")
-	for _, step := range []string{"", "put many/1 x; put a x", "rm many/2; rm dir/b", "git checkout -q a dir", `printf 'x\r\n' >many/3`, "put .gitattributes '* text'"} {
+	for _, step := range []string{
+		"", "put many/1 x; put a x", "rm many/2; rm dir/b", "git checkout -q a dir", `printf 'x\r\n' >many/3`,
+		"put .gitattributes '* text'",
+	} {
 		r.In(tree.Dir, step)
 		got := Must(tree.Snapshot(t.Context()))(t).Tree
-		Equal(t, "after "+step, string(got), r.In(tree.Dir, `export GIT_INDEX_FILE="$REPO/../index"; rm -f "$GIT_INDEX_FILE"; git add -A 2>/dev/null; git write-tree`))
+		Equal(t, "after "+step, string(got), r.In(tree.Dir, `export GIT_INDEX_FILE="$REPO/../index"; rm -f "$GIT_INDEX_FILE"; `+
+			`git add -A 2>/dev/null; git write-tree`))
 		Equal(t, "heavy", tree.Heavy(), true)
 	}
 }

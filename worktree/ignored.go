@@ -186,7 +186,8 @@ func (t *Tree) keepIgnored(paths []string) (left ignoredLeft, err error) {
 	})
 	var total int64
 	for _, path := range bySize {
-		if total += work[path].Size; total > SizeLimit {
+		total += work[path].Size
+		if total > SizeLimit {
 			left.excess, left.size = append(left.excess, path), left.size+work[path].Size
 			delete(work, path)
 		}

@@ -74,7 +74,7 @@ func (t *Tree) save(ctx context.Context) (s Snapshot, left ignoredLeft, err erro
 func (t *Tree) Keep(ctx context.Context, scan Scan) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	_, err := persist(func() (struct{}, error) { return struct{}{}, t.keep(ctx, scan.Snapshot, scan.At) })
+	_, err := retryIfKilled(func() (struct{}, error) { return struct{}{}, t.keep(ctx, scan.Snapshot, scan.At) })
 	return err
 }
 
@@ -96,19 +96,20 @@ func (t *Tree) keep(ctx context.Context, s Snapshot, taken time.Time) error {
 	if err != nil {
 		return err
 	}
-	folder := snapshotRefs + refName(t.name()) + "/"
-	last, err := t.repo.git.line(ctx, "for-each-ref", "--count=1", "--sort=-refname", "--format=%(objectname) %(refname)", folder)
+	prefix := snapshotRefs + refName(t.name()) + "/"
+	last, err := t.repo.git.line(ctx, "for-each-ref", "--count=1", "--sort=-refname", "--format=%(objectname) %(refname)", prefix)
 	if err != nil {
 		return err
 	}
 	value, ref, _ := strings.Cut(last, " ")
-	if t.scans.kept = nil; ref != "" {
+	t.scans.kept = nil
+	if ref != "" {
 		t.scans.kept = []string{ref + "^{tree}"}
 	}
 	if _, err := t.repo.keepSubmodules(ctx, t.Dir, false); err != nil || OID(value) == kept {
 		return err
 	}
-	ref = folder + taken.UTC().Format(stampLayout)
+	ref = prefix + taken.UTC().Format(stampLayout)
 	if err := t.republish(ctx, ref, kept, t.scans.kept...); err != nil {
 		return err
 	}
@@ -125,7 +126,7 @@ func (t *Tree) wrap(ctx context.Context, s Snapshot) (OID, error) {
 		return s.Commit, err
 	}
 	objects := t.Objects()
-	index, err := objects.bookkeep(ctx, "Staged files", s.Staged, s.Head)
+	index, err := objects.internalCommit(ctx, "Staged files", s.Staged, s.Head)
 	if err != nil {
 		return "", err
 	}
@@ -139,7 +140,7 @@ func (t *Tree) wrap(ctx context.Context, s Snapshot) (OID, error) {
 	for _, stash := range slices.Backward(s.Stashes) {
 		message += fmt.Sprintf("%s stash: %s\n", stash.Commit, stash.Message)
 	}
-	return objects.bookkeep(ctx, message, s.Tree, append([]OID{s.Commit, index}, side...)...)
+	return objects.internalCommit(ctx, message, s.Tree, append([]OID{s.Commit, index}, side...)...)
 }
 
 const wrapperSubject = "Snapshot"

@@ -31,8 +31,9 @@ func TestAFileThatGitRefusesCostsOnlyItself(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ base, path string }{
 		"encoding": {"put .gitattributes '*.ps1 working-tree-encoding=UTF-16'", "x.ps1"},
-		"filter":   {"put .gitattributes '*.nb filter=f'; git config filter.f.clean 'grep -v bad'; git config filter.f.smudge cat; git config filter.f.required true", "x.nb"},
-		"name":     {":", "sub/.GIT/y"},
+		"filter": {"put .gitattributes '*.nb filter=f'; git config filter.f.clean 'grep -v bad'; git config filter.f.smudge cat; " +
+			"git config filter.f.required true", "x.nb"},
+		"name": {":", "sub/.GIT/y"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -62,7 +63,8 @@ func TestAShallowFetchCostsNoSnapshot(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := New(t, start)
-			r.Sh(`git clone -q . ../up; cd ../up; git config include.path "$REPO/.git/config"; for i in 1 2 3; do put up $i; save; done; git tag v3`)
+			r.Sh(`git clone -q . ../up; cd ../up; git config include.path "$REPO/.git/config"; for i in 1 2 3; do put up $i; save; done; ` +
+				`git tag v3`)
 			tree := r.Task("t", `git fetch -q --depth 2 "file://$REPO/../up" main:up; `+c.script)
 			Equal(t, "would land", wouldLand(t, r, tree, ""), c.lands)
 			removal := Must(tree.Remove(t.Context(), false))(t)

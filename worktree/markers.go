@@ -55,7 +55,7 @@ func (r *Repo) countMarkers(ctx context.Context, blob OID, size int) (n int, err
 	return n, err
 }
 
-// attribute returns an attribute's value for each path. The person's checkout
+// attribute returns an attribute's value for each path. The user's checkout
 // decides, so an agent can't excuse its own work by adding one.
 func (r *Repo) attribute(ctx context.Context, name string, paths []string) ([]string, error) {
 	return attribute(ctx, r.git, name, paths)

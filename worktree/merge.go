@@ -38,7 +38,7 @@ func (r *Repo) merge(ctx context.Context, base, since OID, ours, theirs mergeSid
 	for _, side := range []mergeSide{ours, theirs} {
 		// Before git 2.40, parents are the only way to name a merge base.
 		if since != "" {
-			if side.commit, err = r.bookkeep(ctx, side.label, side.commit+"^{tree}", since); err != nil {
+			if side.commit, err = r.internalCommit(ctx, side.label, side.commit+"^{tree}", since); err != nil {
 				return merged, err
 			}
 		}
@@ -104,7 +104,7 @@ func (r *Repo) writeAttributes(ctx context.Context, commit OID, dir string) erro
 // Join makes a commit of a merged tree, to start a task on or to run checks on.
 // It is Sluice's own: unsigned, and never fit to land.
 func (r *Repo) Join(ctx context.Context, tree OID, parents ...OID) (OID, error) {
-	return r.bookkeep(ctx, "Work in progress", tree, parents...)
+	return r.internalCommit(ctx, "Work in progress", tree, parents...)
 }
 
 // Reached reports whether all of work's changes have arrived on base, by any
@@ -132,7 +132,8 @@ func (r *Repo) Reached(ctx context.Context, base, work, since OID) (bool, error)
 	// The commit that brought the work in touched its paths, and came early among those that did.
 	const sampled, tried = 100, 25
 	paths := pathsOf(changes[:min(len(changes), sampled)])
-	out, err := r.git.output(ctx, slices.Concat([]string{"rev-list", "--reverse", string(base), "^" + string(work), "--"}, literal(paths))...)
+	out, err := r.git.output(ctx, slices.Concat([]string{"rev-list", "--reverse", string(base), "^" + string(work), "--"},
+		literal(paths))...)
 	commits := strings.Fields(out)
 	for _, commit := range commits[:min(len(commits), tried)] {
 		if ok, err := holds(OID(commit)); ok || err != nil {

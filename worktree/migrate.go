@@ -53,7 +53,7 @@ func (t *Tree) migrate(ctx context.Context, spec Spec) error {
 		return err
 	}
 	s.Head = cmp.Or(s.BranchTip, s.Head) // where the user's copy of the branch is
-	return t.markWhole(spec, s)
+	return t.markComplete(spec, s)
 }
 
 // readEntry says what an entry has checked out.
@@ -105,11 +105,12 @@ func (t *Tree) leaveEntry(ctx context.Context) error {
 		return nil
 	}
 	s, err := t.readEntry(ctx, t.entry())
-	if err != nil || !s.Switched && underWay(t.entry()) == "" {
+	if err != nil || !s.Switched && operationInProgress(t.entry()) == "" {
 		return err
 	}
 	// What the agent had committed before may not have reached the user's copy yet.
-	if own, _ := t.git.optional(ctx, "rev-parse", "--verify", "--quiet", "HEAD"); own != "" && t.git.run(ctx, "merge-base", "--is-ancestor", own, string(s.Head)) != nil {
+	own, _ := t.git.optional(ctx, "rev-parse", "--verify", "--quiet", "HEAD")
+	if own != "" && t.git.run(ctx, "merge-base", "--is-ancestor", own, string(s.Head)) != nil {
 		s.Refs = refs{heads + t.Branch + "-" + OID(own).Short(): OID(own)}
 	}
 	if err := errors.Join(t.restoreRefs(ctx, s), t.copyOperation(ctx, t.entry()), link(t.Dir, t.GitDir)); err != nil {
@@ -120,7 +121,8 @@ func (t *Tree) leaveEntry(ctx context.Context) error {
 
 // sharedStashes picks from the user's stash the entries that were made on a branch, oldest first.
 func (r *Repo) sharedStashes(ctx context.Context, branch string) (stashes []Stash) {
-	out, _ := r.git.output(ctx, "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "refs/stash", "--") // fails if there is none
+	// This fails if there is no stash.
+	out, _ := r.git.output(ctx, "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "refs/stash", "--")
 	for line := range strings.Lines(out) {
 		commit, message, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
 		if strings.HasPrefix(message, "WIP on "+branch+": ") || strings.HasPrefix(message, "On "+branch+": ") {
@@ -164,7 +166,8 @@ func (t *Tree) migrateSubmodules(ctx context.Context, entry string) error {
 		}
 		if err == nil && exists(filepath.Join(dir, ".git")) && strings.HasPrefix(realPath(dir), realPath(t.Dir)+"/") {
 			_ = t.repo.git.run(ctx, "config", "--file", config, "--unset", "extensions.preciousObjects") // only ours had it
-			err = errors.Join(t.repo.git.run(ctx, "config", "--file", config, "core.worktree", realPath(dir)), link(dir, filepath.Dir(config)))
+			err = errors.Join(t.repo.git.run(ctx, "config", "--file", config, "core.worktree", realPath(dir)),
+				link(dir, filepath.Dir(config)))
 		}
 	}
 	return err

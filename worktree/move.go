@@ -25,10 +25,10 @@ var ErrMoved = errors.New("the base has moved")
 // mover carries out a Move in the checkout that has the branch.
 //
 // git merge --ff-only is not enough. It is no compare-and-swap, and when it is
-// killed it leaves a lock that can't be told from the person's own. So we take
+// killed it leaves a lock that can't be told from the user's own. So we take
 // index.lock ourselves, with our name in it, and git works on a copy of the
 // index. The order is: files, then the ref, then the index. The ref decides:
-// cut off before it, the move is rolled back; after it, finished.
+// interrupted before it, the move is rolled back; after it, finished.
 type mover struct {
 	Move
 	repo    *Repo
@@ -71,7 +71,7 @@ func (r *Repo) mover(ctx context.Context, move Move) (m *mover, err error) {
 			return nil, err
 		}
 	}
-	m.git.hold, err = hold(ctx, r.CommonDir)
+	m.git.dirLock, err = lockDir(ctx, r.CommonDir)
 	return m, err
 }
 
@@ -84,7 +84,7 @@ func (r *Repo) Move(ctx context.Context, move Move, reason string) error {
 	if err != nil {
 		return err
 	}
-	defer release(m.git.hold)
+	defer unlockDir(m.git.dirLock)
 	ctx = context.WithoutCancel(ctx)
 	if err := m.checkRewrite(); err != nil {
 		return err
@@ -114,7 +114,8 @@ func (r *Repo) Move(ctx context.Context, move Move, reason string) error {
 func (m *mover) lock() error {
 	file, err := os.OpenFile(m.lockFile(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if errors.Is(err, fs.ErrExist) {
-		return fault.Refuse("Git is busy in your checkout: %s exists. Let it finish, or delete that file if no git is running, then try again.", plain.Line(m.lockFile()))
+		return fault.Refuse("Git is busy in your checkout: %s exists. Let it finish, or delete that file if no git is running, "+
+			"then try again.", plain.Line(m.lockFile()))
 	} else if err != nil {
 		return err
 	}
@@ -139,7 +140,8 @@ func (m *mover) checkRewrite() error {
 }
 
 func (m *mover) busy(gitDir string) error {
-	return fault.Refuse("A %s of %s is under way in your checkout. Finish or abort it, then try again.", underWay(gitDir), m.Branch)
+	return fault.Refuse("A %s of %s is under way in your checkout. Finish or abort it, then try again.", operationInProgress(gitDir),
+		m.Branch)
 }
 
 func (m *mover) checkTip(ctx context.Context) (OID, error) {
@@ -152,9 +154,9 @@ func (m *mover) checkTip(ctx context.Context) (OID, error) {
 
 // prepare does everything that may refuse, while nothing has changed yet.
 func (m *mover) prepare(ctx context.Context) error {
-	_ = os.Remove(m.nextIndex()) // from a crash whose lock the person has removed
+	_ = os.Remove(m.nextIndex()) // from a crash whose lock the user has removed
 	_ = os.Remove(m.nextIndex() + ".lock")
-	if underWay(m.gitDir) != "" {
+	if operationInProgress(m.gitDir) != "" {
 		return m.busy(m.gitDir)
 	}
 	if _, err := m.checkTip(ctx); err != nil {
@@ -181,7 +183,8 @@ func (m *mover) prepare(ctx context.Context) error {
 		return fault.Refuse("Your checkout has an unsettled conflict in %s. Settle it, then try again.", plain.Line(state.unmerged[0]))
 	}
 	if path := m.obstacle(state); path != "" {
-		return fault.Refuse("Your uncommitted %s is in the way, so nothing was changed. Commit it or move it aside, then try again.", plain.Line(path))
+		return fault.Refuse("Your uncommitted %s is in the way, so nothing was changed. Commit it or move it aside, then try again.",
+			plain.Line(path))
 	}
 	if err := git.run(ctx, "read-tree", "--dry-run", "-m", "-u", string(m.From), string(m.To)); err != nil {
 		return fault.Refuse("Your checkout can't follow, so nothing was changed (%w).", err)

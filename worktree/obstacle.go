@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// obstacle returns a file of the person's that the move would overwrite. Git
+// obstacle returns a file of the user's that the move would overwrite. Git
 // itself would overwrite an ignored one without a word.
 func (m *mover) obstacle(state status) string {
 	edited, leaving := map[string]bool{}, map[string]bool{}
@@ -18,7 +18,8 @@ func (m *mover) obstacle(state status) string {
 	}
 	renamed := map[string]string{}
 	for _, c := range m.changes {
-		if leaving[c.Path] = c.NewMode == ""; leaving[c.Path] {
+		leaving[c.Path] = c.NewMode == ""
+		if leaving[c.Path] {
 			renamed[strings.ToLower(c.Path)] = c.Path
 		}
 	}
@@ -41,7 +42,7 @@ func (m *mover) obstacle(state status) string {
 }
 
 // occupant returns a file that stays and stands where a new path must go: in
-// place of one of its folders, in its own place, or below it.
+// place of one of its directories, in its own place, or below it.
 func occupant(dir string, c Change, leaving map[string]bool) (found string) {
 	for i, char := range c.Path {
 		if char != '/' {

@@ -10,13 +10,14 @@ import (
 
 	"sluice/fault"
 	"sluice/plain"
+	"sluice/safe"
 )
 
 // Open finds the repository around dir. Its errors are ready to show.
 func Open(ctx context.Context, dir string) (*Repo, error) {
 	git := runner{dir: dir}
 	tooOld := make(chan error, 1)
-	go func() { tooOld <- CheckGit(ctx) }()
+	safe.Go("git version check", func() { tooOld <- safe.Call("git version check", func() error { return CheckGit(ctx) }) })
 	out, err := git.line(ctx, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir",
 		"--git-common-dir", "--show-prefix", "--verify", "--quiet", "HEAD")
 	if err := <-tooOld; err != nil {
@@ -38,14 +39,19 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 	if err != nil {
 		// An orphan branch has no commit either, in a repository that has many.
 		if tip, _ := git.line(ctx, "rev-list", "-1", "--branches"); tip == "" {
-			return nil, fault.Refuse(`This repository has no commits yet, and agents start from one. Make a first commit: git add -A && git commit -m "First commit"`)
+			return nil, fault.Refuse(`This repository has no commits yet, and agents start from one. ` +
+				`Make a first commit: git add -A && git commit -m "First commit"`)
 		}
 		lines = append(lines, "")
 	}
 	if len(lines) != 5 {
-		return nil, fault.Refuse("The path %s has a line break, which git's worktrees can't record. Rename the folder.", plain.Line(dir))
+		return nil, fault.Refuse("The path %s has a line break, which git's worktrees can't record. Rename the directory.",
+			plain.Line(dir))
 	}
-	r := &Repo{Root: lines[0], Checkout: lines[0], CommonDir: usersGitDir(lines[2]), Prefix: strings.TrimSuffix(lines[3], "/"), shared: &shared{}}
+	r := &Repo{
+		Root: lines[0], Checkout: lines[0], CommonDir: usersGitDir(lines[2]), Prefix: strings.TrimSuffix(lines[3], "/"),
+		shared: &shared{},
+	}
 	if lines[1] != r.CommonDir {
 		r.Root = r.mainCheckout(ctx, git, lines[1])
 	}
@@ -74,13 +80,14 @@ func explainOpen(dir string, err error) error {
 	case strings.Contains(text, "not a git repository"):
 		return fault.Refuse(`%s is not a git repository. Go to one, make one with "git init", or try "sluice demo".`, dir)
 	case strings.Contains(text, "must be run in a work tree"):
-		return fault.Refuse(`%s is a bare repository or a git folder, with no files checked out. Run Sluice in a checkout; "git worktree add" makes one.`, dir)
+		return fault.Refuse(`%s is a bare repository or a git directory, with no files checked out. Run Sluice in a checkout; `+
+			`"git worktree add" makes one.`, dir)
 	}
 	return fault.As(fault.Refused, err)
 }
 
 // mainCheckout finds the main checkout from a linked worktree. Git can't always
-// tell: it keeps no record of the checkout that belongs to a separate git folder.
+// tell: it keeps no record of the checkout that belongs to a separate git directory.
 func (r *Repo) mainCheckout(ctx context.Context, git runner, gitDir string) string {
 	if root := readLine(filepath.Join(gitDir, rootNote)); root != "" && exists(filepath.Join(root, ".git")) {
 		return root

@@ -40,7 +40,7 @@ func (r *Repo) reading(dirs ...string) *Repo {
 // r's own objects. Put a ref on them at once. known names trees that r has whole,
 // if it has them at all.
 func (r *Repo) copyObjects(ctx context.Context, source *Repo, commits []OID, known []string, lfs lfsTransfer) error {
-	missing := slices.Concat([]string{"rev-list", "--objects", "--no-object-names", "--missing=allow-promisor"}, words(commits...),
+	missing := slices.Concat([]string{"rev-list", "--objects", "--no-object-names", "--missing=allow-promisor"}, oidArgs(commits...),
 		[]string{"--ignore-missing", "--not", "--glob=refs/*"}, known)
 	list, err := source.git.output(ctx, missing...)
 	if err != nil || list == "" {
@@ -68,7 +68,8 @@ func (r *Repo) copyObjects(ctx context.Context, source *Repo, commits []OID, kno
 	defer pack.Close()
 	packing, receiving := source.git.input(list), r.git
 	packing.to, receiving.from = pack, pack
-	if err := packing.run(ctx, "pack-objects", "--quiet", "--stdout", "--window=0", "--compression="+strconv.Itoa(compression)); err != nil {
+	if err := packing.run(ctx, "pack-objects", "--quiet", "--stdout", "--window=0",
+		"--compression="+strconv.Itoa(compression)); err != nil {
 		return err
 	}
 	if _, err := pack.Seek(0, 0); err != nil {
@@ -132,7 +133,7 @@ func (t *Tree) publishCommits(ctx context.Context, s Snapshot) error {
 		if err := t.setEntryIndex(ctx, t.index.file, head); err != nil {
 			return err
 		}
-		if err := t.amend(func(rec *record) error { rec.Published = head; return nil }); err != nil {
+		if err := t.updateRecord(func(rec *record) error { rec.Published = head; return nil }); err != nil {
 			return err
 		}
 	}
@@ -147,7 +148,7 @@ func (t *Tree) publishCommits(ctx context.Context, s Snapshot) error {
 	if err != nil {
 		return err
 	}
-	return t.amend(func(rec *record) error { rec.Pinned = side; return nil })
+	return t.updateRecord(func(rec *record) error { rec.Pinned = side; return nil })
 }
 
 // sideCommit returns a commit that leads to a snapshot's side work, or "" if HEAD leads to all of it.
@@ -156,7 +157,7 @@ func (t *Tree) sideCommit(ctx context.Context, s Snapshot) (OID, error) {
 	if len(side) == 0 {
 		return "", err
 	}
-	return t.Objects().bookkeep(ctx, "Stashes and side branches", s.Head+"^{tree}", side...)
+	return t.Objects().internalCommit(ctx, "Stashes and side branches", s.Head+"^{tree}", side...)
 }
 
 // outsideHistory lists the side commits that a snapshot's HEAD doesn't lead to.
@@ -165,7 +166,8 @@ func (t *Tree) outsideHistory(ctx context.Context, s Snapshot) ([]OID, error) {
 	if len(side) == 0 {
 		return nil, nil
 	}
-	outside, err := t.Objects().git.oids(ctx, slices.Concat([]string{"rev-list", "--ignore-missing"}, words(side...), []string{"^" + string(s.Head)})...)
+	outside, err := t.Objects().git.oids(ctx, slices.Concat([]string{"rev-list", "--ignore-missing"}, oidArgs(side...),
+		[]string{"^" + string(s.Head)})...)
 	return slices.DeleteFunc(side, func(commit OID) bool { return !slices.Contains(outside, commit) }), err
 }
 
@@ -173,7 +175,7 @@ func (t *Tree) outsideHistory(ctx context.Context, s Snapshot) ([]OID, error) {
 // elsewhere, as when "git worktree repair" had pointed the worktree at its entry.
 // If they don't follow the task's own, they become a side branch.
 func (t *Tree) adoptCommits(ctx context.Context) error {
-	return t.amend(func(rec *record) error {
+	return t.updateRecord(func(rec *record) error {
 		users, err := t.repo.userRefs(ctx)
 		if err != nil {
 			return err
@@ -185,13 +187,15 @@ func (t *Tree) adoptCommits(ctx context.Context) error {
 		head, _ := t.git.optional(ctx, "rev-parse", "--verify", "--quiet", "HEAD")
 		switch {
 		case t.git.run(ctx, "merge-base", "--is-ancestor", string(tip), head) == nil:
-		case OID(head) == rec.Published && underWay(t.GitDir) == "" && sameTree(ctx, t.git.index(filepath.Join(t.entry(), "index")), tip):
+		case OID(head) == rec.Published && operationInProgress(t.GitDir) == "" &&
+			sameTree(ctx, t.git.index(filepath.Join(t.entry(), "index")), tip):
 			unlock, err := t.lockFile("index")
 			if err != nil {
 				return err
 			}
 			defer unlock()
-			if err := t.git.run(ctx, "update-ref", "-m", "sluice: commits made through the worktree's entry", "HEAD", string(tip), head); err != nil {
+			if err := t.git.run(ctx, "update-ref", "-m", "sluice: commits made through the worktree's entry", "HEAD", string(tip),
+				head); err != nil {
 				return err
 			}
 			if err := copyFile(filepath.Join(t.entry(), "index"), t.file("index")); err != nil {
@@ -228,7 +232,7 @@ func (t *Tree) PublishCandidate(ctx context.Context, scan Scan) error {
 	if _, err := t.repo.keepSubmodules(ctx, t.Dir, false); err != nil {
 		return err
 	}
-	commit, err := t.Objects().bookkeep(ctx, "Candidate", scan.Merged.Tree, scan.Onto, scan.Snapshot.Commit, scan.Start)
+	commit, err := t.Objects().internalCommit(ctx, "Candidate", scan.Merged.Tree, scan.Onto, scan.Snapshot.Commit, scan.Start)
 	if err == nil {
 		err = t.republish(ctx, ref, commit, t.scans.kept...)
 	}

@@ -29,8 +29,8 @@ func (t *Tree) record() (rec record) {
 	return rec
 }
 
-// amend changes the record.
-func (t *Tree) amend(change func(*record) error) error {
+// updateRecord changes the record.
+func (t *Tree) updateRecord(change func(*record) error) error {
 	t.recordMu.Lock()
 	defer t.recordMu.Unlock()
 	if !exists(t.GitDir) {

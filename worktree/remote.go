@@ -53,12 +53,13 @@ func (r *Repo) Push(ctx context.Context, remote, branch string, commit OID) erro
 	}
 	there, _, _ := strings.Cut(listed, "\t")
 	if there != "" && r.git.run(ctx, "show-ref", "--verify", "--quiet", ours+there) != nil {
-		return fault.Refuse("%s on %s has commits that Sluice did not push, and it never forces over those. Merge that branch, or delete it there.", branch, remote)
+		return fault.Refuse("%s on %s has commits that Sluice did not push, and it never forces over those. Merge that branch, "+
+			"or delete it there.", branch, remote)
 	}
 	if err := r.git.run(ctx, "update-ref", ours+string(commit), string(commit)); err != nil {
 		return err
 	}
-	// With hooks: pre-push is the person's guard, and is how LFS uploads.
+	// With hooks: pre-push is the user's guard, and is how LFS uploads.
 	err = r.git.withHooks().run(ctx, "push", "--quiet", "--no-follow-tags", "--force-with-lease="+heads+branch+":"+there,
 		"--", remote, string(commit)+":"+heads+branch)
 	if err != nil {

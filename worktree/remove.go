@@ -30,28 +30,33 @@ func (t *Tree) Remove(ctx context.Context, force bool) (removal Removal, err err
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	s, left, err := t.save(ctx)
-	if removal.Snapshot = s; err != nil {
+	removal.Snapshot = s
+	if err != nil {
 		return removal, err
 	}
 	reason, err := t.reasonToStay(ctx, s)
 	if err != nil {
 		return removal, err
 	}
-	if removal.Excess = reason == "" && len(left.excess) > 0 && !force; removal.Excess {
+	removal.Excess = reason == "" && len(left.excess) > 0 && !force
+	if removal.Excess {
 		reason = fmt.Sprintf("its ignored files are past the limit of %s, so %s (%d MB) would be lost",
 			plain.Size(SizeLimit), firstFew(left.excess), left.size>>20)
 	}
-	if removal.Left = reason != ""; removal.Left {
+	removal.Left = reason != ""
+	if removal.Left {
 		removal.Notes = []string{fmt.Sprintf("the worktree was left in place, at %s: %s", plain.Line(t.Dir), reason)}
 		return removal, nil
 	}
-	unsaved := slices.Concat(left.unreadable, skippedPaths(slices.DeleteFunc(slices.Clone(s.Skipped), func(s Skipped) bool { return s.Reason == Special })))
+	withContent := slices.DeleteFunc(slices.Clone(s.Skipped), func(s Skipped) bool { return s.Reason == Special })
+	unsaved := slices.Concat(left.unreadable, skippedPaths(withContent))
 	if removal.Notes, err = t.keepSkipped(unsaved); err != nil {
 		return removal, err
 	}
 	remains, err := t.destroy(ctx)
 	if remains != "" {
-		removal.Notes = append(removal.Notes, "files that can't be deleted, such as another user's, were set aside in "+plain.Line(remains))
+		removal.Notes = append(removal.Notes, "files that can't be deleted, such as another user's, "+
+			"were set aside in "+plain.Line(remains))
 	}
 	return removal, err
 }
@@ -70,11 +75,13 @@ func (t *Tree) reasonToStay(ctx context.Context, s Snapshot) (string, error) {
 	// A worktree that the agent has added elsewhere lives on this git directory.
 	for _, entry := range (&Repo{CommonDir: t.GitDir}).entries() {
 		if other := readLine(filepath.Join(entry, "gitdir")); exists(other) {
-			return fmt.Sprintf(`its agent has added the worktree %s. Save its work, then run "git worktree remove" on it`, plain.Line(filepath.Dir(other))), nil
+			return fmt.Sprintf(`its agent has added the worktree %s. Save its work, then run "git worktree remove" on it`,
+				plain.Line(filepath.Dir(other))), nil
 		}
 	}
-	own, err := persist(func() ([]string, error) { return t.repo.keepSubmodules(ctx, t.Dir, true) })
-	if own = slices.Concat(s.Nested, own); len(own) > 0 {
+	own, err := retryIfKilled(func() ([]string, error) { return t.repo.keepSubmodules(ctx, t.Dir, true) })
+	own = slices.Concat(s.Nested, own)
+	if len(own) > 0 {
 		return plain.Line(own[0]) + " is a repository of its own, with work that a snapshot can't hold. Save that, then delete it", err
 	}
 	return "", err

@@ -33,7 +33,8 @@ func (r *Repo) Repair(ctx context.Context, spec Spec, kept Snapshot) (*Tree, err
 		return nil, err
 	}
 	if info, err := os.Stat(filepath.Join(t.Dir, ".git")); err == nil && info.IsDir() {
-		return nil, fault.Refuse("%s has been made a repository of its own. Move its .git directory away and try again.", plain.Line(t.Dir))
+		return nil, fault.Refuse("%s has been made a repository of its own. Move its .git directory away and try again.",
+			plain.Line(t.Dir))
 	}
 	if t.has(unfinishedNote) || t.halfMadeByFormat1() || !t.has(recordName) && isEmpty(t.Dir) {
 		return t.remake(ctx, spec, kept)
@@ -111,7 +112,7 @@ func (t *Tree) rebuildGitDir(ctx context.Context, spec Spec, kept Snapshot) erro
 	if err := t.git.run(ctx, "read-tree", string(cmp.Or(kept.Staged, kept.Head))); err != nil {
 		return err
 	}
-	return t.markWhole(spec, kept)
+	return t.markComplete(spec, kept)
 }
 
 func (t *Tree) resetGitDir() error {
@@ -129,11 +130,11 @@ func (t *Tree) initWithRefs(ctx context.Context, s Snapshot) error {
 	return t.restoreRefs(ctx, s)
 }
 
-func (t *Tree) markWhole(spec Spec, s Snapshot) error {
+func (t *Tree) markComplete(spec Spec, s Snapshot) error {
 	if err := writeFile(t.file(branchNote), []byte(t.Branch), 0o644); err != nil {
 		return err
 	}
-	return t.amend(func(rec *record) error { *rec = newRecord(spec, s); return nil })
+	return t.updateRecord(func(rec *record) error { *rec = newRecord(spec, s); return nil })
 }
 
 // refill writes the files that are missing, from the first of the snapshots that

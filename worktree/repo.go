@@ -14,9 +14,9 @@ import (
 // Repo is a git repository with all of its worktrees.
 type Repo struct {
 	Root      string // the main checkout, wherever the repository was opened from
-	CommonDir string // the git folder that all worktrees share
+	CommonDir string // the git directory that all worktrees share
 	Checkout  string // the top of the worktree that it was opened from
-	Prefix    string // the subfolder of Checkout that it was opened from, or ""
+	Prefix    string // the subdirectory of Checkout that it was opened from, or ""
 
 	git runner
 	*shared
@@ -71,7 +71,7 @@ func (r *Repo) WithEnv(env []string) *Repo {
 
 // Lend has each git keep lock open, so that whoever wants it next can wait for
 // those that outlive this process. Call it before r is shared.
-func (r *Repo) Lend(lock *os.File) { r.git.lent = lock }
+func (r *Repo) Lend(lock *os.File) { r.git.inheritedLock = lock }
 
 // UseSandbox has git run in the sandbox wherever it reads an agent's config. Call it before r is shared.
 func (r *Repo) UseSandbox(s *Sandbox) { r.git.sandbox = s }
@@ -87,8 +87,9 @@ func (r *Repo) CurrentBranch(ctx context.Context) (string, error) {
 	if unborn, _ := git.optional(ctx, "symbolic-ref", "--quiet", "--short", "HEAD"); unborn != "" {
 		return "", fault.Refuse("The branch %q has no commit yet, and agents start from one. Make one"+otherwise, unborn)
 	}
-	if gitDir, err := git.line(ctx, "rev-parse", "--absolute-git-dir"); err == nil && underWay(gitDir) != "" {
-		return "", fault.Refuse("A %s is under way, so no branch is checked out for work to land on. Finish or abort it"+otherwise, underWay(gitDir))
+	if gitDir, err := git.line(ctx, "rev-parse", "--absolute-git-dir"); err == nil && operationInProgress(gitDir) != "" {
+		return "", fault.Refuse("A %s is under way, so no branch is checked out for work to land on. Finish or abort it"+otherwise,
+			operationInProgress(gitDir))
 	}
 	return "", fault.Refuse("No branch is checked out (detached HEAD), so work has nowhere to land. Switch to a branch" + otherwise)
 }
@@ -139,7 +140,8 @@ func (r *Repo) setRef(ctx context.Context, ref string, to, from OID) error {
 	if err == nil || !wasKilled(err) && !exists(lock) {
 		return err
 	}
-	if removeIfStale(lock); to == "" && wasKilled(err) {
+	removeIfStale(lock)
+	if to == "" && wasKilled(err) {
 		removeIfStale(filepath.Join(r.CommonDir, "packed-refs.new"))
 		removeIfStale(filepath.Join(r.CommonDir, "packed-refs.lock"))
 	}

@@ -61,7 +61,7 @@ func (t *Tree) rewrite(ctx context.Context, s Snapshot, w rewrite) error {
 	if err := errors.Join(gob.NewEncoder(&data).Encode(w), writeFile(t.file(rewriteName), data.Bytes(), 0o644)); err != nil {
 		return err
 	}
-	if _, err = persist(func() (struct{}, error) { return struct{}{}, t.writeChanges(ctx, w, changes, changes) }); err != nil {
+	if _, err = retryIfKilled(func() (struct{}, error) { return struct{}{}, t.writeChanges(ctx, w, changes, changes) }); err != nil {
 		back, _ := t.Objects().rawChanges(ctx, w.To, w.From)
 		back = slices.DeleteFunc(back, func(c Change) bool { return t.holds(ctx, c) })
 		if t.writeChanges(ctx, rewrite{}, back, back) == nil {
@@ -73,7 +73,7 @@ func (t *Tree) rewrite(ctx context.Context, s Snapshot, w rewrite) error {
 		}
 		return err
 	}
-	_, err = persist(func() (struct{}, error) { return struct{}{}, t.concludeRewrite(ctx, w) })
+	_, err = retryIfKilled(func() (struct{}, error) { return struct{}{}, t.concludeRewrite(ctx, w) })
 	return err
 }
 
@@ -94,7 +94,8 @@ func (t *Tree) checkInTheWay(s Snapshot, changes []Change) error {
 	}
 	for _, c := range changes {
 		if skipped.covers(c.Path) {
-			return fault.Refuse("%s would be overwritten, and no snapshot holds it, so nothing was changed. Fix or drop it first.", plain.Line(c.Path))
+			return fault.Refuse("%s would be overwritten, and no snapshot holds it, so nothing was changed. Fix or drop it first.",
+				plain.Line(c.Path))
 		}
 		if c.OldMode != "" {
 			continue
@@ -180,11 +181,14 @@ func (t *Tree) moveHead(ctx context.Context, w rewrite) error {
 		_ = os.Remove(t.file(name))
 	}
 	if w.Merging != "" {
-		if err := writeFiles(t.GitDir, map[string]string{"MERGE_HEAD": string(w.Merging) + "\n", "MERGE_MSG": syncMessage + "\n"}); err != nil {
+		if err := writeFiles(t.GitDir, map[string]string{
+			"MERGE_HEAD": string(w.Merging) + "\n",
+			"MERGE_MSG":  syncMessage + "\n",
+		}); err != nil {
 			return err
 		}
 	}
-	return t.amend(func(rec *record) error { rec.Synced = cmp.Or(w.Synced, rec.Synced); return nil })
+	return t.updateRecord(func(rec *record) error { rec.Synced = cmp.Or(w.Synced, rec.Synced); return nil })
 }
 
 // finishRewrite completes one that a crash interrupted. A file that has been edited since stays as it is.
@@ -203,7 +207,8 @@ func (t *Tree) finishRewrite(ctx context.Context) error {
 		return err
 	}
 	defer unlock()
-	if head, _ := t.git.optional(ctx, "rev-parse", "--verify", "--quiet", "HEAD"); w.Head != "" && OID(head) != w.Head && OID(head) != w.OldHead {
+	head, _ := t.git.optional(ctx, "rev-parse", "--verify", "--quiet", "HEAD")
+	if w.Head != "" && OID(head) != w.Head && OID(head) != w.OldHead {
 		return os.Remove(t.file(rewriteName)) // someone has gone on from there
 	}
 	changes, err := t.Objects().rawChanges(ctx, w.From, w.To)
@@ -232,7 +237,7 @@ func (t *Tree) snapshotToRewrite(ctx context.Context) (Snapshot, error) {
 	}
 	s, err := t.snapshot(ctx)
 	if err == nil {
-		_, err = persist(func() (struct{}, error) { return struct{}{}, t.keep(ctx, s, time.Now()) })
+		_, err = retryIfKilled(func() (struct{}, error) { return struct{}{}, t.keep(ctx, s, time.Now()) })
 	}
 	return s, err
 }

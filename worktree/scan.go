@@ -162,7 +162,7 @@ func (t *Tree) collect(ctx context.Context) {
 		roots = append(roots, scan.Snapshot.Commit, scan.Snapshot.Staged, scan.Merged.Tree, scan.Start)
 	}
 	revList := slices.Concat([]string{"rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--ignore-missing"},
-		words(roots...), []string{"--not"}, words(h.last.Head, h.latest[0].Onto))
+		oidArgs(roots...), []string{"--not"}, oidArgs(h.last.Head, h.latest[0].Onto))
 	objects := t.Objects()
 	live, err := objects.git.oids(ctx, revList...)
 	if err != nil {

@@ -32,7 +32,7 @@ func (r *Repo) Scratch(ctx context.Context, dir string, commit OID) (_ *Scratch,
 	if err := os.MkdirAll(t.GitDir, 0o777); err != nil {
 		return nil, err
 	}
-	if s.git.hold, err = hold(ctx, t.GitDir); err != nil {
+	if s.git.dirLock, err = lockDir(ctx, t.GitDir); err != nil {
 		return nil, err
 	}
 	if t.linked() {
@@ -81,15 +81,16 @@ func (s *Scratch) remake(ctx context.Context, commit OID) error {
 	return link(s.Dir, s.tree.GitDir)
 }
 
-// healing runs a step. If what an earlier command left is in its way, such as a
+// retryAfterCleanup runs a step. If what an earlier command left is in its way, such as a
 // read-only directory or another user's, it clears that and tries again.
-func (s *Scratch) healing(ctx context.Context, step func() error) error {
+func (s *Scratch) retryAfterCleanup(ctx context.Context, step func() error) error {
 	err := step()
 	if err == nil || ctx.Err() != nil {
 		return err
 	}
 	_ = os.Remove(s.tree.file("index.lock"))
-	if makeWritable(s.Dir); step() == nil {
+	makeWritable(s.Dir)
+	if step() == nil {
 		return nil
 	}
 	if err := s.remake(ctx, s.head); err != nil {
@@ -105,7 +106,7 @@ func (s *Scratch) healing(ctx context.Context, step func() error) error {
 // HEAD at head. With commit's parent as head, a hook sees the change as staged.
 func (s *Scratch) Checkout(ctx context.Context, commit, head OID) error {
 	s.commit, s.head = commit, head
-	return s.healing(ctx, func() error { return s.checkout(ctx) })
+	return s.retryAfterCleanup(ctx, func() error { return s.checkout(ctx) })
 }
 
 func (s *Scratch) checkout(ctx context.Context) error {
@@ -135,16 +136,16 @@ func (s *Scratch) Clean(ctx context.Context, keep []string) error {
 	for _, path := range keep {
 		args = append(args, "--exclude=/"+escape.Replace(path))
 	}
-	if err := s.healing(ctx, func() error { return s.git.run(ctx, args...) }); err != nil {
+	if err := s.retryAfterCleanup(ctx, func() error { return s.git.run(ctx, args...) }); err != nil {
 		return err
 	}
 	return s.repo.include(ctx, s.Dir)
 }
 
 // Close lets the next user in.
-func (s *Scratch) Close() { release(s.git.hold) }
+func (s *Scratch) Close() { unlockDir(s.git.dirLock) }
 
-// Untracked lists the files and whole folders that git doesn't track, ignored or not.
+// Untracked lists the files and whole directories that git doesn't track, ignored or not.
 func (s *Scratch) Untracked(ctx context.Context) ([]string, error) {
 	return s.git.records(ctx, "ls-files", "-z", "--others", "--directory")
 }

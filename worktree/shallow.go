@@ -52,7 +52,7 @@ func (t *Tree) hasShallowWork(ctx context.Context) bool {
 		commit, _, _ := strings.Cut(line, "\t")
 		fetched = append(fetched, commit)
 	}
-	own, err := t.git.line(ctx, slices.Concat([]string{"rev-list", "-1", "--ignore-missing"}, words(t.scans.shallow...),
+	own, err := t.git.line(ctx, slices.Concat([]string{"rev-list", "-1", "--ignore-missing"}, oidArgs(t.scans.shallow...),
 		[]string{"--not", "--remotes"}, fetched, []string{"--"})...)
 	return own != "" || err != nil
 }

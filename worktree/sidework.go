@@ -97,7 +97,8 @@ func (t *Tree) restoreRefs(ctx context.Context, s Snapshot) error {
 
 func (t *Tree) storeStashes(ctx context.Context, stashes []Stash) error {
 	for _, stash := range stashes {
-		err := t.git.in(t.GitDir).asSluice().run(ctx, "update-ref", "--create-reflog", "-m", cmp.Or(stash.Message, "stash"), "refs/stash", string(stash.Commit))
+		err := t.git.in(t.GitDir).asSluice().run(ctx, "update-ref", "--create-reflog", "-m", cmp.Or(stash.Message, "stash"),
+			"refs/stash", string(stash.Commit))
 		if err != nil {
 			return err
 		}

@@ -49,8 +49,8 @@ func skippedPaths(skipped []Skipped) []string {
 	return paths
 }
 
-// skipAwkward takes out of a status what git would fail on or spend long on.
-func (t *Tree) skipAwkward(ctx context.Context, state *status) (skipped []Skipped, err error) {
+// skipProblemFiles takes out of a status what git would fail on or spend long on.
+func (t *Tree) skipProblemFiles(ctx context.Context, state *status) (skipped []Skipped, err error) {
 	const heavyFiles, heavyBytes = 2000, 32 << 20
 	if len(state.changed) > heavyFiles {
 		t.heavy.Store(true)
@@ -156,7 +156,10 @@ func bisectFailures(ctx context.Context, git runner, paths []string) ([]string, 
 
 // rejectedNames picks the paths that update-index says it has passed over, such as git~1 or .GIT/config.
 func rejectedNames(warnings string, paths []string) []string {
-	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !strings.Contains(warnings, "Ignoring path "+path+"\n") })
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		return !strings.Contains(warnings,
+			"Ignoring path "+path+"\n")
+	})
 }
 
 // SpecialFiles lists the pipes, sockets and devices that git doesn't ignore. It passes over them without a word.
@@ -197,7 +200,8 @@ func (t *Tree) unblockPipes(ctx context.Context) {
 			return
 		case <-again:
 		case <-search:
-			t.pipes.Store(new(slices.DeleteFunc(t.findSpecial(), func(path string) bool { return !strings.HasPrefix(filepath.Base(path), ".git") })))
+			gitSkips := func(path string) bool { return !strings.HasPrefix(filepath.Base(path), ".git") }
+			t.pipes.Store(new(slices.DeleteFunc(t.findSpecial(), gitSkips)))
 		}
 	}
 }

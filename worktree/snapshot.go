@@ -18,7 +18,7 @@ import (
 // The same state gives the same Commit. It can be stored as JSON; Keep makes
 // its objects last.
 type Snapshot struct {
-	Commit OID `json:"commit"` // Tree, as a child of Head and Merging: what is merged and judged
+	Commit OID `json:"commit"` // Tree, as a child of Head and Merging: what is merged and checked
 	Tree   OID `json:"tree"`   // the files as they are on disk
 	Head   OID `json:"head"`
 	Staged OID `json:"staged"` // the index, as a tree
@@ -88,14 +88,14 @@ func (t *Tree) trySnapshot(ctx context.Context) (s Snapshot, err error) {
 		return s, err
 	}
 	for _, path := range state.ignored {
-		if dir, name := filepath.Split(path); name == ".gitignore" && !t.isToolFolder(dir) {
+		if dir, name := filepath.Split(path); name == ".gitignore" && !t.ignoresItselfByDesign(dir) {
 			s.Hidden = append(s.Hidden, dir)
 		}
 	}
 	state.changed = slices.DeleteFunc(state.changed, func(path string) bool {
 		return slices.Contains(state.submodules, path) && t.isUnmovedSubmodule(ctx, path)
 	})
-	if s.Skipped, err = t.skipAwkward(ctx, &state); err != nil {
+	if s.Skipped, err = t.skipProblemFiles(ctx, &state); err != nil {
 		return s, err
 	}
 	s.Nested, s.Unmerged = state.nested, slices.DeleteFunc(slices.Clone(state.unmerged), t.settled)
@@ -110,8 +110,9 @@ func (t *Tree) trySnapshot(ctx context.Context) (s Snapshot, err error) {
 	}
 	s.Staged, s.Tree, s.Skipped = written.staged, written.files, withRejected(s.Skipped, written.rejected)
 	last := t.scans.last
-	if s.Commit = last.Commit; s.Tree != last.Tree || s.Head != last.Head || s.Merging != last.Merging {
-		if s.Commit, err = t.Objects().bookkeep(ctx, "Work in progress", s.Tree, s.Head, s.Merging); err != nil {
+	s.Commit = last.Commit
+	if s.Tree != last.Tree || s.Head != last.Head || s.Merging != last.Merging {
+		if s.Commit, err = t.Objects().internalCommit(ctx, "Work in progress", s.Tree, s.Head, s.Merging); err != nil {
 			return s, err
 		}
 	}
@@ -126,8 +127,9 @@ func (t *Tree) trySnapshot(ctx context.Context) (s Snapshot, err error) {
 // readHead fills in what the agent has checked out, and its other refs.
 func (t *Tree) readHead(ctx context.Context, s *Snapshot, state status) error {
 	t.readSideWork(ctx, s)
-	s.Head, s.Unfinished = state.head, series(t.GitDir)
-	if s.Switched = state.branch != t.Branch; s.Switched && state.branch != "(detached)" {
+	s.Head, s.Unfinished = state.head, seriesInProgress(t.GitDir)
+	s.Switched = state.branch != t.Branch
+	if s.Switched && state.branch != "(detached)" {
 		s.On = heads + state.branch
 	} else if !s.Switched {
 		s.BranchTip = s.Head
@@ -169,8 +171,8 @@ func (h *scanHistory) lastWhole() Snapshot {
 	return h.last
 }
 
-// isToolFolder knows the caches and environments that ignore themselves by design.
-func (t *Tree) isToolFolder(dir string) bool {
+// ignoresItselfByDesign knows the caches and environments that ignore themselves by design.
+func (t *Tree) ignoresItselfByDesign(dir string) bool {
 	return dir == "" || strings.Contains("/"+dir, "/.") ||
 		exists(filepath.Join(t.Dir, dir, "CACHEDIR.TAG")) || exists(filepath.Join(t.Dir, dir, "pyvenv.cfg"))
 }

@@ -19,19 +19,19 @@ import (
 // runs before the user is shown the agent's commits, so one of those never
 // counts, even if the user has put it on the base for a while.
 func (t *Tree) noteInherited(ctx context.Context, s *Snapshot) error {
-	return t.amend(func(rec *record) error {
+	return t.updateRecord(func(rec *record) error {
 		defer func() { s.Inherited, s.Synced = slices.Clone(rec.Inherited), rec.Synced }()
 		heads := [2]OID{s.Head, s.Merging}
 		if heads == rec.Checked || len(rec.Tips) == 0 {
 			return nil
 		}
 		own := t.repo.writingTo(t.file("objects"))
-		tips, err := own.git.oids(ctx, append([]string{"rev-list", "--no-walk", "--ignore-missing"}, words(rec.Tips...)...)...)
+		tips, err := own.git.oids(ctx, append([]string{"rev-list", "--no-walk", "--ignore-missing"}, oidArgs(rec.Tips...)...)...)
 		if err != nil || len(tips) == 0 {
 			return err
 		}
 		inherited := rec.Inherited
-		for _, head := range words(heads[:]...) {
+		for _, head := range oidArgs(heads[:]...) {
 			bases, err := own.mergeBases(ctx, OID(head), tips...)
 			if err != nil {
 				return err
@@ -46,7 +46,7 @@ func (t *Tree) noteInherited(ctx context.Context, s *Snapshot) error {
 			}
 		}
 		if len(inherited) > max(1, len(rec.Inherited)) {
-			if fewest, err := own.git.oids(ctx, append([]string{"merge-base", "--independent"}, words(inherited...)...)...); err == nil {
+			if fewest, err := own.git.oids(ctx, append([]string{"merge-base", "--independent"}, oidArgs(inherited...)...)...); err == nil {
 				inherited = fewest
 			}
 		}
@@ -57,7 +57,7 @@ func (t *Tree) noteInherited(ctx context.Context, s *Snapshot) error {
 
 // mergeBases returns the newest commits that work shares with any of the others.
 func (r *Repo) mergeBases(ctx context.Context, work OID, others ...OID) ([]OID, error) {
-	bases, err := r.git.oids(ctx, append([]string{"merge-base", "--all", string(work)}, words(others...)...)...)
+	bases, err := r.git.oids(ctx, append([]string{"merge-base", "--all", string(work)}, oidArgs(others...)...)...)
 	if saidNo(err) {
 		return nil, nil
 	}
@@ -68,9 +68,11 @@ func (r *Repo) mergeBases(ctx context.Context, work OID, others ...OID) ([]OID, 
 // whose history holds every commit that it took that from. It is empty where
 // git's own merge base with base is right. since is as for Tree.Scan.
 func (r *Repo) Start(ctx context.Context, s Snapshot, base, since OID) (OID, error) {
-	taken := slices.DeleteFunc(append(slices.Clone(s.Inherited), s.Synced), func(commit OID) bool { return commit == "" || commit == base })
+	taken := slices.DeleteFunc(append(slices.Clone(s.Inherited), s.Synced),
+		func(commit OID) bool { return commit == "" || commit == base })
 	if len(taken) > 0 {
-		dropped, err := r.git.oids(ctx, slices.Concat([]string{"rev-list", "--ignore-missing"}, words(taken...), []string{"^" + string(base)})...)
+		dropped, err := r.git.oids(ctx, slices.Concat([]string{"rev-list", "--ignore-missing"}, oidArgs(taken...),
+			[]string{"^" + string(base)})...)
 		if err != nil {
 			return "", err
 		}

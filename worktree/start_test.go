@@ -23,21 +23,31 @@ func TestWorkIsWhatTheAgentChangedWhateverTheBaseDoes(t *testing.T) {
 		want  string
 		files string // in the worktree at the end, if that matters
 	}{
-		"a reset":                   {steps: []step{{user: reset}}},
-		"a reset and a sync":        {steps: []step{{user: reset, agent: sync}}, files: "a dir own"},
-		"a sync, and then a redo":   {steps: []step{{user: "git tag old; " + reset, agent: sync}, {user: "git reset -q --hard old"}}},
-		"an amend":                  {steps: []step{{user: "put oops fixed; git commit -qa --amend -m Fixed"}}},
-		"an amend and a sync":       {steps: []step{{user: "put oops fixed; git commit -qa --amend -m Fixed", agent: sync}, {agent: "grep -q fixed oops"}}},
-		"the agent merges":          {steps: []step{{user: reset + ";" + other, agent: "git merge -q --no-edit main"}}},
-		"the agent rebases":         {steps: []step{{user: reset + ";" + other, agent: rebase}, {user: "put later l; save"}}},
-		"a rebase, then a sync":     {steps: []step{{user: reset + ";" + other, agent: rebase}, {agent: sync}}, files: "a dir other own"},
-		"a sync, then a rebase":     {steps: []step{{user: reset + ";" + other, agent: sync}, {user: "put later l; save", agent: rebase}}},
-		"the agent squashes":        {steps: []step{{user: reset, agent: "git reset -q --soft main; save"}}},
-		"it leaves the commit out":  {steps: []step{{user: reset, agent: "git rebase -q --onto main HEAD~"}, {user: "put oops oops; save Again"}}},
+		"a reset":                 {steps: []step{{user: reset}}},
+		"a reset and a sync":      {steps: []step{{user: reset, agent: sync}}, files: "a dir own"},
+		"a sync, and then a redo": {steps: []step{{user: "git tag old; " + reset, agent: sync}, {user: "git reset -q --hard old"}}},
+		"an amend":                {steps: []step{{user: "put oops fixed; git commit -qa --amend -m Fixed"}}},
+		"an amend and a sync": {steps: []step{
+			{user: "put oops fixed; git commit -qa --amend -m Fixed", agent: sync},
+			{agent: "grep -q fixed oops"},
+		}},
+		"the agent merges":      {steps: []step{{user: reset + ";" + other, agent: "git merge -q --no-edit main"}}},
+		"the agent rebases":     {steps: []step{{user: reset + ";" + other, agent: rebase}, {user: "put later l; save"}}},
+		"a rebase, then a sync": {steps: []step{{user: reset + ";" + other, agent: rebase}, {agent: sync}}, files: "a dir other own"},
+		"a sync, then a rebase": {steps: []step{{user: reset + ";" + other, agent: sync}, {user: "put later l; save", agent: rebase}}},
+		"the agent squashes":    {steps: []step{{user: reset, agent: "git reset -q --soft main; save"}}},
+		"it leaves the commit out": {steps: []step{
+			{user: reset, agent: "git rebase -q --onto main HEAD~"},
+			{user: "put oops oops; save Again"},
+		}},
 		"a merged commit is reset":  {steps: []step{{user: other, agent: "git merge -q --no-edit main"}, {user: reset}}},
 		"a rebased-on one is reset": {steps: []step{{user: other, agent: rebase}, {user: reset + "; put third t; save", agent: rebase}}},
 		"an aborted sync": {
-			steps: []step{{user: reset + "; put own theirs; put other o; save", agent: sync}, {agent: "git merge --abort"}, {user: "git rm -q own; save"}},
+			steps: []step{
+				{user: reset + "; put own theirs; put other o; save", agent: sync},
+				{agent: "git merge --abort"},
+				{user: "git rm -q own; save"},
+			},
 		},
 		"the user tries the branch": {steps: []step{{user: "git merge -q sluice/t"}, {agent: "put own more; save"}, {user: reset}}},
 		"the agent goes back":       {steps: []step{{agent: "git rebase -q --onto HEAD~2 HEAD~"}}},

@@ -21,7 +21,7 @@ import (
 type submodule struct {
 	path   string
 	dir    string
-	gitDir string // where we put its git folder
+	gitDir string // where we put its git directory
 	commit OID
 	origin *Repo // the main checkout's copy, with no CommonDir if that is not populated
 }
@@ -39,7 +39,8 @@ func (r *Repo) submodules(ctx context.Context, dir string) ([]submodule, error) 
 		}
 		sub := submodule{
 			path: path, dir: filepath.Join(dir, path), commit: OID(strings.Fields(entry)[1]),
-			gitDir: filepath.Join(linkedGitDir(dir), "modules", path), origin: &Repo{Root: filepath.Join(r.Root, path), git: r.git, shared: r.shared},
+			gitDir: filepath.Join(linkedGitDir(dir), "modules", path),
+			origin: &Repo{Root: filepath.Join(r.Root, path), git: r.git, shared: r.shared},
 		}
 		if exists(filepath.Join(sub.origin.Root, ".git")) {
 			origin, err := Open(ctx, sub.origin.Root)
@@ -65,7 +66,7 @@ func (s submodule) ours() bool {
 	return s.borrowable() && sameFile(borrowed, filepath.Join(s.origin.CommonDir, "objects"))
 }
 
-// attach gives the submodule's folder a git folder at its commit. It touches no other file.
+// attach gives the submodule's directory a git directory at its commit. It touches no other file.
 func (s submodule) attach(ctx context.Context) error {
 	if !exists(filepath.Join(s.gitDir, "HEAD")) {
 		if err := s.borrow(); err != nil {
@@ -130,11 +131,12 @@ func (r *Repo) fillSubmodules(ctx context.Context, dir string, overwrite bool) e
 	}
 	subs, err := r.submodules(ctx, dir)
 	for _, sub := range subs {
-		if !sub.populated() && (!sub.borrowable() || !exists(sub.dir)) { // left out by the person, or by a sparse checkout
+		if !sub.populated() && (!sub.borrowable() || !exists(sub.dir)) { // left out by the user, or by a sparse checkout
 			continue
 		}
 		if err := sub.checkout(ctx, overwrite); err != nil {
-			return fault.Refuse("The submodule %s can't be checked out at %s (%w). Push that commit to its remote, or commit the edits in it.",
+			return fault.Refuse("The submodule %s can't be checked out at %s (%w). Push that commit to its remote, "+
+				"or commit the edits in it.",
 				plain.Line(sub.path), sub.commit.Short(), err)
 		}
 		if err := sub.origin.fillSubmodules(ctx, sub.dir, overwrite); err != nil {
@@ -218,7 +220,8 @@ func (r *Repo) keepSubmodules(ctx context.Context, dir string, thorough bool) ([
 // keepCommits copies from another git directory each of the commits that no ref of r leads to, and puts one on it.
 func (r *Repo) keepCommits(ctx context.Context, gitDir string, commits []OID) error {
 	source := r.reading(filepath.Join(gitDir, "objects"))
-	loose, err := source.git.oids(ctx, slices.Concat([]string{"rev-list", "--ignore-missing"}, words(commits...), []string{"--not", "--glob=refs/*"})...)
+	loose, err := source.git.oids(ctx, slices.Concat([]string{"rev-list", "--ignore-missing"}, oidArgs(commits...),
+		[]string{"--not", "--glob=refs/*"})...)
 	for _, commit := range commits {
 		if err != nil || !slices.Contains(loose, commit) {
 			continue

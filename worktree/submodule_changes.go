@@ -38,7 +38,7 @@ func (t *Tree) isUnmovedSubmodule(ctx context.Context, path string) bool {
 	found, _ := t.repo.git.line(ctx, slices.Concat([]string{
 		"log", "-1", "--format=%H", "--no-patch", "--no-show-signature", "--ignore-missing",
 		"--ignore-submodules=none", "--find-object=" + head,
-	}, words(tips...), []string{"--"}, literal([]string{path}))...)
+	}, oidArgs(tips...), []string{"--"}, literal([]string{path}))...)
 	return found != ""
 }
 
@@ -82,5 +82,6 @@ func (t *Tree) isDisposableSubmodule(ctx context.Context, dir string) bool {
 	}
 	state, err := readStatus(ctx, t.repo.git.in(dir), "--untracked-files=all", "--ignored=matching", "--ignore-submodules=none")
 	own, unreadable := listFiles(dir, state.ignored, isToolDirectory)
-	return err == nil && len(own)+len(slices.Concat(unreadable, state.staged, state.changed, state.deleted, state.unmerged, state.nested)) == 0
+	return err == nil && len(own)+len(slices.Concat(unreadable, state.staged, state.changed, state.deleted, state.unmerged,
+		state.nested)) == 0
 }

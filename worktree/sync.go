@@ -20,9 +20,10 @@ func (t *Tree) Sync(ctx context.Context, base, since OID) ([]string, error) {
 		return nil, err
 	}
 	if len(s.Unmerged) > 0 {
-		return nil, fault.Refuse("%s still has a conflict from an earlier merge. Have the agent settle it, then sync again.", plain.Line(s.Unmerged[0]))
+		return nil, fault.Refuse("%s still has a conflict from an earlier merge. Have the agent settle it, then sync again.",
+			plain.Line(s.Unmerged[0]))
 	}
-	if doing := underWay(t.GitDir); doing != "" && s.Merging == "" {
+	if doing := operationInProgress(t.GitDir); doing != "" && s.Merging == "" {
 		return nil, fault.Refuse("A %s is under way in the worktree. Have the agent finish or abort it, then sync again.", doing)
 	}
 	w, err := t.own().planSync(ctx, s, base, since)
@@ -60,7 +61,7 @@ func (r *Repo) planSync(ctx context.Context, s Snapshot, base, since OID) (w rew
 	// With start as a parent, git too knows that the work has nothing more to take from there.
 	incoming := base
 	if follows, _ := r.Contains(ctx, base, start); start != "" && !follows {
-		if incoming, err = r.bookkeep(ctx, "The base", base+"^{tree}", base, start); err != nil {
+		if incoming, err = r.internalCommit(ctx, "The base", base+"^{tree}", base, start); err != nil {
 			return w, err
 		}
 		w.Synced = incoming
@@ -73,7 +74,8 @@ func (r *Repo) planSync(ctx context.Context, s Snapshot, base, since OID) (w rew
 	case behind && incoming == base:
 		w.Head = base
 	default:
-		w.Head, err = r.git.asSluice().oid(ctx, "commit-tree", "--no-gpg-sign", "-m", syncMessage, "-p", string(w.Head), "-p", string(incoming), string(merged.Tree))
+		w.Head, err = r.git.asSluice().oid(ctx, "commit-tree", "--no-gpg-sign", "-m", syncMessage, "-p", string(w.Head), "-p",
+			string(incoming), string(merged.Tree))
 	}
 	return w, err
 }

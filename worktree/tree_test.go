@@ -41,7 +41,8 @@ func TestOpenFindsTheSameRootFromAnywhere(t *testing.T) {
 
 func TestOpenRefusesWithTheNextStep(t *testing.T) {
 	r := New(t, start)
-	r.In(r.Top, "mkdir plain; git init -q empty; git clone -q --bare repo bare; put old/git '#!/bin/sh' 'echo git version 2.37.3'; chmod +x old/git")
+	r.In(r.Top, "mkdir plain; git init -q empty; git clone -q --bare repo bare; put old/git '#!/bin/sh' 'echo git version 2.37.3'; "+
+		"chmod +x old/git")
 	for dir, words := range map[string]string{"plain": "not a git repository", "empty": "first commit", "bare": "bare repository"} {
 		_, err := worktree.Open(t.Context(), filepath.Join(r.Top, dir))
 		Refused(t, err, words)
@@ -57,7 +58,8 @@ func TestVariablesCannotAimGitElsewhere(t *testing.T) {
 	t.Parallel()
 	r, other := New(t, start), New(t, "put other o")
 	before := other.State(other.Root)
-	r.Repo = r.WithEnv(append(os.Environ(), "GIT_DIR="+other.CommonDir, "GIT_INDEX_FILE="+other.CommonDir+"/index", "GIT_LITERAL_PATHSPECS=1"))
+	r.Repo = r.WithEnv(append(os.Environ(), "GIT_DIR="+other.CommonDir, "GIT_INDEX_FILE="+other.CommonDir+"/index",
+		"GIT_LITERAL_PATHSPECS=1"))
 	Equal(t, "files", r.In(r.Task("t", "").Dir, "ls"), "a\ndir")
 	Equal(t, "the other repository", other.State(other.Root), before)
 }
@@ -67,7 +69,8 @@ func TestABranchIsAlwaysNew(t *testing.T) {
 	r := New(t, start)
 	r.Sh("git branch sluice/api; git branch sluice/API-2; git branch sluice/web/old")
 	for name, want := range map[string]string{
-		"api": "sluice/api-3", "web": "sluice/web-2", "修正バグ": "sluice/修正バグ", "café": "sluice/café", "-x..y.lock": "sluice/x--y-lock",
+		"api": "sluice/api-3", "web": "sluice/web-2", "修正バグ": "sluice/修正バグ", "café": "sluice/café",
+		"-x..y.lock": "sluice/x--y-lock",
 	} {
 		tree := r.Task(name, "")
 		Equal(t, name, tree.Branch, want)
@@ -83,11 +86,12 @@ func TestAFailedAddLeavesNothing(t *testing.T) {
 	r := New(t, start+"; put .git/hooks/post-checkout '#!/bin/sh' 'echo no >&2; exit 1'; chmod +x .git/hooks/*")
 	_, err := r.Add(t.Context(), r.Spec("t"), r.Base())
 	Refused(t, err, "post-checkout hook failed")
-	Equal(t, "what is left", r.Sh("git branch; git worktree list | wc -l | xargs; ls -A ../worktrees .git/sluice | xargs"), "* main\n1\n../worktrees: .git/sluice:")
+	Equal(t, "what is left", r.Sh("git branch; git worktree list | wc -l | xargs; ls -A ../worktrees .git/sluice | xargs"),
+		"* main\n1\n../worktrees: .git/sluice:")
 	r.Sh("put ../worktrees/t/precious p")
 	_, err = r.Add(t.Context(), r.Spec("t"), r.Base())
 	Refused(t, err, "in the way")
-	Equal(t, "a stranger's folder", r.Sh("cat ../worktrees/t/precious"), "p")
+	Equal(t, "a stranger's directory", r.Sh("cat ../worktrees/t/precious"), "p")
 }
 
 func TestWorktreeincludeCopiesOnlyIgnoredFiles(t *testing.T) {
@@ -100,11 +104,12 @@ func TestWorktreeincludeCopiesOnlyIgnoredFiles(t *testing.T) {
 func TestWorkIsNeverLostByRemoveAndRestore(t *testing.T) {
 	t.Parallel()
 	for name, script := range map[string]string{
-		"every state":     busy,
-		"detached":        "put first f; save; git checkout -q --detach HEAD~; " + busy,
-		"in a conflict":   "git checkout -qb side; put a side; save; git checkout -q -; put a mine; save; ! git merge -q side >/dev/null",
-		"file and folder": "rm -r dir a; put dir file; put a/inner i",
-		"folder to link":  "mv dir moved; ln -s moved dir",
+		"every state": busy,
+		"detached":    "put first f; save; git checkout -q --detach HEAD~; " + busy,
+		"in a conflict": "git checkout -qb side; put a side; save; git checkout -q -; " +
+			"put a mine; save; ! git merge -q side >/dev/null",
+		"file and directory": "rm -r dir a; put dir file; put a/inner i",
+		"directory to link":  "mv dir moved; ln -s moved dir",
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -127,7 +132,7 @@ func TestWorkIsNeverLostWhenNoSnapshotCanHoldIt(t *testing.T) {
 	for name, script := range map[string]string{
 		"a repository with no commit": "git init -q inner; put inner/f f",
 		"a committed repository":      "git init -q inner; put inner/f f" + commit + "; save 2>/dev/null",
-		"locked by the person":        "put inner/f f; git -C $REPO worktree lock $PWD",
+		"locked by the user":          "put inner/f f; git -C $REPO worktree lock $PWD",
 		"a worktree of the agent's":   "put inner/f f; git worktree add -q --detach ../../more",
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -145,16 +150,16 @@ func TestWorkIsNeverLostWhenNoSnapshotCanHoldIt(t *testing.T) {
 func TestWorkIsNeverLostByTampering(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ script, root string }{
-		"folder deleted":            {"rm -rf ../worktrees/t", "repo"},
-		"folder and branch deleted": {"rm -rf ../worktrees/t; git worktree prune; git branch -qD sluice/t", "repo"},
-		"git directory deleted":     {"rm -rf .git/sluice", "repo"},
-		"everything deleted":        {"rm -rf .git/sluice .git/worktrees ../worktrees ../storage", "repo"},
-		"half deleted":              {"rm -rf ../worktrees/t/.git ../worktrees/t/a ../worktrees/t/untracked", "repo"},
-		"repaired by git":           {"git worktree repair 2>/dev/null", "repo"},
-		"branch deleted":            {"git update-ref -d refs/heads/sluice/t", "repo"},
-		"link deleted":              {"rm ../worktrees/t/.git", "repo"},
-		"entry deleted":             {"rm -rf .git/worktrees", "repo"},
-		"repository moved":          {"mv ../repo ../moved", "moved"},
+		"directory deleted":            {"rm -rf ../worktrees/t", "repo"},
+		"directory and branch deleted": {"rm -rf ../worktrees/t; git worktree prune; git branch -qD sluice/t", "repo"},
+		"git directory deleted":        {"rm -rf .git/sluice", "repo"},
+		"everything deleted":           {"rm -rf .git/sluice .git/worktrees ../worktrees ../storage", "repo"},
+		"half deleted":                 {"rm -rf ../worktrees/t/.git ../worktrees/t/a ../worktrees/t/untracked", "repo"},
+		"repaired by git":              {"git worktree repair 2>/dev/null", "repo"},
+		"branch deleted":               {"git update-ref -d refs/heads/sluice/t", "repo"},
+		"link deleted":                 {"rm ../worktrees/t/.git", "repo"},
+		"entry deleted":                {"rm -rf .git/worktrees", "repo"},
+		"repository moved":             {"mv ../repo ../moved", "moved"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -187,18 +192,19 @@ func TestWorkIsNeverLostToPruning(t *testing.T) {
 func TestSnapshotSeesWhatGitWouldHide(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ script, paths, facts string }{
-		"same second, same size": {"put dir/b x; git add dir/b; put dir/b b; git add dir/b; put dir/b y", "dir/b", ""},
-		"assume-unchanged":       {"git update-index --assume-unchanged a; put a x", "a", ""},
-		"skip-worktree":          {"git update-index --skip-worktree a; put a x", "a", ""},
-		"intent to add":          {"put new n; git add -N new", "new", ""},
-		"split index":            {"git update-index --split-index; put a x", "a", ""},
-		"no index":               {`rm "$(git rev-parse --git-path index)"; put a x`, "a", ""},
-		"sparse":                 {"git sparse-checkout set --sparse-index other; put outside/new n", "outside/new", ""},
-		"orphan branch":          {"git checkout -q --orphan lone; put a x", "a", ""},
-		"index.lock held":        {`put a x; touch "$(git rev-parse --git-path index.lock)"`, "a", ""},
-		"self-ignoring folder":   {"put out/.gitignore '*'; put out/f f; put .cache/.gitignore '*'", "", "out/"},
-		"nested repository":      {"git init -q inner; put inner/f f; put a x", "a", "inner"},
-		"unfinished merge":       {"git checkout -qb side; put a side; save; git checkout -q -; put a mine; save; ! git merge -q side >/dev/null", "a", "a"},
+		"same second, same size":  {"put dir/b x; git add dir/b; put dir/b b; git add dir/b; put dir/b y", "dir/b", ""},
+		"assume-unchanged":        {"git update-index --assume-unchanged a; put a x", "a", ""},
+		"skip-worktree":           {"git update-index --skip-worktree a; put a x", "a", ""},
+		"intent to add":           {"put new n; git add -N new", "new", ""},
+		"split index":             {"git update-index --split-index; put a x", "a", ""},
+		"no index":                {`rm "$(git rev-parse --git-path index)"; put a x`, "a", ""},
+		"sparse":                  {"git sparse-checkout set --sparse-index other; put outside/new n", "outside/new", ""},
+		"orphan branch":           {"git checkout -q --orphan lone; put a x", "a", ""},
+		"index.lock held":         {`put a x; touch "$(git rev-parse --git-path index.lock)"`, "a", ""},
+		"self-ignoring directory": {"put out/.gitignore '*'; put out/f f; put .cache/.gitignore '*'", "", "out/"},
+		"nested repository":       {"git init -q inner; put inner/f f; put a x", "a", "inner"},
+		"unfinished merge": {"git checkout -qb side; put a side; save; git checkout -q -; put a mine; save; " +
+			"! git merge -q side >/dev/null", "a", "a"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -46,8 +46,9 @@ func (t *Tree) Watch(ctx context.Context, changed func()) {
 	_ = t.openStore() // the first scan reports it
 	t.mu.Unlock()
 	changed = paced(ctx, changed)
-	if w.events = notifier(); w.events != nil {
-		// An overflow is over by the time it is read: one look at everything makes up for it.
+	w.events = notifier()
+	if w.events != nil {
+		// An overflow is over by the time it is read: one scan of everything makes up for it.
 		for again := true; again; {
 			again = errors.Is(w.listen(ctx, changed), fsnotify.ErrEventOverflow)
 		}
@@ -87,7 +88,7 @@ func (w *watch) listIgnored(ctx context.Context) {
 	}
 }
 
-// walk visits what is under dir and not ignored, each folder before its content.
+// walk visits what is under dir and not ignored, each directory before its content.
 func (w *watch) walk(dir string, visit func(string, fs.DirEntry) error) error {
 	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		switch {
@@ -112,7 +113,7 @@ func (w *watch) subscribe(dir string) error {
 	})
 }
 
-// headFiles are the files in a git folder that change with its index or HEAD.
+// headFiles are the files in a git directory that change with its index or HEAD.
 var headFiles = []string{"HEAD", "index", "MERGE_HEAD", "logs/HEAD", "refs/stash", "logs/refs/stash"}
 
 // listen returns when ctx ends or events can no longer be trusted.

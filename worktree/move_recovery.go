@@ -11,14 +11,14 @@ import (
 	"time"
 )
 
-// Mend finishes or rolls back a Move that was cut off, and reports whether the
+// Mend finishes or rolls back a Move that was interrupted, and reports whether the
 // branch has moved. It does nothing to a Move that never began or that ended.
 func (r *Repo) Mend(ctx context.Context, move Move) (moved bool, err error) {
 	m, err := r.mover(ctx, move)
 	if err != nil {
 		return false, err
 	}
-	defer release(m.git.hold)
+	defer unlockDir(m.git.dirLock)
 	tip, err := r.Tip(ctx, move.Branch)
 	if err != nil {
 		return false, err
@@ -40,7 +40,7 @@ func (r *Repo) Mend(ctx context.Context, move Move) (moved bool, err error) {
 		return moved, nil
 	}
 	if readLine(m.lockFile()) != m.lockText() {
-		// If the person removed our lock and did no more, we can still take it back.
+		// If the user removed our lock and did no more, we can still take it back.
 		if !m.untouched() || m.lock() != nil {
 			return moved, nil
 		}
@@ -49,7 +49,7 @@ func (r *Repo) Mend(ctx context.Context, move Move) (moved bool, err error) {
 	return moved, m.conclude(context.WithoutCancel(ctx), moved)
 }
 
-// untouched reports whether a move was cut off and the index has not changed since.
+// untouched reports whether a move was interrupted and the index has not changed since.
 func (m *mover) untouched() bool {
 	next, errNext := os.Stat(m.nextIndex())
 	index, errIndex := os.Stat(filepath.Join(m.gitDir, "index"))
