@@ -22,12 +22,13 @@ import (
 
 // diagnosis is what `sluice doctor --json` prints.
 type diagnosis struct {
-	Sluice     string     `json:"sluice"`
-	Git        *string    `json:"git"`
-	Repository string     `json:"repository"` // its root, or why there is none
-	State      string     `json:"state,omitempty"`
-	Agents     []examined `json:"agents"`
-	Problems   []string   `json:"problems"`
+	Sluice     string             `json:"sluice"`
+	Git        *string            `json:"git"`
+	Repository string             `json:"repository"` // its root, or why there is none
+	State      string             `json:"state,omitempty"`
+	Sandbox    plan.SandboxStatus `json:"sandbox"` // under the plan's files, approved or not
+	Agents     []examined         `json:"agents"`
+	Problems   []string           `json:"problems"`
 }
 
 // examined is one agent CLI as found on this machine.
@@ -66,6 +67,7 @@ func diagnose(ctx context.Context) diagnosis {
 		all.Go(func() { d.Agents[i] = examine(ctx, name) })
 	}
 	all.Wait()
+	d.Sandbox = new(plan.Plan).SandboxStatus(os.Environ())
 	err := worktree.CheckGit(ctx)
 	if c, unusable := connect(ctx); unusable != nil {
 		d.Repository = unusable.Error()
@@ -82,7 +84,10 @@ func diagnose(ctx context.Context) diagnosis {
 			for _, task := range view.Tasks {
 				existing = append(existing, task.Name)
 			}
-			_, err = plan.Load(plan.Sources{Root: c.Root, Config: plan.ConfigPath()}, existing...)
+			var p *plan.Plan
+			if p, err = plan.Load(plan.Sources{Root: c.Root, Config: plan.ConfigPath()}, existing...); err == nil {
+				d.Sandbox = p.SandboxStatus(os.Environ())
+			}
 		}
 	}
 	if err != nil {
@@ -132,6 +137,7 @@ func (a *app) diagnosis(d diagnosis) {
 	if d.State != "" {
 		rows = append(rows, []string{"state", d.State})
 	}
+	rows = append(rows, []string{"sandbox", strings.Join(d.Sandbox.Lines(), "\n")})
 	for _, e := range d.Agents {
 		if e.Path == "" {
 			rows = append(rows, []string{e.Name, "not on PATH; " + e.Next})

@@ -83,3 +83,14 @@ func (s SandboxStatus) Lines() []string {
 	add("this kernel can't stop: ", gaps)
 	return lines
 }
+
+// GuardOff says why there is no sandbox, for a task's list of guards that are off. It is "" if there is one.
+func (s Sandbox) GuardOff() string {
+	switch support := sandbox.Probe(); {
+	case s.Disabled():
+		return "sandbox: the plan says enabled = false"
+	case !support.Usable:
+		return "sandbox: " + support.Reason
+	}
+	return ""
+}

@@ -207,8 +207,12 @@ func (s Sheet) Text(width int) string {
 	if len(s.Tasks) > 0 {
 		out.WriteByte('\n')
 	}
+	edits := "edits go ahead, commands need a rule or you"
+	if s.Sandbox.Active {
+		edits = "edits and ordinary commands go ahead; pushes, deploys and the like need you"
+	}
 	section("Permissions", string(s.Permissions)+": "+map[agent.Mode]string{
-		agent.ModeAsk: "edits and commands need you", agent.ModeEdits: "edits go ahead, commands need a rule or you",
+		agent.ModeAsk: "edits and commands need you", agent.ModeEdits: edits,
 		agent.ModeAuto: "the agent's CLI decides what needs you", agent.ModeBypass: "nothing needs you",
 	}[s.Permissions])
 	section("Sandbox", s.Sandbox.Lines()...)
