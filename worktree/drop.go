@@ -59,6 +59,9 @@ func (t *Tree) Drop(ctx context.Context, onto, since OID, paths ...string) (note
 // dropSkipped takes away the asked paths that no snapshot holds.
 func (t *Tree) dropSkipped(ctx context.Context, asked pathTree) (note string, found bool, err error) {
 	s, err := t.snapshot(ctx)
+	if errors.Is(err, errNoRoom) { // a move needs none
+		s.Skipped, err = t.untrackedAsSkipped(ctx)
+	}
 	if err != nil {
 		return "", false, err
 	}
@@ -84,4 +87,13 @@ func (t *Tree) dropSkipped(ctx context.Context, asked pathTree) (note string, fo
 		note = fmt.Sprintf("%s, which no snapshot holds, went to %s", firstFew(moved), plain.Line(dir))
 	}
 	return note, len(moved)+len(special) > 0, removeFiles(t.Dir, special)
+}
+
+// untrackedAsSkipped lists the untracked files, for when no snapshot can hold them.
+func (t *Tree) untrackedAsSkipped(ctx context.Context) (skipped []Skipped, err error) {
+	paths, err := t.git.records(ctx, "ls-files", "-z", "--others", "--exclude-standard")
+	for _, path := range paths {
+		skipped = append(skipped, Skipped{path, TooLarge})
+	}
+	return skipped, err
 }

@@ -2,6 +2,7 @@ package worktree_test
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"testing"
 
@@ -99,4 +100,16 @@ func TestRepairWaitsForADeletionToEnd(t *testing.T) {
 	back := Must(r.Repair(t.Context(), specOf(tree), s))(t)
 	Equal(t, "the deletion", slowly.Wait(), nil)
 	Equal(t, "would land", wouldLand(t, r, back, ""), "own")
+}
+
+func TestAFailedSnapshotLeavesNoPartialObjects(t *testing.T) {
+	r := New(t, start)
+	tree := r.Task("t", "head -c 1000000 /dev/urandom >large")
+	// Past this limit a write fails, as on a full disk.
+	git := Must(exec.LookPath("git"))(t)
+	r.In(r.Top, `put bin/git '#!/bin/sh' "trap '' XFSZ; ulimit -f 500; exec `+git+` \"\$@\""; chmod +x bin/git`)
+	t.Setenv("PATH", r.Top+"/bin:"+os.Getenv("PATH"))
+	_, err := tree.Snapshot(t.Context())
+	Refused(t, err, "can't snapshot")
+	Equal(t, "left behind", r.Sh("find ../storage -name 'tmp_*'"), "")
 }

@@ -191,6 +191,18 @@ func (t *Tree) collect(ctx context.Context) {
 	}
 }
 
+// removePartialObjects deletes what a git that failed was writing. It may be what has filled the disk.
+func (t *Tree) removePartialObjects() {
+	for _, pattern := range []string{"objects/??/tmp_obj_*", "objects/pack/tmp_*", "lfs/tmp/*"} {
+		files, _ := filepath.Glob(globEscape(t.store("")) + "/" + pattern)
+		for _, file := range files {
+			if !t.inUse(file) {
+				_ = os.Remove(file)
+			}
+		}
+	}
+}
+
 // inUse spares a small object that was written moments ago: a merge that runs
 // beside the scans, for a diff or with another task, may be about to read it.
 func (*Tree) inUse(file string) bool {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"sluice/fault"
+	"sluice/plain"
 )
 
 // Snapshot is everything in a worktree at one moment, except ignored files.
@@ -70,6 +71,12 @@ func (t *Tree) snapshot(ctx context.Context) (Snapshot, error) {
 		}
 		t.index.source = nil
 		t.scans.testFilters = try > 1
+		full := isDiskFull(t.store("objects"))
+		t.removePartialObjects()
+		if full {
+			return Snapshot{}, fault.Refuse("%w for a snapshot of %s. Free some space, or delete large files in %s, "+
+				"then try again (%w).", errNoRoom, t.Branch, plain.Line(t.Dir), err)
+		}
 		if try == tries || ctx.Err() != nil {
 			return Snapshot{}, fmt.Errorf("can't snapshot %s: %w", t.Branch, err)
 		}

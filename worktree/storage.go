@@ -119,3 +119,12 @@ func isEmpty(dir string) bool {
 	entries, err := os.ReadDir(dir)
 	return len(entries) == 0 && !errors.Is(err, fs.ErrPermission)
 }
+
+var errNoRoom = errors.New("the disk has no room")
+
+// isDiskFull reports whether the file system that holds path has next to no room.
+func isDiskFull(path string) bool {
+	const least = 256 << 10
+	var disk unix.Statfs_t
+	return unix.Statfs(path, &disk) == nil && disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < least
+}
