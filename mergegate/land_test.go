@@ -96,7 +96,7 @@ func TestAGitKilledInALandingLeavesAWholeCheckout(t *testing.T) {
 	}{
 		"writing files": {"put .git/info/attributes 'new filter=trap'; git config filter.trap.smudge '" + once + "; cat'", false},
 		"at the ref":    {hook("reference-transaction", once), false},
-		"after the ref": {hook("reference-transaction", `test $1 = prepared || `+once), true},
+		"after the ref": {hook("reference-transaction", `test $1 != committed || `+once), true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

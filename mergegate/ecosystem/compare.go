@@ -69,17 +69,18 @@ func Compare(task Task) Comparison {
 		}
 		_, runs := c.reach.programs[file]
 		script := runs && c.isTooling(file)
-		if script && (!testfile.InSuite(file) || c.runsOtherCommands(file)) || c.endsWithOtherCommand(file) {
+		switch {
+		case script && (!testfile.InSuite(file) || c.runsOtherCommands(file)) || c.endsWithOtherCommand(file):
 			if c.restoreWhole(file, "changes a script that the checks run") {
 				c.Used = append(c.Used, file)
 			}
-		} else if script || testfile.IsSource(file) {
+		case script || testfile.IsSource(file):
 			if !c.wasRenamed(file) || testfile.Parses(file) {
 				tests = append(tests, testfile.Change{
 					Path: file, Old: c.base.text(file), New: c.merged.text(file), Deleted: !c.merged.has(file), Script: script,
 				})
 			}
-		} else if testfile.InSuite(file) && !c.merged.has(file) && !c.wasRenamed(file) && !oneOf(path.Ext(file), ".md .rst") {
+		case testfile.InSuite(file) && !c.merged.has(file) && !c.wasRenamed(file) && !oneOf(path.Ext(file), ".md .rst"):
 			c.restoreWhole(file, "deletes test data")
 		}
 	}

@@ -86,9 +86,10 @@ type packageManifest struct {
 	Scripts map[string]string `json:"scripts"`
 }
 
-func readManifest(text string) (manifest packageManifest, ok bool) {
-	err := json.Unmarshal([]byte(strings.TrimPrefix(text, bom)), &manifest)
-	return manifest, err == nil
+// readManifest returns what it can: a package manager refuses a manifest that can't be read.
+func readManifest(text string) (manifest packageManifest) {
+	_ = json.Unmarshal([]byte(strings.TrimPrefix(text, bom)), &manifest)
+	return manifest
 }
 
 func nodeInputs(tree Tree, ignoresScripts bool) ([]string, bool) {
@@ -97,7 +98,7 @@ func nodeInputs(tree Tree, ignoresScripts bool) ([]string, bool) {
 	}
 	for _, file := range tree.named("package.json") {
 		text := tree.text(file)
-		manifest, _ := readManifest(text)
+		manifest := readManifest(text)
 		// Some package managers copy a local dependency instead of linking it.
 		if strings.Contains(text, `"injected"`) || hasLocalDirectory(text) {
 			return nil, false
@@ -151,7 +152,7 @@ func IsInstalledManifest(file string) bool {
 // MayReadProject reports whether an installed package has an install script,
 // through which it may have generated code from the project's files.
 func MayReadProject(manifestText string) bool {
-	manifest, _ := readManifest(manifestText)
+	manifest := readManifest(manifestText)
 	scripts := manifest.Scripts["preinstall"] + manifest.Scripts["install"] + manifest.Scripts["postinstall"]
 	return scripts != "" && !oneOf(manifest.Name, selfContained)
 }

@@ -129,11 +129,12 @@ func (c *comparer) restoreMakefile(file string) (text, what string) {
 	}
 	for _, s := range unmatched {
 		known := slices.ContainsFunc(old, func(other makeStatement) bool { return other.key() == s.key() })
-		if c.reach.needs(s) && (!known || !c.onlyAddsFiles(s)) && !c.isSourceWord(s.key()) || s.first && c.reach.bareMake {
+		switch {
+		case c.reach.needs(s) && (!known || !c.onlyAddsFiles(s)) && !c.isSourceWord(s.key()) || s.first && c.reach.bareMake:
 			note(s)
-		} else if s.rule {
+		case s.rule:
 			out = append(out, s.text)
-		} else {
+		default:
 			out = slices.Insert(out, insertionForVariable(out, s), s.text)
 		}
 	}

@@ -127,7 +127,7 @@ func (r *reach) expandPackageScripts() {
 		return
 	}
 	for _, file := range r.tree.named("package.json") {
-		manifest, _ := readManifest(r.tree.text(file))
+		manifest := readManifest(r.tree.text(file))
 		for name, script := range manifest.Scripts {
 			if r.runsScript(name) && r.once(file, name) {
 				r.addShell(script, path.Dir(file), false)
@@ -179,8 +179,8 @@ func ChangedPrograms(task Task) (files []string) {
 		_, runs := r.programs[file]
 		switch name := path.Base(file); {
 		case name == "package.json":
-			before, _ := readManifest(base.text(file))
-			after, _ := readManifest(merged.text(file))
+			before := readManifest(base.text(file))
+			after := readManifest(merged.text(file))
 			for script, text := range after.Scripts {
 				runs = runs || text != before.Scripts[script] && r.runsScript(script)
 			}

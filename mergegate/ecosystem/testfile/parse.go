@@ -44,12 +44,13 @@ var (
 	goBlock   = lazy(`^\s*(var|const|type)\s*\(`)
 	goEntry   = lazy(`(?m)^\t([\pL_][\pL\pN_]*)`)
 
-	goTest      = lazy(`^\s*func (Test|Fuzz)([^a-z(][^(]*)?\(\s*\w*\s*\*testing\.[TF]\s*\)|^\s*func \([^)]*\) Test\w*\(\)`)
-	goOutput    = lazy(`(?i)//\s*(unordered )?output:`)
-	pythonClass = lazy(`(?m)^\s*class\s(?s:.*?):[ \t\r]*\n`)
-	rustTest    = lazy(`#\[(\w+::)*(test|rstest|test_case|quickcheck)\b`)
-	rustTestMod = lazy(`cfg\(test\)`)
-	jsCall      = lazy(`^\s*(?:await\s+)?(?:Deno\.|t\.)?[xf]?(describe|context|suite|it|test|specify)` +
+	goTest        = lazy(`^\s*func (Test|Fuzz)([^a-z(][^(]*)?\(\s*\w*\s*\*testing\.[TF]\s*\)|^\s*func \([^)]*\) Test\w*\(\)`)
+	goOutput      = lazy(`(?i)//\s*(unordered )?output:`)
+	pythonClass   = lazy(`(?m)^\s*class\s(?s:.*?):[ \t\r]*\n`)
+	pythonFixture = lazy(`^\s*(@.*\s*)*@(\w+\.)?fixture\b`)
+	rustTest      = lazy(`#\[(\w+::)*(test|rstest|test_case|quickcheck)\b`)
+	rustTestMod   = lazy(`cfg\(test\)`)
+	jsCall        = lazy(`^\s*(?:await\s+)?(?:Deno\.|t\.)?[xf]?(describe|context|suite|it|test|specify)` +
 		`(?:((?:\.\w+)*)\s*[("]|[A-Z]\w*\(\s*"+,\s*(?:async\s*)?(?:function|\())`)
 	jsNested     = lazy(`(^|[^.\w])(describe|it|test)(\.\w+)*\s*\(\s*"`)
 	jsTitle      = lazy(`\(\s*("+)\s*,`)
@@ -119,7 +120,7 @@ func (n *node) classify() {
 	case python:
 		if header := pythonClass().FindStringIndex(code); declares("class") && header != nil {
 			n.open(span{n.start + header[1], n.end})
-		} else if declares("def") && strings.HasPrefix(n.name, "test") && !strings.Contains(code[:strings.Index(code, "def ")], "fixture") {
+		} else if declares("def") && strings.HasPrefix(n.name, "test") && !pythonFixture().MatchString(code) {
 			n.kind = testCase
 		}
 	case rust:
