@@ -60,6 +60,7 @@ func (b *bench) take(ctx context.Context, commit worktree.OID) (err error) {
 
 func (b *bench) leave() {
 	if b.scratch != nil {
+		_ = os.RemoveAll(b.tempDir())
 		b.ports.release()
 		b.scratch.Close()
 		<-b.gate.turn

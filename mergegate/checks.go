@@ -44,7 +44,7 @@ func (t *trial) judgeChecks(ctx context.Context, step *Step) error {
 
 func (t *trial) checkJobs() (jobs []job) {
 	for _, check := range t.Checks {
-		jobs = append(jobs, job{name: check.Name, command: check.Run, timeout: check.Timeout.Std()})
+		jobs = append(jobs, job{name: check.Name, command: check.Run, timeout: check.Timeout.Std(), unsandboxed: check.Unsandboxed()})
 	}
 	return jobs
 }

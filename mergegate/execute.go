@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -11,6 +12,8 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"sluice/plain"
+	"sluice/safe"
+	"sluice/sandbox"
 	"sluice/session/holder"
 )
 
@@ -21,9 +24,20 @@ const (
 	outputInterval = 100 * time.Millisecond
 )
 
+// policy returns the sandbox of a job, or nil if it has none.
+func (b *bench) policy(j job, env []string) (*sandbox.Policy, error) {
+	if j.unsandboxed {
+		return nil, nil
+	}
+	return b.gate.Sandbox.Policy(env, b.tempDir(), b.scratch.Dir, b.scratch.GitDir(), b.poetryDir())
+}
+
+// tempDir is the jobs' TMPDIR where the sandbox can't open the usual one.
+func (b *bench) tempDir() string { return filepath.Join(b.dir, "tmp") }
+
 // execute runs a job to the end of its whole process tree. show gets the run
 // when it starts, as its output grows, and when it has ended.
-func execute(ctx context.Context, j job, dir string, env []string, show func(Run)) (run Run) {
+func (b *bench) execute(ctx context.Context, j job, env []string, show func(Run)) (run Run) {
 	run = Run{Name: j.name, Command: j.command, Status: Running}
 	show(run)
 	defer func() { show(run) }()
@@ -33,7 +47,13 @@ func execute(ctx context.Context, j job, dir string, env []string, show func(Run
 	}
 	var output tail
 	began := time.Now()
-	tree, err := holder.Start(holder.Command{Argv: argv, Dir: dir, Env: env, Stdout: &output, Stderr: &output})
+	var tree *holder.Tree
+	policy, err := b.policy(j, env)
+	if err == nil {
+		tree, err = b.gate.Launcher.Start(holder.Command{
+			Argv: argv, Dir: b.scratch.Dir, Env: env, Stdout: &output, Stderr: &output, Sandbox: policy,
+		})
+	}
 	if err != nil {
 		run.Status, run.Detail = Fail, "could not start: "+plain.Line(err.Error())
 		return run
@@ -41,7 +61,7 @@ func execute(ctx context.Context, j job, dir string, env []string, show func(Run
 	timeout := cmp.Or(j.timeout, defaultTimeout)
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	spare := context.AfterFunc(limited, tree.Stop)
+	spare := safe.OnDone(limited, "stopping "+j.name, tree.Stop)
 	ticks := time.NewTicker(outputInterval)
 	defer ticks.Stop()
 	for running := true; running; {
@@ -58,16 +78,19 @@ func execute(ctx context.Context, j job, dir string, env []string, show func(Run
 	}
 	// A command that traps TERM may exit 0 after being cut off.
 	stopped, exit := !spare(), tree.Wait()
-	run.Status = Fail
+	run.Status, run.ending = Fail, exit
 	switch {
 	case stopped && ctx.Err() != nil:
 		run.Detail = "cancelled"
 	case stopped:
-		run.Detail = fmt.Sprintf("timed out at its limit of %s", timeout)
+		run.Detail, run.ending = fmt.Sprintf("timed out at its limit of %s", timeout), holder.Exit{Code: -1}
 	case exit.Code == 127:
 		run.Detail = exit.String() + ", command not found"
 	case !exit.Success():
 		run.Detail = exit.String()
+		if refusal := policy.Explain(run.Output, b.scratch.Dir); refusal != "" {
+			run.Detail += "; " + refusal
+		}
 	default:
 		run.Status = Pass
 	}

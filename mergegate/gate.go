@@ -6,6 +6,7 @@ import (
 	"sluice/mergegate/secrets"
 	"sluice/ownership"
 	"sluice/plan"
+	"sluice/session/holder"
 	"sluice/worktree"
 )
 
@@ -13,6 +14,9 @@ import (
 type Gate struct {
 	// Secrets outlast the agents that were given them.
 	Secrets secrets.Store
+	// Launcher starts setup, checks, hooks and gh. Sandbox binds all but gh. Set both before the gate is shared.
+	Launcher holder.Launcher
+	Sandbox  *worktree.Sandbox
 
 	repo *worktree.Repo
 	dir  string

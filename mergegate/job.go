@@ -12,10 +12,11 @@ import (
 
 // job is a command that must pass on the merged tree.
 type job struct {
-	name      string
-	command   string
-	timeout   time.Duration
-	readsBase bool // its result depends on the base as well as on the tree
+	name        string
+	command     string
+	timeout     time.Duration
+	readsBase   bool // its result depends on the base as well as on the tree
+	unsandboxed bool
 
 	event string // only for a hook
 	hook  worktree.Hook
@@ -55,7 +56,8 @@ func (t *trial) runAll(ctx context.Context, step *Step, jobs []job) error {
 		// missing on the base, which says nothing about the base.
 		run := &step.Runs[i]
 		run.FailsOnBase = failed(*run) && slices.ContainsFunc(onBase, func(there Run) bool {
-			return failed(there) && there.Name == run.Name && there.Command == run.Command && there.Detail == run.Detail
+			return failed(there) && there.Name == run.Name && there.Command == run.Command && there.ending == run.ending &&
+				(!run.ending.Success() || there.Detail == run.Detail)
 		})
 	}
 	return err
@@ -118,7 +120,7 @@ func (t *trial) start(ctx context.Context, j job, show func(Run)) Run {
 	if err != nil {
 		return Run{Name: j.name, Command: j.command, Status: Fail, Detail: "could not start: " + plain.Line(err.Error())}
 	}
-	run := execute(ctx, j, t.bench.scratch.Dir, env, func(now Run) {
+	run := t.bench.execute(ctx, j, env, func(now Run) {
 		if now.Status == Running {
 			show(now)
 		}

@@ -66,7 +66,7 @@ func (b *bench) hookMessage(
 	if err != nil {
 		return "", run, err
 	}
-	file := filepath.Join(b.dir, "COMMIT_EDITMSG")
+	file := filepath.Join(b.scratch.GitDir(), "COMMIT_EDITMSG")
 	if err := os.WriteFile(file, []byte(message), 0o600); err != nil {
 		return "", run, err
 	}
@@ -75,7 +75,7 @@ func (b *bench) hookMessage(
 		if j.args = []string{file}; j.event == "prepare-commit-msg" {
 			j.args = append(j.args, "message")
 		}
-		if run = execute(ctx, j, b.scratch.Dir, env, show); run.Status != Pass {
+		if run = b.execute(ctx, j, env, show); run.Status != Pass {
 			return "", run, ctx.Err()
 		}
 	}

@@ -1,10 +1,8 @@
 package mergegate
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"io"
 	"strings"
 
 	"sluice/fault"
@@ -44,7 +42,7 @@ func (g *Gate) Propose(ctx context.Context, l Landing, v Verdict, p Proposal, ha
 		argv = []string{"gh", "pr", "edit", p.URL}
 	}
 	argv = append(argv, "--title", title, "--body-file", "-")
-	out, err := runGH(ctx, holder.Command{Argv: argv, Dir: repo.Root, Env: env}, strings.NewReader(describe(v, handoff)))
+	out, err := g.runGH(ctx, holder.Command{Argv: argv, Dir: repo.Root, Env: env, Stdin: strings.NewReader(describe(v, handoff))})
 	if err != nil {
 		return p, fault.Refuse("%s is pushed, but gh could not write its pull request (%w). Mend that and try again.", p.Branch, err)
 	}
@@ -54,20 +52,14 @@ func (g *Gate) Propose(ctx context.Context, l Landing, v Verdict, p Proposal, ha
 	return p, nil
 }
 
-func runGH(ctx context.Context, command holder.Command, body io.Reader) (string, error) {
-	var stdout, stderr bytes.Buffer
-	command.Stdin, command.Stdout, command.Stderr = body, &stdout, &stderr
-	tree, err := holder.Start(command)
-	if err != nil {
-		return "", err
-	}
+func (g *Gate) runGH(ctx context.Context, command holder.Command) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, defaultTimeout)
 	defer cancel()
-	defer context.AfterFunc(ctx, tree.Stop)()
-	if exit := tree.Wait(); !exit.Success() {
-		return "", fmt.Errorf("%s: %s", exit, plain.Text(strings.TrimSpace(stderr.String())))
+	out, err := g.Launcher.Output(ctx, command, outputLimit)
+	if err == nil && !out.Exit.Success() {
+		err = fmt.Errorf("%s: %s", out.Exit, plain.Text(strings.TrimSpace(string(out.Stderr))))
 	}
-	return stdout.String(), nil
+	return string(out.Stdout), err
 }
 
 func describe(v Verdict, handoff string) string {

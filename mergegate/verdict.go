@@ -9,6 +9,7 @@ import (
 
 	"sluice/ownership"
 	"sluice/plain"
+	"sluice/session/holder"
 	"sluice/worktree"
 )
 
@@ -118,6 +119,7 @@ type Run struct {
 	Patch       string  `json:"patch,omitempty"`  // what it did to tracked files, as git apply reads it
 
 	unmaskedPatch string // never leaves the supervisor
+	ending        holder.Exit
 }
 
 // File is a path that would land, with its verdict.

@@ -190,8 +190,11 @@ func (r *recheck) probeMovedTests(ctx context.Context) error {
 	if len(unproven) == 0 {
 		return nil
 	}
-	// A new name each time, so that no runner answers from its cache.
-	signals, err := os.MkdirTemp("", "sluice-probe")
+	if err := r.bench.take(ctx, r.verdict.Base); err != nil {
+		return err
+	}
+	// A sandboxed check may write there. The name is new each time, so that no runner answers from its cache.
+	signals, err := os.MkdirTemp(r.bench.scratch.GitDir(), "sluice-probe")
 	if err != nil {
 		return err
 	}
