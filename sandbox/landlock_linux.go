@@ -3,12 +3,9 @@ package sandbox
 import (
 	"errors"
 	"fmt"
-	"os/exec"
 	"runtime"
 	"slices"
 	"syscall"
-
-	"sluice/safe"
 
 	"github.com/landlock-lsm/go-landlock/landlock"
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
@@ -43,53 +40,6 @@ func probe() Support {
 	errata, err := ll.LandlockGetErrata()
 	scopes := abi >= abiScopes && err == nil && errata&signalScopeFixed != 0
 	return Support{Usable: true, Mechanism: fmt.Sprint("Landlock ", abi), Signals: scopes, Hiding: true, Sockets: scopes && abi >= abiSockets}
-}
-
-// ForkExec is syscall.ForkExec with the child under the policy. The caller stays outside.
-//
-// Landlock binds a thread and its children, so a thread is given up to start the child, which saves
-// starting a program in between. It never ends, because the child's parent-death signal is tied to it.
-func (p *Policy) ForkExec(path string, argv []string, attr *syscall.ProcAttr) (pid int, err error) {
-	if p == nil {
-		return syscall.ForkExec(path, argv, attr)
-	}
-	err = p.inside(func() (err error) {
-		pid, err = syscall.ForkExec(path, argv, attr)
-		return err
-	}, nil)
-	return pid, err
-}
-
-// Start is cmd.Start with the child under the policy. The command can't have a parent-death signal.
-func (p *Policy) Start(cmd *exec.Cmd) error {
-	if p == nil {
-		return cmd.Start()
-	}
-	started := make(chan struct{})
-	defer close(started)
-	return p.inside(cmd.Start, started)
-}
-
-// inside calls start on a thread that is under the policy, and that ends when release is closed.
-func (p *Policy) inside(start func() error, release <-chan struct{}) error {
-	result := make(chan error, 1)
-	safe.Go("the sandbox's thread", func() {
-		runtime.LockOSThread() // with no unlock, Go ends the thread along with the goroutine
-		if unix.Gettid() == unix.Getpid() {
-			// The first thread can't end, and signals to this process are checked against it.
-			defer runtime.UnlockOSThread()
-			result <- p.inside(start, release)
-			return
-		}
-		result <- safe.Call("starting a sandboxed program", func() error {
-			if err := p.restrictThread(); err != nil {
-				return err
-			}
-			return start()
-		})
-		<-release
-	})
-	return <-result
 }
 
 // Exec replaces this process with a program under the policy.

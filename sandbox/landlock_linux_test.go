@@ -137,3 +137,20 @@ func TestAConfinedCommandReachesOnlySluicesSocket(t *testing.T) {
 		listener.Close()
 	}
 }
+
+func TestStartFollowsADirectoryThatIsMadeAgain(t *testing.T) {
+	needs(t, "Landlock", Probe().Usable)
+	m := newMachine(t, "out/")
+	p := &Policy{Write: m.list("@/in")}
+	for range 3 {
+		m.check(os.Mkdir(m.at("@/in"), 0o755))
+		for path, want := range map[string]bool{"@/in/x": true, "@/out/x": false} {
+			cmd := exec.Command("touch", m.at(path))
+			m.check(p.Start(cmd))
+			if err := cmd.Wait(); (err == nil) != want {
+				t.Errorf("%s: got %v", path, err)
+			}
+		}
+		m.check(os.RemoveAll(m.at("@/in")))
+	}
+}
