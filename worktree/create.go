@@ -73,7 +73,7 @@ func (r *Repo) create(ctx context.Context, spec Spec, s Snapshot, keptAs string)
 	t := r.tree(spec.Dir, "")
 	err := t.claimBranch(ctx, spec, s)
 	if err == nil {
-		err = errors.Join(t.fillGitDir(ctx, spec, s), t.restoreExcludes(keptAs), r.restoreLFS(ctx, keptAs))
+		err = errors.Join(t.fillGitDir(ctx, spec, s), t.restorePatterns(keptAs), r.restoreLFS(ctx, keptAs))
 	}
 	if err == nil {
 		err = t.fill(ctx, s, keptAs)

@@ -221,26 +221,32 @@ func (t *Tree) restoreIgnored(name string, overwrite bool) (err error) {
 	return err
 }
 
-const excludeFile = "info/exclude"
-
-// keepExcludes keeps the ignore rules that the agent has put in its git directory.
-// Without them, the files that they ignore would land after a restore.
-func (t *Tree) keepExcludes() error {
+// keepPatterns keeps the ignore rules and sparse patterns of the task's git directory.
+// Without them, a restore would let excluded files land, and leave out directories that the agent had added.
+func (t *Tree) keepPatterns() (err error) {
 	dir := t.repo.keptDir(t.name(), "git")
 	t.recordMu.Lock()
 	defer t.recordMu.Unlock()
-	if data, err := os.ReadFile(t.file(excludeFile)); err != nil || digest(data) == t.record().Files[excludeFile] {
-		return os.RemoveAll(dir)
+	for _, name := range []string{"info/exclude", "info/sparse-checkout"} {
+		if data, missing := os.ReadFile(t.file(name)); missing != nil || digest(data) == t.record().Files[name] {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(dir, name)))
+		} else {
+			err = errors.Join(err, copyEntry(t.GitDir, dir, name))
+		}
 	}
-	return copyEntry(t.GitDir, dir, excludeFile)
+	return err
 }
 
-// restoreExcludes puts back the rules that keepExcludes kept under a name.
-func (t *Tree) restoreExcludes(name string) error {
-	if dir := t.repo.keptDir(name, "git"); name != "" && exists(dir) {
-		return copyEntry(dir, t.GitDir, excludeFile)
+// restorePatterns puts back what keepPatterns kept under a name.
+func (t *Tree) restorePatterns(name string) (err error) {
+	if name == "" {
+		return nil
 	}
-	return nil
+	dir := t.repo.keptDir(name, "git")
+	for path := range allFiles(dir) {
+		err = errors.Join(err, copyEntry(dir, t.GitDir, path))
+	}
+	return err
 }
 
 // copyEntry copies a file or a link to the same path under another directory, in one step, and never through a link.

@@ -63,7 +63,7 @@ func (t *Tree) save(ctx context.Context) (s Snapshot, left ignoredLeft, err erro
 	t.scans.shrunk = time.Time{}
 	_ = t.publishCommits(ctx, s) // the snapshot holds them
 	left, err = t.keepIgnored(t.scans.ignored)
-	if err = errors.Join(err, t.keepExcludes()); err != nil {
+	if err = errors.Join(err, t.keepPatterns()); err != nil {
 		err = fmt.Errorf("can't keep the ignored files of %s: %w", t.name(), err)
 	}
 	return s, left, err

@@ -113,3 +113,12 @@ func TestAFailedSnapshotLeavesNoPartialObjects(t *testing.T) {
 	Refused(t, err, "can't snapshot")
 	Equal(t, "left behind", r.Sh("find ../storage -name 'tmp_*'"), "")
 }
+
+func TestADirectoryThatTheAgentAddedToASparseCheckoutComesBack(t *testing.T) {
+	t.Parallel()
+	r := New(t, start)
+	r.Sh("git sparse-checkout set other")
+	tree := r.Task("t", "git sparse-checkout add dir; put dir/b mine; save")
+	tree = restore(t, r, tree, Must(tree.Remove(t.Context(), false))(t).Snapshot)
+	Equal(t, "the file", r.In(tree.Dir, "cat dir/b"), "mine")
+}
