@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"context"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -55,14 +56,18 @@ func removeFiles(dir string, paths []string) error {
 		return err
 	}
 	defer root.Close()
+	parents := map[string]bool{}
 	for _, path := range paths {
 		if err := root.Remove(path); err != nil && !os.IsNotExist(err) {
 			return err
 		}
-		for parent := filepath.Dir(path); parent != "."; parent = filepath.Dir(parent) {
-			if info, err := root.Lstat(parent); err != nil || !info.IsDir() || root.Remove(parent) != nil {
-				break
-			}
+		for parent := filepath.Dir(path); parent != "." && !parents[parent]; parent = filepath.Dir(parent) {
+			parents[parent] = true
+		}
+	}
+	for _, parent := range slices.Backward(slices.Sorted(maps.Keys(parents))) {
+		if info, err := root.Lstat(parent); err == nil && info.IsDir() {
+			_ = root.Remove(parent) // it may hold other files
 		}
 	}
 	return nil
