@@ -119,7 +119,14 @@ func (t *Tree) resetGitDir() error {
 	t.recordMu.Lock()
 	defer t.recordMu.Unlock()
 	t.followed, t.index = followed{}, indexCopy{}
-	return removeAll(t.GitDir)
+	// The directory itself stays: a running agent's sandbox allows that inode, not its name.
+	makeWritable(t.GitDir)
+	entries, _ := os.ReadDir(t.GitDir) // it may be gone
+	var err error
+	for _, entry := range entries {
+		err = errors.Join(err, removeAll(t.file(entry.Name())))
+	}
+	return err
 }
 
 // initWithRefs is fillGitDir without the user's refs and files, which the first snapshot copies.
