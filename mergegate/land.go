@@ -78,5 +78,5 @@ func (g *Gate) Land(ctx context.Context, l Landing) error {
 // Recover puts the user's checkout right after a Land that may have been cut
 // off, and reports whether the base moved. It is safe to repeat.
 func (g *Gate) Recover(ctx context.Context, l Landing) (landed bool, err error) {
-	return g.repo.Mend(ctx, l.Move)
+	return g.repo.RecoverMove(ctx, l.Move)
 }

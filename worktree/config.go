@@ -87,7 +87,7 @@ func (r *Repo) CheckConfig(ctx context.Context) error {
 		}
 		records, err := git.records(ctx, "config", "-z", "--file", file, "--type=bool-or-str", "--get-regexp",
 			`^(core\.bare|core\.worktree|extensions\.worktreeconfig)$`)
-		if err != nil && !saidNo(err) {
+		if err != nil && !isExit1(err) {
 			if wasKilled(err) || ctx.Err() != nil {
 				return err
 			}

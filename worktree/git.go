@@ -113,8 +113,8 @@ func (e *gitError) Error() string {
 
 func (e *gitError) Unwrap() error { return e.cause }
 
-// saidNo reports whether git exited with 1, which for many commands is an answer.
-func saidNo(err error) bool {
+// isExit1 reports whether git exited with 1, which for many commands is an answer.
+func isExit1(err error) bool {
 	exit, ok := errors.AsType[*exec.ExitError](err)
 	return ok && exit.ExitCode() == 1
 }
@@ -247,7 +247,7 @@ func (g runner) records(ctx context.Context, args ...string) ([]string, error) {
 // optional runs a query that exits with 1 when there is no such thing.
 func (g runner) optional(ctx context.Context, args ...string) (string, error) {
 	out, err := g.line(ctx, args...)
-	if saidNo(err) {
+	if isExit1(err) {
 		return "", nil
 	}
 	return out, err

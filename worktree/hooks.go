@@ -35,7 +35,7 @@ func findHooks(ctx context.Context, git runner) (h Hooks, err error) {
 		return h, err
 	}
 	records, err := git.records(ctx, "config", "-z", "--get-regexp", `^hook\..*\.command$`)
-	if saidNo(err) {
+	if isExit1(err) {
 		return h, nil
 	}
 	for _, record := range records {
@@ -51,7 +51,7 @@ func (h Hooks) For(ctx context.Context, event string) ([]Hook, error) {
 	if len(h.commands) > 0 {
 		// Git knows which are enabled. Before 2.54 it has no such command, and runs none of them.
 		names, err := h.git.records(ctx, "hook", "list", "-z", event)
-		if err != nil && !saidNo(err) && !misused(err) {
+		if err != nil && !isExit1(err) && !misused(err) {
 			return nil, err
 		}
 		for _, name := range names {

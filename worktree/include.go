@@ -98,7 +98,7 @@ func ignored(ctx context.Context, git runner, paths []string) ([]string, error) 
 		asked[i] = "./" + path // a leading colon would be read as pathspec magic
 	}
 	found, err := git.paths(asked).records(ctx, "check-ignore", "-z", "--stdin")
-	if saidNo(err) {
+	if isExit1(err) {
 		return nil, nil
 	}
 	for i := range found {

@@ -42,7 +42,7 @@ func (r *Repo) Symlinks(ctx context.Context, tree OID) (map[string]OID, error) {
 func (r *Repo) Holds(ctx context.Context, commit OID, text, except string) (bool, error) {
 	// The text may be a secret, and anyone can read a process's arguments.
 	err := r.git.input(text).run(ctx, "grep", "--quiet", "--text", "--fixed-strings", "-f", "-", string(commit), "--", ":(top,exclude)"+except)
-	if saidNo(err) {
+	if isExit1(err) {
 		return false, nil
 	}
 	return err == nil, err
@@ -66,7 +66,7 @@ type LoggedCommit struct {
 func (r *Repo) CommitsSince(ctx context.Context, since, tip OID) ([]LoggedCommit, error) {
 	listed, err := r.git.output(ctx, "rev-list", "--no-merges", "--topo-order", string(tip), "^"+string(since), "--")
 	if err != nil {
-		if missing := r.git.run(ctx, "cat-file", "-e", string(since)); saidNo(missing) {
+		if missing := r.git.run(ctx, "cat-file", "-e", string(since)); isExit1(missing) {
 			return nil, nil
 		}
 		return nil, err

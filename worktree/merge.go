@@ -57,7 +57,7 @@ func (r *Repo) merge(ctx context.Context, base, since OID, ours, theirs mergeSid
 	git := r.git.in(dir).with("GIT_DIR="+r.CommonDir, "GIT_WORK_TREE="+dir).index(filepath.Join(dir, ".git-index"))
 	records, err := git.records(ctx, args...)
 	switch {
-	case len(records) > 0 && (err == nil || saidNo(err)):
+	case len(records) > 0 && (err == nil || isExit1(err)):
 		merged = Merged{Tree: OID(records[0]), Clean: err == nil, stages: records[1:]}
 		for _, entry := range merged.stages {
 			_, path, _ := strings.Cut(entry, "\t")

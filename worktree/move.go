@@ -78,7 +78,7 @@ func (r *Repo) mover(ctx context.Context, move Move) (m *mover, err error) {
 // Move moves the branch, and with it the index and files of the checkout that
 // has it, keeping unrelated edits. It is all or nothing: if an edit, a lock or
 // an unfinished operation is in the way, it refuses and changes nothing. Once
-// begun it ignores ctx. After a crash, call Mend with the same Move.
+// begun it ignores ctx. After a crash, call RecoverMove with the same Move.
 func (r *Repo) Move(ctx context.Context, move Move, reason string) error {
 	m, err := r.mover(ctx, move)
 	if err != nil {

@@ -11,9 +11,9 @@ import (
 	"time"
 )
 
-// Mend finishes or rolls back a Move that was interrupted, and reports whether the
+// RecoverMove finishes or rolls back a Move that was interrupted, and reports whether the
 // branch has moved. It does nothing to a Move that never began or that ended.
-func (r *Repo) Mend(ctx context.Context, move Move) (moved bool, err error) {
+func (r *Repo) RecoverMove(ctx context.Context, move Move) (moved bool, err error) {
 	m, err := r.mover(ctx, move)
 	if err != nil {
 		return false, err

@@ -24,7 +24,7 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 		return nil, err
 	}
 	lines := strings.Split(out, "\n")
-	failed := err != nil && !saidNo(err)
+	failed := err != nil && !isExit1(err)
 	// Only a main checkout that leads back to its git directory shows that the config is sound.
 	if failed || len(lines) < 3 || gitDirAt(lines[0]) != lines[2] || exists(filepath.Join(lines[2], rootNote)) {
 		if found := Find(dir); found != nil {

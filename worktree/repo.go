@@ -120,7 +120,7 @@ func (r *Repo) TreeOf(ctx context.Context, commit OID) (OID, error) {
 // Contains reports whether commit is tip or one of its ancestors.
 func (r *Repo) Contains(ctx context.Context, tip, commit OID) (bool, error) {
 	err := r.git.run(ctx, "merge-base", "--is-ancestor", string(commit), string(tip))
-	if saidNo(err) {
+	if isExit1(err) {
 		return false, nil
 	}
 	return err == nil, err

@@ -58,7 +58,7 @@ func (t *Tree) noteInherited(ctx context.Context, s *Snapshot) error {
 // mergeBases returns the newest commits that work shares with any of the others.
 func (r *Repo) mergeBases(ctx context.Context, work OID, others ...OID) ([]OID, error) {
 	bases, err := r.git.oids(ctx, append([]string{"merge-base", "--all", string(work)}, oidArgs(others...)...)...)
-	if saidNo(err) {
+	if isExit1(err) {
 		return nil, nil
 	}
 	return bases, err
