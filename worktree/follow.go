@@ -97,12 +97,13 @@ func (t *Tree) copyRefs(ctx context.Context, users *refList, checkedOut string) 
 	defer unlock()
 	loose, packed = t.ownRefs()
 	for name, had := range replaceable {
-		if cmp.Or(loose[name], packed[name]) != had {
+		switch {
+		case cmp.Or(loose[name], packed[name]) != had:
 			delete(replaceable, name)
-		} else if wanted[name] == "" {
+		case wanted[name] == "":
 			delete(packed, name)
 			delete(copied, name)
-		} else {
+		default:
 			packed[name], copied[name] = wanted[name], wanted[name]
 		}
 	}

@@ -100,7 +100,7 @@ func listFiles(dir string, paths []string, skipDir func(string) bool) (files fil
 			case info.Mode().IsRegular(), info.Mode()&fs.ModeSymlink != 0:
 				files[path] = stampOf(info)
 			}
-			return nil
+			return nil //nolint:nilerr // it has vanished, or is listed as unreadable
 		})
 	}
 	return files, unreadable

@@ -196,7 +196,7 @@ func (t *Tree) finishRewrite(ctx context.Context) error {
 	data, err := os.ReadFile(t.file(rewriteName))
 	if err != nil {
 		t.removeOwnLock("index")
-		return nil //nolint:nilerr // there is none
+		return nil // there is none
 	}
 	var w rewrite
 	if gob.NewDecoder(bytes.NewReader(data)).Decode(&w) != nil {

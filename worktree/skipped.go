@@ -3,6 +3,7 @@ package worktree
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -68,7 +69,7 @@ func (t *Tree) skipProblemFiles(ctx context.Context, state *status) (skipped []S
 		case err != nil, info.IsDir(), info.Mode()&fs.ModeSymlink != 0:
 		case !info.Mode().IsRegular():
 			skipped = append(skipped, Skipped{path, Special})
-		case unix.Access(file, unix.R_OK) == unix.EACCES: //nolint:errorlint // a bare errno
+		case errors.Is(unix.Access(file, unix.R_OK), unix.EACCES):
 			skipped = append(skipped, Skipped{path, Unreadable})
 		case info.Size() > SizeLimit:
 			large = append(large, path)

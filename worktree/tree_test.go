@@ -185,7 +185,9 @@ func TestWorkIsNeverLostToPruning(t *testing.T) {
 	}
 	r.Sh("put one 1; save; put one changed-again; save")
 	Equal(t, "pruned young", Must(r.Prune(t.Context(), r.Base(), time.Now().AddDate(0, 0, 29), nil))(t), 0)
+	r.Sh("for name in landed spared unlanded; do put ../storage/kept/$name/lfs/large x; done")
 	Must(r.Prune(t.Context(), r.Base(), time.Now().AddDate(0, 0, 31), []string{"spared"}))(t)
+	Equal(t, "large files kept", r.Sh("cd ../storage/kept; echo */lfs"), "spared/lfs unlanded/lfs")
 	Equal(t, "kept", r.Sh("git for-each-ref --format='%(refname)' refs/sluice/snapshots | cut -d/ -f4 | xargs"), "spared staged unlanded")
 }
 
