@@ -1,37 +1,106 @@
 package main
 
 import (
+	"maps"
 	"os/exec"
+	"path"
 	"slices"
 	"strings"
 	"testing"
 )
 
-func TestImportsRunOneWay(t *testing.T) {
-	layers := []string{"", "cli", "ui", "supervisor", "mergegate", "plan", "session", "worktree", "ownership", "plain", "fault", "safe"}
-	layer := func(pkg string) int {
-		top, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(pkg, "sluice"), "/"), "/")
-		return slices.Index(layers, top)
-	}
-	listing, err := exec.Command("go", "list", "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, ".").Output()
+// everywhere lists the packages that any other may import.
+var everywhere = []string{"fault", "plain", "safe"}
+
+// The two groups that most of the supervisor's packages build on.
+const (
+	domain = "mergegate mergegate/secrets ownership plan plan/brief plan/handoff sandbox session/agent session/holder worktree "
+	state  = domain + "supervisor/api supervisor/fleet supervisor/role supervisor/store "
+	client = "mergegate ownership plan plan/handoff worktree supervisor/api supervisor/fleet supervisor/role "
+)
+
+// allowedImports says what each package of the binary may import. A name that begins with ./ is beside it.
+var allowedImports = map[string]string{
+	"":         "cli sandbox session/holder",
+	"cli":      client + "cli/demo sandbox session/agent session/holder supervisor ui ui/theme",
+	"cli/demo": "ownership",
+
+	"ui":          client + "session/agent session/terminal supervisor/api/link ui/paint ui/review ui/theme ui/widget",
+	"ui/review":   client + "./diffview ./theme ./widget",
+	"ui/diffview": "worktree ./theme",
+	"ui/paint":    "session/terminal supervisor/api/link",
+	"ui/widget":   "supervisor/api ./theme",
+	"ui/theme":    "mergegate",
+
+	"supervisor": state + "supervisor/api/link supervisor/agentio supervisor/checks supervisor/control supervisor/diff supervisor/environment " +
+		"supervisor/fixup supervisor/health supervisor/inbox supervisor/journal supervisor/launch supervisor/mergequeue supervisor/pipeline " +
+		"supervisor/pullrequest supervisor/rolejob supervisor/rpc supervisor/runner supervisor/view supervisor/workspace",
+	"supervisor/rpc":         "session/holder ./api",
+	"supervisor/health":      state + "./environment ./journal",
+	"supervisor/control":     state + "./checks ./fixup ./inbox ./mergequeue ./pipeline ./rolejob ./runner ./workspace",
+	"supervisor/launch":      state + "./environment ./pipeline ./rolejob ./runner ./view ./workspace",
+	"supervisor/diff":        state + "./workspace",
+	"supervisor/view":        state + "./checks ./journal ./mergequeue ./rolejob ./runner ./workspace",
+	"supervisor/agentio":     state + "./environment ./inbox ./journal ./pipeline ./runner ./workspace",
+	"supervisor/fixup":       state + "./checks ./pipeline ./runner ./workspace",
+	"supervisor/pipeline":    state + "./checks ./environment ./journal ./mergequeue ./rolejob ./runner ./workspace",
+	"supervisor/pullrequest": state + "./checks ./environment ./runner ./workspace",
+	"supervisor/mergequeue":  state + "./checks ./workspace",
+	"supervisor/rolejob":     state + "./environment ./workspace",
+	"supervisor/checks":      state + "./environment ./workspace",
+	"supervisor/runner":      state + "plan/isolate session session/terminal ./environment ./journal ./workspace",
+	"supervisor/workspace":   state,
+	"supervisor/environment": state,
+	"supervisor/inbox":       "./fleet ./store",
+	"supervisor/store":       "./fleet",
+	"supervisor/journal":     "./fleet",
+	"supervisor/api":         domain + "./fleet ./role",
+	"supervisor/api/link":    "session session/spool session/terminal",
+	"supervisor/fleet":       domain + "./role",
+	"supervisor/role":        "plan plan/brief",
+
+	"mergegate": "mergegate/ecosystem mergegate/ecosystem/testfile mergegate/secrets ownership plan plan/isolate sandbox session/holder worktree",
+
+	"mergegate/ecosystem":          "mergegate/ecosystem/testfile",
+	"mergegate/ecosystem/testfile": "",
+	"mergegate/secrets":            "plan worktree",
+
+	"plan":         "ownership sandbox session/agent session/holder",
+	"plan/brief":   "ownership plan ./handoff",
+	"plan/handoff": "ownership",
+	"plan/isolate": "",
+
+	"session":          "sandbox session/holder session/spool session/terminal",
+	"session/agent":    "",
+	"session/holder":   "sandbox",
+	"session/spool":    "",
+	"session/terminal": "",
+
+	"worktree": "sandbox", "sandbox": "", "ownership": "", "plain": "", "fault": "", "safe": "",
+}
+
+func TestPackagesImportOnlyWhatIsAllowed(t *testing.T) {
+	listing, err := exec.Command("go", "list", "-deps", "-f", `{{if and .Module .Module.Main}}{{.ImportPath}} {{join .Imports " "}}{{end}}`, ".").Output()
 	if err != nil {
 		t.Fatal(err)
 	}
-	checked := 0
+	unseen := maps.Clone(allowedImports)
 	for line := range strings.Lines(string(listing)) {
 		fields := strings.Fields(line)
+		name := strings.TrimPrefix(strings.TrimPrefix(fields[0], "sluice"), "/")
+		listed, known := allowedImports[name]
+		if !known {
+			t.Errorf("%s is not in allowedImports", name)
+		}
+		delete(unseen, name)
+		allowed := slices.Concat(everywhere, strings.Fields(strings.ReplaceAll(listed, "./", path.Dir(name)+"/")))
 		for _, imported := range fields[1:] {
-			if !strings.HasPrefix(imported, "sluice/") {
-				continue
-			}
-			checked++
-			behindTheAPI := strings.HasPrefix(fields[0], "sluice/ui") && slices.Contains([]string{"sluice/supervisor", "sluice/supervisor/board"}, imported)
-			if layer(fields[0]) < 0 || layer(imported) < layer(fields[0]) || behindTheAPI {
-				t.Errorf("%s may not import %s", fields[0], imported)
+			if own, ours := strings.CutPrefix(imported, "sluice/"); ours && !slices.Contains(allowed, own) {
+				t.Errorf("%s may not import %s", name, own)
 			}
 		}
 	}
-	if checked == 0 {
-		t.Error("no import was checked")
+	for name := range unseen {
+		t.Errorf("%s is in allowedImports, and not in the binary", name)
 	}
 }

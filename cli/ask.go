@@ -12,7 +12,7 @@ import (
 
 func (a *app) ask() *cobra.Command {
 	var question api.Question
-	letter := api.Letter{Ask: &question}
+	letter := api.OutboxRequest{Ask: &question}
 	cmd := &cobra.Command{
 		Use:     "ask TEXT",
 		Short:   "Ask the person a question",

@@ -41,7 +41,7 @@ func (a *app) discardTask(ctx context.Context, c *api.Client, name string) error
 
 // remove discards a task. If it is closed already, only its worktree is left to remove.
 func (a *app) remove(ctx context.Context, c *api.Client, request api.DiscardRequest, closed bool) error {
-	removal, err := api.DiscardTask.Call(ctx, c, request)
+	removal, err := api.Discard.Call(ctx, c, request)
 	if err != nil {
 		return err
 	}

@@ -21,7 +21,7 @@ func (a *app) drop() *cobra.Command {
 			for _, path := range args[1:] {
 				request.Bytes = append(request.Bytes, []byte(path))
 			}
-			dropped, err := api.DropPaths.Call(ctx, c, request)
+			dropped, err := api.Drop.Call(ctx, c, request)
 			if err != nil {
 				return err
 			}

@@ -26,7 +26,7 @@ The checks then run in the background.`,
 			if err != nil {
 				return err
 			}
-			return a.post(cmd, api.Letter{Handoff: &text})
+			return a.post(cmd, api.OutboxRequest{Handoff: &text})
 		},
 	}
 }

@@ -18,7 +18,7 @@ func outboxOf(cmd *cobra.Command) (string, error) {
 }
 
 // post sends an agent's letter and prints the receipt.
-func (a *app) post(cmd *cobra.Command, letter api.Letter) error {
+func (a *app) post(cmd *cobra.Command, letter api.OutboxRequest) error {
 	outbox, err := outboxOf(cmd)
 	if err != nil {
 		return err
@@ -27,7 +27,7 @@ func (a *app) post(cmd *cobra.Command, letter api.Letter) error {
 	if err != nil {
 		return err
 	}
-	return emit(a, api.Receipt{Text: receipt}, func() {
+	return emit(a, api.OutboxReply{Text: receipt}, func() {
 		if receipt != "" {
 			a.say("%s", receipt)
 		}

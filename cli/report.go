@@ -40,7 +40,7 @@ circuit breaker. A counter that is never reported stays unknown.`,
 			if err != nil {
 				return err
 			}
-			return emit(a, api.Receipt{}, func() {})
+			return emit(a, api.OutboxReply{}, func() {})
 		},
 	}
 	cmd.Flags().Int64Var(&turns, "turns", 0, "`N` more turns")

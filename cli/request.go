@@ -11,7 +11,7 @@ import (
 
 func (a *app) request() *cobra.Command {
 	var request api.PathRequest
-	letter := api.Letter{Request: &request}
+	letter := api.OutboxRequest{Request: &request}
 	cmd := &cobra.Command{
 		Use:     "request PATTERN --reason TEXT",
 		Short:   "Ask the person for paths outside the map",

@@ -71,7 +71,7 @@ func detachFlag(cmd *cobra.Command, detach *bool) {
 
 func (a *app) sheet(sheet plan.Sheet) { a.say("%s", strings.TrimRight(sheet.Text(width()), "\n")) }
 
-func (a *app) approve(prospect api.Prospect) error {
+func (a *app) approve(prospect api.LaunchPreview) error {
 	if !a.json || !a.yes {
 		a.asking().sheet(prospect.Sheet)
 		a.asking().say("")

@@ -84,7 +84,7 @@ func TestEveryExampleInTheManualWorks(t *testing.T) {
 					t.Error("this is not JSON")
 				}
 			case "markdown":
-				if _, problems := handoff.Parse(e.text, 300); handoff.Looks(e.text) && len(problems) > 0 {
+				if _, problems := handoff.Parse(e.text, 300); handoff.IsHandoff(e.text) && len(problems) > 0 {
 					t.Error(problems)
 				}
 			case "text": // a screen or a synopsis

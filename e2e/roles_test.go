@@ -77,7 +77,7 @@ func TestRulesAreCodeWhateverARoleDoes(t *testing.T) {
 		prints(verdictOf("pass", `, "checks": "pass", "budget": {"usd": 99}`)))
 
 	result := p.Fails(1, "failed", "review", "api")
-	p.says("the note", result.Stdout, "empty failed: it answered in the wrong shape twice: it is empty", "endless failed: its answer is past the limit of 256 KB",
+	p.says("the note", result.Stdout, "empty failed: it answered in the wrong shape twice: it is empty", "endless failed: its output is past the limit of 256 KB",
 		"crash failed", "quota", "vandal pass", "!no findings")
 	var verdict mergegate.Verdict
 	p.JSON(&verdict, "gate", "api")

@@ -68,7 +68,7 @@ func TestBriefsShareTheirContextAndNothingElse(t *testing.T) {
 		planned("api", `accept = ["A used invite gives 409."]`, `inputs = ["README.md"]`, `stop_if = "No invites table."`, "budget = { turns = 61 }") +
 		planned("form", `after = ["api"]`))
 	c.says("the brief", c.brief("api"), "The goal of api.", "A used invite gives 409.", "README.md", "No invites table.", "61 turns",
-		"form/", "Errors are sentences.", "true --all", "Status:", "300", c.Show("api").Outbox, "stash", "!The goal of form.")
+		"form/", "Errors are sentences.", "true --all", "Status:", "300", c.Show("api").Outbox, "!The goal of form.")
 
 	c.Write("docs/conventions.md", "Changed after the approval.\n")
 	c.finish("api", "")

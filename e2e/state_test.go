@@ -13,12 +13,12 @@ import (
 	"time"
 
 	"sluice/supervisor/api"
-	"sluice/supervisor/board"
 	"sluice/supervisor/fleet"
+	"sluice/supervisor/journal"
 	"sluice/testkit/rig"
 )
 
-var recordState = flag.Bool("state.record", false, "record testdata/state/N for a new board.Format")
+var recordState = flag.Bool("state.record", false, "record testdata/state/N for a new journal.Format")
 
 // The places that stored state names, in place of a real machine's.
 const storedHome, storedRoot = "/state/shop", "/shop"
@@ -45,7 +45,7 @@ func TestRecordState(t *testing.T) {
 	if !*recordState {
 		t.Skip("only with -state.record")
 	}
-	dir, _ := filepath.Abs(fmt.Sprint("../testdata/state/", board.Format))
+	dir, _ := filepath.Abs(fmt.Sprint("../testdata/state/", journal.Format))
 	c := newCrew(t)
 	if c.Exists(dir + "/journal.jsonl") {
 		t.Fatalf("%s is what a release stored, and never changes", dir)
@@ -101,7 +101,7 @@ func stored(t *testing.T, dir string) crew {
 
 func TestStateOfEveryFormatOpensWhole(t *testing.T) {
 	t.Parallel()
-	for format := 1; format <= board.Format; format++ {
+	for format := 1; format <= journal.Format; format++ {
 		c := stored(t, fmt.Sprint("../testdata/state/", format))
 		var tasks []api.Task
 		c.JSON(&tasks, "ls")
@@ -136,10 +136,10 @@ func TestStateOfEveryFormatOpensWhole(t *testing.T) {
 func TestStateFromANewerVersionIsRefusedUntouched(t *testing.T) {
 	t.Parallel()
 	c := stored(t, "../testdata/state/1")
-	journal := homeOf(c.Rig).Path("journal.jsonl")
-	c.Write(journal, c.Read(journal)+fmt.Sprintf(`{"v":%d,"event":"teleported"}`+"\n"+`{"v":`, board.Format+1))
+	path := homeOf(c.Rig).Path("journal.jsonl")
+	c.Write(path, c.Read(path)+fmt.Sprintf(`{"v":%d,"event":"teleported"}`+"\n"+`{"v":`, journal.Format+1))
 	everything := func() string {
-		return c.Exec("sh", "-c", `git for-each-ref; cd "$0" && ls && cat journal.jsonl checkpoint.json`, filepath.Dir(journal)).Stdout
+		return c.Exec("sh", "-c", `git for-each-ref; cd "$0" && ls && cat journal.jsonl checkpoint.json`, filepath.Dir(path)).Stdout
 	}
 	c.Write(homeOf(c.Rig).Lock(), "")
 	before := everything()
@@ -157,14 +157,14 @@ func BenchmarkStartUp(b *testing.B) {
 	after := func(events int) wreck {
 		w := newWreck(b)
 		w.Must("down")
-		journal, _, err := board.Open(string(w.home))
+		records, _, err := journal.Open(string(w.home))
 		if err != nil {
 			b.Fatal(err)
 		}
-		defer journal.Close()
+		defer records.Close()
 		spent := fleet.Record{At: time.Now(), Task: "api", Event: &fleet.Spent{Usage: fleet.Usage{Turns: 1, Tokens: 5200, USD: 0.03}}}
 		for range events {
-			if err := journal.Append(spent); err != nil {
+			if err := records.Append(spent); err != nil {
 				b.Fatal(err)
 			}
 		}

@@ -1,91 +1,95 @@
 package supervisor
 
 import (
-	"sluice/fault"
-	"sluice/plan"
-	"sluice/session/agent"
+	"net"
+	"slices"
+
 	"sluice/supervisor/api"
-	"sluice/worktree"
+	"sluice/supervisor/api/link"
+	"sluice/supervisor/environment"
+	"sluice/supervisor/rpc"
+	"sluice/supervisor/store"
 )
 
 // routes is the one list of what clients can ask, and who may ask it.
-func (s *supervisor) routes() routes {
-	r := routes{api.Panes.Name: {audience: person}}
+func (s *supervisor) routes() rpc.Routes {
+	r := rpc.Routes{}
 
-	method(r, api.Look, anyone, s.lookAndView)
-	stream(r, api.Watch, anyone, s.watchViews)
-	method(r, api.Screen, anyone, s.screen)
-	stream(r, api.Log, anyone, s.readLog)
-	method(r, api.Hook, anyone, s.hook)
-	method(r, api.Diff, anyone, s.diff)
-	method(r, api.Patch, anyone, s.patch)
-	method(r, api.Blob, anyone, func(c call, blob worktree.OID) ([]byte, error) { return s.repo.Blob(c, blob) })
+	rpc.Method(r, api.Look, rpc.Anyone, s.views.Look)
+	rpc.Method(r, api.List, rpc.Anyone, s.views.List)
+	rpc.Stream(r, api.Watch, rpc.Anyone, s.views.Watch)
+	rpc.Stream(r, api.Log, rpc.Anyone, s.views.Log)
+	rpc.Method(r, api.Screen, rpc.Anyone, s.runner.Screen)
+	rpc.Method(r, api.Hook, rpc.Anyone, s.agents.Hook)
+	rpc.Method(r, api.Count, rpc.Anyone, s.agents.Count)
+	rpc.Method(r, api.Diff, rpc.Anyone, s.diffs.Changes)
+	rpc.Method(r, api.Patch, rpc.Anyone, s.diffs.Patch)
+	rpc.Method(r, api.Blob, rpc.Anyone, s.diffs.Blob)
 
-	method(r, api.Preview, person, func(c call, req api.LaunchRequest) (api.Prospect, error) {
-		p, err := s.preview(c, req)
-		return p.Prospect, err
-	})
-	method(r, api.Launch, person, s.launch)
-	method(r, api.Fork, person, s.fork)
-	s.stopRoutes(r)
-	s.grantRoutes(r)
-	s.discardRoutes(r)
-	verb(r, api.Pause, func(_ call, req api.Named) error { return s.pause(req.Task) })
-	verb(r, api.Resume, func(c call, req api.Named) error { return s.resume(c, req.Task, "") })
-	verb(r, api.Send, func(c call, req api.SendRequest) error { return s.send(c, req.Task, req.Text) })
-	method(r, api.SetBudget, person, func(_ call, req api.BudgetRequest) (plan.Budget, error) { return s.setBudget(req) })
-	method(r, api.Answer, person, s.answerItem)
-	method(r, api.Sync, person, func(c call, req api.Named) ([]string, error) { return s.sync(c, req.Task) })
-	verb(r, api.Retire, func(_ call, id int) error { return s.retire(id) })
+	rpc.Method(r, api.Preview, rpc.User, s.launches.Preview)
+	rpc.Method(r, api.Launch, rpc.User, s.launches.Launch)
+	rpc.Method(r, api.Fork, rpc.User, s.launches.Fork)
+	rpc.Method(r, api.Draft, rpc.User, s.launches.Draft)
 
-	stream(r, api.Gate, person, s.streamGate)
-	stream(r, api.Verdict, person, s.streamVerdict)
-	method(r, api.Apply, person, s.applyRewrites)
-	verb(r, api.CancelGate, s.cancelGate)
-	verb(r, api.MarkSeen, s.markSeen)
-	verb(r, api.Looked, s.looked)
-	verb(r, api.Comment, s.comment)
-	verb(r, api.SendBack, s.sendBackStep)
-	stream(r, api.Merge, person, func(c call, req api.MergeRequest, yield func(api.Outcome) error) error {
-		return s.merge(c, req, func(outcome api.Outcome) error {
-			if outcome.Gate != nil {
-				s.noteShown(*outcome.Gate)
-			}
-			return yield(outcome)
-		})
-	})
-	method(r, api.Undo, person, s.undo)
-	method(r, api.Destination, person, s.destination)
-	method(r, api.Propose, person, s.propose)
+	rpc.Raw(r, api.Panes.Name, func(c api.Call, conn net.Conn) { link.Serve(c, conn, s.runner) })
+	rpc.Command(r, api.Pause, s.runner.Pause)
+	rpc.Command(r, api.Resume, func(c api.Call, req api.Named) error { return s.runner.Resume(c, req.Task, "") })
+	rpc.Command(r, api.Send, s.runner.Send)
+	rpc.Stream(r, api.StopReporting, rpc.User, s.control.Stop)
+	rpc.Stream(r, api.Down, rpc.User, s.control.Down)
+	rpc.Method(r, api.Discard, rpc.User, s.control.Discard)
+	rpc.Command(r, api.Restore, s.control.Restore)
+	rpc.Method(r, api.SetBudget, rpc.User, s.control.SetBudget)
+	rpc.Method(r, api.Answer, rpc.User, s.control.Answer)
+	rpc.Command(r, api.Retire, s.control.Retire)
 
-	method(r, api.Review, person, s.review)
-	method(r, api.Judge, person, s.judgeRivals)
-	method(r, api.Draft, person, s.draft)
+	rpc.Command(r, api.Grant, s.fixups.Grant)
+	rpc.Command(r, api.Accept, s.fixups.Accept)
+	rpc.Method(r, api.GrantOrAccept, rpc.User, s.fixups.GrantOrAccept)
+	rpc.Method(r, api.Drop, rpc.User, s.fixups.Drop)
+	rpc.Method(r, api.Sync, rpc.User, s.fixups.Sync)
+	rpc.Method(r, api.Apply, rpc.User, s.fixups.Apply)
+
+	rpc.Stream(r, api.Gate, rpc.User, s.checks.StreamGate)
+	rpc.Stream(r, api.Verdict, rpc.User, s.checks.StreamVerdict)
+	rpc.Command(r, api.CancelGate, s.checks.CancelGate)
+	rpc.Command(r, api.MarkSeen, s.diffs.MarkSeen)
+	rpc.Command(r, api.Looked, s.diffs.Looked)
+	rpc.Command(r, api.Comment, s.pipeline.Comment)
+	rpc.Command(r, api.SendBack, s.pipeline.SendBackStep)
+	rpc.Method(r, api.Review, rpc.User, s.roles.Review)
+	rpc.Method(r, api.Judge, rpc.User, s.roles.JudgeRivals)
+
+	rpc.Stream(r, api.Merge, rpc.User, s.queue.Merge)
+	rpc.Method(r, api.Undo, rpc.User, s.queue.Undo)
+	rpc.Method(r, api.Destination, rpc.User, s.pullRequests.Destination)
+	rpc.Method(r, api.Propose, rpc.User, s.pullRequests.Propose)
 	return r
 }
 
-func (s *supervisor) hook(c call, req api.HookRequest) ([]byte, error) {
-	var run agent.Run
-	var l *life
-	err := s.with(req.Task, func(t *task) error {
-		l = t.life
-		return nil
+var (
+	// takenWhileDraining is for agents that are stopping. Any other request goes to the next supervisor.
+	takenWhileDraining = []api.MethodName{api.Hook.Name, api.Count.Name, api.Down.Name}
+	// needSoundConfig is refused up front while the repository's git config is broken.
+	needSoundConfig = []api.MethodName{api.Preview.Name, api.Launch.Name, api.Fork.Name, api.Merge.Name, api.Undo.Name, api.Propose.Name}
+)
+
+func (s *supervisor) admit(method api.MethodName) (release func(), ok bool) {
+	s.store.Do(func(tx *store.Tx) {
+		if tx.Phase() != store.Draining || slices.Contains(takenWhileDraining, method) {
+			release = tx.KeepAlive()
+		}
 	})
-	if err == nil {
-		// A quick CLI's first hook can beat the record of its start.
-		err = s.until(c, func() bool {
-			if s.tasks[req.Task].life != l || l == nil {
-				return true
-			}
-			run = l.run
-			return run != nil
-		})
+	return release, release != nil
+}
+
+func (s *supervisor) prepare(c *api.Call, method api.MethodName) error {
+	if method != api.Hook.Name {
+		environment.ForgetMissingTemp()
+		c.Env = environment.WithoutMissingTemp(c.Env)
 	}
-	if err != nil {
-		return nil, err
+	if slices.Contains(needSoundConfig, method) {
+		return s.repo.CheckConfig(c)
 	}
-	if run == nil {
-		return nil, fault.Refuse("%s is not running", req.Task)
-	}
-	return run.Hook(c, req.Event, req.Payload)
+	return nil
 }

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -91,7 +92,9 @@ func (m *model) commandTask(press tea.KeyPressMsg, t api.Task) tea.Cmd {
 		restore := fmt.Sprintf(`"sluice restore %s" brings it back.`, t.Name)
 		text := "Its agent is stopped and its worktree removed. The work is kept in a snapshot: " + restore
 		m.ask("Discard "+t.Name+"?", "discard", text, func() tea.Cmd {
-			return widget.Call(m.caller, api.Discard, named, m.noticeOnSuccess("Discarded "+t.Name+". "+restore))
+			return widget.Call(m.caller, api.Discard, api.DiscardRequest{Task: t.Name}, func(removal api.Removal) tea.Cmd {
+				return m.showNotice("Discarded " + t.Name + ". " + cmp.Or(strings.Join(removal.Notes, "; "), restore))
+			})
 		})
 	}
 	return nil

@@ -24,7 +24,7 @@ func (m *model) planned() int {
 
 // previewAtStart reads the plan, and offers to launch it if nothing else goes on.
 func (m *model) previewAtStart() tea.Cmd {
-	return widget.Call(m.caller, api.Preview, api.LaunchRequest{}, func(preview api.Prospect) tea.Cmd {
+	return widget.Call(m.caller, api.Preview, api.LaunchRequest{}, func(preview api.LaunchPreview) tea.Cmd {
 		m.preview = preview
 		if m.planned() > 0 && len(m.tasks) == 0 && m.inputs == 0 {
 			m.showLaunchSummary(preview, api.LaunchRequest{}, m.showError)
@@ -35,7 +35,7 @@ func (m *model) previewAtStart() tea.Cmd {
 
 func (m *model) previewPlan() tea.Cmd {
 	asked := m.inputs
-	return widget.Call(m.caller, api.Preview, api.LaunchRequest{}, func(preview api.Prospect) tea.Cmd {
+	return widget.Call(m.caller, api.Preview, api.LaunchRequest{}, func(preview api.LaunchPreview) tea.Cmd {
 		m.preview = preview
 		if len(preview.Starts) == 0 && !preview.Edited {
 			return m.showNotice("The plan has no task left to start. Add one to " + plan.FileName + ", or press n.")
@@ -47,7 +47,7 @@ func (m *model) previewPlan() tea.Cmd {
 	})
 }
 
-func (m *model) showLaunchSummary(preview api.Prospect, request api.LaunchRequest, failed func(error) tea.Cmd) {
+func (m *model) showLaunchSummary(preview api.LaunchPreview, request api.LaunchRequest, failed func(error) tea.Cmd) {
 	approve := widget.Answer{Key: widget.Yes, Does: "approve", Do: func() tea.Cmd { return m.launch(preview, request, failed) }}
 	if n := len(preview.Starts); n > 0 {
 		approve.Does = "start " + plain.Count(n, "task")
@@ -80,7 +80,7 @@ func (m *model) summaryLines(text string) []string {
 	return lines
 }
 
-func (m *model) launch(preview api.Prospect, request api.LaunchRequest, failed func(error) tea.Cmd) tea.Cmd {
+func (m *model) launch(preview api.LaunchPreview, request api.LaunchRequest, failed func(error) tea.Cmd) tea.Cmd {
 	request.Digest = preview.Digest
 	if request.New != nil && len(preview.Starts) > 0 && m.typing == "" && m.history == nil {
 		m.selectWhenAdded = preview.Starts[0]
@@ -104,7 +104,7 @@ func (m *model) launch(preview api.Prospect, request api.LaunchRequest, failed f
 // start launches a new task, by way of the launch summary if it would run something not yet approved.
 func (m *model) start(f *widget.Form, request api.LaunchRequest) tea.Cmd {
 	failed, submittedAt := m.reopenOnError(f), m.inputs
-	return submit(m, f, api.Preview, request, func(preview api.Prospect) tea.Cmd {
+	return submit(m, f, api.Preview, request, func(preview api.LaunchPreview) tea.Cmd {
 		switch {
 		case !preview.Unapproved:
 			return m.launch(preview, request, failed)

@@ -34,7 +34,7 @@ type model struct {
 	views        chan tea.Msg
 	view         api.View
 	tasks        []api.Task // those with a pane
-	preview      api.Prospect
+	preview      api.LaunchPreview
 	now          time.Time
 	ticking      time.Duration // the pace of the tick that is in progress, if any
 	disconnected bool          // the supervisor went away and the next hasn't answered

@@ -59,7 +59,7 @@ func TestEveryStyleReadsTheSame(t *testing.T) {
 		"longer headings": sub("^(## [CDR].*)", "$1 in this task"),
 	} {
 		got, problems := Parse(text, 30)
-		if !reflect.DeepEqual(got, parsed) || problems != nil || !Looks(text) {
+		if !reflect.DeepEqual(got, parsed) || problems != nil || !IsHandoff(text) {
 			t.Errorf("%s: got %+v, problems %q", name, got, problems)
 		}
 	}
@@ -125,7 +125,7 @@ func TestProblemsSayExactlyWhatIsWrong(t *testing.T) {
 		}
 	}
 	for _, text := range []string{"Done. Anything else?", "The status: 200 is returned.", "Completed.", "Status: 404", "## Notes\n- x"} {
-		if Looks(text) {
+		if IsHandoff(text) {
 			t.Errorf("%q looks like a handoff", text)
 		}
 	}
@@ -178,7 +178,7 @@ func FuzzParse(f *testing.F) {
 	f.Add("```\n**Status:** fail\nCompleted: a\nb\n- `DECISION:a=b REASON:c`\n```")
 	f.Fuzz(func(t *testing.T, text string) {
 		h, problems := Parse(text, 300)
-		if problems == nil && (h.Status == "" || !Looks(text)) {
+		if problems == nil && (h.Status == "" || !IsHandoff(text)) {
 			t.Errorf("accepted %+v", h)
 		}
 		if out := h.Markdown() + CommitMessage("a", text, h) + strings.Join(problems, ""); strings.ContainsAny(out, "\x1b\x00\r\u009b") {

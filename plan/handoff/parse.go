@@ -70,8 +70,8 @@ func read(text string) *reader {
 	return whole
 }
 
-// Looks reports whether an agent's last message is meant as a handoff.
-func Looks(text string) bool {
+// IsHandoff reports whether an agent's last message is meant as a handoff.
+func IsHandoff(text string) bool {
 	r := read(text[:min(len(text), maxParsed)])
 	return r.seen[status] && r.seen[completed] || r.seen[completed] && len(r.seen) > 1 ||
 		slices.ContainsFunc(r.items[status], func(item string) bool { return statusIn(item) != "" })

@@ -2,10 +2,10 @@ package api
 
 // Drop puts paths back as on the base, after a snapshot. A folder stands for
 // the touched paths in it.
-var Drop = Method[DropRequest, None]{"drop"}
+var Drop = Method[DropRequest, Dropped]{"drop"}
 
 // Discard stops a task, snapshots it and removes its worktree.
-var Discard = Method[Named, None]{"discard"}
+var Discard = Method[DiscardRequest, Removal]{"discard"}
 
 // Restore brings a discarded task back, stopped.
 var Restore = Method[Named, None]{"restore"}
@@ -17,16 +17,10 @@ type DropRequest struct {
 	Bytes [][]byte `json:"bytes,omitempty"` // more paths, which need not be UTF-8
 }
 
-// DropPaths is Drop with its result.
-var DropPaths = Method[DropRequest, Dropped](Drop)
-
 // Dropped is the result of a drop.
 type Dropped struct {
 	Note string `json:"note,omitempty"` // where files went that no snapshot holds
 }
-
-// DiscardTask is Discard with its options and its result.
-var DiscardTask = Method[DiscardRequest, Removal](Discard)
 
 // DiscardRequest names a task.
 type DiscardRequest struct {

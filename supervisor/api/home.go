@@ -160,3 +160,6 @@ func (h Home) Worktree(task string) string { return h.Path("worktrees", task) }
 
 // Scratch holds what the supervisor keeps for a task: its adapter's files and its last screen.
 func (h Home) Scratch(task string) string { return h.Path("run", task) }
+
+// Binary is the link to Sluice that agents find on PATH.
+func (h Home) Binary() string { return h.Path("bin", "sluice") }

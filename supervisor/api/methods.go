@@ -33,7 +33,7 @@ var (
 // Starting and steering.
 var (
 	// Preview reads the plan and says what a Launch would do. It changes nothing.
-	Preview = Method[LaunchRequest, Prospect]{"preview"}
+	Preview = Method[LaunchRequest, LaunchPreview]{"preview"}
 	// Launch approves the plan and creates the tasks. It returns them once each
 	// is started, queued or failed.
 	Launch = Method[LaunchRequest, []Task]{"launch"}
@@ -81,7 +81,7 @@ type HookRequest struct {
 type LaunchRequest struct {
 	File string   `json:"file,omitempty"` // a plan to lay over sluice.toml; an absolute path
 	New  *NewTask `json:"new,omitempty"`
-	// Digest is the Prospect's. Launch refuses if the plan has changed since.
+	// Digest is the LaunchPreview's. Launch refuses if the plan has changed since.
 	Digest string `json:"digest,omitempty"`
 }
 
@@ -94,8 +94,8 @@ type NewTask struct {
 	Limits []string `json:"limits,omitempty"` // KEY=VALUE
 }
 
-// Prospect is what a Launch would do.
-type Prospect struct {
+// LaunchPreview is what a Launch would do.
+type LaunchPreview struct {
 	Sheet  plan.Sheet `json:"sheet"`
 	Digest string     `json:"digest"`
 	// Starts names the tasks that would be created.

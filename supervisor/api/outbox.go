@@ -20,8 +20,8 @@ import (
 // keep it from the socket. The supervisor removes the letter and leaves a
 // receipt under the same name.
 const (
-	LetterSuffix  = ".letter"
-	ReceiptSuffix = ".receipt"
+	RequestSuffix = ".letter"
+	ReplySuffix   = ".receipt"
 	// HandoffFile is a handoff written straight into the outbox.
 	HandoffFile = "handoff.md"
 )
@@ -30,8 +30,8 @@ const pickUpLimit = time.Minute
 
 var errNoRoom = errors.New("the supervisor has read this, but the disk has no room for its answer")
 
-// Letter is one of an agent's verbs. Exactly one of the first four fields is set.
-type Letter struct {
+// OutboxRequest is one of an agent's verbs. Exactly one of the first four fields is set.
+type OutboxRequest struct {
 	Handoff *string      `json:"handoff,omitempty"`
 	Request *PathRequest `json:"request,omitempty"`
 	Ask     *Question    `json:"ask,omitempty"`
@@ -64,8 +64,8 @@ type Report struct {
 	Error     agent.FailureKind `json:"error,omitempty"` // a kind, or an HTTP status
 }
 
-// Receipt is the supervisor's answer to a letter.
-type Receipt struct {
+// OutboxReply is the supervisor's answer to a letter.
+type OutboxReply struct {
 	Text string `json:"text,omitempty"`
 	Failure
 }
@@ -93,32 +93,32 @@ func SendReport(ctx context.Context, socket, outbox string, report Report) error
 			return err
 		}
 	}
-	_, err = Post(ctx, outbox, Letter{Report: &report})
+	_, err = Post(ctx, outbox, OutboxRequest{Report: &report})
 	return err
 }
 
 // Post puts a letter into the outbox and returns the text of its receipt.
-func Post(ctx context.Context, outbox string, letter Letter) (string, error) {
+func Post(ctx context.Context, outbox string, letter OutboxRequest) (string, error) {
 	data, err := json.Marshal(letter)
 	if err != nil {
 		return "", err
 	}
 	name := filepath.Join(outbox, fmt.Sprintf("%d-%s", time.Now().UnixNano(), rand.Text()[:6]))
-	if err := renameio.WriteFile(name+LetterSuffix, data, 0o600, renameio.WithTempDir(outbox)); err != nil {
+	if err := renameio.WriteFile(name+RequestSuffix, data, 0o600, renameio.WithTempDir(outbox)); err != nil {
 		return "", fmt.Errorf("can't write to the outbox: %w", err)
 	}
 	for pause, waited := time.Millisecond, time.Duration(0); ; pause, waited = min(pause*3/2, 200*time.Millisecond), waited+pause {
-		if data, err := os.ReadFile(name + ReceiptSuffix); err == nil {
+		if data, err := os.ReadFile(name + ReplySuffix); err == nil {
 			if len(data) == 0 {
-				return "", errors.Join(errNoRoom, os.Remove(name+ReceiptSuffix))
+				return "", errors.Join(errNoRoom, os.Remove(name+ReplySuffix))
 			}
-			var receipt Receipt
-			if err := errors.Join(json.Unmarshal(data, &receipt), os.Remove(name+ReceiptSuffix)); err != nil {
+			var receipt OutboxReply
+			if err := errors.Join(json.Unmarshal(data, &receipt), os.Remove(name+ReplySuffix)); err != nil {
 				return "", err
 			}
 			return receipt.Text, receipt.err()
 		}
-		if waited > pickUpLimit && os.Remove(name+LetterSuffix) == nil {
+		if waited > pickUpLimit && os.Remove(name+RequestSuffix) == nil {
 			return "", fmt.Errorf("no supervisor read the outbox within the limit of %s. Is this task still running?", pickUpLimit)
 		}
 		select {

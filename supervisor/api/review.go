@@ -5,6 +5,7 @@ import (
 
 	"sluice/mergegate"
 	"sluice/plain"
+	"sluice/supervisor/fleet"
 	"sluice/worktree"
 )
 
@@ -164,3 +165,6 @@ func (p Push) Warning() string {
 	}
 	return fmt.Sprintf("%s has %s that %s lacks, which the pull request will hold too", p.Base, plain.Count(p.Unpushed, "commit"), p.Remote)
 }
+
+// LandingOf is what clients are shown of a merge.
+func LandingOf(l fleet.Landing) Landing { return Landing{Task: l.Task, Base: l.Base, Commit: l.To} }

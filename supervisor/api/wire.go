@@ -47,6 +47,13 @@ type Caller struct {
 	Prefix   string   `json:"prefix,omitempty"`   // its subfolder of the repository
 }
 
+// Call is a request as the supervisor handles it. Its context ends when the client
+// leaves, so work that must not be cut in half runs on the supervisor's context instead.
+type Call struct {
+	context.Context
+	Caller
+}
+
 // Reply is one line of an answer.
 type Reply struct {
 	Result json.RawMessage `json:"result,omitempty"`

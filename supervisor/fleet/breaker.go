@@ -84,7 +84,7 @@ type Failure struct {
 	RetryAt time.Time `json:"retry_at,omitzero"` // zero when only the person can help
 }
 
-func (e *Failure) needsPerson() bool { return e != nil && e.RetryAt.IsZero() }
+func (e *Failure) needsUser() bool { return e != nil && e.RetryAt.IsZero() }
 
 func (f *Fleet) dueBreakers(now time.Time) []Record {
 	var due []Record
@@ -138,7 +138,7 @@ func (f *Fleet) dueRetries(now time.Time) []Record {
 			continue
 		}
 		probing := f.Providers[t.Provider].Open()
-		if probing || !t.Failure.needsPerson() && !now.Before(t.Failure.RetryAt) {
+		if probing || !t.Failure.needsUser() && !now.Before(t.Failure.RetryAt) {
 			due = append(due, t.record(now, &Retried{}))
 		}
 	}

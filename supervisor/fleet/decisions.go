@@ -30,8 +30,8 @@ func (f *Fleet) adoptConstraints(t *Task, commit worktree.OID) {
 	}
 }
 
-// Standing returns the constraints that go into every brief.
-func (f *Fleet) Standing() []Constraint {
+// ActiveConstraints returns the constraints that go into every brief.
+func (f *Fleet) ActiveConstraints() []Constraint {
 	return slices.DeleteFunc(append([]Constraint{}, f.Constraints...), func(c Constraint) bool { return c.Retired })
 }
 
@@ -89,19 +89,19 @@ func (f *Fleet) clashes(tasks []*Task) []Clash {
 	return clashes
 }
 
-// Settled is the person's pick between clashing decisions.
-type Settled struct {
+// DecisionResolved is the person's pick between clashing decisions.
+type DecisionResolved struct {
 	Key   string `json:"key"`
 	Value string `json:"value"`
 }
 
-func (e *Settled) apply(f *Fleet, _ *Task, _ time.Time) {
+func (e *DecisionResolved) apply(f *Fleet, _ *Task, _ time.Time) {
 	if f.Settled == nil {
 		f.Settled = map[string]string{}
 	}
 	f.Settled[e.Key] = e.Value
 }
-func (e *Settled) String() string { return "settled: " + e.Key + "=" + e.Value }
+func (e *DecisionResolved) String() string { return "settled: " + e.Key + "=" + e.Value }
 
 // Retired ends a standing constraint.
 type Retired struct {

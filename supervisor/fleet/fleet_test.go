@@ -177,10 +177,10 @@ func TestAnAnswerIsAKeyANameALabelOrANumber(t *testing.T) {
 func TestWorkGoesBackWhileAttemptsLast(t *testing.T) {
 	w := newWorld(t, named("a")...)
 	for range 2 {
-		w.do("a", w.Task("a").Rebuff("wrong"))
+		w.do("a", w.Task("a").RejectEvent("wrong"))
 		w.want("working")
 	}
-	w.do("a", w.Task("a").Rebuff("still wrong"))
+	w.do("a", w.Task("a").RejectEvent("still wrong"))
 	w.want("blocked")
 	w.wantInbox(fleet.BadHandoff)
 	w.do("a", &fleet.Prompted{Typed: true})
@@ -196,7 +196,7 @@ func TestWorkGoesBackWhileAttemptsLast(t *testing.T) {
 
 func TestARivalThatLandsStandsInForTheTaskThatWasNamed(t *testing.T) {
 	w := newWorld(t, plan.Task{Name: "a", Rivals: "a"}, plan.Task{Name: "a2", Rivals: "a"}, plan.Task{Name: "next", After: []string{"a"}})
-	w.do("a", &fleet.Ended{}, &fleet.Dropped{})
+	w.do("a", &fleet.Ended{}, &fleet.TaskDiscarded{})
 	w.want("discarded working queued")
 	w.wantInbox(fleet.Upstream)
 	w.do("a2", &fleet.Landed{Landing: fleet.Landing{Task: "a2", From: "1", To: "2", Keep: true}})

@@ -66,9 +66,9 @@ func (f *Fleet) OwesHandoff(t *Task) bool {
 	return h == nil || h.Stage == Returned || h.Stage == OnBase || h.Stale && !h.escalated()
 }
 
-// Rebuff returns what becomes of work with something wrong: it goes back to a
+// RejectEvent returns what becomes of work with something wrong: it goes back to a
 // running agent while attempts are left, and to the person otherwise.
-func (t *Task) Rebuff(problem string) Event {
+func (t *Task) RejectEvent(problem string) Event {
 	if t.Running() && t.Attempts < t.Spec.Attempts {
 		return &SentBack{Problem: problem}
 	}
@@ -83,6 +83,7 @@ type HandedOff struct {
 
 func (e *HandedOff) apply(_ *Fleet, t *Task, _ time.Time) {
 	t.Handoff, t.Stamp = new(e.Handoff), e.Stamp
+	t.Handoffs++
 }
 
 func (e *HandedOff) String() string {
@@ -129,13 +130,13 @@ func (t *Task) moveHandoff(stage Stage, problem string) *Handoff {
 
 // SentBack returns the work to its agent.
 type SentBack struct {
-	Problem  string `json:"problem"`
-	ByPerson bool   `json:"by_person,omitempty"`
+	Problem string `json:"problem"`
+	ByUser  bool   `json:"by_person,omitempty"`
 }
 
 func (e *SentBack) apply(f *Fleet, t *Task, at time.Time) {
 	t.moveHandoff(Returned, e.Problem)
-	if e.ByPerson {
+	if e.ByUser {
 		t.Attempts, t.Rounds = 0, 0
 		return
 	}
@@ -158,11 +159,11 @@ func (e *Outdated) String() string {
 	return "back at its handoff"
 }
 
-// Renewed gives the kept work to a fresh agent, with a new conversation.
-type Renewed struct{}
+// AgentReplaced gives the kept work to a fresh agent, with a new conversation.
+type AgentReplaced struct{}
 
-func (*Renewed) apply(_ *Fleet, t *Task, _ time.Time) {
+func (*AgentReplaced) apply(_ *Fleet, t *Task, _ time.Time) {
 	t.Conversation, t.Forking, t.Attempts, t.Rounds = "", false, 0, 0
 	t.moveHandoff(Returned, t.Handoff.Problem)
 }
-func (*Renewed) String() string { return "given to a fresh agent" }
+func (*AgentReplaced) String() string { return "given to a fresh agent" }

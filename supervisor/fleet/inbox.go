@@ -50,8 +50,8 @@ type Item struct {
 	Choices []Choice  `json:"choices"`
 	// Subject is what a choice acts on: a pattern, an action or a decision's key.
 	Subject string `json:"subject,omitempty"`
-	// Standing items mirror a condition, and leave when it ends.
-	Standing  bool `json:"standing,omitempty"`
+	// Derived items mirror a condition, and leave when it ends.
+	Derived   bool `json:"standing,omitempty"`
 	Dismissed bool `json:"dismissed,omitempty"`
 }
 
@@ -208,7 +208,7 @@ type ItemClosed struct {
 
 func (e *ItemClosed) apply(f *Fleet, t *Task, _ time.Time) {
 	f.Inbox = slices.DeleteFunc(f.Inbox, func(item *Item) bool {
-		if item.ID == e.ID && item.Standing && e.Answer != "" {
+		if item.ID == e.ID && item.Derived && e.Answer != "" {
 			// It stays out of sight until its condition ends, or it would come straight back.
 			item.Dismissed = true
 			return false

@@ -35,20 +35,20 @@ func (f *Fleet) Unattended(t *Task) bool {
 	return said.Halt == "" && (t.Spec.AutoMerge || f.Plan.Review.Auto && said.Note == nil || f.Plan.Evaluates(t.Spec) && said.Evaluation == nil)
 }
 
-// Piloted reports whether the task has a verified handoff that the plan acts
+// AutoAdvances reports whether the task has a verified handoff that the plan acts
 // on, and that is not left to the person.
-func (f *Fleet) Piloted(t *Task) bool {
+func (f *Fleet) AutoAdvances(t *Task) bool {
 	return t.Verified() && t.Handoff.Stage == Verified && !t.Closed() && !t.Spec.ReadOnly && t.On(t.Handoff.Work).Halt == "" &&
 		(f.Plan.Review.Auto || f.Plan.Evaluates(t.Spec) || t.Spec.AutoMerge)
 }
 
-// Course returns what follows once the roles have spoken on a piloted task:
+// NextEvent returns what follows once the roles have spoken on a piloted task:
 // it goes back, or to the person. With nil, nothing stands against it.
-func (f *Fleet) Course(t *Task) Event {
+func (f *Fleet) NextEvent(t *Task) Event {
 	said := t.On(t.Handoff.Work)
 	if e := said.Evaluation; e != nil && e.Status == role.Fail {
 		if t.Rounds < t.Spec.Attempts {
-			return &Regraded{Problem: e.Feedback() + "\n" + TryAgain}
+			return &EvaluationRejected{Problem: e.Feedback() + "\n" + TryAgain}
 		}
 		return &HandoffJudged{Stage: Escalated, Problem: e.Summary() + "\n" + e.Feedback()}
 	}
@@ -135,17 +135,17 @@ func (e *Evaluated) apply(_ *Fleet, t *Task, _ time.Time) {
 }
 func (e *Evaluated) String() string { return e.Evaluation.Summary() }
 
-// Regraded sends work that the evaluator failed back for another round.
-type Regraded struct {
+// EvaluationRejected sends work that the evaluator failed back for another round.
+type EvaluationRejected struct {
 	Problem string `json:"problem"`
 }
 
-func (e *Regraded) apply(f *Fleet, t *Task, at time.Time) {
+func (e *EvaluationRejected) apply(f *Fleet, t *Task, at time.Time) {
 	t.moveHandoff(Returned, e.Problem)
 	t.Rounds++
 	f.notice(at, t, "sent back: "+t.Opinions.Evaluation.Summary())
 }
-func (e *Regraded) String() string { return "sent back: " + e.Problem }
+func (e *EvaluationRejected) String() string { return "sent back: " + e.Problem }
 
 // Halted leaves a piloted task to the person.
 type Halted struct {

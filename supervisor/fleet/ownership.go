@@ -36,7 +36,8 @@ type Granted struct {
 }
 
 func (e *Granted) apply(_ *Fleet, t *Task, _ time.Time) { t.Granted = append(t.Granted, e.Patterns...) }
-func (e *Granted) String() string                       { return "granted " + strings.Join(e.Patterns, ", ") }
+
+func (e *Granted) String() string { return "granted " + strings.Join(e.Patterns, ", ") }
 
 // Strayed lists the bad paths that hold a task.
 type Strayed struct {
@@ -74,7 +75,7 @@ func Reworded(before, after *plan.Plan) []string {
 
 // Stale names the contracts that have changed since the task was briefed.
 func (t *Task) Stale() []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.Reworded, t.Refiled))))
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.Reworded, t.ChangedContractFiles))))
 }
 
 // ContractChanged names the contracts whose files on the base differ from the
@@ -83,7 +84,7 @@ type ContractChanged struct {
 	Names []string `json:"names"`
 }
 
-func (e *ContractChanged) apply(_ *Fleet, t *Task, _ time.Time) { t.Refiled = e.Names }
+func (e *ContractChanged) apply(_ *Fleet, t *Task, _ time.Time) { t.ChangedContractFiles = e.Names }
 
 func (e *ContractChanged) String() string {
 	if len(e.Names) == 0 {
@@ -100,6 +101,6 @@ type Synced struct {
 }
 
 func (e *Synced) apply(_ *Fleet, t *Task, _ time.Time) {
-	t.BriefedOn, t.Since, t.Reworded, t.Refiled = e.Base, e.Since, nil, nil
+	t.BriefedOn, t.Since, t.Reworded, t.ChangedContractFiles = e.Base, e.Since, nil, nil
 }
 func (*Synced) String() string { return "synced" }

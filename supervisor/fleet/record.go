@@ -30,9 +30,9 @@ var kinds = sync.OnceValue(func() map[Kind]Event {
 	return map[Kind]Event{
 		"approved": &Approved{}, "noticed": &Noticed{}, "always_allowed": &AlwaysAllowed{},
 
-		"created": &Created{}, "starting": &Launching{}, "requeued": &Requeued{}, "placed": &Placed{}, "briefed": &Briefed{},
+		"created": &Created{}, "starting": &Launching{}, "requeued": &Requeued{}, "placed": &WorktreeCreated{}, "briefed": &Briefed{},
 		"set_up": &SetUp{}, "started": &Started{}, "ended": &Ended{}, "snapshotted": &Snapshotted{},
-		"discarded": &Dropped{}, "restored": &Restored{},
+		"discarded": &TaskDiscarded{}, "restored": &Restored{},
 
 		"began": &Began{}, "activity": &Acting{}, "prompted": &Prompted{}, "tool_called": &ToolCalled{},
 		"tool_ended": &ToolEnded{}, "stalled": &Stalled{},
@@ -46,10 +46,10 @@ var kinds = sync.OnceValue(func() map[Kind]Event {
 		"granted": &Granted{}, "strayed": &Strayed{}, "contract_changed": &ContractChanged{}, "synced": &Synced{},
 
 		"handed_off": &HandedOff{}, "handoff_judged": &HandoffJudged{}, "sent_back": &SentBack{},
-		"outdated": &Outdated{}, "renewed": &Renewed{}, "settled": &Settled{}, "retired": &Retired{},
+		"outdated": &Outdated{}, "renewed": &AgentReplaced{}, "settled": &DecisionResolved{}, "retired": &Retired{},
 		"unblocked": &Unblocked{},
 
-		"reviewed": &Reviewed{}, "evaluated": &Evaluated{}, "regraded": &Regraded{}, "halted": &Halted{}, "reconsidered": &Reconsidered{},
+		"reviewed": &Reviewed{}, "evaluated": &Evaluated{}, "regraded": &EvaluationRejected{}, "halted": &Halted{}, "reconsidered": &Reconsidered{},
 
 		"gated": &Gated{}, "conflicted": &Conflicted{}, "findings_shown": &FindingsShown{}, "finding_accepted": &FindingAccepted{},
 

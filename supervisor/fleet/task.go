@@ -48,12 +48,13 @@ type Task struct {
 	Hooked   bool      `json:"hooked,omitempty"` // its CLI has an adapter with hooks
 	Port     int       `json:"port"`
 
-	Phase     State  `json:"phase"`
-	Reason    string `json:"reason,omitempty"` // why it stopped or failed
-	Crashed   bool   `json:"crashed,omitempty"`
-	Unstarted bool   `json:"unstarted,omitempty"` // it failed before its agent ran
-	Launched  bool   `json:"launched,omitempty"`  // its agent has run at least once
-	Forced    bool   `json:"forced,omitempty"`    // the person said not to wait for what is upstream
+	Phase         State  `json:"phase"`
+	Reason        string `json:"reason,omitempty"` // why it stopped or failed
+	Crashed       bool   `json:"crashed,omitempty"`
+	StoppedByUser bool   `json:"stopped_by_user,omitempty"`
+	Unstarted     bool   `json:"unstarted,omitempty"` // it failed before its agent ran
+	Launched      bool   `json:"launched,omitempty"`  // its agent has run at least once
+	Forced        bool   `json:"forced,omitempty"`    // the person said not to wait for what is upstream
 
 	Dir       string            `json:"dir,omitempty"`
 	Branch    string            `json:"branch,omitempty"`
@@ -74,13 +75,14 @@ type Task struct {
 	Ticking time.Time     `json:"ticking,omitzero"` // since when its clock runs
 	Warned  []Limit       `json:"warned,omitempty"`
 
-	Granted   []string `json:"granted,omitempty"`
-	Strays    []string `json:"strays,omitempty"` // bad paths, kept only under on_stray = "hold"
-	Tolerated []string `json:"tolerated,omitempty"`
-	Reworded  []string `json:"reworded,omitempty"` // contracts whose text changed since its brief
-	Refiled   []string `json:"refiled,omitempty"`  // contracts whose files did
+	Granted              []string `json:"granted,omitempty"`
+	Strays               []string `json:"strays,omitempty"` // bad paths, kept only under on_stray = "hold"
+	Tolerated            []string `json:"tolerated,omitempty"`
+	Reworded             []string `json:"reworded,omitempty"` // contracts whose text changed since its brief
+	ChangedContractFiles []string `json:"refiled,omitempty"`  // contracts whose files did
 
 	Handoff  *Handoff `json:"handoff,omitempty"`
+	Handoffs int      `json:"handoffs,omitempty"` // how many there have been, which tells one from the next
 	Stamp    int64    `json:"stamp,omitempty"`    // when the handoff file that was read last had been written
 	Attempts int      `json:"attempts,omitempty"` // times sent back since it was last ready
 
@@ -135,7 +137,7 @@ func (t *Task) State() State {
 		return Ready
 	case !t.Running():
 		return t.Phase
-	case t.Asking > 0, t.Activity == agent.Blocked, t.Failure.needsPerson(), t.Handoff.escalated():
+	case t.Asking > 0, t.Activity == agent.Blocked, t.Failure.needsUser(), t.Handoff.escalated():
 		return Blocked
 	case t.Activity == agent.Working:
 		return Working
@@ -230,21 +232,21 @@ func (*Requeued) apply(_ *Fleet, t *Task, _ time.Time) {
 }
 func (*Requeued) String() string { return "queued again" }
 
-// Placed gives a task its worktree.
-type Placed struct {
+// WorktreeCreated gives a task its worktree.
+type WorktreeCreated struct {
 	Dir    string       `json:"dir"`
 	Branch string       `json:"branch"`
 	Head   worktree.OID `json:"head,omitempty"`
 	Since  worktree.OID `json:"since,omitempty"`
 }
 
-func (e *Placed) apply(_ *Fleet, t *Task, _ time.Time) {
+func (e *WorktreeCreated) apply(_ *Fleet, t *Task, _ time.Time) {
 	t.Dir, t.Branch, t.Since, t.SetUp = e.Dir, e.Branch, e.Since, false
 	if t.Snapshot.Head == "" {
 		t.Snapshot.Head = e.Head
 	}
 }
-func (e *Placed) String() string { return "worktree added on " + e.Branch }
+func (e *WorktreeCreated) String() string { return "worktree added on " + e.Branch }
 
 // Briefed names the commit whose contracts the brief quotes.
 type Briefed struct {
@@ -280,11 +282,12 @@ func (e *Started) String() string { return fmt.Sprintf("started as process %d", 
 type Ended struct {
 	Failed  bool   `json:"failed,omitempty"`
 	Crashed bool   `json:"crashed,omitempty"` // nobody meant it to end, so resume is offered
+	ByUser  bool   `json:"by_user,omitempty"` // the user stopped it
 	Reason  string `json:"reason"`
 }
 
 func (e *Ended) apply(f *Fleet, t *Task, _ time.Time) {
-	t.Unstarted = e.Failed && t.Phase == Starting
+	t.Unstarted, t.StoppedByUser = e.Failed && t.Phase == Starting, e.ByUser
 	t.Phase, t.Reason, t.Crashed, t.Run = Stopped, e.Reason, e.Crashed, Run{}
 	if e.Failed {
 		t.Phase = Failed
@@ -301,14 +304,14 @@ type Snapshotted struct {
 func (e *Snapshotted) apply(_ *Fleet, t *Task, _ time.Time) { t.Snapshot = e.Snapshot }
 func (e *Snapshotted) String() string                       { return "snapshot " + e.Snapshot.Commit.Short() }
 
-// Dropped discards a task. Its snapshot stays.
-type Dropped struct{}
+// TaskDiscarded discards a task. Its snapshot stays.
+type TaskDiscarded struct{}
 
-func (*Dropped) apply(f *Fleet, t *Task, _ time.Time) {
+func (*TaskDiscarded) apply(f *Fleet, t *Task, _ time.Time) {
 	t.Phase, t.Closing = Discarded, false
 	f.closeItems(t, Request, Question)
 }
-func (*Dropped) String() string { return "discarded" }
+func (*TaskDiscarded) String() string { return "discarded" }
 
 // Restored brings a discarded task back.
 type Restored struct{}

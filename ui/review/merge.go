@@ -64,7 +64,9 @@ func (g *gateView) discard(tasks []string, notice string) tea.Cmd {
 	if len(tasks) == 0 {
 		return g.close(notice)
 	}
-	return widget.Call(g.caller, api.Discard, api.Named{Task: tasks[0]}, func(api.None) tea.Cmd { return g.discard(tasks[1:], notice) })
+	return widget.Call(g.caller, api.Discard, api.DiscardRequest{Task: tasks[0]}, func(removal api.Removal) tea.Cmd {
+		return g.discard(tasks[1:], strings.Join(append([]string{notice}, removal.Notes...), "; "))
+	})
 }
 
 // queuePlace says where an approved task stands.

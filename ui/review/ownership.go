@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"slices"
 
 	tea "charm.land/bubbletea/v2"
@@ -96,9 +97,9 @@ func (g *gateView) drop() tea.Cmd {
 	}
 	paths := pathsOf(f)
 	drop := func() tea.Cmd {
-		return widget.Call(g.caller, api.Drop, api.DropRequest{Task: g.task.Name, Paths: paths}, func(api.None) tea.Cmd {
+		return widget.Call(g.caller, api.Drop, api.DropRequest{Task: g.task.Name, Paths: paths}, func(dropped api.Dropped) tea.Cmd {
 			g.userMoved = false
-			g.showNotice("Dropped " + listFew(paths) + ". A snapshot keeps what it held.")
+			g.showNotice("Dropped " + listFew(paths) + ". " + cmp.Or(dropped.Note, "A snapshot keeps what it held."))
 			return g.reload()
 		})
 	}

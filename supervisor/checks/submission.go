@@ -1,0 +1,128 @@
+package checks
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+
+	"sluice/mergegate"
+	"sluice/plan"
+	"sluice/safe"
+	"sluice/supervisor/fleet"
+	"sluice/supervisor/role"
+	"sluice/supervisor/store"
+	"sluice/supervisor/workspace"
+	"sluice/worktree"
+)
+
+// inputs stands for all that a verdict depends on besides the work and the base.
+type inputs struct {
+	plan             string // its digest
+	grants, accepted int
+	badPaths         [sha256.Size]byte
+	skipped          string
+	briefedOn        worktree.OID
+	reworded         string
+	handoffs         int
+	hasReport        bool
+	rejected         bool
+}
+
+func (c *Checks) inputsOf(tx *store.Tx, task string) inputs {
+	if c.plan != tx.Plan {
+		c.plan, c.planDigest = tx.Plan, tx.Plan.Digest()
+	}
+	t, status := tx.Task(task), c.Workspaces.Status(tx, task)
+	return inputs{
+		plan: c.planDigest, grants: len(t.Granted), accepted: len(t.Gate.Accepted), badPaths: status.BadDigest,
+		skipped: fmt.Sprint(status.Scan.Snapshot.Skipped), briefedOn: t.BriefedOn, reworded: fmt.Sprint(t.Reworded),
+		handoffs: t.Handoffs, hasReport: t.CurrentReport() != nil, rejected: isRejected(t),
+	}
+}
+
+func isRejected(t *fleet.Task) bool { return t.Handoff != nil && t.Handoff.Stage == fleet.Rejected }
+
+// Outdated reports whether something that a run's verdict depends on, other than the work and the base, has changed since it began.
+func (c *Checks) Outdated(tx *store.Tx, run *Run) bool { return run.inputs != c.inputsOf(tx, run.task) }
+
+// holds reports whether a run stands for one on this scan that would start now.
+func (c *Checks) holds(tx *store.Tx, run *Run, scan workspace.Scan) bool {
+	return !run.gaveWay && run.scan.Same(scan) && !c.Outdated(tx, run)
+}
+
+// newSubmission gathers what the state knows of a task.
+func newSubmission(tx *store.Tx, task string, scan workspace.Scan, options Options) mergegate.Submission {
+	t, p := tx.Task(task), tx.Plan
+	submission := mergegate.Submission{
+		Task: task, Base: t.Base, Snapshot: scan.Snapshot, Since: scan.Start, Rules: tx.Rules(t),
+		Setup: p.Setup, Checks: p.Checks, Contracts: p.Contracts, Env: options.Env,
+		Began: cmp.Or(t.Began, t.BriefedOn), Briefed: t.BriefedOn,
+		StaleContracts: slices.Clone(t.Reworded), Review: reviewOf(t, scan.Work()),
+		Handoff: mergegate.Handoff{Missing: true, Rejected: isRejected(t)},
+		Message: cmp.Or(options.Message, t.CommitMessage()), Waiver: options.Waiver,
+		BuiltOn: tx.BuiltOn(t), Accepted: slices.Clone(t.Gate.Accepted),
+	}
+	if scan.Lower != "" {
+		submission.Onto = scan.Onto
+	}
+	if report := t.CurrentReport(); report != nil {
+		submission.Handoff = mergegate.Handoff{Stale: t.Handoff.Work != scan.Work(), Blockers: report.Blockers, Risks: report.Risks}
+	}
+	return submission
+}
+
+// complete adds to a submission what takes time to find out.
+func (c *Checks) complete(ctx context.Context, s *mergegate.Submission, approved *plan.Plan, scan workspace.Scan) (err error) {
+	if err := scan.Tree.PublishCandidate(ctx, scan.Scan); err != nil {
+		return err
+	}
+	// Both walk a whole tree, and without either the gate only lacks a warning.
+	var walking safe.Group
+	defer walking.Wait()
+	walking.Go("listing special files", func() { s.Special, _ = scan.Tree.SpecialFiles(ctx) })
+	walking.Go("reading the checkout", func() { s.Outside = c.Workspaces.CheckoutChanges(ctx, s.Task) })
+
+	c.Workspaces.AwaitConflicts(ctx)
+	c.Store.Do(func(tx *store.Tx) {
+		conflicts := c.Workspaces.Status(tx, s.Task).Conflicts
+		for _, other := range tx.Siblings(tx.Task(s.Task)) {
+			if paths := conflicts[other.Name()]; len(paths) > 0 {
+				s.Siblings = append(s.Siblings, mergegate.Sibling{Task: other.Name(), Conflicts: paths})
+			}
+		}
+	})
+	if s.Env == nil {
+		s.Env = c.Environments.Inherited(s.Task)
+	}
+	if s.Secrets, err = c.Environments.Secrets(ctx, s.Task, s.Env); err != nil {
+		s.SecretsProblem = err.Error()
+	}
+	s.Mask = s.Secrets.Mask
+	// Checks run the agent's code, so they don't get what env_drop keeps from it.
+	s.Env, err = approved.Environment(ctx, plan.Task{}, s.Env)
+	return err
+}
+
+// reviewOf is what the user and the roles have made of some work.
+func reviewOf(t *fleet.Task, work worktree.OID) mergegate.Review {
+	said, review := t.On(work), mergegate.Review{Seen: maps.Clone(t.Seen)}
+	if note := said.Note; note != nil {
+		review.Findings, review.Unanswered = len(note.Findings()), note.With(role.Failed)
+		if !note.Passed() && note.Dispute() != "" {
+			review.Doubts = append(review.Doubts, "the reviewers said "+note.Dispute())
+		}
+	}
+	switch e := said.Evaluation; {
+	case e == nil:
+	case e.Status == role.Failed, e.Status == role.Blocked:
+		review.Unanswered = append(review.Unanswered, "the evaluator")
+	case e.Status == role.Fail && (t.Handoff == nil || t.Handoff.Stage != fleet.Taken || t.Handoff.Work != work):
+		review.Rejected = e.Objection()
+	case e.Status == role.Fail: // the user has overruled it
+		review.Doubts = append(review.Doubts, e.Summary())
+	}
+	return review
+}

@@ -1,0 +1,115 @@
+package checks
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"sluice/fault"
+	"sluice/mergegate"
+	"sluice/plain"
+	"sluice/safe"
+	"sluice/supervisor/api"
+	"sluice/supervisor/fleet"
+	"sluice/supervisor/store"
+	"sluice/supervisor/workspace"
+	"sluice/worktree"
+)
+
+// Verify runs the gate for a merge, and returns an error unless the task may merge.
+// approved, if not empty, is the only work that may. The run ends with ctx.
+func (c *Checks) Verify(ctx context.Context, task string, approved worktree.OID, options Options) (mergegate.Verdict, workspace.Scan, error) {
+	scan, err := c.scanApproved(task, approved)
+	if err != nil {
+		return mergegate.Verdict{}, scan, err
+	}
+	if scan.Lower != "" {
+		return mergegate.Verdict{}, scan, fault.Refuse(`%s can't merge before %s, which it is built on. Run "sluice merge %[2]s %[1]s"`, task, scan.Lower)
+	}
+	run := c.Start(task, scan, options)
+	defer safe.OnDone(ctx, "cancelling the gate", run.cancel)()
+	verdict, err := c.Await(c.Store.Context(), run, nil)
+	switch {
+	case err != nil:
+		return verdict, scan, err
+	case !verdict.Pass:
+		return verdict, scan, verdict.Refusal()
+	case approved != "":
+		if _, err := c.scanApproved(task, approved); err != nil {
+			return verdict, scan, err
+		}
+	}
+	return verdict, scan, scan.Tree.Keep(c.Store.Context(), scan.Scan)
+}
+
+func (c *Checks) scanApproved(task string, approved worktree.OID) (workspace.Scan, error) {
+	ctx := c.Store.Context()
+	scan, err := c.Workspaces.Inspect(ctx, task)
+	if err != nil || approved == "" || approved == scan.Work() {
+		return scan, err
+	}
+	newer, _ := scan.Tree.Objects().Changes(ctx, approved, scan.Work())
+	return scan, fault.Refuse("%s has changed since you approved it (%s), so nothing was merged. Look at what is new, and approve again",
+		task, plain.Clip(strings.Join(worktree.Scan{Changes: newer}.Paths(), ", "), 200))
+}
+
+// StreamGate runs the gate for the user.
+func (c *Checks) StreamGate(call api.Call, req api.Named, yield func(mergegate.Verdict) error) error {
+	scan, err := c.Workspaces.Inspect(call, req.Task)
+	if err != nil {
+		return err
+	}
+	return c.stream(call, c.Start(req.Task, scan, Options{Env: call.Env}), yield)
+}
+
+// StreamVerdict is StreamGate that spares whoever comes to read a failure the wait for it to happen again.
+func (c *Checks) StreamVerdict(call api.Call, req api.Named, yield func(mergegate.Verdict) error) error {
+	scan, err := c.Workspaces.Inspect(call, req.Task)
+	if err != nil {
+		return err
+	}
+	run := store.Read(c.Store, func(tx *store.Tx) *Run {
+		last, ranCommands := c.tasks.Peek(tx, req.Task).last, func(step mergegate.Step) bool { return len(step.Runs) > 0 }
+		if last == nil || last.err != nil || !c.holds(tx, last, scan) || !slices.ContainsFunc(last.verdict.With(mergegate.Fail), ranCommands) {
+			return nil
+		}
+		last.background = false
+		return last
+	})
+	if run == nil {
+		run = c.Start(req.Task, scan, Options{Env: call.Env})
+	}
+	return c.stream(call, run, yield)
+}
+
+func (c *Checks) stream(ctx context.Context, run *Run, yield func(mergegate.Verdict) error) error {
+	verdict, err := c.Await(ctx, run, func(v mergegate.Verdict) error {
+		c.NoteShown(v)
+		return yield(v)
+	})
+	if fault.KindOf(err) == fault.Refused && len(verdict.Steps) > 0 {
+		return nil // the verdict has failed, and says where it was interrupted
+	}
+	return err
+}
+
+// CancelGate is Cancel for the user.
+func (c *Checks) CancelGate(_ api.Call, req api.Named) error {
+	return c.Store.UpdateTask(req.Task, func(tx *store.Tx, _ *fleet.Task) error {
+		c.Cancel(tx, req.Task)
+		return nil
+	})
+}
+
+// NoteShown records the findings of a verdict that is on its way to the user. Only those can be accepted.
+func (c *Checks) NoteShown(v mergegate.Verdict) {
+	var shown []fleet.ShownFinding
+	for _, finding := range v.Unaccepted() {
+		shown = append(shown, fleet.ShownFinding{Finding: finding, Version: v.Version(finding.Path)})
+	}
+	c.Store.Do(func(tx *store.Tx) {
+		if len(shown) > 0 && !slices.Equal(shown, tx.Task(v.Task).Gate.Shown) {
+			tx.Record(v.Task, &fleet.FindingsShown{Findings: shown})
+		}
+	})
+}

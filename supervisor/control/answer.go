@@ -1,0 +1,104 @@
+package control
+
+import (
+	"sluice/ownership"
+	"sluice/session/agent"
+	"sluice/supervisor/api"
+	"sluice/supervisor/fleet"
+	"sluice/supervisor/inbox"
+	"sluice/supervisor/store"
+)
+
+const nudge = "You seem to be stuck. Stop, work out why, and try another way; if you can't go on, hand off with Status: blocked."
+
+// Answer carries out the user's answer to an item of the inbox.
+func (ctl *Control) Answer(c api.Call, req api.AnswerRequest) (fleet.Choice, error) {
+	return ctl.Inbox.Answer(req.ID, req.Choice, func(item fleet.Item, choice fleet.Choice) error {
+		switch {
+		case item.Kind == fleet.Review && choice.Verb != fleet.Dismiss,
+			item.Kind == fleet.Unmergeable && (choice.Verb == fleet.SendBack || choice.Verb == fleet.Retry):
+			return ctl.Pipeline.Resolve(c, item, choice.Verb)
+		case item.Derived:
+			return ctl.resolve(c, item, choice)
+		}
+		return ctl.reply(c, item, choice)
+	})
+}
+
+// resolve acts on an item that mirrors a condition. It leaves the inbox when the answer has ended that.
+func (ctl *Control) resolve(c api.Call, item fleet.Item, choice fleet.Choice) (err error) {
+	name, closed := item.Task, &fleet.ItemClosed{ID: item.ID, Answer: choice.Label}
+	switch choice.Verb {
+	case fleet.Raise:
+		limits := store.Read(ctl.Store, func(tx *store.Tx) []string { return tx.Raise(tx.Task(name), tx.Now()) })
+		_, err = ctl.SetBudget(c, api.BudgetRequest{Task: name, Limits: limits})
+	case fleet.Stop:
+		req := api.StopRequest{All: true}
+		if name != "" {
+			req = api.StopRequest{Tasks: []string{name}}
+		}
+		err = ctl.Stop(c, req, nil)
+	case fleet.Grant:
+		var patterns []string
+		for _, path := range ctl.Store.Task(name).Strays {
+			patterns = append(patterns, ownership.Literal(path))
+		}
+		err = ctl.Fixups.Grant(c, api.GrantRequest{Task: name, Patterns: patterns})
+	case fleet.Drop:
+		_, err = ctl.Fixups.Drop(c, api.DropRequest{Task: name, Paths: ctl.Store.Task(name).Strays})
+	case fleet.Resume:
+		err = ctl.Runner.Resume(c, name, "")
+	case fleet.Retry:
+		err = ctl.Store.Commit(name, &fleet.Retried{})
+	case fleet.Nudge:
+		if err = ctl.Store.Commit(name, closed); err == nil {
+			err = ctl.Runner.Send(c, api.SendRequest{Task: name, Text: nudge})
+		}
+	case fleet.Sync:
+		_, err = ctl.Fixups.Sync(c, api.Named{Task: name})
+	case fleet.Start:
+		err = ctl.Store.Commit(name, &fleet.Unblocked{})
+	case fleet.Pick:
+		err = ctl.Store.Commit("", &fleet.DecisionResolved{Key: item.Subject, Value: choice.Label})
+	case fleet.SendBack, fleet.Fresh, fleet.Take:
+		err = ctl.Pipeline.Resolve(c, item, choice.Verb)
+	default:
+		err = ctl.Store.Commit(name, closed)
+	}
+	return err
+}
+
+// reply answers what an agent asked: to whoever waits for it, or else as a message.
+func (ctl *Control) reply(c api.Call, item fleet.Item, choice fleet.Choice) (err error) {
+	closed := &fleet.ItemClosed{ID: item.ID, Answer: choice.Label}
+	switch {
+	case item.Task == "":
+		return ctl.Store.Commit("", closed)
+	case choice.Verb == fleet.Grant:
+		err = ctl.Fixups.Grant(c, api.GrantRequest{Task: item.Task, Patterns: []string{item.Subject}})
+	case choice.Verb == fleet.Always:
+		err = ctl.Store.Commit(item.Task, &fleet.AlwaysAllowed{Action: item.Subject})
+	}
+	if err != nil {
+		return err
+	}
+	var resume bool
+	ctl.Store.Do(func(tx *store.Tx) {
+		switch t := tx.Task(item.Task); {
+		case ctl.Inbox.Deliver(tx, item.ID, choice):
+			if item.Kind == fleet.Permission && t.Activity == agent.Blocked {
+				// Its dialog is about to close, and must not come back as an item meanwhile.
+				tx.Record(item.Task, &fleet.Acting{Activity: agent.Working})
+			}
+		case ctl.Runner.Current(tx, item.Task) == nil && t.Hooked:
+			resume = true
+		default:
+			ctl.Runner.Tell(tx, item.Task, inbox.AnswerText(item, choice))
+		}
+		tx.Record(item.Task, closed)
+	})
+	if resume {
+		return ctl.Runner.Resume(c, item.Task, inbox.AnswerText(item, choice))
+	}
+	return nil
+}

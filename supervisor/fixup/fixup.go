@@ -1,0 +1,43 @@
+// Package fixup is what the user can do about work that can't merge: grant a path,
+// accept a finding, drop files, sync with the base, or apply what a check has rewritten.
+package fixup
+
+import (
+	"sluice/supervisor/checks"
+	"sluice/supervisor/pipeline"
+	"sluice/supervisor/runner"
+	"sluice/supervisor/store"
+	"sluice/supervisor/workspace"
+)
+
+// Fixups keeps nothing outside the store.
+type Fixups struct {
+	Store      *store.Store
+	Workspaces *workspace.Workspaces
+	Runner     *runner.Runner
+	Checks     *checks.Checks
+	Pipeline   *pipeline.Pipeline
+}
+
+// lockAndScan takes the lock of a worktree that the user named, and reads it.
+func (f *Fixups) lockAndScan(task string) (scan workspace.Scan, unlock func(), err error) {
+	if err := f.Workspaces.Check(task); err != nil {
+		return scan, nil, err
+	}
+	if unlock, err = f.Workspaces.Lock(f.Store.Context(), task); err != nil {
+		return scan, nil, err
+	}
+	if scan, err = f.Workspaces.Scan(f.Store.Context(), task); err != nil {
+		unlock()
+	}
+	return scan, unlock, err
+}
+
+// afterChange reads a changed worktree. A handoff that was current before the change is checked again.
+func (f *Fixups) afterChange(task string, wasCurrent bool, dropped []string) error {
+	if wasCurrent {
+		return f.Pipeline.Recheck(task, dropped)
+	}
+	_, err := f.Workspaces.Scan(f.Store.Context(), task)
+	return err
+}

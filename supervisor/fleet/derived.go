@@ -1,0 +1,99 @@
+package fleet
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"sluice/session/agent"
+)
+
+// dueItems makes the inbox's standing items match the conditions that hold.
+func (f *Fleet) dueItems(now time.Time) []Record {
+	var wanted []Item
+	if f.stalledOnBudget(now) {
+		wanted = append(wanted, f.budgetItem(nil, now))
+	}
+	for _, t := range f.Open() {
+		for _, item := range f.conditions(t, now) {
+			item.Task = t.Spec.Name
+			wanted = append(wanted, item)
+		}
+	}
+	var due []Record
+	for _, open := range f.Inbox {
+		before := len(wanted)
+		wanted = slices.DeleteFunc(wanted, func(w Item) bool { return w.Task == open.Task && w.Kind == open.Kind && w.Text == open.Text })
+		if open.Derived && len(wanted) == before {
+			due = append(due, Record{At: now, Task: open.Task, Event: &ItemClosed{ID: open.ID}})
+		}
+	}
+	for _, item := range wanted {
+		item.Derived = true
+		due = append(due, Record{At: now, Task: item.Task, Event: &ItemOpened{Item: item}})
+	}
+	return due
+}
+
+func (f *Fleet) stalledOnBudget(now time.Time) bool {
+	return len(f.reached(nil, now)) > 0 &&
+		slices.ContainsFunc(f.Tasks, func(t *Task) bool { return t.Phase == Queued || t.State() == Held })
+}
+
+func (f *Fleet) budgetItem(t *Task, now time.Time) Item {
+	item := Item{Kind: OverBudget, Choices: Choices(Raise, Stop)}
+	item.Choices[0].Label = "raise to " + strings.Join(f.Raise(t, now), " ")
+	item.Text = "reached its " + f.reached(t, now)[0].String()
+	if t == nil {
+		item.Text = f.Exhausted(nil, now)
+	}
+	return item
+}
+
+// conditions returns what about a task needs the person now.
+func (f *Fleet) conditions(t *Task, now time.Time) []Item {
+	var items []Item
+	add := func(when bool, kind ItemKind, text, context string, verbs ...Verb) {
+		if when {
+			items = append(items, Item{Kind: kind, Text: text, Context: context, Choices: Choices(verbs...)})
+		}
+	}
+	if t.State() == Held && len(f.reached(t, now)) > 0 {
+		items = append(items, f.budgetItem(t, now))
+	}
+	add(t.Activity == agent.Blocked && !f.hasItem(t, Permission), Dialog, "waits for you in its pane", t.Detail)
+	add(t.Activity == agent.Unknown, Dialog, "may wait for you in its pane", t.Detail)
+	add(t.Hold == HoldOwnership, Stray, "touched "+some(t.Strays)+" outside its map", "", Grant, Drop, Resume, Stop)
+	add(t.Crashed && !t.Verified(), Crash, t.Reason, "Its work is kept.", Resume, Dismiss)
+	add(t.Silent, Stall, fmt.Sprintf("no output and no events for %s", f.Plan.Watchdog.Silence), "", Nudge, Stop, Dismiss)
+	add(t.Repeats >= f.Plan.Watchdog.Repeats, Stall, "keeps repeating a call that fails", "", Nudge, Stop, Dismiss)
+	add(len(t.Stale()) > 0, OldContract, "was briefed on an old contract: "+some(t.Stale()), "It fails the gate until it has synced.", Sync, Dismiss)
+	if t.Failure.needsUser() {
+		text := "API error: "
+		if t.Failure.Kind == agent.Login {
+			text = "can't log in: "
+		}
+		add(true, APIError, text+firstLine(t.Failure.Message), "", Retry, Stop)
+	}
+	if t.Handoff.escalated() {
+		text, context, _ := strings.Cut(t.Handoff.Problem, "\n")
+		add(true, BadHandoff, text, context, SendBack, Fresh, Take)
+	}
+	if item, stuck := t.obstacleItem(); stuck {
+		items = append(items, item)
+	}
+	if item, halted := t.haltItem(); halted {
+		items = append(items, item)
+	}
+	if t.Phase == Queued {
+		switch w := f.Waiting(t); w.Stuck {
+		case Upstream:
+			add(true, Upstream, "won't start: "+w.Why, "", Start, Dismiss)
+		case Decision:
+			clash := f.clashes(f.Upstream(t))[0]
+			items = append(items, Item{Kind: Decision, Text: "won't start: " + w.Why, Subject: clash.Key, Choices: Options(clash.Values[:], 0)})
+		}
+	}
+	return items
+}

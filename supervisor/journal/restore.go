@@ -1,0 +1,61 @@
+package journal
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/google/renameio/v2"
+	"golang.org/x/sys/unix"
+)
+
+// Backup keeps a journal's lines readable after its file is deleted.
+type Backup struct {
+	journal *Journal
+	lines   *os.File
+}
+
+// Backup opens the journal's file a second time.
+func (j *Journal) Backup() (*Backup, error) {
+	lines, err := os.Open(filepath.Join(j.dir, journalName))
+	return &Backup{j, lines}, err
+}
+
+// Needed reports whether the journal's file was deleted. It may run beside the journal's methods.
+func (b *Backup) Needed() bool {
+	_, err := os.Lstat(filepath.Join(b.journal.dir, journalName))
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+// Restore writes the file again, and has the journal go on in the new one.
+func (b *Backup) Restore() error {
+	j, path := b.journal, filepath.Join(b.journal.dir, journalName)
+	next, err := renameio.NewPendingFile(path, renameio.WithTempDir(j.dir), renameio.WithPermissions(0o600))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = next.Cleanup() }()
+	if _, err := io.Copy(next, io.NewSectionReader(b.lines, 0, j.size)); err != nil {
+		return err
+	}
+	if err := next.CloseAtomicallyReplace(); err != nil {
+		return err
+	}
+	lines, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	_ = b.lines.Close()
+	b.lines, j.checkpointed = lines, 0
+	// The descriptor is replaced in place, because Sync may be using j.file.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	defer syscall.CloseOnExec(int(j.file.Fd()))
+	return unix.Dup2(int(lines.Fd()), int(j.file.Fd()))
+}
+
+// Close closes the file.
+func (b *Backup) Close() error { return b.lines.Close() }

@@ -1,0 +1,189 @@
+// Package launch validates a plan, and creates, forks and drafts tasks.
+package launch
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"net"
+	"slices"
+	"strconv"
+	"sync"
+
+	"sluice/fault"
+	"sluice/plan"
+	"sluice/supervisor/api"
+	"sluice/supervisor/environment"
+	"sluice/supervisor/fleet"
+	"sluice/supervisor/pipeline"
+	"sluice/supervisor/rolejob"
+	"sluice/supervisor/runner"
+	"sluice/supervisor/store"
+	"sluice/supervisor/view"
+	"sluice/supervisor/workspace"
+	"sluice/worktree"
+)
+
+// Launches creates a repository's tasks. Set its exported fields before it is shared.
+type Launches struct {
+	Store        *store.Store
+	Repo         *worktree.Repo
+	Home         api.Home
+	Workspaces   *workspace.Workspaces
+	Environments *environment.Environments
+	Runner       *runner.Runner
+	Roles        *rolejob.Jobs
+	Pipeline     *pipeline.Pipeline
+	Views        *view.Views
+
+	creating sync.Mutex // one launch is checked and created at a time; taken before any other lock
+}
+
+// Launch approves the plan and creates the tasks. It returns them once each is started, queued or failed.
+func (l *Launches) Launch(c api.Call, req api.LaunchRequest) ([]api.Task, error) {
+	names, err := l.create(c, req)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		err = errors.Join(err, l.Runner.AwaitStart(c, name))
+	}
+	started := []api.Task{}
+	for _, name := range names {
+		started = append(started, l.Views.Task(name))
+	}
+	return started, err
+}
+
+// create does all that can refuse a launch before it makes anything.
+func (l *Launches) create(c api.Call, req api.LaunchRequest) ([]string, error) {
+	l.creating.Lock()
+	defer l.creating.Unlock()
+	p, err := l.preview(c, req)
+	switch {
+	case err != nil:
+		return nil, err
+	case req.Digest != p.Digest && (req.New == nil || p.Unapproved):
+		return nil, fault.Refuse("the plan has changed since you were shown it. Run the command again to see it as it is now")
+	}
+	var created []*fleet.Created
+	for _, t := range p.tasks {
+		if err := l.Runner.CheckProgram(t, c.Prefix, c.Env); err != nil {
+			return nil, err
+		}
+		if t.From != "" {
+			if _, err := l.Repo.Resolve(c, t.From); err != nil {
+				return nil, err
+			}
+		}
+		created = append(created, &fleet.Created{Spec: t, Base: p.Sheet.Base, Prefix: c.Prefix})
+	}
+	for _, setup := range p.setups {
+		if err := setup.Do(c.Env); err != nil {
+			return nil, err
+		}
+	}
+	l.assignPorts(created)
+	return p.Starts, l.Store.Update(func(tx *store.Tx) error {
+		if err := l.approve(tx, p); err != nil {
+			return err
+		}
+		l.Runner.SetContext(tx, p.context, req.New == nil)
+		return l.add(tx, c.Env, created...)
+	})
+}
+
+func (l *Launches) approve(tx *store.Tx, p preview) error {
+	before := tx.Plan
+	if before != nil && (!p.Edited || p.plan == before) {
+		tx.Plan = p.plan // the same plan, and this copy knows the values under env
+		return nil
+	}
+	if err := tx.Commit("", &fleet.Approved{Plan: p.plan}); err != nil || before == nil {
+		return err
+	}
+	l.Pipeline.TellReworded(tx, before)
+	return nil
+}
+
+// add creates tasks in one step, so that none starts before the others exist.
+func (l *Launches) add(tx *store.Tx, env []string, created ...*fleet.Created) error {
+	if tx.Phase() == store.Draining {
+		return store.ErrShuttingDown
+	}
+	var events []fleet.Event
+	for _, e := range created {
+		e.Provider = e.Spec.Agent
+		if cli, ok := fleet.CLI(e.Spec); ok {
+			e.Provider, e.Hooked = cli.Provider(e.Spec.Model), true
+		}
+		l.Environments.Inherit(e.Spec.Name, env)
+		events = append(events, e)
+	}
+	return tx.Commit("", events...)
+}
+
+// assignPorts gives each new task ports that no other has. The caller holds l.creating.
+func (l *Launches) assignPorts(created []*fleet.Created) {
+	var taken []int
+	l.Store.Do(func(tx *store.Tx) {
+		for _, t := range tx.Tasks {
+			taken = append(taken, t.Port)
+		}
+	})
+	for _, e := range created {
+		e.Port = l.freePorts(taken)
+		taken = append(taken, e.Port)
+	}
+}
+
+// freePorts returns the first of ten ports, below the ephemeral range. Each
+// repository starts at a place of its own.
+func (l *Launches) freePorts(taken []int) int {
+	const lowest, blocks, size = 20000, 1200, 10
+	sum := sha256.Sum256([]byte(l.Home))
+	start := int(binary.BigEndian.Uint16(sum[:]))
+	for i := range blocks {
+		port := lowest + (start+i)%blocks*size
+		if slices.Contains(taken, port) {
+			continue
+		}
+		if probe, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port)); err == nil {
+			_ = probe.Close()
+			return port
+		}
+	}
+	return lowest + (start+len(taken))%blocks*size
+}
+
+// Fork starts a copy of a task, as its rival.
+func (l *Launches) Fork(c api.Call, req api.ForkRequest) (api.Task, error) {
+	if err := cmp.Or(l.Workspaces.Check(req.Task), plan.CheckName(req.New)); err != nil {
+		return api.Task{}, err
+	}
+	if err := l.createFork(c, req); err != nil {
+		return api.Task{}, err
+	}
+	err := l.Runner.AwaitStart(c, req.New)
+	return l.Views.Task(req.New), err
+}
+
+func (l *Launches) createFork(c api.Call, req api.ForkRequest) (err error) {
+	l.creating.Lock()
+	defer l.creating.Unlock()
+	original := l.Store.Task(req.Task)
+	e := &fleet.Created{Spec: original.Spec, Base: original.Base, Prefix: original.Prefix, ForkOf: req.Task}
+	e.Spec.Name, e.Spec.Rivals = req.New, cmp.Or(e.Spec.Rivals, req.Task)
+	if cli, ok := fleet.CLI(e.Spec); ok && cli.Forks {
+		e.Conversation = original.Conversation
+	}
+	if err := l.checkNames([]plan.Task{e.Spec}); err != nil {
+		return err
+	}
+	if e.Origin, err = l.Workspaces.Save(req.Task); err != nil {
+		return err
+	}
+	l.assignPorts([]*fleet.Created{e})
+	return l.Store.Update(func(tx *store.Tx) error { return l.add(tx, c.Env, e) })
+}

@@ -1,0 +1,197 @@
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+
+	"sluice/fault"
+	"sluice/plan"
+	"sluice/plan/brief"
+	"sluice/session/agent"
+	"sluice/supervisor/api"
+	"sluice/supervisor/fleet"
+	"sluice/supervisor/store"
+	"sluice/worktree"
+)
+
+// preview is a launch that has been checked and not yet made.
+type preview struct {
+	api.LaunchPreview
+	plan    *plan.Plan
+	tasks   []plan.Task
+	setups  []*agent.Setup
+	context []brief.File
+}
+
+// current returns the active plan, every task's name, and the tasks that may still merge.
+func (l *Launches) current() (approved *plan.Plan, names []string, unmerged []plan.Task) {
+	l.Store.Do(func(tx *store.Tx) {
+		approved = tx.Plan
+		for _, t := range tx.Tasks {
+			names = append(names, t.Name())
+			if !t.Closed() {
+				unmerged = append(unmerged, t.Spec)
+			}
+		}
+	})
+	return approved, names, unmerged
+}
+
+// Preview reads the plan and says what Launch would do.
+func (l *Launches) Preview(c api.Call, req api.LaunchRequest) (api.LaunchPreview, error) {
+	p, err := l.preview(c, req)
+	return p.LaunchPreview, err
+}
+
+func (l *Launches) preview(c api.Call, req api.LaunchRequest) (preview, error) {
+	approved, names, unmerged := l.current()
+	sources := plan.Sources{Root: l.Repo.Root, File: req.File, Config: plan.ConfigPath()}
+	if req.New != nil && approved != nil && exists(approved.Sources.File) {
+		sources.File = approved.Sources.File
+	}
+	loaded, err := plan.Load(sources, names...)
+	if err != nil {
+		return preview{}, err
+	}
+	p := preview{plan: loaded}
+	p.Digest, p.Unapproved = loaded.Digest(), len(loaded.Unapproved(approved)) > 0
+	p.Edited = approved != nil && approved.Digest() != p.Digest
+	if req.New == nil {
+		p.tasks = slices.DeleteFunc(slices.Clone(loaded.Tasks), func(t plan.Task) bool { return slices.Contains(names, t.Name) })
+	} else {
+		if p.Edited && !p.Unapproved {
+			// Nobody is asked, so the edit may not become active: it could drop a check.
+			p.plan = approved
+		}
+		if p.tasks, err = newTasks(p.plan, *req.New, names); err != nil {
+			return p, err
+		}
+	}
+	if err := errors.Join(l.checkNames(p.tasks), p.plan.CheckMaps(p.tasks, unmerged)); err != nil {
+		return p, err
+	}
+	if p.context, err = brief.ReadContext(p.plan); err != nil {
+		return p, err
+	}
+	p.Sheet = plan.NewSheet(p.plan, p.tasks, approved, c.Env)
+	if p.plan != loaded {
+		p.Sheet.Warnings = append(p.Sheet.Warnings, `the plan was edited, and the edit is not active until you run "sluice up"`)
+	}
+	p.Starts, p.Agents = []string{}, l.startable(p.plan, c)
+	for _, t := range p.tasks {
+		p.Starts = append(p.Starts, t.Name)
+		p.addAgentWarnings(t, c.Env)
+		if err := l.Runner.CheckProgram(t, c.Prefix, c.Env); err != nil {
+			p.Sheet.Warnings = append(p.Sheet.Warnings, err.Error())
+		}
+	}
+	if err := l.Roles.CheckProgram(p.plan, c.Env); err != nil && len(p.Sheet.Roles) > 0 {
+		p.Sheet.Warnings = append(p.Sheet.Warnings, err.Error())
+	}
+	if len(p.tasks) > 0 || p.plan.Base != "" {
+		p.Sheet.Base, err = l.baseOf(c, p.plan)
+	}
+	if err == nil && len(p.tasks) > 0 {
+		err = l.checkCommitted(c, p.plan, &p.Sheet)
+	}
+	return p, err
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// newTasks resolves `sluice new`: one task, or one rival per agent.
+func newTasks(p *plan.Plan, given api.NewTask, existing []string) ([]plan.Task, error) {
+	for _, name := range given.Task.After {
+		if !slices.Contains(existing, name) {
+			return nil, fault.Misuse(`%s can't come after %q: there is no such task. List them with "sluice ls"`, given.Task.Name, name)
+		}
+	}
+	agents := given.Agents
+	if len(agents) == 0 {
+		agents = []string{given.Task.Agent}
+	}
+	var tasks []plan.Task
+	for i, name := range agents {
+		t := given.Task
+		if t.Agent = name; len(agents) > 1 {
+			t.Name, t.Rivals = t.Name+"-"+name, t.Name
+			if slices.Contains(agents[:i], name) {
+				t.Name += "-" + strconv.Itoa(i+1)
+			}
+		}
+		t, err := p.Resolve(t)
+		if err != nil {
+			return nil, err
+		}
+		if t.Budget, err = t.Budget.With(given.Limits); err != nil {
+			return nil, err
+		}
+		tasks = append(tasks, t)
+	}
+	return tasks, nil
+}
+
+// addAgentWarnings adds to the sheet what only the adapters know.
+func (p *preview) addAgentWarnings(t plan.Task, env []string) {
+	warn := func(format string, args ...any) {
+		if warning := fmt.Sprintf(format, args...); !slices.Contains(p.Sheet.Warnings, warning) {
+			p.Sheet.Warnings = append(p.Sheet.Warnings, warning)
+		}
+	}
+	cli, hooked := fleet.CLI(t)
+	if hooked && cli.Setup != nil && !slices.Contains(p.setups, cli.Setup) && !cli.Setup.Done(env) {
+		p.setups, p.Unapproved = append(p.setups, cli.Setup), true
+		p.Sheet.Commands = append(p.Sheet.Commands, plan.Command{For: "once, for " + cli.Title, Run: cli.Setup.Description})
+	}
+	if t.Budget.USD == 0 && p.plan.Budget.USD == 0 {
+		return
+	}
+	if _, priced := agent.Estimate(agent.Response{Model: t.Model}, p.plan.Prices); !hooked {
+		warn(`Agent %s: a dollar budget is enforced only on what it gives "sluice report".`, t.Agent)
+	} else if !cli.Dollars && !priced {
+		p.Sheet.MaxUSD = nil
+		warn("%s: the dollar budget can't be enforced, because the price of its model is unknown. Name a model, and its price under [prices]", t.Name)
+	}
+}
+
+func (l *Launches) startable(p *plan.Plan, c api.Call) []string {
+	var found []string
+	for _, name := range slices.Concat([]string{p.Defaults.Agent}, agent.Names(), slices.Sorted(maps.Keys(p.Agents))) {
+		spec := plan.Task{Agent: name, Command: p.Agents[name].Command}
+		if !slices.Contains(found, name) && l.Runner.CheckProgram(spec, c.Prefix, c.Env) == nil {
+			found = append(found, name)
+		}
+	}
+	return found
+}
+
+// baseOf returns the plan's base, or the branch that the caller has checked out.
+func (l *Launches) baseOf(c api.Call, p *plan.Plan) (base string, err error) {
+	if base = p.Base; base == "" {
+		repo := l.Repo
+		if c.Checkout != repo.Root {
+			if repo, err = worktree.Open(c, c.Checkout); err != nil {
+				return "", err
+			}
+		}
+		return repo.CurrentBranch(c)
+	}
+	_, err = l.Repo.Tip(c, base)
+	return base, err
+}
+
+func (l *Launches) checkNames(tasks []plan.Task) error {
+	return l.Store.Update(func(tx *store.Tx) (err error) {
+		for _, t := range tasks {
+			err = errors.Join(err, tx.CheckName(t.Name))
+		}
+		return err
+	})
+}

@@ -1,0 +1,94 @@
+package mergequeue
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+
+	"sluice/fault"
+	"sluice/mergegate"
+	"sluice/supervisor/checks"
+	"sluice/supervisor/fleet"
+	"sluice/supervisor/store"
+)
+
+// rounds is how often the gate runs again because the base moved under it.
+const rounds = 5
+
+func (q *Queue) merge(e *Entry) error {
+	for range rounds {
+		if err := q.mergeOnce(e); !errors.Is(err, mergegate.ErrBaseMoved) {
+			return err
+		}
+	}
+	return fault.Refuse("%s can't merge: the base moved during each of %d runs of the gate, which is the limit. Try again when it is quiet", e.Task, rounds)
+}
+
+func (q *Queue) mergeOnce(e *Entry) error {
+	if err := e.checkCancelled(); err != nil {
+		return err
+	}
+	verdict, scan, err := q.Checks.Verify(e.ctx, e.Task, e.Work, checks.Options{Message: e.Message, Waiver: e.Waiver, Env: e.Env})
+	if len(verdict.Steps) > 0 {
+		e.outcome.Gate = &verdict
+	}
+	if err := e.checkCancelled(); err != nil {
+		return err
+	}
+	if err != nil {
+		q.Store.Do(func(tx *store.Tx) { q.Rejected(tx, verdict, e.behind) })
+		return err
+	}
+
+	ctx, t := q.Store.Context(), q.Store.Task(e.Task)
+	step, err := q.Gate.Commit(ctx, verdict, cmp.Or(strings.TrimSpace(e.Message), t.CommitMessage()), e.Env)
+	if err == nil {
+		err = q.Repo.KeepLanding(ctx, step.To)
+	}
+	if err != nil {
+		return err
+	}
+	landing := fleet.Landing{
+		Task: e.Task, Base: step.Branch, From: step.From, To: step.To,
+		Snapshot: scan.Snapshot.Commit, Work: scan.Work(), Since: scan.Since, Keep: e.Keep, Auto: e.Auto,
+	}
+	if err := q.move(fleet.Move{Step: step, Landing: landing}, func(tx *store.Tx) error { return e.check(tx, verdict) }); err != nil {
+		return err
+	}
+	e.outcome.Landed, e.outcome.Commit = true, step.To
+	_, _ = q.Worktrees.Scan(ctx, e.Task)
+	// The hooks hold up the queue, because they work in the checkout that the next merge changes.
+	e.outcome.Notices = q.Gate.RunPostHooks(ctx, step, e.Env)
+	for _, notice := range e.outcome.Notices {
+		q.Store.Notice(e.Task, notice)
+	}
+	return nil
+}
+
+func (e *Entry) checkCancelled() error {
+	if e.ctx.Err() == nil {
+		return nil
+	}
+	return fault.Refuse(`the merge of %s was cancelled when you stopped everything. Run "sluice merge %[1]s" to merge it`, e.Task)
+}
+
+// check has the last word: a stop, a discard, a grant or a review may have come since the gate passed.
+func (e *Entry) check(tx *store.Tx, verdict mergegate.Verdict) error {
+	t := tx.Task(e.Task)
+	if err := cmp.Or(e.checkCancelled(), t.CheckOpen()); err != nil || !e.Auto {
+		return err
+	}
+	objection := tx.Objection(t, verdict.Work)
+	for _, step := range verdict.Steps {
+		if step.Name == mergegate.StepChecks && step.Status != mergegate.Pass {
+			objection = cmp.Or(objection, step.Detail)
+		}
+	}
+	if findings := verdict.Findings(); len(findings) > 0 {
+		objection = cmp.Or(objection, "it has a finding ("+findings[0].String()+")")
+	}
+	if objection != "" {
+		return fault.Refuse("%s", objection)
+	}
+	return nil
+}

@@ -1,0 +1,158 @@
+// Package pipeline takes a handoff from the agent through the gate and the roles, to
+// where it is ready, sent back or merged automatically.
+package pipeline
+
+import (
+	"sync"
+
+	"sluice/mergegate"
+	"sluice/supervisor/api"
+	"sluice/supervisor/checks"
+	"sluice/supervisor/environment"
+	"sluice/supervisor/fleet"
+	"sluice/supervisor/mergequeue"
+	"sluice/supervisor/rolejob"
+	"sluice/supervisor/runner"
+	"sluice/supervisor/store"
+	"sluice/supervisor/workspace"
+	"sluice/worktree"
+)
+
+// Pipeline is the handoffs of one repository. Set its exported fields before it is shared.
+type Pipeline struct {
+	Store        *store.Store
+	Repo         *worktree.Repo
+	Home         api.Home
+	Workspaces   *workspace.Workspaces
+	Environments *environment.Environments
+	Runner       *runner.Runner
+	Checks       *checks.Checks
+	Roles        *rolejob.Jobs
+	Queue        *mergequeue.Queue
+
+	tasks store.PerTask[progress]
+}
+
+type progress struct {
+	accepting    sync.Mutex // held while a handoff is taken in; never inside a transaction
+	advancing    int        // the number of the handoff that roles and auto_merge are acting on
+	contractNews string     // the change of contracts that the agent was last told of
+}
+
+func (p *Pipeline) lock(task string) (unlock func()) {
+	accepting := store.Read(p.Store, func(tx *store.Tx) *sync.Mutex { return &p.tasks.Get(tx, task).accepting })
+	accepting.Lock()
+	return accepting.Unlock
+}
+
+// OnEvent moves a handoff on.
+func (p *Pipeline) OnEvent(tx *store.Tx, record fleet.Record) {
+	if tx.Phase() != store.Serving {
+		return // Resume does it, in this supervisor or the next
+	}
+	switch record.Event.(type) {
+	case *fleet.HandedOff, *fleet.HandoffJudged:
+		p.advance(tx, tx.Task(record.Task))
+	case *fleet.Reconsidered, *fleet.Outdated:
+		p.autoAdvance(tx, tx.Task(record.Task))
+	case *fleet.Landed:
+		for _, t := range tx.Open() {
+			p.autoAdvance(tx, t)
+		}
+	}
+}
+
+// Resume takes up the handoffs that the last supervisor left.
+func (p *Pipeline) Resume(tx *store.Tx) {
+	for _, t := range tx.Open() {
+		if t.Handoff != nil && t.Handoff.Stage == fleet.Rejected {
+			p.ReturnRejected(tx, t.Name())
+		} else {
+			p.advance(tx, t)
+		}
+	}
+}
+
+// advance starts whatever a handoff's stage calls for.
+func (p *Pipeline) advance(tx *store.Tx, t *fleet.Task) {
+	switch handedOff := t.Copy(); {
+	case t.Handoff == nil || t.Closed():
+	case t.Handoff.Stage == fleet.Checking:
+		_ = tx.Go(t.Name(), "checking the handoff", func() error { p.check(handedOff); return nil })
+	case t.Verified() && t.Spec.ReadOnly && len(p.Workspaces.Status(tx, t.Name()).Scan.Changes) == 0:
+		_ = tx.Go(t.Name(), "cleaning up", func() error {
+			_, err := p.Runner.Finish(handedOff.Name(), handedOff.Handoff.Work)
+			return err
+		})
+	default:
+		p.autoAdvance(tx, t)
+	}
+}
+
+// check runs the gate on a handoff whose claims hold.
+func (p *Pipeline) check(handedOff fleet.Task) {
+	ctx, name, verdict := p.Store.Context(), handedOff.Name(), mergegate.Verdict{Pass: true}
+	scan, err := p.Workspaces.Scan(ctx, name)
+	// A grant that comes during the run may resolve what the run holds against it.
+	for again := len(scan.Changes) > 0 || !handedOff.Spec.ReadOnly; again && err == nil; {
+		run := p.Checks.Start(name, scan, checks.Options{})
+		verdict, err = p.Checks.Await(ctx, run, nil)
+		again = !verdict.Pass && store.Read(p.Store, func(tx *store.Tx) bool {
+			return tx.Task(name).Handoffs == handedOff.Handoffs && p.Checks.Outdated(tx, run)
+		})
+	}
+	failed := checks.Failures(verdict)
+	p.Store.Do(func(tx *store.Tx) {
+		t := tx.Task(name)
+		if t.Handoffs != handedOff.Handoffs || t.Handoff.Stage != fleet.Checking || tx.Phase() == store.Draining {
+			return // overtaken, or left for the next supervisor
+		}
+		switch {
+		case err != nil:
+			tx.Record(name, &fleet.HandoffJudged{Stage: fleet.Escalated, Problem: "its checks did not finish: " + err.Error()})
+		case scan.Work() != t.Handoff.Work:
+			// It has gone on working. What was handed off is unchecked, so it can't count.
+			tx.Record(name, &fleet.HandoffJudged{Stage: fleet.Returned, Problem: "The work changed before it was checked."})
+		case len(failed) == 0:
+			tx.Record(name, &fleet.HandoffJudged{Stage: fleet.Verified})
+		case !checks.AgentCanFix(failed, len(t.Stale()) > 0):
+			tx.Record(name, &fleet.HandoffJudged{Stage: fleet.Escalated, Problem: checks.Describe(failed)})
+		default:
+			p.sendBack(tx, t, checks.Describe(failed)+"\n"+fleet.TryAgain)
+		}
+	})
+}
+
+// RejectedInQueue takes a task that was ready, and fails on the base as it is now, back to its agent or to the inbox.
+func (p *Pipeline) RejectedInQueue(tx *store.Tx, verdict mergegate.Verdict, behind bool) {
+	failed := checks.Failures(verdict)
+	if len(failed) == 0 {
+		return
+	}
+	if t := tx.Task(verdict.Task); checks.AgentCanFix(failed, len(t.Stale()) > 0) && (behind || t.Verified() && t.Handoff.Stage == fleet.Verified) {
+		p.sendBack(tx, t, "Your work fails on the base as it is now, with other tasks' work in it.\n"+checks.Describe(failed))
+	}
+}
+
+// ReturnRejected sends a rejected handoff back by message, or to the inbox.
+func (p *Pipeline) ReturnRejected(tx *store.Tx, task string) {
+	if t := tx.Task(task); t.Handoff != nil && t.Handoff.Stage == fleet.Rejected {
+		p.sendBack(tx, t, t.Handoff.Problem)
+	}
+}
+
+func (p *Pipeline) sendBack(tx *store.Tx, t *fleet.Task, problem string) {
+	if message := reject(tx, t, problem); message != "" {
+		p.Runner.Tell(tx, t.Name(), message)
+	}
+}
+
+// reject records what becomes of work with a problem, and returns the problem if it goes back to the agent.
+func reject(tx *store.Tx, t *fleet.Task, problem string) string {
+	event := t.RejectEvent(problem)
+	tx.Record(t.Name(), event)
+	if back, ok := event.(*fleet.SentBack); ok {
+		return back.Problem
+	}
+	return ""
+}

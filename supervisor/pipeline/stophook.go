@@ -1,0 +1,48 @@
+package pipeline
+
+import (
+	"context"
+
+	"sluice/plan/handoff"
+	"sluice/supervisor/fleet"
+	"sluice/supervisor/store"
+)
+
+const howToHandOff = "If the task is finished, or you can't go on, write the handoff that your brief describes and give it to `sluice handoff`."
+
+// OnStopHook is called when an agent ends its turn, and returns what sends it back, if anything.
+// It verifies claims, and never waits for checks.
+func (p *Pipeline) OnStopHook(ctx context.Context, task, lastMessage string) (sendBack string) {
+	scan, err := p.Workspaces.Scan(ctx, task)
+	if !p.ReadFile(task) {
+		p.Store.ReportError(task, "reading the handoff", p.acceptAtStop(task, lastMessage))
+	}
+	return store.Read(p.Store, func(tx *store.Tx) string {
+		switch t, run := tx.Task(task), p.Runner.Current(tx, task); {
+		case run == nil || run.Stopped(tx):
+		case t.Handoff != nil && t.Handoff.Stage == fleet.Rejected && !tx.AwaitsAnswer(t):
+			return reject(tx, t, t.Handoff.Problem)
+		case err != nil || !tx.OwesHandoff(t):
+		case len(scan.Changes) > 0:
+			return reject(tx, t, "You stopped with changed files and no handoff.\n"+howToHandOff)
+		case t.Spec.ReadOnly && t.Spec.Goal != "":
+			return reject(tx, t, "You stopped with no handoff.\n"+howToHandOff)
+		}
+		return ""
+	})
+}
+
+// acceptAtStop takes in what stands for a handoff when there is no new file.
+func (p *Pipeline) acceptAtStop(task, lastMessage string) (err error) {
+	t := p.Store.Task(task)
+	switch h := t.Handoff; {
+	case t.Verified() || h != nil && h.Stage == fleet.Checking && !h.Stale: // a closing summary must not replace it
+	case handoff.IsHandoff(lastMessage):
+		_, err = p.acceptText(task, lastMessage)
+	case h != nil && h.Stage == fleet.Rejected && h.Stale: // its claims may have come true since they were refused
+		if text, unreadable := handoff.ReadFile(p.handoffFile(task)); unreadable == nil {
+			_, err = p.acceptText(task, text)
+		}
+	}
+	return err
+}

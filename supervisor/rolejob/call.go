@@ -1,0 +1,149 @@
+package rolejob
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"sluice/fault"
+	"sluice/plain"
+	"sluice/plan"
+	"sluice/session/agent"
+	"sluice/session/holder"
+	"sluice/supervisor/fleet"
+	"sluice/supervisor/role"
+	"sluice/supervisor/store"
+)
+
+// transcriptLimit bounds what a CLI prints in one call, the files that it read included.
+const transcriptLimit = 16 << 20
+
+// backend is the program that takes the roles: a CLI, or the command under headless.
+type backend struct {
+	cli             agent.CLI
+	command         []string
+	model, provider string
+}
+
+func backendOf(p *plan.Plan) backend {
+	name, model := p.RoleAgent()
+	if command := p.Agents[name].Headless; len(command) > 0 {
+		return backend{command: command, provider: name}
+	}
+	cli, _ := agent.Lookup(name)
+	return backend{cli: cli, model: model, provider: cli.Provider(model)}
+}
+
+// CheckProgram refuses a plan whose roles' program can't be found.
+func (j *Jobs) CheckProgram(p *plan.Plan, env []string) error {
+	b := backendOf(p)
+	program := b.cli.Program
+	if b.command != nil {
+		program = b.command[0]
+	}
+	if _, err := holder.LookPath(program, j.Repo.Root, env); err != nil {
+		return fault.Misuse("no role can be asked: %s is not on PATH. Install it, or name another agent under [review]", program)
+	}
+	return nil
+}
+
+func (s *session) call(ctx context.Context, name, prompt string) (string, error) {
+	if err := s.admit(ctx); err != nil {
+		return "", err
+	}
+	b := backendOf(s.plan)
+	scratch, err := os.MkdirTemp(s.dir, "")
+	if err != nil {
+		return "", err
+	}
+	request := agent.HeadlessCall{Dir: s.files(), Model: b.model, Scratch: scratch, Env: s.Env, Prompt: prompt}
+	run, limit := agent.Invocation{Argv: s.fromCheckout(b.command), Env: s.Env, Stdin: prompt}, role.MaxAnswerSize
+	if b.command == nil {
+		if run, err = b.cli.Headless(request); err != nil {
+			return "", err
+		}
+		limit = transcriptLimit
+	}
+	timeout := s.plan.Review.Timeout
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout.Std(), fmt.Errorf("it ran past the limit of %v", timeout))
+	defer cancel()
+	out, err := s.Launcher.Output(ctx, holder.Command{Argv: run.Argv, Dir: request.Dir, Env: run.Env, Stdin: strings.NewReader(run.Stdin)}, limit)
+	s.Store.ReportError(s.task, "keeping a role's answer", s.keepRaw(name, prompt, out.Stdout))
+	if b.command != nil {
+		if err == nil && !out.Exit.Success() {
+			err = fmt.Errorf("%s %v: %s", b.command[0], out.Exit, plain.Clip(s.redactor.Mask(strings.TrimSpace(string(out.Stderr))), 300))
+		}
+		return string(out.Stdout), err
+	}
+	// A call that was interrupted may still have reported what it spent.
+	answer, unreadable := b.cli.Answer(request, out.Stdout, out.Stderr, out.Exit.Code)
+	s.account(b.provider, answer)
+	switch {
+	case err != nil:
+		return "", err
+	case answer.Failure != nil:
+		return "", fmt.Errorf("API error: %s", answer.Failure.Message)
+	}
+	return answer.Text, unreadable
+}
+
+// fromCheckout points a command's relative paths at the user's own files. In
+// the role's directory they would be the copies of the agent under review.
+func (j *Jobs) fromCheckout(command []string) []string {
+	argv := slices.Clone(command)
+	for i, word := range argv {
+		path := filepath.Join(j.Repo.Root, word)
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !filepath.IsAbs(word) && (i > 0 || strings.Contains(word, "/")) {
+			argv[i] = path
+		}
+	}
+	return argv
+}
+
+func (s *session) account(provider string, answer agent.Answer) {
+	var failed *fleet.APIFailed
+	if answer.Failure != nil {
+		failed = &fleet.APIFailed{Provider: provider, Failure: *answer.Failure}
+		failed.Message = s.redactor.Mask(failed.Message)
+	}
+	s.Store.Do(func(tx *store.Tx) {
+		for _, response := range answer.Spent {
+			spent := &fleet.Spent{Usage: s.budgets(tx).Price(response)}
+			// Turns are the agent's own, and a role tells nothing of them.
+			spent.Turns, spent.Reported = 0, []fleet.Limit{fleet.Tokens, fleet.USD}
+			if failed == nil {
+				spent.Provider = provider
+			}
+			tx.Record(s.task, spent)
+		}
+		if failed != nil {
+			tx.Record("", failed) // with a task, it would be taken for the agent's failure and retried there
+		}
+	})
+}
+
+// SharedOutbox stands for a task's name in the outbox of the roles that work for no single task.
+const SharedOutbox = "_all"
+
+// keepRaw saves a call's prompt and output. An outbox is the agent's to write, so no link in it is followed.
+func (s *session) keepRaw(name, prompt string, output []byte) error {
+	dir := s.Home.Outbox(cmp.Or(s.task, SharedOutbox))
+	stem := fmt.Sprintf("roles/%s-%s", time.Now().UTC().Format("20060102-150405.000"), strings.ReplaceAll(name, "/", "-"))
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return errors.Join(root.MkdirAll("roles", 0o700),
+		root.WriteFile(stem+".prompt.md", []byte(s.redactor.Mask(prompt)), 0o600),
+		root.WriteFile(stem+".answer.txt", []byte(s.redactor.Mask(string(output))), 0o600))
+}

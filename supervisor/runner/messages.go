@@ -1,0 +1,141 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"sluice/fault"
+	"sluice/plain"
+	"sluice/safe"
+	"sluice/supervisor/api"
+	"sluice/supervisor/fleet"
+	"sluice/supervisor/store"
+)
+
+// messageLimit bounds a message to an agent.
+const messageLimit = 64 << 10
+
+// message waits in a run's queue. They reach the agent one at a time, in order, whenever it isn't held.
+type message struct {
+	text   string
+	result chan<- error // nil if nobody waits
+}
+
+// CheckMessage refuses a message that can't be sent.
+func CheckMessage(text string) error {
+	switch {
+	case strings.TrimSpace(text) == "":
+		return fault.Misuse("the message is empty")
+	case len(text) > messageLimit:
+		return fault.Misuse("the message is over the limit of %d KB. Put it in a file, and send the path", messageLimit>>10)
+	}
+	return nil
+}
+
+// Tell queues a message for a task's agent, if that is running.
+func (r *Runner) Tell(tx *store.Tx, name, text string) {
+	if run := r.Current(tx, name); run != nil {
+		run.enqueue(tx, message{text: text})
+	}
+}
+
+func (run *Run) enqueue(tx *store.Tx, m message) {
+	run.messages = append(run.messages, m)
+	tx.Notify()
+}
+
+// Deliver queues a message and waits until the agent has it.
+func (run *Run) Deliver(text string) error {
+	result := make(chan error, 1)
+	run.runner.Store.Do(func(tx *store.Tx) {
+		if run.IsCurrent(tx) {
+			run.enqueue(tx, message{text, result})
+		} else {
+			result <- run.errEnded()
+		}
+	})
+	return <-result
+}
+
+func (run *Run) errEnded() error {
+	return fault.Refuse("%s ended before it could take the message", run.Task)
+}
+
+// Send gives an agent a message from the user, and resumes it if need be. It doesn't wait for one that is held.
+func (r *Runner) Send(c api.Call, req api.SendRequest) error {
+	if err := CheckMessage(req.Text); err != nil {
+		return err
+	}
+	var run *Run
+	var held bool
+	err := r.Store.UpdateTask(req.Task, func(tx *store.Tx, t *fleet.Task) error {
+		run, held = r.Current(tx, req.Task), t.Hold != ""
+		if held {
+			r.Tell(tx, req.Task, req.Text)
+		}
+		return nil
+	})
+	switch {
+	case err != nil || held:
+		return err
+	case run == nil || run.ctx.Err() != nil:
+		return r.Resume(c, req.Task, req.Text)
+	}
+	return run.Deliver(req.Text)
+}
+
+func (r *Runner) deliverMessages(run *Run) {
+	for {
+		var next message
+		ended := r.Store.Wait(run.ctx, func(tx *store.Tx) bool {
+			if len(run.messages) == 0 || tx.Task(run.Task).Hold != "" || run.ctx.Err() != nil {
+				return false
+			}
+			next, run.messages = run.messages[0], run.messages[1:]
+			run.sent, run.typed = next.text, false
+			return true
+		})
+		if ended != nil {
+			return
+		}
+		err := safe.Call("sending a message", func() error { return r.deliver(run.ctx, run, next.text) })
+		if next.result != nil {
+			next.result <- err
+		} else if run.ctx.Err() == nil {
+			r.Store.ReportError(run.Task, "sending a message", err)
+		}
+	}
+}
+
+func (r *Runner) deliver(ctx context.Context, run *Run, text string) error {
+	if err := run.adapter.Send(ctx, text); err != nil {
+		return fmt.Errorf("%s did not take the message: %w", run.Task, err)
+	}
+	if !r.Store.Task(run.Task).Hooked {
+		r.Store.Record(run.Task, &fleet.Prompted{})
+	}
+	return nil
+}
+
+// dropMessages accounts for those that were still waiting when the run ended.
+func (r *Runner) dropMessages(tx *store.Tx, run *Run) {
+	for _, m := range run.messages {
+		if m.result != nil {
+			m.result <- run.errEnded()
+			continue
+		}
+		first, _, _ := strings.Cut(r.Environments.Hide(run.Task, m.text), "\n")
+		tx.Record(run.Task, &fleet.Noticed{Text: "it ended before it could take this message: " + plain.Clip(first, 120)})
+	}
+	run.messages = nil
+}
+
+// Prompted notes a prompt that the agent has taken, and reports whether the user typed it.
+func (run *Run) Prompted(_ *store.Tx, text string) (typed bool) {
+	// A key in the pane may only have answered a dialog that stood before our message.
+	if opening, _, _ := strings.Cut(strings.TrimSpace(run.sent), "\n"); opening != "" && strings.Contains(text, opening) {
+		run.sent, run.typed = "", false
+	}
+	return run.typed
+}

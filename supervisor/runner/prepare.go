@@ -1,0 +1,87 @@
+package runner
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"sluice/fault"
+	"sluice/plan"
+	"sluice/plan/isolate"
+	"sluice/session/agent"
+	"sluice/session/holder"
+	"sluice/supervisor/api"
+	"sluice/supervisor/environment"
+	"sluice/supervisor/fleet"
+	"sluice/supervisor/store"
+	"sluice/worktree"
+)
+
+// prepare gathers what the agent starts with.
+func (r *Runner) prepare(run *Run, tree *worktree.Tree, opening string) (agent.Launch, error) {
+	name := run.Task
+	var t fleet.Task
+	var approved *plan.Plan
+	r.Store.Do(func(tx *store.Tx) { t, approved = tx.Task(name).Copy(), tx.Plan })
+	launch := agent.Launch{
+		Task: name, Dir: startDir(tree.Dir, t.Prefix), Worktree: tree.Dir, Repo: r.Repo.Root,
+		GitDir: tree.GitDir, CommonDir: r.Repo.CommonDir, Scratch: r.Home.Scratch(name), Outbox: r.Home.Outbox(name),
+		Sluice: r.Home.Binary(), Brief: r.Home.Brief(name), Model: t.Spec.Model, Args: t.Spec.Args, Terminal: run.pane,
+		Mode: cmp.Or(t.Spec.Permissions, approved.Permissions), Conversation: t.Conversation, Fork: t.Forking,
+	}
+	if err := errors.Join(os.MkdirAll(launch.Scratch, 0o700), r.Hooks.BeforeStart(name)); err != nil {
+		return launch, err
+	}
+	env, err := r.Environments.Resolve(run.ctx, name)
+	if err != nil {
+		return launch, err
+	}
+	env, _, err = isolate.Worktree{
+		Dir: tree.Dir, Others: []string{r.Repo.Root, r.Repo.Checkout, r.Home.Worktree("*"), r.Home.Path("gate", "*")},
+		Storage: launch.Scratch, Owner: tree.Dir, KeepPrograms: true,
+	}.Apply(env)
+	if err != nil {
+		return launch, err
+	}
+	launch.Env = environment.With(env,
+		api.EnvTask+"="+name, api.EnvBrief+"="+launch.Brief, api.EnvOutbox+"="+launch.Outbox,
+		api.EnvRepo+"="+r.Repo.Root, api.EnvPort+"="+strconv.Itoa(t.Port), api.EnvSocket+"="+r.Socket,
+		"SLUICE_HOME="+filepath.Dir(string(r.Home)), "PWD="+launch.Dir,
+		"PATH="+strings.TrimSuffix(filepath.Dir(launch.Sluice)+":"+environment.Get(env, "PATH"), ":"))
+
+	switch {
+	case t.Conversation == "" || t.Forking:
+		launch.Prompt, err = r.writeBrief(run.ctx, name, opening)
+	case opening != "" || t.Verified() || t.Spec.Goal == "":
+		launch.Prompt = opening
+	default:
+		launch.Prompt = "You were stopped and have been started again. Your files are as you left them. Please carry on with your task."
+	}
+	return launch, err
+}
+
+// startDir is the user's subdirectory in the worktree, if it is there.
+func startDir(top, prefix string) string {
+	if info, err := os.Stat(filepath.Join(top, prefix)); err == nil && info.IsDir() {
+		return filepath.Join(top, prefix)
+	}
+	return top
+}
+
+// CheckProgram refuses a task whose program can't be found from a subdirectory of the user's checkout.
+func (r *Runner) CheckProgram(spec plan.Task, prefix string, env []string) error {
+	program, advice := "", "Check its name, or give its full path"
+	if cli, ok := fleet.CLI(spec); ok {
+		program, advice = cli.Program, fmt.Sprintf("Install it with %q, or choose another agent", cli.Install)
+	} else if len(spec.Command) > 0 {
+		program = spec.Command[0]
+	}
+	if _, err := holder.LookPath(program, startDir(r.Repo.Root, prefix), env); err != nil {
+		return fault.Misuse("%s can't start: %s is not on PATH, or can't be run. %s", spec.Name, program, advice)
+	}
+	return nil
+}

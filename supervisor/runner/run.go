@@ -1,0 +1,207 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"sluice/mergegate/secrets"
+	"sluice/plan"
+	"sluice/safe"
+	"sluice/session"
+	"sluice/session/agent"
+	"sluice/session/holder"
+	"sluice/supervisor/fleet"
+	"sluice/supervisor/store"
+	"sluice/worktree"
+)
+
+// Run is one run of a task: its worktree is made, setup runs, then the agent until its process tree is gone.
+type Run struct {
+	Task string
+
+	runner *Runner
+	ctx    context.Context // ends when it is told to stop
+	cancel context.CancelFunc
+	done   chan struct{} // closed once its work is snapshotted and its end recorded
+	pane   *session.Pane // only for its own goroutine
+
+	freezing   sync.Mutex // held while its processes are frozen or thawed, and while they are suspended
+	wantFrozen atomic.Bool
+
+	// The rest is guarded by the store's lock.
+	process  *session.Process // setup, then the agent
+	adapter  agent.Run
+	stop     fleet.Ended // its Reason is set once it is told to stop
+	messages []message
+	sent     string // the last message that Sluice sent
+	typed    bool   // the user has typed since
+	heard    time.Time
+	worked   bool // it has been seen working
+	late     bool // its hooks should have come up by now
+	overrun  int  // turns taken in spite of the present hold
+	parked   bool // it waits in a hook, and would not wait for long
+}
+
+// Context ends when the run is told to stop, or its agent exits.
+func (run *Run) Context() context.Context { return run.ctx }
+
+// Done is closed once its work is snapshotted and its end recorded.
+func (run *Run) Done() <-chan struct{} { return run.done }
+
+// IsCurrent reports whether the run's end has yet to be recorded.
+func (run *Run) IsCurrent(tx *store.Tx) bool { return run.runner.Current(tx, run.Task) == run }
+
+// Stopped reports whether it has been told to stop.
+func (run *Run) Stopped(*store.Tx) bool { return run.stop.Reason != "" }
+
+// HooksLate reports whether its hooks should have come up by now.
+func (run *Run) HooksLate(*store.Tx) bool { return run.late }
+
+func (r *Runner) begin(tx *store.Tx, name string) {
+	t := r.tasks.Get(tx, name)
+	run, opening := &Run{Task: name, runner: r, done: make(chan struct{}), heard: time.Now()}, t.opening
+	run.ctx, run.cancel = context.WithCancel(r.Store.Context())
+	err := tx.Go(name, "running", func() error {
+		var exit holder.Exit
+		failure := safe.Call("running", func() (err error) {
+			exit, err = r.execute(run, opening)
+			return err
+		})
+		run.cancel()
+		r.finish(run, exit, failure)
+		return nil
+	})
+	if err != nil { // the next supervisor records its end
+		run.cancel()
+		return
+	}
+	t.run, t.opening = run, ""
+}
+
+// execute returns how the agent exited, or why it never started.
+func (r *Runner) execute(run *Run, opening string) (holder.Exit, error) {
+	run.pane = r.pane(run.Task)
+	r.Store.Do(func(tx *store.Tx) { r.tasks.Get(tx, run.Task).pane = run.pane })
+	tree, err := r.Workspaces.Ensure(run.ctx, run.Task)
+	if err != nil {
+		return holder.Exit{}, err
+	}
+	launch, err := r.prepare(run, tree, opening)
+	if err != nil {
+		return holder.Exit{}, err
+	}
+	if err := r.setUp(run, tree, launch.Env); err != nil {
+		return holder.Exit{}, err
+	}
+	spec := r.Store.Task(run.Task).Spec
+	adapter, err := adapterOf(spec).Start(launch, r.Hooks.Host(run))
+	if err != nil {
+		return holder.Exit{}, err
+	}
+	defer adapter.Close()
+	argv, env := adapter.Command()
+	process, err := r.spawn(run, holder.Command{Argv: argv, Dir: launch.Dir, Env: env}, adapter.Signal)
+	if err != nil {
+		return holder.Exit{}, err
+	}
+	r.Store.Do(func(tx *store.Tx) {
+		run.adapter, run.sent = adapter, launch.Prompt
+		if !tx.Task(run.Task).Hooked && opening != "" {
+			run.messages = slices.Insert(run.messages, 0, message{text: opening})
+		}
+		_ = tx.Background(run.Task, "sending a message", func() { r.deliverMessages(run) })
+		tx.Record(run.Task, &fleet.Started{Pid: process.Pid()})
+	})
+	r.runWatchdog(run, process, launch.Prompt != "")
+	return process.Wait(), nil
+}
+
+func adapterOf(spec plan.Task) agent.Adapter {
+	if cli, ok := fleet.CLI(spec); ok {
+		return cli
+	}
+	return agent.Command(spec.Command)
+}
+
+// spawn starts a process in the pane, so that a stop at any moment finds it.
+func (r *Runner) spawn(run *Run, c holder.Command, signals func(int, string)) (*session.Process, error) {
+	unlock, err := r.Workspaces.Lock(run.ctx, run.Task)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	if err := run.ctx.Err(); err != nil {
+		return nil, err
+	}
+	process, err := run.pane.Run(r.Launcher, c, signals)
+	if err != nil {
+		return nil, err
+	}
+	r.Store.Do(func(*store.Tx) { run.process = process })
+	safe.OnDone(run.ctx, "stopping "+run.Task, process.Stop)
+	return process, nil
+}
+
+func (r *Runner) setUp(run *Run, tree *worktree.Tree, env []string) error {
+	t := r.Store.Task(run.Task)
+	if t.SetUp {
+		return nil
+	}
+	if command := store.Read(r.Store, func(tx *store.Tx) string { return tx.Plan.Setup }); command != "" {
+		run.pane.Print("setup: " + command)
+		err := tree.SetUp(run.ctx, t.Launched || t.Origin.Commit != "", func() error {
+			process, err := r.spawn(run, holder.Command{Argv: []string{"/bin/sh", "-c", command}, Dir: tree.Dir, Env: env}, nil)
+			if err != nil {
+				return err
+			}
+			if exit := process.Wait(); !exit.Success() {
+				return fmt.Errorf(`setup failed (%s). Read its output with "sluice screen %[2]s"; once it is fixed, run "sluice resume %[2]s"`,
+					exit, run.Task)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	r.Store.Record(run.Task, &fleet.SetUp{})
+	return nil
+}
+
+// finish keeps what the run left, and only then says that it has ended. It says so even after a panic.
+func (r *Runner) finish(run *Run, exit holder.Exit, failure error) {
+	var process *session.Process
+	var ended fleet.Ended
+	r.Store.Do(func(*store.Tx) { process, ended = run.process, run.stop })
+	defer close(run.done)
+	defer r.Store.Do(func(tx *store.Tx) {
+		r.tasks.Get(tx, run.Task).run = nil
+		tx.Record(run.Task, &ended)
+		r.dropMessages(tx, run)
+		r.Hooks.Ended(tx, run.Task)
+	})
+	if failure != nil && process != nil { // a panic may have left it running
+		process.Wait()
+	}
+	switch {
+	case ended.Reason != "" && exit.Survivors > 0:
+		ended.Reason += fmt.Sprintf("; %d of its processes could not be ended", exit.Survivors)
+	case ended.Reason != "":
+	case failure != nil:
+		ended = fleet.Ended{Failed: true, Crashed: true, Reason: secrets.Redact(r.Environments.Hide(run.Task, failure.Error()), nil)}
+		run.pane.Print(ended.Reason)
+	default:
+		ended = fleet.Ended{Failed: !exit.Success(), Crashed: !exit.Success(), Reason: exit.String()}
+	}
+	if r.Store.Task(run.Task).Dir != "" {
+		r.Hooks.AfterExit(run.Task)
+		_, err := r.Workspaces.Save(run.Task)
+		r.Store.ReportError(run.Task, "the snapshot", err)
+		r.Workspaces.ScanIfQuick(r.Store.Context(), run.Task)
+	}
+	r.Store.ReportError(run.Task, "saving the screen", r.saveScreen(run))
+}

@@ -1,0 +1,112 @@
+package supervisor
+
+import (
+	"os"
+	"time"
+
+	"sluice/mergegate"
+	"sluice/session/holder"
+	"sluice/supervisor/agentio"
+	"sluice/supervisor/api"
+	"sluice/supervisor/checks"
+	"sluice/supervisor/control"
+	"sluice/supervisor/diff"
+	"sluice/supervisor/environment"
+	"sluice/supervisor/fixup"
+	"sluice/supervisor/fleet"
+	"sluice/supervisor/inbox"
+	"sluice/supervisor/journal"
+	"sluice/supervisor/launch"
+	"sluice/supervisor/mergequeue"
+	"sluice/supervisor/pipeline"
+	"sluice/supervisor/pullrequest"
+	"sluice/supervisor/rolejob"
+	"sluice/supervisor/runner"
+	"sluice/supervisor/store"
+	"sluice/supervisor/view"
+	"sluice/supervisor/workspace"
+	"sluice/worktree"
+)
+
+// supervisor holds the parts. It has no state of its own.
+type supervisor struct {
+	repo    *worktree.Repo
+	home    api.Home
+	socket  string
+	journal *journal.Journal
+	store   *store.Store
+
+	workspaces   *workspace.Workspaces
+	runner       *runner.Runner
+	checks       *checks.Checks
+	roles        *rolejob.Jobs
+	queue        *mergequeue.Queue
+	pullRequests *pullrequest.PullRequests
+	pipeline     *pipeline.Pipeline
+	fixups       *fixup.Fixups
+	agents       *agentio.Handler
+	views        *view.Views
+	files        *view.Files
+	diffs        *diff.Diffs
+	launches     *launch.Launches
+	control      *control.Control
+}
+
+// wire builds the parts from the bottom up, and then connects the calls that run upwards.
+func wire(repo *worktree.Repo, home api.Home, socket string, records *journal.Journal, st *store.Store, childLock *os.File) *supervisor {
+	s := &supervisor{repo: repo, home: home, socket: socket, journal: records, store: st}
+	launcher, gate := holder.Launcher{Lock: childLock}, mergegate.New(repo, home.Path("gate"))
+	envs, items, trees := environment.New(st, repo), inbox.New(st), workspace.New(st, repo, home)
+
+	s.workspaces = trees
+	s.runner = &runner.Runner{Store: st, Repo: repo, Home: home, Socket: socket, Launcher: launcher, Workspaces: trees, Environments: envs}
+	s.checks = &checks.Checks{Store: st, Gate: gate, Workspaces: trees, Environments: envs}
+	s.roles = &rolejob.Jobs{Store: st, Repo: repo, Home: home, Launcher: launcher, Workspaces: trees}
+	s.queue = &mergequeue.Queue{Store: st, Checks: s.checks, Gate: gate, Repo: repo, Worktrees: trees, Agents: s.runner}
+	s.pullRequests = &pullrequest.PullRequests{
+		Store: st, Repo: repo, Gate: gate, Checks: s.checks, Workspaces: trees, Environments: envs, Runner: s.runner,
+	}
+	s.pipeline = &pipeline.Pipeline{
+		Store: st, Repo: repo, Home: home, Workspaces: trees, Environments: envs,
+		Runner: s.runner, Checks: s.checks, Roles: s.roles, Queue: s.queue,
+	}
+	s.fixups = &fixup.Fixups{Store: st, Workspaces: trees, Runner: s.runner, Checks: s.checks, Pipeline: s.pipeline}
+	s.agents = &agentio.Handler{
+		Store: st, Repo: repo, Home: home, Workspaces: trees, Environments: envs, Inbox: items, Runner: s.runner, Pipeline: s.pipeline,
+	}
+	s.views = &view.Views{
+		Store: st, Root: repo.Root, Home: home, Workspaces: trees, Runner: s.runner, Checks: s.checks, Roles: s.roles, Queue: s.queue,
+	}
+	s.files = &view.Files{Views: s.views, Journal: records}
+	s.diffs = &diff.Diffs{Store: st, Repo: repo, Workspaces: trees}
+	s.launches = &launch.Launches{
+		Store: st, Repo: repo, Home: home, Workspaces: trees, Environments: envs,
+		Runner: s.runner, Roles: s.roles, Pipeline: s.pipeline, Views: s.views,
+	}
+	s.control = &control.Control{
+		Store: st, Inbox: items, Workspaces: trees, Runner: s.runner, Checks: s.checks,
+		Roles: s.roles, Queue: s.queue, Pipeline: s.pipeline, Fixups: s.fixups,
+	}
+
+	trees.Scanned, trees.BaseMoved = s.pipeline.CheckContracts, s.pullRequests.BaseMoved
+	s.checks.Queue, s.queue.Rejected = s.queue.Tasks, s.pipeline.RejectedInQueue
+	s.runner.Hooks = runner.Hooks{
+		Host:        s.agents.Host,
+		BeforeStart: s.agents.Open,
+		AfterExit: func(task string) {
+			s.agents.Drain(task)
+			s.pipeline.ReadFile(task)
+		},
+		Stopping: func(tx *store.Tx, task, reason string) { s.roles.Cancel(tx, task, reason) },
+		Ended:    s.pipeline.ReturnRejected,
+	}
+	st.Hooks = store.Hooks{
+		OnEvent: []func(*store.Tx, fleet.Record){
+			items.OnEvent, trees.OnEvent, s.runner.OnEvent, s.checks.OnEvent, s.pipeline.OnEvent, s.agents.OnEvent, s.files.OnEvent,
+		},
+		Observe:     []func(*store.Tx, time.Time) []fleet.Record{trees.Observe, s.checks.Observe},
+		AfterChange: []func(*store.Tx){s.runner.EnforceHolds, s.checks.RerunOutdated},
+		Redact:      envs.Hide,
+	}
+	return s
+}

@@ -1,0 +1,138 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"reflect"
+	"time"
+
+	"sluice/supervisor/api"
+	"sluice/supervisor/fleet"
+	"sluice/supervisor/store"
+	"sluice/worktree"
+)
+
+// Save keeps a snapshot of a task's worktree.
+func (w *Workspaces) Save(task string) (snapshot worktree.Snapshot, err error) {
+	ctx := w.store.Context()
+	tree, err := w.Tree(ctx, task)
+	if err == nil {
+		snapshot, err = tree.Save(ctx)
+	}
+	w.store.Do(func(tx *store.Tx) {
+		w.saveErrors[task] = err
+		recordSnapshot(tx, task, snapshot)
+	})
+	return snapshot, err
+}
+
+func recordSnapshot(tx *store.Tx, task string, snapshot worktree.Snapshot) {
+	if snapshot.Commit != "" && !reflect.DeepEqual(snapshot, tx.Task(task).Snapshot) {
+		tx.Record(task, &fleet.Snapshotted{Snapshot: snapshot})
+	}
+}
+
+// Remove takes away a stopped task's worktree. The caller holds its Lock. force is as for worktree.Tree.Remove.
+func (w *Workspaces) Remove(task string, force bool) (api.Removal, error) {
+	ctx, t, locks := w.store.Context(), w.store.Task(task), w.locksOf(task)
+	if t.Dir == "" { // a crash may have cut its first start short
+		return api.Removal{Notes: []string{}}, w.repo.Vacate(ctx, w.home.Worktree(task))
+	}
+	w.store.Do(func(tx *store.Tx) { w.unwatch(tx, task) })
+	locks.scan.Lock()
+	defer locks.scan.Unlock()
+	locks.repair.Lock()
+	defer locks.repair.Unlock()
+	var removal worktree.Removal
+	tree, err := w.repo.Repair(ctx, specOf(t), t.Snapshot)
+	if err == nil {
+		removal, err = tree.Remove(ctx, force)
+	}
+	if removal.Excess {
+		removal.Notes[0] += fmt.Sprintf(`. Move them away, or delete them with "sluice discard %s --force"`, task)
+	}
+	w.store.Do(func(tx *store.Tx) {
+		w.left[task] = removal.Left || err != nil
+		recordSnapshot(tx, task, removal.Snapshot)
+		for _, note := range removal.Notes {
+			tx.Record(task, &fleet.Noticed{Text: note})
+		}
+	})
+	return api.Removal{Notes: append([]string{}, removal.Notes...), Left: removal.Left, Excess: removal.Excess}, err
+}
+
+// Restore makes a removed worktree again, and records it together with more events. The caller holds its Lock.
+func (w *Workspaces) Restore(task string, more ...fleet.Event) error {
+	repair := &w.locksOf(task).repair
+	repair.Lock()
+	defer repair.Unlock()
+	t := w.store.Task(task)
+	tree, note, err := w.repo.Restore(w.store.Context(), specOf(t), t.Snapshot)
+	w.store.Do(func(tx *store.Tx) {
+		if note != "" {
+			tx.Record(task, &fleet.Noticed{Text: note})
+		}
+		if err == nil {
+			tx.Record(task, append([]fleet.Event{&fleet.WorktreeCreated{Dir: tree.Dir, Branch: tree.Branch, Since: t.Since}}, more...)...)
+		}
+		if tx.Task(task).HasWorktree() { // even after a failure, so that the next scan tries again
+			delete(w.left, task)
+			w.Watch(tx, task)
+		}
+	})
+	return err
+}
+
+// Recover takes up the worktrees that the last supervisor left. upgraded says that it was of an older format.
+func (w *Workspaces) Recover(upgraded bool) (err error) {
+	removeLeftovers := w.repo.TakeLeftovers()
+	var tasks []fleet.Task
+	var names []string
+	w.store.Do(func(tx *store.Tx) {
+		_ = tx.Background("", "deleting leftovers", removeLeftovers)
+		for _, t := range tx.Tasks {
+			tasks, names = append(tasks, t.Copy()), append(names, t.Name())
+		}
+	})
+	for _, t := range tasks {
+		if _, gone := os.Stat(t.Dir); t.Closed() && gone == nil {
+			w.store.Do(func(*store.Tx) { w.left[t.Name()] = true })
+		}
+		if !upgraded {
+			continue
+		}
+		commits := []worktree.OID{t.Snapshot.Commit, t.Since}
+		if t.Handoff != nil {
+			commits = append(commits, t.Handoff.Snapshot)
+		}
+		err = errors.Join(err, w.repo.MigrateSnapshots(w.store.Context(), t.Name(), names, commits))
+	}
+	return err
+}
+
+// Prune deletes old snapshots of tasks whose work is on the base.
+func (w *Workspaces) Prune(ctx context.Context) error {
+	var spare []string
+	var base string
+	w.store.Do(func(tx *store.Tx) {
+		spare = []string{tx.LastLanding().Task} // undo needs it
+		for _, t := range tx.Tasks {
+			if t.Phase == fleet.Merged {
+				base = t.Base
+			} else {
+				spare = append(spare, t.Name())
+			}
+		}
+	})
+	if base == "" {
+		return nil
+	}
+	tip, gone := w.repo.Tip(ctx, base)
+	if gone != nil {
+		return nil //nolint:nilerr // without a base, nothing is known to be on it
+	}
+	_, err := w.repo.Prune(ctx, tip, time.Now(), spare)
+	return err
+}

@@ -1,0 +1,67 @@
+package workspace
+
+import (
+	"context"
+
+	"sluice/supervisor/fleet"
+	"sluice/supervisor/store"
+)
+
+// Watch scans a task's worktree whenever it or its base changes, until it is removed.
+func (w *Workspaces) Watch(tx *store.Tx, task string) {
+	state := w.watched.Get(tx, task)
+	if state.stop != nil {
+		return
+	}
+	ctx, stop := context.WithCancel(w.store.Context())
+	state.stop, state.conflicts = stop, map[string][]string{}
+	_ = tx.Background(task, "watching its worktree", func() {
+		scan := func() { _, _ = w.Scan(ctx, task) }
+		if tree, err := w.Tree(ctx, task); err == nil {
+			tree.Watch(ctx, scan)
+		} else {
+			scan()
+		}
+	})
+	if w.stopRefs == nil {
+		refsCtx, stop := context.WithCancel(w.store.Context())
+		w.stopRefs = stop
+		_ = tx.Background("", "watching the repository", func() { w.repo.WatchRefs(refsCtx, w.FollowRefs) })
+	}
+}
+
+// unwatch frees all that is held for a task's worktree.
+func (w *Workspaces) unwatch(tx *store.Tx, task string) {
+	if state := w.watched.Peek(tx, task); state.stop != nil {
+		state.stop()
+		w.setConflicts(tx, task, nil)
+	}
+	w.watched.Delete(tx, task)
+	if len(w.watched.All(tx)) == 0 && w.stopRefs != nil {
+		w.stopRefs()
+		w.stopRefs = nil
+	}
+}
+
+// FollowRefs shows every task the user's refs as they are now, and starts a scan of those whose base has moved.
+func (w *Workspaces) FollowRefs() {
+	ctx := w.store.Context()
+	var open []fleet.Task
+	w.store.Do(func(tx *store.Tx) {
+		for task := range w.watched.All(tx) {
+			open = append(open, tx.Task(task).Copy())
+		}
+	})
+	for _, t := range open {
+		if tree, err := w.repo.Tree(t.Dir, t.Branch); err == nil {
+			_ = tree.Follow(ctx) // the next scan tries again
+		}
+		tip, _ := w.repo.KnownTip(ctx, t.Base)
+		w.store.Do(func(tx *store.Tx) {
+			// With a scan already waiting, that one will see the new tip.
+			if state := w.watched.Peek(tx, t.Name()); state.stop != nil && tip != "" && tip != state.scan.Base && state.scanning < 2 {
+				_ = tx.Background(t.Name(), "reading its worktree", func() { _, _ = w.Scan(ctx, t.Name()) })
+			}
+		})
+	}
+}

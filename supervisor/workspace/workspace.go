@@ -1,0 +1,122 @@
+// Package workspace makes, repairs, watches, scans and removes the tasks' worktrees.
+package workspace
+
+import (
+	"context"
+	"crypto/sha256"
+	"sync"
+	"sync/atomic"
+
+	"sluice/supervisor/api"
+	"sluice/supervisor/fleet"
+	"sluice/supervisor/store"
+	"sluice/worktree"
+)
+
+// Workspaces is the worktrees of one repository's tasks. Set the callbacks before it is shared.
+type Workspaces struct {
+	// Scanned is called with each scan that differs from the last, before anyone else sees it.
+	Scanned func(ctx context.Context, task string, scan Scan) error
+	// BaseMoved is called when a task has first been scanned on a new commit of its base.
+	BaseMoved func(tx *store.Tx, task string)
+
+	store *store.Store
+	repo  *worktree.Repo
+	home  api.Home
+	locks sync.Map // by task: its *locks
+
+	// The rest is guarded by the store's lock.
+	watched      store.PerTask[watched]
+	left         map[string]bool  // closed tasks whose worktrees were left in place
+	saveErrors   map[string]error // why a task's last snapshot failed
+	rulesVersion int              // changes with what tasks may touch
+	stopRefs     context.CancelFunc
+	conflicts    conflictQueue
+}
+
+// watched is what is known of an open task's worktree.
+type watched struct {
+	stop      context.CancelFunc
+	scan      Scan
+	paths     classified
+	scanErr   error
+	scanning  int                 // scans that run or wait
+	conflicts map[string][]string // by task: the paths that conflict with it
+}
+
+// locks are taken in the order in which they stand here, and never inside a transaction.
+type locks struct {
+	change chan struct{} // full while the worktree is made, changed or removed, or a process is started in it
+	scan   sync.Mutex
+	repair sync.Mutex
+
+	checkout atomic.Pointer[worktree.Fingerprint] // of the user's checkout when the task first started
+}
+
+// New returns the workspaces under a state directory.
+func New(st *store.Store, repo *worktree.Repo, home api.Home) *Workspaces {
+	return &Workspaces{store: st, repo: repo, home: home, left: map[string]bool{}, saveErrors: map[string]error{}}
+}
+
+func (w *Workspaces) locksOf(task string) *locks {
+	found, _ := w.locks.LoadOrStore(task, &locks{change: make(chan struct{}, 1)})
+	return found.(*locks)
+}
+
+// Lock keeps others from making, changing or removing a task's worktree, and from starting a process in it.
+func (w *Workspaces) Lock(ctx context.Context, task string) (unlock func(), err error) {
+	change := w.locksOf(task).change
+	select {
+	case change <- struct{}{}:
+		return func() { <-change }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// Status is what is known of a task's worktree. Its slices must be left alone.
+type Status struct {
+	Watched   bool
+	Left      bool // the task is closed, and its worktree was left in place
+	Scan      Scan
+	Touched   []api.Touch
+	Totals    api.Totals
+	BadDigest [sha256.Size]byte // of the paths that it may not touch
+	Conflicts map[string][]string
+	ScanErr   error
+	SaveErr   error
+	Reading   bool // a slow scan is running
+}
+
+// Status returns what is known of a task's worktree.
+func (w *Workspaces) Status(tx *store.Tx, task string) Status {
+	state := w.watched.Peek(tx, task)
+	return Status{
+		Watched: state.stop != nil, Left: w.left[task], Scan: state.scan, Touched: state.paths.touched, Totals: state.paths.totals,
+		BadDigest: state.paths.badDigest, Conflicts: state.conflicts, ScanErr: state.scanErr, SaveErr: w.saveErrors[task],
+		Reading: state.scanning > 0 && state.scan.Tree != nil && state.scan.Tree.Heavy(),
+	}
+}
+
+// Watched reports whether a task has a worktree that is not being removed.
+func (w *Workspaces) Watched(task string) bool {
+	return store.Read(w.store, func(tx *store.Tx) bool { return w.watched.Peek(tx, task).stop != nil })
+}
+
+// Check refuses a name that is no task's, and a task that has no worktree.
+func (w *Workspaces) Check(task string) error {
+	return w.store.UpdateTask(task, func(_ *store.Tx, t *fleet.Task) error { return t.CheckWorktree() })
+}
+
+// CheckoutChanges lists the paths that have been written in the user's checkout since a task started.
+func (w *Workspaces) CheckoutChanges(ctx context.Context, task string) []string {
+	before := w.locksOf(task).checkout.Load()
+	if before == nil {
+		return nil
+	}
+	now, err := w.repo.Fingerprint(ctx)
+	if err != nil {
+		return nil // the gate only lacks one warning
+	}
+	return now.Since(*before)
+}
