@@ -155,7 +155,7 @@ echo x >granted.txt; read go; echo x >tolerated.txt; read go; sluice report --tu
 	g.Fails(1, "sluice budget", "resume", "api")
 }
 
-func TestRulesAreCodeAnAgentHasNoneOfThePersonsVerbs(t *testing.T) {
+func TestRulesAreCodeAnAgentHasNoneOfTheUsersCommands(t *testing.T) {
 	t.Parallel()
 	g := govern(t, "")
 	verbs := []string{"budget api turns=99", "grant api web/", "merge api", "answer 1 grant", "discard api", "resume api", "new other -- true", "stop api", "down"}
@@ -167,7 +167,7 @@ func TestRulesAreCodeAnAgentHasNoneOfThePersonsVerbs(t *testing.T) {
 	g.scripted("api", script+"echo tried all; cat", "--owns", "src/", "--budget", "turns=5")
 	g.shows("api", "tried all")
 	task := g.Show("api")
-	if refusals := g.Read(task.Outbox + "/refusals"); strings.Count(refusals, "belongs to the person") != len(verbs) || task.Budget.Turns != 5 || len(task.Granted) > 0 {
+	if refusals := g.Read(task.Outbox + "/refusals"); strings.Count(refusals, "only the user can do this") != len(verbs) || task.Budget.Turns != 5 || len(task.Granted) > 0 {
 		t.Errorf("budget %v, granted %v, refusals:\n%s", task.Budget, task.Granted, refusals)
 	}
 }

@@ -308,6 +308,7 @@ func (f jsonFixture) pinGate() {
 	f.pin("fork", "api", "other", "--yes")
 	f.edit("other", "api/a.txt", "different\n")
 	f.pin("compare", "api", "other", "--judge")
+	f.edit("other", "api/a.txt", "different again\n")
 	f.pin("comment", "other", "api/a.txt", "--line", "1", "Why?")
 	f.edit("docs", "api/a.txt", "clashing\n")
 	f.pin("ls")

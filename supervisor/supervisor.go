@@ -56,7 +56,7 @@ func Run(ctx context.Context, dir string) error {
 		return err
 	}
 	defer childLock.Close()
-	repo.Lend(childLock)
+	repo.InheritLock(childLock)
 	repo.UseStorage(string(home))
 	if err := linkBinary(home); err != nil {
 		return err

@@ -67,7 +67,7 @@ func (t *Tree) intact() bool {
 
 // create checks s out. keptAs names the task whose ignored files it gets, if any.
 func (r *Repo) create(ctx context.Context, spec Spec, s Snapshot, keptAs string) (*Tree, error) {
-	if err := r.Vacate(ctx, spec.Dir); err != nil {
+	if err := r.RemovePartial(ctx, spec.Dir); err != nil {
 		return nil, err
 	}
 	t := r.tree(spec.Dir, "")

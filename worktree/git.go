@@ -71,7 +71,7 @@ type runner struct {
 	warnings      *string               // gets what git printed on standard error
 	beside        func(context.Context) // runs for as long as git does
 	dirLock       *os.File              // a lock that git inherits, so that it is held for as long as git lives
-	inheritedLock *os.File              // another, from Lend
+	inheritedLock *os.File              // another, from InheritLock
 }
 
 func (g runner) in(dir string) runner { g.dir = dir; return g }

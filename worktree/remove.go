@@ -162,8 +162,8 @@ func (t *Tree) destroy(ctx context.Context) (remains string, err error) {
 	return remains, errors.Join(err, os.RemoveAll(t.store("")))
 }
 
-// Vacate clears away what a crash left at dir, keeping any work in it.
-func (r *Repo) Vacate(ctx context.Context, dir string) error {
+// RemovePartial clears away what a crash left at dir, keeping any work in it.
+func (r *Repo) RemovePartial(ctx context.Context, dir string) error {
 	t := r.tree(dir, "")
 	t.Branch = readLine(t.file(branchNote))
 	_, missing := r.Tree(dir, t.Branch)

@@ -69,9 +69,9 @@ func (r *Repo) WithEnv(env []string) *Repo {
 	return &other
 }
 
-// Lend has each git keep lock open, so that whoever wants it next can wait for
+// InheritLock has each git keep lock open, so that whoever wants it next can wait for
 // those that outlive this process. Call it before r is shared.
-func (r *Repo) Lend(lock *os.File) { r.git.inheritedLock = lock }
+func (r *Repo) InheritLock(lock *os.File) { r.git.inheritedLock = lock }
 
 // UseSandbox has git run in the sandbox wherever it reads an agent's config. Call it before r is shared.
 func (r *Repo) UseSandbox(s *Sandbox) { r.git.sandbox = s }

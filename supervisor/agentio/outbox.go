@@ -82,8 +82,15 @@ func (h *Handler) add(task string) (ctx context.Context, added bool) {
 	return ctx, true
 }
 
-// OnEvent stops reading the outbox of a closed task.
-func (h *Handler) OnEvent(_ *store.Tx, record fleet.Record) {
+// OnEvent stops reading the outbox of a closed task, and begins again when it is reopened.
+func (h *Handler) OnEvent(tx *store.Tx, record fleet.Record) {
+	switch record.Event.(type) {
+	case *fleet.Undone, *fleet.Restored:
+		_ = tx.Go(record.Task, "reading its outbox", func() error {
+			defer h.Drain(record.Task)
+			return h.Open(record.Task)
+		})
+	}
 	if !fleet.Closes(record.Event) {
 		return
 	}

@@ -38,7 +38,7 @@ func recordSnapshot(tx *store.Tx, task string, snapshot worktree.Snapshot) {
 func (w *Workspaces) Remove(task string, force bool) (api.Removal, error) {
 	ctx, t, locks := w.store.Context(), w.store.Task(task), w.locksOf(task)
 	if t.Dir == "" { // a crash may have cut its first start short
-		return api.Removal{Notes: []string{}}, w.repo.Vacate(ctx, w.home.Worktree(task))
+		return api.Removal{Notes: []string{}}, w.repo.RemovePartial(ctx, w.home.Worktree(task))
 	}
 	w.store.Do(func(tx *store.Tx) { w.unwatch(tx, task) })
 	locks.scan.Lock()
