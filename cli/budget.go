@@ -14,8 +14,8 @@ func (a *app) budget() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "budget NAME KEY=VALUE...",
 		Short: "Change a task's limits",
-		Long: `The keys are turns, tool_calls, tokens, usd and time. An agent that was held at a
-limit goes on in the same conversation.`,
+		Long: `The keys are turns, tool_calls, tokens, usd and time. +N adds to a limit, and none
+lifts it. An agent that was held at a limit continues in the same conversation.`,
 		Example: `  sluice budget api turns=100 usd=8 time=1h
   sluice budget --all usd=40`,
 		Args: func(cmd *cobra.Command, args []string) error {

@@ -22,8 +22,11 @@ func (a *app) new() *cobra.Command {
 		Use:   "new NAME [-- COMMAND...]",
 		Short: "Start one task",
 		Long: `Starts an agent in a worktree and on a branch of its own. After --, any command
-can be the agent. With several --agent flags it starts rival attempts, named
+can be the agent. With several --agent flags it starts alternative attempts, named
 NAME-AGENT.
+
+A task that is given no limit is held at $10 or 300 turns. --budget usd=none
+lifts one of them.
 
 It asks only if the plan holds commands that you have not yet approved. In a
 terminal it then opens the dashboard.`,
@@ -74,7 +77,7 @@ terminal it then opens the dashboard.`,
 	flags.StringVar(&task.Model, "model", "", "the `MODEL`, as the agent names it")
 	flags.StringVar((*string)(&task.Tier), "tier", "", "the model's `TIER`: think or execute")
 	flags.StringArrayVar(&task.Owns, "owns", nil, "a `PATTERN` of paths that it may change; repeatable")
-	flags.StringArrayVar(&task.Except, "except", nil, "a `PATTERN` to leave out of its map; repeatable")
+	flags.StringArrayVar(&task.Except, "except", nil, "a `PATTERN` to leave out of its owned paths; repeatable")
 	flags.BoolVar(&task.ReadOnly, "read-only", false, "own nothing, and be done at the handoff")
 	flags.StringArrayVar(&task.Accept, "accept", nil, "the `TEXT` of an acceptance criterion; repeatable")
 	flags.StringArrayVar(&task.Expects, "expects", nil, "a `PATH` that must exist at the handoff; repeatable")

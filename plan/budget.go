@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strconv"
@@ -26,8 +27,39 @@ const budgetForms = "The accepted forms are turns=60, tool_calls=200, tokens=500
 // maxFigure keeps sums of limits far from overflow.
 const maxFigure = 1e12
 
+// The limits of a task that is given none.
+const (
+	DefaultTurns = 300
+	DefaultUSD   = 10
+)
+
+// TokensPerDollar turns a dollar limit into one that can hold a model with no price.
+const TokensPerDollar = 1_000_000
+
+// lifted is a limit written as none. It lasts until the task is resolved, to keep the default away.
+const lifted = -1
+
+// liftedToZero returns the budget as it is enforced.
+func (b Budget) liftedToZero() Budget {
+	return Budget{max(b.Turns, 0), max(b.ToolCalls, 0), max(b.Tokens, 0), max(b.USD, 0), max(b.Time, 0)}
+}
+
+// completeBudget gives the default limits to a task that sets none, less those that it lifts.
+func (t *Task) completeBudget() {
+	given := t.Budget
+	if given.liftedToZero() == (Budget{}) {
+		given.Turns, given.USD = cmp.Or(given.Turns, DefaultTurns), cmp.Or(given.USD, DefaultUSD)
+	}
+	t.Budget, t.TokensIfUnpriced = given.liftedToZero(), given.Tokens == 0
+}
+
 // With returns the budget changed by settings of the form KEY=VALUE.
 func (b Budget) With(settings []string) (Budget, error) {
+	b, err := b.with(settings)
+	return b.liftedToZero(), err
+}
+
+func (b Budget) with(settings []string) (Budget, error) {
 	for _, list := range settings {
 		for setting := range strings.SplitSeq(list, ",") {
 			if !b.set(setting) {
@@ -64,7 +96,7 @@ func (b *Budget) set(setting string) bool {
 
 func change[T ~int64 | ~float64](limit *T, value string, parse func(string) (T, bool)) bool {
 	if value == "none" {
-		*limit = 0
+		*limit = lifted
 		return true
 	}
 	value, relative := strings.CutPrefix(value, "+")
@@ -73,7 +105,7 @@ func change[T ~int64 | ~float64](limit *T, value string, parse func(string) (T, 
 		return false
 	}
 	if relative {
-		n += *limit
+		n += max(*limit, 0)
 	}
 	*limit = n
 	return n > 0

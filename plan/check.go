@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pelletier/go-toml/v2/unstable"
+
 	"sluice/ownership"
 	"sluice/session/agent"
 )
@@ -64,6 +66,7 @@ func (r *reading) checkRules() {
 		r.add(r.key("base"), "%.60q can't be a branch's name.", r.Base)
 	}
 	r.checkBudget(r.Budget, r.key)
+	r.checkBudget(r.Defaults.Budget, func(key string) place { return r.key("defaults." + key) })
 	r.checkEach("protect", r.Protect, ownership.Validate)
 	r.checkEach("shared", r.Shared, ownership.Validate)
 	r.checkEach("env_drop", r.EnvDrop, validDrop)
@@ -142,9 +145,13 @@ func (r *reading) checkBudget(b Budget, at func(key string) place) {
 		"usd": b.USD, "time": b.Time.Std().Seconds(),
 	}
 	for _, key := range slices.Sorted(maps.Keys(figures)) {
+		n, at := figures[key], at("budget."+key)
+		if !at.given() || at.file.none[at.key] != (unstable.Range{}) {
+			continue
+		}
 		// A written zero would read as "spend nothing" and act as "no limit".
-		if n, at := figures[key], at("budget."+key); !(n >= 0 && n <= maxFigure) || n == 0 && at.given() {
-			r.add(at, "the budget's %s must be above zero and within the limit of %.0f. Leave it out for no limit.", key, maxFigure)
+		if !(n > 0 && n <= maxFigure) {
+			r.add(at, `the budget's %s must be above zero and within the limit of %.0f. Write "none" for no limit.`, key, maxFigure)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,8 +34,9 @@ const (
 type file struct {
 	name    string
 	text    []byte
-	offsets map[string]int // by dotted path, with list positions: "task.2.owns.0"
-	counts  map[string]int // entries so far in each [[list]]
+	offsets map[string]int            // by dotted path, with list positions: "task.2.owns.0"
+	counts  map[string]int            // entries so far in each [[list]]
+	none    map[string]unstable.Range // the limits that are written as "none"
 	values  int
 	report  *problems
 }
@@ -99,11 +101,12 @@ func decode[T any](name string, data []byte, target *T) (*file, error) {
 		return nil, fault.Misuse("%s:%d: this line is not UTF-8 text. Save the file as UTF-8.", name, badLine)
 	}
 	f := &file{name: name, text: []byte(text), offsets: map[string]int{}, counts: map[string]int{}, report: &problems{}}
+	f.none = map[string]unstable.Range{}
 	f.index(reflect.TypeFor[T]())
 	if err := f.report.err(); err != nil {
 		return nil, err
 	}
-	err := toml.Unmarshal(f.text, target)
+	err := toml.Unmarshal(f.withLiftedLimits(), target)
 	if failure, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := failure.Position()
 		lines := strings.Split(text, "\n")
@@ -112,6 +115,21 @@ func decode[T any](name string, data []byte, target *T) (*file, error) {
 		return nil, fault.Misuse("%s is not valid TOML: %s", name, plain.Line(err.Error()))
 	}
 	return f, nil
+}
+
+var budgetKey = regexp.MustCompile(`^(defaults\.|task\.\d+\.)?budget\.\w+$`)
+
+// withLiftedLimits returns the text with each "none" as a value of the limit's own type, which is all that the decoder takes.
+func (f *file) withLiftedLimits() []byte {
+	text := slices.Clone(f.text)
+	for key, raw := range f.none {
+		value := strconv.Itoa(lifted)
+		if strings.HasSuffix(key, ".time") {
+			value = strconv.Quote(Duration(lifted).String())
+		}
+		copy(text[raw.Offset:], fmt.Sprintf("%-*s", raw.Length, value))
+	}
+	return text
 }
 
 // explain words the decoder's complaint about a line, with a cure for the usual slips.
@@ -204,6 +222,10 @@ func (f *file) value(at place, kind reflect.Type, node *unstable.Node) {
 	}
 	switch node.Kind {
 	case unstable.String:
+		if budgetKey.MatchString(at.key) && strings.EqualFold(string(node.Data), "none") {
+			f.none[at.key] = node.Raw
+			return
+		}
 		fits = kind.Kind() == reflect.String || isText(kind)
 		if kind == reflect.TypeFor[Duration]() {
 			if err := new(Duration).UnmarshalText(node.Data); err != nil {

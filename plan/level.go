@@ -14,7 +14,7 @@ type Level string
 // The levels.
 const (
 	Allow  Level = "allow"  // go ahead
-	Notify Level = "notify" // go ahead and tell the person
+	Notify Level = "notify" // go ahead and tell the user
 	Ask    Level = "ask"    // no rule covers it
 	Deny   Level = "deny"   // refused in every mode
 )
@@ -27,7 +27,7 @@ const (
 )
 
 // Level judges an agent's shell command and names the rule that decided.
-// always holds commands, word for word, that the person approved for good.
+// always holds commands, word for word, that the user approved for good.
 func (p *Plan) Level(command string, always ...string) (level Level, rule string) {
 	if rule := p.denied(command, 0); rule != "" {
 		return Deny, rule

@@ -220,6 +220,7 @@ func (r *reading) finish(existing []string) (*Plan, error) {
 			}
 			return at.at(key)
 		})
+		r.Tasks[i].completeBudget()
 	}
 	r.checkOrder(existing)
 	if len(r.list) == 0 && r.checkPatternCount() {
@@ -230,6 +231,6 @@ func (r *reading) finish(existing []string) (*Plan, error) {
 	if err := r.err(); err != nil {
 		return nil, err
 	}
-	r.Guarded = r.guarded()
+	r.Budget, r.Guarded = r.Budget.liftedToZero(), r.guarded()
 	return r.Plan, nil
 }

@@ -90,10 +90,22 @@ task = [{ name = "c", agent = "mine" }, { name = "d", command = ["sh"] }]
 	same(t, "checks", p.Checks, []Check{{Name: "tests", Run: "new", Timeout: DefaultTimeout}})
 	budget := Budget{Turns: 9, USD: 2.5}
 	same(t, "tasks", p.Tasks, []Task{
-		{Name: "a", Agent: "claude", Model: "mine", Permissions: "edits", Budget: Budget{Turns: 9, USD: 2.5, Time: Duration(45 * time.Minute)}},
-		{Name: "b", Agent: "claude", Tier: Think, Model: "big", Permissions: "edits", Budget: budget, Attempts: 2, AutoMerge: true},
-		{Name: "c", Agent: "mine", Command: []string{"my", "{brief}"}, Permissions: "edits", Budget: budget, Attempts: 2, AutoMerge: true},
-		{Name: "d", Agent: CommandAgent, Command: []string{"sh"}, Permissions: "edits", Budget: budget, Attempts: 2, AutoMerge: true},
+		{
+			Name: "a", Agent: "claude", Model: "mine", Permissions: "edits", TokensIfUnpriced: true,
+			Budget: Budget{Turns: 9, USD: 2.5, Time: Duration(45 * time.Minute)},
+		},
+		{
+			Name: "b", Agent: "claude", Tier: Think, Model: "big", Permissions: "edits", TokensIfUnpriced: true,
+			Budget: budget, Attempts: 2, AutoMerge: true,
+		},
+		{
+			Name: "c", Agent: "mine", Command: []string{"my", "{brief}"}, Permissions: "edits", TokensIfUnpriced: true,
+			Budget: budget, Attempts: 2, AutoMerge: true,
+		},
+		{
+			Name: "d", Agent: CommandAgent, Command: []string{"sh"}, Permissions: "edits", TokensIfUnpriced: true,
+			Budget: budget, Attempts: 2, AutoMerge: true,
+		},
 	})
 	same(t, "protected", p.Protected(), []string{FileName, "over.toml", ".gitignore", ".worktreeinclude"})
 	who, model := p.RoleAgent()
@@ -290,12 +302,12 @@ deny = ["git push *"]
 parallel = 9
 env_drop = ["AWS_*"]
 task = [{ name = "api", owns = ["server/"], budget.usd = 5, auto_merge = true }, { name = "form", after = ["api"], command = ["my agent"] },
-  { name = "a" }, { name = "b" }, { name = "c" }, { name = "d" }, { name = "e" }]`)
+  { name = "a", budget = { usd = "none", turns = "none" } }, { name = "b" }, { name = "c" }, { name = "d" }, { name = "e" }]`)
 	sheet := NewSheet(p, p.Tasks, old, []string{"GH_TOKEN", "AWS_SECRET_KEY", "KEYBOARD"})
 	text := sheet.Text(200)
 	for _, want := range []string{
 		"Wave 2       form · command", "api · claude · $5", "auto_merge: lands without asking", "git push *", "setup: npm ci^[[2J", "task form: 'my agent'",
-		"no cap in dollars", "No budget for form, a", "No map for form", "No checks", "6 agents at once", "credentials: GH_TOKEN.", "- task gone", "+ task api", `~ setup: "make" →`,
+		"no cap in dollars", "No budget for a:", "b · claude · 300 turns, $10", "No map for form", "No checks", "6 agents at once", "credentials: GH_TOKEN.", "- task gone", "+ task api", `~ setup: "make" →`,
 	} {
 		if !strings.Contains(text, want) {
 			t.Errorf("missing %q in\n%s", want, text)

@@ -85,6 +85,9 @@ type Task struct {
 	ReadOnly    bool              `toml:"read_only" json:"read_only,omitempty"`
 	Attempts    int               `toml:"attempts" json:"attempts"` // how often it may be sent back
 	AutoMerge   bool              `toml:"auto_merge" json:"auto_merge,omitempty"`
+
+	// TokensIfUnpriced has the dollar limit stand for a limit of tokens once the model turns out to have no price.
+	TokensIfUnpriced bool `toml:"-" json:"tokens_if_unpriced,omitempty"`
 }
 
 // Map returns the paths that the task owns.

@@ -20,12 +20,21 @@ const (
 	MaxEntries    = 200 // in one of its lists or tables, other than its map
 )
 
-// Resolve completes a task from the plan's defaults, and checks it.
-func (p *Plan) Resolve(task Task) (Task, error) {
+// Resolve completes a task from the plan's defaults and from limits of the form KEY=VALUE, and checks it.
+func (p *Plan) Resolve(task Task, limits ...string) (Task, error) {
 	r := &reading{Plan: p}
 	task = p.resolve(task, place{})
 	r.checkTask(task, func(string) place { return place{} })
-	return task, r.err()
+	if err := r.err(); err != nil {
+		return task, err
+	}
+	if strings.Contains(strings.Join(limits, ","), "+") {
+		task.completeBudget() // what is added to may be a default
+	}
+	budget, err := task.Budget.with(limits)
+	task.Budget = budget
+	task.completeBudget()
+	return task, err
 }
 
 func (p *Plan) resolve(given Task, at place) Task {

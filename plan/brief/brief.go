@@ -84,14 +84,14 @@ func Compose(in Input) string {
 	var p page
 	task := in.Task
 	fmt.Fprintf(&p, "# Task: %s\n", task.Name)
-	p.say("%s", cmp.Or(strings.TrimSpace(task.Goal), "No goal was given. Wait for the person to tell you."))
+	p.say("%s", cmp.Or(strings.TrimSpace(task.Goal), "No goal was given. Wait for the user to tell you."))
 	p.list("Acceptance criteria", task.Accept)
 	p.list("Read first", task.Inputs)
 	p.list("These must exist when you finish", task.Expects)
 	p.paths(in)
 	for _, contract := range in.Plan.Contracts {
 		p.heading("Contract: " + contract.Name)
-		p.say("Build to this exactly. Only the person changes it.")
+		p.say("Build to this exactly. Only the user changes it.")
 		if contract.Text != "" {
 			p.say("%s", strings.TrimSpace(contract.Text))
 		}
@@ -121,7 +121,7 @@ const shape = `Status: pass | blocked | fail
 ## Blockers
 ## Risks
 ## Contract changes
-## Review (what a person should look at)
+## Review (what the user should look at)
 ## Notes (at most 75 words)`
 
 func code(patterns []string) string { return "`" + strings.Join(patterns, "`, `") + "`" }
@@ -134,7 +134,7 @@ func describe(m ownership.Map) string {
 }
 
 func (p *page) paths(in Input) {
-	p.heading("Your map")
+	p.heading("Your paths")
 	if in.Task.ReadOnly {
 		p.say("This task is read-only: change no file in the repository.")
 		return
@@ -153,7 +153,7 @@ func (p *page) paths(in Input) {
 			lines = append(lines, fmt.Sprintf("The task %s owns %s.", other.Task, describe(other.Map)))
 		}
 	}
-	p.list("", append(lines, "The person owns "+code(rules.Protect)+"."))
+	p.list("", append(lines, "The user owns "+code(rules.Protect)+"."))
 	p.say("If you need a path that is not yours, don't work around it: run `sluice request PATH --reason \"why\"`. " +
 		"Work in this worktree and on its branch; there is no need to commit.")
 }
@@ -208,5 +208,5 @@ func (p *page) limits(in Input) {
 	if in.Task.StopIf != "" {
 		limits = append(limits, "Stop and hand off as blocked if: "+in.Task.StopIf)
 	}
-	p.list("Limits", append(limits, "For a decision that is the person's, run `sluice ask \"question\" --option A --option B --recommend 1`."))
+	p.list("Limits", append(limits, "For a decision that is the user's, run `sluice ask \"question\" --option A --option B --recommend 1`."))
 }

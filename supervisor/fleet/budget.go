@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -140,6 +141,15 @@ func (f *Fleet) budgetDeadlines(now time.Time) []time.Time {
 	_, elapsed := f.Total(now)
 	add(f.Budget.Time, elapsed, clocks)
 	return deadlines
+}
+
+// limitTokensIfUnpriced gives a task whose dollars can't be counted a limit that can. It does so once, so the user can lift it.
+func (t *Task) limitTokensIfUnpriced() {
+	budget, unpriced := &t.Spec.Budget, t.Usage.Unpriced || t.Usage.Tokens > 0 && !t.Usage.Knows(USD)
+	if t.Spec.TokensIfUnpriced && unpriced && budget.USD > 0 {
+		budget.Tokens = cmp.Or(budget.Tokens, int64(math.Ceil(budget.USD*plan.TokensPerDollar)))
+		t.Spec.TokensIfUnpriced = false
+	}
 }
 
 // Budgeted replaces a task's budget, or with no task the common one.

@@ -91,3 +91,21 @@ func TestAUsedUpWindowHoldsUntilItsReset(t *testing.T) {
 		t.Error("the failed turn was not retried at the reset")
 	}
 }
+
+func TestAModelWithNoPriceIsHeldByTokens(t *testing.T) {
+	budget := plan.Budget{USD: 2}
+	w := newWorld(t, plan.Task{Name: "unpriced", Budget: budget, TokensIfUnpriced: true},
+		plan.Task{Name: "priced", Budget: budget, TokensIfUnpriced: true}, plan.Task{Name: "stored", Budget: budget})
+	spend := func() {
+		for task, usd := range map[string]*float64{"unpriced": nil, "priced": new(0.1), "stored": nil} {
+			w.do(task, &fleet.Spent{Usage: w.Price(agent.Response{Model: "unheard-of", Input: plan.TokensPerDollar, USD: usd})})
+		}
+	}
+	spend()
+	w.want("working working working")
+	spend()
+	w.want("held:budget working working")
+	w.do("unpriced", &fleet.Budgeted{Budget: budget})
+	spend()
+	w.want("working working working")
+}

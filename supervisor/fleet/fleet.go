@@ -24,7 +24,7 @@ type Fleet struct {
 
 	Inbox    []*Item  `json:"inbox,omitempty"`
 	LastItem int      `json:"last_item"`
-	Allowed  []string `json:"allowed,omitempty"` // what the person said to always allow
+	Allowed  []string `json:"allowed,omitempty"` // what the user said to always allow
 	Actions  Actions  `json:"actions"`
 	Notices  []Notice `json:"notices,omitempty"`
 
@@ -34,16 +34,16 @@ type Fleet struct {
 	Move           *Move             `json:"move,omitempty"`
 	Constraints    []Constraint      `json:"constraints,omitempty"`
 	LastConstraint int               `json:"last_constraint"`
-	Settled        map[string]string `json:"settled,omitempty"` // the person's pick between conflicting decisions
+	Settled        map[string]string `json:"settled,omitempty"` // the user's pick between conflicting decisions
 }
 
-// Actions counts the agents' tool calls, and how many of them needed the person.
+// Actions counts the agents' tool calls, and how many of them needed the user.
 type Actions struct {
 	Total int `json:"total"`
 	Asked int `json:"asked"`
 }
 
-// Notice is something that the person is told and need not answer.
+// Notice is something that the user is told and need not answer.
 type Notice struct {
 	At   time.Time `json:"at"`
 	Task string    `json:"task,omitempty"`
@@ -62,7 +62,7 @@ func (f *Fleet) Task(name string) *Task {
 	return nil
 }
 
-// Find is Task for a name that the person typed.
+// Find is Task for a name that the user typed.
 func (f *Fleet) Find(name string) (*Task, error) {
 	if t := f.Task(name); t != nil {
 		return t, nil
@@ -157,7 +157,7 @@ func (e *Approved) apply(f *Fleet, _ *Task, _ time.Time) {
 
 func (*Approved) String() string { return "the plan was approved" }
 
-// Noticed tells the person something.
+// Noticed tells the user something.
 type Noticed struct {
 	Text string `json:"text"`
 }

@@ -61,7 +61,7 @@ func (e *Holding) String() string {
 	return "held: " + string(e.Hold)
 }
 
-// Paused is the person's own hold.
+// Paused is the user's own hold.
 type Paused struct {
 	On bool `json:"on"`
 }

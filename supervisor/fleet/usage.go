@@ -63,7 +63,7 @@ func (f *Fleet) Total(now time.Time) (Usage, time.Duration) {
 	return total, elapsed
 }
 
-// Time is how long the agent has worked: not idle, held or waiting for the person.
+// Time is how long the agent has worked: not idle, held or waiting for the user.
 func (t *Task) Time(now time.Time) time.Duration {
 	if t.Ticking.IsZero() {
 		return t.Elapsed
@@ -98,6 +98,7 @@ func (e *Spent) apply(f *Fleet, t *Task, at time.Time) {
 		return
 	}
 	t.Usage.add(e.Usage)
+	t.limitTokensIfUnpriced()
 	if e.Turns > 0 && t.Failure != nil && !t.Hooked {
 		t.Failure = nil
 	}
