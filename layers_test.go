@@ -34,14 +34,15 @@ var allowedImports = map[string]string{
 
 	"supervisor": state + "supervisor/api/link supervisor/agentio supervisor/checks supervisor/control supervisor/diff supervisor/environment " +
 		"supervisor/fixup supervisor/health supervisor/inbox supervisor/journal supervisor/launch supervisor/mergequeue supervisor/pipeline " +
-		"supervisor/pullrequest supervisor/rolejob supervisor/rpc supervisor/runner supervisor/view supervisor/workspace",
+		"supervisor/permission supervisor/pullrequest supervisor/rolejob supervisor/rpc supervisor/runner supervisor/view supervisor/workspace",
 	"supervisor/rpc":         "session/holder ./api",
 	"supervisor/health":      state + "./environment ./journal",
 	"supervisor/control":     state + "./checks ./fixup ./inbox ./mergequeue ./pipeline ./rolejob ./runner ./workspace",
 	"supervisor/launch":      state + "./environment ./pipeline ./rolejob ./runner ./view ./workspace",
 	"supervisor/diff":        state + "./workspace",
 	"supervisor/view":        state + "./checks ./journal ./mergequeue ./rolejob ./runner ./workspace",
-	"supervisor/agentio":     state + "./environment ./inbox ./journal ./pipeline ./runner ./workspace",
+	"supervisor/agentio":     state + "./environment ./inbox ./journal ./permission ./pipeline ./runner ./workspace",
+	"supervisor/permission":  state + "plan/asklist ./inbox",
 	"supervisor/fixup":       state + "./checks ./pipeline ./runner ./workspace",
 	"supervisor/pipeline":    state + "./checks ./environment ./journal ./mergequeue ./rolejob ./runner ./workspace",
 	"supervisor/pullrequest": state + "./checks ./environment ./runner ./workspace",
@@ -65,13 +66,14 @@ var allowedImports = map[string]string{
 	"mergegate/ecosystem/testfile": "",
 	"mergegate/secrets":            "plan worktree",
 
-	"plan":         "ownership sandbox session/agent session/holder",
-	"plan/brief":   "ownership plan ./handoff",
+	"plan":         "ownership plan/asklist sandbox session/agent session/holder",
+	"plan/asklist": "",
+	"plan/brief":   "ownership plan sandbox session/agent ./handoff",
 	"plan/handoff": "ownership",
 	"plan/isolate": "",
 
 	"session":          "sandbox session/holder session/spool session/terminal",
-	"session/agent":    "",
+	"session/agent":    "sandbox session/holder",
 	"session/holder":   "sandbox",
 	"session/spool":    "",
 	"session/terminal": "",

@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,6 +35,10 @@ func Main(args []string) int {
 		hook(args[1], args[2])
 		return 0
 	}
+	if len(args) >= 3 && args[0] == "shell" {
+		status, err := shell(args[1], args[2], args[3:])
+		return cmp.Or(status, report(err))
+	}
 	root := Root()
 	root.SetArgs(args)
 	ran := false
@@ -44,6 +49,14 @@ func Main(args []string) int {
 	}
 	if !ran {
 		err = fault.Misuse("%s\nSee \"%s --help\".", strings.TrimSpace(err.Error()), cmd.CommandPath())
+	}
+	return report(err)
+}
+
+// report prints an error, and returns the exit status for it.
+func report(err error) int {
+	if status, passedOn := errors.AsType[exitStatus](err); passedOn || err == nil {
+		return int(status)
 	}
 	tellOnStderr(err.Error())
 	return int(fault.KindOf(err))
@@ -72,9 +85,9 @@ func Root() *cobra.Command {
 	}
 	group("Start", a.demo(), a.init(), a.plan(), a.up(), a.new(), a.fork())
 	group("Watch", a.ls(), a.show(), a.screen(), a.diff(), a.log(), a.wait(), a.constraints())
-	group("Steer", a.inbox(), a.answer(), a.send(), a.stop(), a.pause(), a.resume(), a.budget(), a.grant(), a.drop(), a.sync(), a.retire())
+	group("Steer", a.inbox(), a.answer(), a.rules(), a.send(), a.stop(), a.pause(), a.resume(), a.budget(), a.grant(), a.drop(), a.sync(), a.retire())
 	group("Review and land", a.gate(), a.review(), a.compare(), a.seen(), a.comment(), a.merge(), a.pr(), a.undo(), a.discard(), a.restore())
-	group("Inside an agent's terminal", a.handoff(), a.request(), a.ask(), a.report())
+	group("Inside an agent's terminal", a.handoff(), a.request(), a.ask(), a.outside(), a.report())
 	group("Upkeep", a.doctor(), a.down(), a.completion())
 	root.AddCommand(supervise())
 	root.SetHelpCommandGroupID("Upkeep")

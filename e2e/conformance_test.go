@@ -58,7 +58,7 @@ func TestRealConformance(t *testing.T) {
 			step("a message is never a command", conformer.message)
 			step("subagents are counted", conformer.subagent)
 			step("permissions are answered in the inbox or the pane", conformer.permissions)
-			step("a request reaches the person and the answer the agent", conformer.request)
+			step("a request reaches the user and the answer the agent", conformer.request)
 			step("a budget cuts off a model that never finishes", conformer.budget)
 			step("API errors are retried or go to the inbox", conformer.errors)
 			step("a repeated failing call is flagged", conformer.repeats)
@@ -164,7 +164,7 @@ func (c conformer) refusals() {
 	c.holds(last, "would fail the merge gate", "sluice request", "The plan denies this command")
 	calls := int64(len(steps))
 	if c.cli == "gemini" {
-		calls-- // it refuses a path outside its folders itself, and tells no hook
+		calls-- // it refuses a path outside its directories itself, and tells no hook
 	} else {
 		c.holds(last, "is in the main checkout")
 	}
@@ -181,7 +181,7 @@ func (c conformer) refusals() {
 }
 
 func (c conformer) message() {
-	// The person has left a shell command half typed.
+	// The user has left a shell command half typed.
 	c.pane.Type("!")
 	c.pane.Until("shell mode", func(screen string) bool { return strings.Contains(strings.ToLower(screen), "shell") })
 	c.pane.Type("touch build/drafted")
@@ -208,8 +208,9 @@ func (c conformer) subagent() {
 
 func (c conformer) permissions() {
 	dir := c.Show("api").Worktree
-	command := func(name string) mock.Step { return mock.Escalate("git config --file build/" + name + " a.b c") }
-	before := c.Must("log", "api") // a slow start needs the person too
+	command := func(name string) mock.Step { return mock.Escalate("sh build/deploy.sh build/" + name) }
+	c.Write(dir+"/build/deploy.sh", `: > "$1"`)
+	before := c.Must("log", "api") // a slow start needs the user too
 	n := c.begin("Ask.", command("always"), command("always"), command("denied"), command("pane"))
 	prompt := func(name string) fleet.Item {
 		var item fleet.Item
@@ -224,13 +225,13 @@ func (c conformer) permissions() {
 	prompt("pane")
 	quietly() // a dialog ignores keys at first
 	c.pane.Press("enter")
-	c.holds(c.finish(n+5), "The person supervising you denied this.")
+	c.holds(c.finish(n+5), "The user who supervises you denied this.")
 	c.emptyInbox()
 	if !c.Exists(dir+"/build/always") || c.Exists(dir+"/build/denied") || !c.Exists(dir+"/build/pane") {
 		c.t.Error("the answers were not carried out")
 	}
 	if log := strings.TrimPrefix(c.Must("log", "api"), before); strings.Count(log, "needs you") != 3 {
-		c.t.Errorf("three prompts needed the person, and no rule's answer did:\n%s", log)
+		c.t.Errorf("three prompts needed the user, and no rule's answer did:\n%s", log)
 	}
 }
 
@@ -352,9 +353,9 @@ func (c conformer) fork() {
 
 func (c conformer) unreachable() {
 	task, socket := c.Show("api"), c.socket("api")
-	cut, mended := make(chan struct{}), make(chan struct{})
-	defer close(mended)
-	n := c.begin("Write unseen.", mock.Write("build/unseen.txt", "x\n").After(cut), mock.Say("Done.").After(mended))
+	cut, restored := make(chan struct{}), make(chan struct{})
+	defer close(restored)
+	n := c.begin("Write unseen.", mock.Write("build/unseen.txt", "x\n").After(cut), mock.Say("Done.").After(restored))
 	c.script.Await(n + 1)
 	if err := os.Rename(socket, socket+".away"); err != nil {
 		c.t.Fatal(err)

@@ -88,6 +88,7 @@ func TestRulesAreCodeForCommands(t *testing.T) {
 	g := govern(t, `allow = ["go test *"]
 notify = ["git commit *"]
 deny = ["git push *"]
+sandbox.enabled = false
 `)
 	api := g.standIn("api", "--agent", "claude")
 	run := func(command string) string {

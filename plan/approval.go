@@ -78,8 +78,8 @@ func (p *Plan) commands(tasks []Task) []Command {
 		add("contract "+contract.Name, contract.Check)
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Agents)) {
-		add("agent "+name, quote(p.Agents[name].Command))
-		add("roles on "+name, quote(p.Agents[name].Headless))
+		add("agent "+name, Quote(p.Agents[name].Command))
+		add("roles on "+name, Quote(p.Agents[name].Headless))
 	}
 	for _, task := range append([]Task{p.Defaults}, tasks...) {
 		who, inherited := "task "+task.Name, p.Defaults
@@ -87,10 +87,10 @@ func (p *Plan) commands(tasks []Task) []Command {
 			who, inherited = "every task", Task{}
 		}
 		if !slices.Equal(task.Command, p.Agents[task.Agent].Command) && !slices.Equal(task.Command, inherited.Command) {
-			add(who, quote(task.Command))
+			add(who, Quote(task.Command))
 		}
 		if !slices.Equal(task.Args, inherited.Args) {
-			add("flags of "+who, quote(task.Args))
+			add("flags of "+who, Quote(task.Args))
 		}
 		for _, name := range slices.Sorted(maps.Keys(task.EnvFrom)) {
 			if task.EnvFrom[name] != inherited.EnvFrom[name] {
@@ -115,7 +115,8 @@ func (p *Plan) commands(tasks []Task) []Command {
 	return list
 }
 
-func quote(argv []string) string {
+// Quote writes a program and its arguments as a shell would read them.
+func Quote(argv []string) string {
 	words := make([]string, len(argv))
 	for i, word := range argv {
 		quoted, err := syntax.Quote(word, syntax.LangBash)

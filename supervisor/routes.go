@@ -7,6 +7,7 @@ import (
 	"sluice/supervisor/api"
 	"sluice/supervisor/api/link"
 	"sluice/supervisor/environment"
+	"sluice/supervisor/permission"
 	"sluice/supervisor/rpc"
 	"sluice/supervisor/store"
 )
@@ -42,6 +43,9 @@ func (s *supervisor) routes() rpc.Routes {
 	rpc.Method(r, api.SetBudget, rpc.User, s.control.SetBudget)
 	rpc.Method(r, api.Answer, rpc.User, s.control.Answer)
 	rpc.Command(r, api.Retire, s.control.Retire)
+	rules := permission.Rules{Store: s.store}
+	rpc.Method(r, api.Rules, rpc.Anyone, rules.List)
+	rpc.Method(r, api.RemoveRule, rpc.User, rules.Remove)
 
 	rpc.Command(r, api.Grant, s.fixups.Grant)
 	rpc.Command(r, api.Accept, s.fixups.Accept)

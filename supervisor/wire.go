@@ -94,6 +94,7 @@ func wire(repo *worktree.Repo, home api.Home, socket string, records *journal.Jo
 		Host:        s.agents.Host,
 		BeforeStart: s.agents.Open,
 		AfterExit: func(task string) {
+			s.agents.EndCommands(task)
 			s.agents.Drain(task)
 			s.pipeline.ReadFile(task)
 		},

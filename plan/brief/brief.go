@@ -12,6 +12,8 @@ import (
 	"sluice/plain"
 	"sluice/plan"
 	"sluice/plan/handoff"
+	"sluice/sandbox"
+	"sluice/session/agent"
 )
 
 // Input is everything that goes into a brief.
@@ -25,6 +27,7 @@ type Input struct {
 	Upstream  []Upstream        // however many hops away
 	Standing  []Constraint      // of landed tasks, until retired
 	Outbox    string
+	Sandbox   *sandbox.Policy // nil if none is active
 }
 
 // Upstream is what an earlier task handed on. Leave retired constraints out of its handoff.
@@ -102,6 +105,7 @@ func Compose(in Input) string {
 		p.files(in.Context)
 	}
 	p.upstream(in)
+	p.sandbox(in)
 	p.limits(in)
 	p.heading("When you finish")
 	if task.ReadOnly {
@@ -187,6 +191,27 @@ func (p *page) upstream(in Input) {
 	p.list("Decisions already made", decisions)
 	p.list("Constraints you must not break", constraints)
 	p.list("Open questions", questions)
+}
+
+func (p *page) sandbox(in Input) {
+	if in.Sandbox == nil {
+		return
+	}
+	where := "this worktree, "
+	if in.Task.ReadOnly {
+		where = ""
+	}
+	lines := []string{fmt.Sprintf("You can write only to %s`%s`, `$TMPDIR` and the usual toolchain caches. Elsewhere you get "+
+		`"Permission denied" or "Read-only file system". That is the sandbox: don't use chmod or sudo against it.`, where, in.Outbox)}
+	if len(in.Plan.Sandbox.Write) > 0 {
+		lines = append(lines, "You can also write to "+code(in.Plan.Sandbox.Write)+".")
+	}
+	if mode := in.Task.Permissions; len(in.Task.Command) == 0 && (mode == agent.ModeEdits || mode == agent.ModeAuto) {
+		lines = append(lines, "Ordinary commands go ahead unasked, but without the user's credentials or other programs' sockets. "+
+			"Pushes, deploys, docker, sudo, and cloud, database and network clients wait for the user, so run them apart from the rest.")
+	}
+	p.list("Sandbox", append(lines, "If the task needs a command that the sandbox stops, run `sluice outside -- COMMAND ARG...`. "+
+		"It waits for the user's yes, so give it a long timeout, and then gives you the output and exit status."))
 }
 
 func (p *page) limits(in Input) {

@@ -1,12 +1,14 @@
 // Package agent holds one adapter per coding-agent CLI. An adapter knows how
 // its CLI launches, hooks, meters and fails, and translates all of that into
-// calls on a Governor. It decides nothing itself.
+// calls on a Host. It decides nothing itself.
 package agent
 
 import (
 	"context"
 	"io"
 	"time"
+
+	"sluice/sandbox"
 )
 
 // Mode is how much an agent may do without asking.
@@ -23,12 +25,12 @@ const (
 // Launch is what an adapter needs to start one run of its CLI.
 type Launch struct {
 	Task      string
-	Dir       string // where the agent starts: the worktree, or a folder in it
+	Dir       string // where the agent starts: the worktree, or a directory in it
 	Worktree  string
 	Repo      string // the main checkout
 	GitDir    string // the worktree's private git directory
 	CommonDir string // the user's git directory
-	Scratch   string // a private folder of this task's, kept between runs
+	Scratch   string // a private directory of this task's, kept between runs
 	Outbox    string
 	Sluice    string // the binary that hooks run, as `Sluice hook CLI EVENT`
 	Brief     string // the brief's path
@@ -38,6 +40,9 @@ type Launch struct {
 	Args      []string
 	Env       []string
 	Terminal  Terminal
+
+	Sandbox     *sandbox.Policy     // nil if none is active
+	Confinement sandbox.Confinement // for a command that goes ahead only because of the sandbox
 
 	Conversation string // to resume; empty starts a new one
 	Fork         bool   // go on in a copy of Conversation
@@ -55,13 +60,15 @@ type Terminal interface {
 // Adapter is one agent CLI.
 type Adapter interface {
 	// Start prepares a run. The caller executes the run's Command.
-	Start(Launch, Governor) (Run, error)
+	Start(Launch, Host) (Run, error)
 }
 
 // Run follows one process of a CLI. Its methods may be called concurrently.
 type Run interface {
 	// Command returns the program with its arguments, and its whole environment.
 	Command() (argv, env []string)
+	// Sandbox is what to start the program under. It is nil if none is active, or if the CLI's own stands in.
+	Sandbox() *sandbox.Policy
 	// Hook answers one call of `sluice hook`. The context ends if the CLI gives up on it.
 	Hook(ctx context.Context, event string, payload []byte) ([]byte, error)
 	// Signal takes an OSC sequence that the CLI printed: its title or its status.
@@ -72,8 +79,8 @@ type Run interface {
 	Close()
 }
 
-// Governor is the supervisor as an adapter sees it.
-type Governor interface {
+// Host is the supervisor as an adapter sees it.
+type Host interface {
 	// Began says that the hooks are up, and names the current conversation,
 	// unless it is still empty and so can't be resumed.
 	Began(conversation string)
@@ -87,8 +94,8 @@ type Governor interface {
 	Failed(Failure)
 	// Allowance reports a subscription's usage window.
 	Allowance(Window)
-	// Tool is asked once before every tool call. A reason refuses the call.
-	Tool(ToolCall) (refusal string)
+	// Tool is asked once before every tool call.
+	Tool(ToolCall) Verdict
 	// ToolEnded reports how a tool call went.
 	ToolEnded(call ToolCall, failed bool)
 	// Permit is asked when the CLI would prompt. It blocks until a rule or the
@@ -127,7 +134,7 @@ type Response struct {
 // Tokens is input, cache reads, cache writes and output together.
 func (r Response) Tokens() int64 { return r.Input + r.CacheRead + r.CacheWrite + r.Output }
 
-// FailureKind sorts API errors by who can mend them.
+// FailureKind sorts API errors by who can fix them.
 type FailureKind string
 
 // The kinds of API error.
@@ -157,8 +164,26 @@ type ToolCall struct {
 	Name    string
 	Writes  []string // absolute paths that a file tool will write or remove
 	Command string   // the shell command, if it is one
-	Summary string   // one line for the person; equal calls have equal summaries
+	Summary string   // one line for the user; equal calls have equal summaries
 	InPane  bool     // a question that can only be answered in the pane
+	Dir     string   // where the command starts, if the CLI says
+
+	// Unwrapped says that the command won't start through `sluice shell`, so a yes gives it all that the CLI has.
+	Unwrapped bool
+	// NeverPrompts says that the CLI would run anything without asking.
+	NeverPrompts bool
+	// UserAsks says that the user's own settings for the CLI want a prompt for it.
+	UserAsks bool
+
+	rewritten bool // `sluice shell` gets only its key
+}
+
+// Verdict is what becomes of a tool call.
+type Verdict struct {
+	Refusal string
+	Access  Access
+	// Prompt, if set, is why the CLI should ask even if it wouldn't by itself.
+	Prompt string
 }
 
 // Permission is the answer to a permission prompt. The zero value leaves the

@@ -76,12 +76,12 @@ func (l *listener) Spent(r Response) {
 	})
 }
 
-func (l *listener) Tool(call ToolCall) string {
+func (l *listener) Tool(call ToolCall) Verdict {
 	l.hear(func(h *heard) { h.writes = append(h.writes, call.Writes...) })
 	if strings.HasSuffix(call.Summary, "stray.txt") {
-		return "Not yours."
+		return Verdict{Refusal: "Not yours."}
 	}
-	return ""
+	return Verdict{}
 }
 
 func (l *listener) ToolEnded(call ToolCall, failed bool) {
@@ -99,7 +99,7 @@ func (l *listener) Stopping(_ context.Context, lastMessage string) string {
 	return ""
 }
 
-// launchIn makes a task's folders, and a home.
+// launchIn makes a task's directories, and a home.
 func launchIn(t testing.TB, root string) Launch {
 	in := func(name string) string {
 		check(t, os.MkdirAll(filepath.Join(root, name), 0o700))
@@ -114,11 +114,11 @@ func launchIn(t testing.TB, root string) Launch {
 // start starts an adapter, and not its CLI.
 func start(t testing.TB, name string, launch Launch) (Run, *listener) {
 	cli, _ := Lookup(name)
-	gov := &listener{stopped: make(chan struct{}, 1)}
-	run, err := cli.Start(launch, gov)
+	host := &listener{stopped: make(chan struct{}, 1)}
+	run, err := cli.Start(launch, host)
 	check(t, err)
 	t.Cleanup(run.Close)
-	return run, gov
+	return run, host
 }
 
 // telemetryOf finds where a run has told its CLI to send telemetry, if anywhere.
@@ -168,12 +168,12 @@ func TestTelemetryIsTakenOnlyFromTheAgentAndNeverFromTheUser(t *testing.T) {
 
 func TestACostThatIsNoNumberLosesNoTokens(t *testing.T) {
 	launch := launchIn(t, t.TempDir())
-	run, gov := start(t, "claude", launch)
+	run, host := start(t, "claude", launch)
 	endpoint, secret := telemetryOf(run, launch)
 	postTelemetry(endpoint, secret, []byte(`{"resourceLogs": [{"scopeLogs": [{"logRecords": [{"attributes": [
 		{"key": "event.name", "value": {"stringValue": "api_request"}}, {"key": "cost_usd", "value": {"doubleValue": "NaN"}},
 		{"key": "input_tokens", "value": {"intValue": "7"}}, {"key": "output_tokens", "value": {"intValue": 2}}]}]}]}]}`))
-	if h := gov.heard(); h.Tokens != 9 || h.priced {
+	if h := host.heard(); h.Tokens != 9 || h.priced {
 		t.Errorf("heard %+v", h)
 	}
 }
@@ -264,7 +264,7 @@ func TestEnterIsPressedOnlyOnAMessageAtAnOrdinaryPrompt(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			terminal := &stubborn{screen: screen}
-			r := newRun(Launch{Terminal: terminal}, nil)
+			r := newRun(claude{}, Launch{Terminal: terminal}, nil)
 			defer r.end()
 			err := r.submit(t.Context(), 50*time.Millisecond, "Try again.", paste("Try again."))
 			if pressed := strings.HasSuffix(terminal.String(), "\r"); pressed != want || (err == nil) != want {

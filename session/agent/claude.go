@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"sluice/safe"
 )
 
 // claude is Claude Code. Its hooks come from a settings file of ours, which
@@ -17,14 +19,16 @@ type claude struct{}
 type claudeRun struct {
 	*run
 	meter *claudeMeter
+	// askRules are the user's own rules for commands that should prompt.
+	askRules []string
 
 	// Guarded.
 	began   bool
 	signals bool // it reports its status to the terminal
 }
 
-func (claude) Start(launch Launch, gov Governor) (Run, error) {
-	r := &claudeRun{run: newRun(launch, gov)}
+func (claude) Start(launch Launch, host Host) (Run, error) {
+	r := &claudeRun{run: newRun(claude{}, launch, host)}
 	r.meter = newClaudeMeter(r.run)
 	project := usersClaudeProject(launch)
 	servers, unwritten := project.mcpFlags(launch)
@@ -43,7 +47,7 @@ func (claude) Start(launch Launch, gov Governor) (Run, error) {
 		r.argv = append(r.argv, "--fork-session")
 	}
 	r.argv = slices.Concat(r.argv, launch.Args, option("--", asMessage(launch.Prompt)))
-	go r.meter.transcripts.follow(r.ctx)
+	safe.Go("reading Claude Code's transcripts", func() { r.meter.transcripts.follow(r.ctx) })
 	return r, nil
 }
 
@@ -70,45 +74,50 @@ func (r *claudeRun) Hook(ctx context.Context, event string, payload []byte) ([]b
 	switch event {
 	case "SessionStart":
 		r.meter.watch(in.Transcript)
-		r.gov.Began(in.resumable())
+		noteClaudeTrust(r.launch)
+		r.host.Began(in.resumable())
 		r.update(func() { r.began = true })
 		if r.launch.Prompt == "" {
-			go r.idleUnlessTold()
+			safe.Go("waiting for an idle agent", r.idleUnlessTold)
 		}
 	case "UserPromptSubmit":
-		r.gov.Began(in.Session)
+		r.host.Began(in.Session)
 		if !strings.HasPrefix(in.Prompt, "<task-notification>") {
 			r.prompted(in.Prompt)
 		}
 		r.doing(Working)
-		return nil, r.gov.Proceed(ctx)
+		return nil, r.host.Proceed(ctx)
 	case "PreToolUse":
 		if in.Tool == "Agent" {
 			// Each subagent opens with a request of its own, before any other hook.
 			r.meter.catchUp(ctx, main)
-			if err := r.gov.Proceed(ctx); err != nil {
+			if err := r.host.Proceed(ctx); err != nil {
 				return nil, err
 			}
 		}
-		return refuseTool(r.gov.Tool(toolCall(in.Tool, in.Input, in.Dir))), nil
+		verdict := r.checkTool(r.toolCall(in))
+		if verdict.Prompt != "" {
+			return encode(hookOutput{Specific: eventOutput{Event: event, Permission: "ask", Reason: verdict.Prompt}}), nil
+		}
+		return refuseTool(verdict.Refusal), nil
 	case "PermissionRequest":
-		return answerPrompt(r.permit(ctx, toolCall(in.Tool, in.Input, in.Dir))), nil
+		return answerPrompt(r.permit(ctx, r.toolCall(in))), nil
 	case "PostToolUse", "PostToolUseFailure":
 		r.toolEnded(toolCall(in.Tool, in.Input, in.Dir), event == "PostToolUseFailure")
 	case "PostToolBatch":
 		r.meter.settle(ctx, main)
-		return nil, r.gov.Proceed(ctx)
+		return nil, r.host.Proceed(ctx)
 	case "SubagentStop":
 		if in.Kind != "" { // compaction fires it too
 			r.meter.settle(ctx, false)
 		}
 	case "PreCompact":
-		return nil, r.gov.Proceed(ctx)
+		return nil, r.host.Proceed(ctx)
 	case "Stop":
 		return r.stop(ctx, in)
 	case "StopFailure":
 		if main {
-			r.gov.Failed(claudeFailure(in.Error, in.LastMessage))
+			r.host.Failed(claudeFailure(in.Error, in.LastMessage))
 			r.doing(Idle)
 		}
 	case "StatusLine":
@@ -119,6 +128,12 @@ func (r *claudeRun) Hook(ctx context.Context, event string, payload []byte) ([]b
 		r.allowance(windows)
 	}
 	return nil, nil
+}
+
+func (r *claudeRun) toolCall(in claudeHook) ToolCall {
+	call := toolCall(in.Tool, in.Input, in.Dir)
+	call.UserAsks = call.Command != "" && claudeAsks(r.askRules, call.Command)
+	return call
 }
 
 func (r *claudeRun) stop(ctx context.Context, in claudeHook) ([]byte, error) {
@@ -161,7 +176,7 @@ func (r *claudeRun) Signal(code int, payload string) {
 
 func (r *claudeRun) Send(ctx context.Context, text string) error {
 	return r.deliver(ctx, text, func(message string) error {
-		// Ctrl-S sets the person's draft aside, but with none brings an older one back.
+		// Ctrl-S sets the user's draft aside, but with none brings an older one back.
 		keys := append([]string{keyCtrlS, cutDraft()}, smallPastes(message)...)
 		return r.submit(ctx, 50*time.Millisecond, message, keys...)
 	})
@@ -199,7 +214,7 @@ func (claude) invoke(call HeadlessCall) (Invocation, error) {
 		"--settings", `{"disableAllHooks":true,"autoMemoryEnabled":false,"includeGitInstructions":false,"env":{"CLAUDE_CODE_MAX_RETRIES":"1"}}`,
 		"--add-dir", call.Scratch,
 	}
-	return Invocation{append(argv, option("--model", call.Model)...), call.Env, asMessage(call.Prompt)}, nil
+	return Invocation{append(argv, option("--model", call.Model)...), call.Env, asMessage(call.Prompt), call.Sandbox}, nil
 }
 
 func (claude) answer(_ HeadlessCall, stdout, _ []byte) (answer Answer) {

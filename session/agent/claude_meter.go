@@ -23,14 +23,14 @@ type claudeMeter struct {
 
 	// Guarded by run.mu.
 	paths     []string
-	counted   fresh
+	counted   dedupe
 	logged    map[string]bool // the requests that were counted from a transcript
 	telemetry bool            // it has been heard from
 	unsettled map[bool]int    // responses that no hook has followed yet, by whether they are the main loop's
 }
 
 func newClaudeMeter(r *run) *claudeMeter {
-	m := &claudeMeter{run: r, counted: newFresh(), logged: map[string]bool{}, unsettled: map[bool]int{}}
+	m := &claudeMeter{run: r, counted: newDedupe(), logged: map[string]bool{}, unsettled: map[bool]int{}}
 	m.transcripts.find, m.transcripts.line = m.findTranscripts, m.readTranscript
 	return m
 }
@@ -39,7 +39,7 @@ func (m *claudeMeter) count(id string, at time.Time, response Response, subagent
 	if !m.locked(func() bool { return m.counted.first(id, at) }) {
 		return
 	}
-	m.gov.Spent(response)
+	m.host.Spent(response)
 	if response.Turn || subagent {
 		m.update(func() { m.unsettled[response.Turn]++ })
 	}

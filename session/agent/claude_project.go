@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,10 +34,25 @@ func claudeRoots(launch Launch) []string {
 	return []string{launch.Repo, launch.CommonDir}
 }
 
+func claudeConfigFile(env []string) string {
+	return filepath.Join(cmp.Or(getenv(env, "CLAUDE_CONFIG_DIR"), getenv(env, "HOME")), ".claude.json")
+}
+
+// claudeRenderer names the renderer of a user who has chosen none. Left open, Claude Code would offer the
+// fullscreen one in a dialog, and in every task, because in the sandbox it can't note that it has asked.
+func claudeRenderer(env []string) string {
+	var config struct {
+		Declined int `json:"fullscreenUpsellSeenCount"`
+	}
+	if json.Unmarshal(readSettings(claudeConfigFile(env)), &config) == nil && config.Declined > 0 {
+		return "default"
+	}
+	return "fullscreen"
+}
+
 func usersClaudeProject(launch Launch) (project claudeProject) {
 	var config struct{ Projects map[string]claudeProject }
-	dir := cmp.Or(getenv(launch.Env, "CLAUDE_CONFIG_DIR"), getenv(launch.Env, "HOME"))
-	_ = json.Unmarshal(readSettings(filepath.Join(dir, ".claude.json")), &config)
+	_ = json.Unmarshal(readSettings(claudeConfigFile(launch.Env)), &config)
 	roots := claudeRoots(launch)
 	project, known := config.Projects[roots[0]]
 	if !known {
@@ -48,7 +64,36 @@ func usersClaudeProject(launch Launch) (project claudeProject) {
 			project.Trusted = true
 		}
 	}
+	if _, err := os.Stat(claudeTrustNote(launch)); err == nil {
+		project.Trusted = true
+	}
 	return project
+}
+
+// claudeTrustNote stands for a yes in a task's trust dialog. A sandboxed Claude Code
+// can't save that itself, since it replaces a file at the top of the home.
+func claudeTrustNote(launch Launch) string {
+	return filepath.Join(filepath.Dir(launch.Scratch), ".claude-trusted")
+}
+
+// noteClaudeTrust follows the first hook, which runs only once the dialog has had its yes.
+func noteClaudeTrust(launch Launch) {
+	if launch.Sandbox != nil && getenv(launch.Env, "CLAUDE_CODE_SANDBOXED") == "" && !usersClaudeProject(launch).Trusted {
+		_ = os.WriteFile(claudeTrustNote(launch), nil, 0o600) // without it, the next task asks again
+	}
+}
+
+// claudeAsks reports whether a rule such as Bash(rm *) or Bash(rm:*) covers a part of the command.
+func claudeAsks(rules []string, command string) bool {
+	return slices.ContainsFunc(rules, func(rule string) bool {
+		pattern, ok := strings.CutPrefix(strings.TrimSuffix(rule, ")"), "Bash(")
+		if !ok {
+			return rule == "Bash"
+		}
+		pattern = strings.NewReplacer(`:\*`, `( .*)?`, ` \*`, `( .*)?`, `\*`, `.*`).Replace(regexp.QuoteMeta(pattern))
+		matcher, err := regexp.Compile("(?s)^" + pattern + "$")
+		return err == nil && slices.ContainsFunc(shellCalls(command), func(words []string) bool { return matcher.MatchString(strings.Join(words, " ")) })
+	})
 }
 
 // claudeMemory is the directory of the repository's automatic memory.

@@ -19,6 +19,7 @@ type claudeSettings struct {
 	Hooks            map[string][]hookGroup `json:"hooks"`
 	StatusLine       claudeStatusLine       `json:"statusLine"`
 	Memory           string                 `json:"autoMemoryDirectory,omitempty"`
+	Renderer         string                 `json:"tui,omitempty"`
 	Permissions      struct {
 		Allow []string `json:"allow"`
 	} `json:"permissions"`
@@ -34,7 +35,9 @@ type claudeStatusLine struct {
 // configure writes the run's settings file, and returns its path.
 func (r *claudeRun) configure(project claudeProject) (string, error) {
 	launch := r.launch
-	theirEnv, statusLine, memory := usersClaudeSettings(launch)
+	theirs := usersClaudeSettings(launch)
+	theirEnv, statusLine := theirs.env, theirs.statusLine
+	r.askRules = theirs.ask
 	settings := claudeSettings{
 		DisableAgentView: true,
 		// It would retry in silence for three minutes, unseen by the breaker.
@@ -62,7 +65,18 @@ func (r *claudeRun) configure(project claudeProject) (string, error) {
 	settings.StatusLine.Command = `status=$(cat); printf '%s\n' "$status" | ` + hookCommand(launch.Sluice, "claude", "StatusLine") +
 		`; printf '%s\n' "$status" | eval "$SLUICE_STATUS_LINE"`
 
-	if memory == "" {
+	if launch.wrapsCommands() {
+		// Hooks and MCP servers get the prefix too. Only they are told the project's directory, and only commands note where they end.
+		const notACommand = `case $1 in *'pwd -P >| '*) ;; *) [ -z "$CLAUDE_PROJECT_DIR" ] || exec /bin/sh -c "$1" ;; esac`
+		if err := r.installShell(shellSettings{CLI: "claude", Prefix: theirEnv[claudePrefixVariable]}, notACommand, "prefix"); err != nil {
+			return "", err
+		}
+		settings.Env[claudePrefixVariable] = launch.inShellDir(shellBinDir, "prefix")
+	}
+	if launch.Sandbox != nil && theirs.renderer == "" {
+		settings.Renderer = claudeRenderer(launch.Env)
+	}
+	if theirs.memory == "" {
 		settings.Memory = claudeMemory(launch)
 	}
 	if project.Trusted {
@@ -89,12 +103,23 @@ func (r *claudeRun) configure(project claudeProject) (string, error) {
 	return path, os.WriteFile(path, mergeJSON(project.settings(launch), encode(settings)), 0o600)
 }
 
-// usersClaudeSettings finds the variables, the status line and the memory directory that Claude Code would use without us.
-func usersClaudeSettings(launch Launch) (env map[string]string, statusLine claudeStatusLine, memory string) {
+const claudePrefixVariable = "CLAUDE_CODE_SHELL_PREFIX"
+
+// claudeUser is what Claude Code would use without us.
+type claudeUser struct {
+	env        map[string]string
+	statusLine claudeStatusLine
+	memory     string
+	renderer   string
+	ask        []string
+}
+
+func usersClaudeSettings(launch Launch) (user claudeUser) {
 	var theirs struct {
 		Env        map[string]json.RawMessage `json:"env"`
 		StatusLine claudeStatusLine           `json:"statusLine"`
 		Memory     string                     `json:"autoMemoryDirectory"`
+		Renderer   string                     `json:"tui"`
 	}
 	for _, path := range []string{
 		filepath.Join(claudeHome(launch.Env), "settings.json"),
@@ -103,11 +128,13 @@ func usersClaudeSettings(launch Launch) (env map[string]string, statusLine claud
 		filepath.Join(launch.Dir, ".claude", "settings.local.json"),
 	} {
 		// Claude Code itself tells the user of a file that it can't read.
-		_ = json.Unmarshal(readSettings(path), &theirs)
+		file := readSettings(path)
+		_ = json.Unmarshal(file, &theirs)
+		user.ask = append(user.ask, readClaudeGrants(file, launch.Dir).Permissions.Ask...)
 	}
-	env = map[string]string{}
-	for _, name := range []string{"CLAUDE_CODE_ENABLE_TELEMETRY", "OTEL_LOGS_EXPORTER"} {
-		env[name] = cmp.Or(strings.Trim(string(theirs.Env[name]), `"`), getenv(launch.Env, name))
+	user.env, user.statusLine, user.memory, user.renderer = map[string]string{}, theirs.StatusLine, theirs.Memory, theirs.Renderer
+	for _, name := range []string{"CLAUDE_CODE_ENABLE_TELEMETRY", "OTEL_LOGS_EXPORTER", claudePrefixVariable} {
+		user.env[name] = cmp.Or(strings.Trim(string(theirs.Env[name]), `"`), getenv(launch.Env, name))
 	}
-	return env, theirs.StatusLine, theirs.Memory
+	return user
 }

@@ -16,9 +16,9 @@ type CLI struct {
 	// LateHooks says that Began comes only with the first prompt, so silence
 	// before one is no sign of trouble.
 	LateHooks bool
-	// Impatient says that it goes back to the model while a hook waits, so
+	// IgnoresHookWait says that it goes back to the model while a hook waits, so
 	// whoever holds it in Proceed must freeze it too.
-	Impatient bool
+	IgnoresHookWait bool
 
 	Think, Execute string // the tiers' default models; empty is the CLI's own choice
 
@@ -79,7 +79,7 @@ func Lookup(name string) (CLI, bool) {
 			Adapter: codex{}, headless: codex{},
 			Name: name, Title: "Codex", Program: "codex", Tested: "0.177.3",
 			Install: "npm install -g @openai/codex",
-			Forks:   true, LateHooks: true, Impatient: true, Think: "gpt-6.3-astra", Execute: "gpt-6.1-sol", provider: "openai",
+			Forks:   true, LateHooks: true, IgnoresHookWait: true, Think: "gpt-6.3-astra", Execute: "gpt-6.1-sol", provider: "openai",
 		}, true
 	case "gemini":
 		return CLI{

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"sluice/safe"
 )
 
 // codex is OpenAI's Codex CLI. Its hooks are given on the command line, and its
@@ -16,8 +18,9 @@ type codex struct{}
 
 type codexRun struct {
 	*run
-	rollouts tail
-	counted  fresh // only the tail touches it
+	rollouts     tail
+	counted      dedupe // only the tail touches it
+	neverPrompts bool   // it has no sandbox of its own to ask about
 
 	// Guarded.
 	compacting  bool                // the next response is a summary
@@ -28,12 +31,17 @@ type codexRun struct {
 	calls       map[string]ToolCall // under way, by id
 }
 
-func (codex) Start(launch Launch, gov Governor) (Run, error) {
-	r := &codexRun{run: newRun(launch, gov), counted: newFresh(), subagents: map[string]bool{}, calls: map[string]ToolCall{}}
-	r.argv = codexCommand(launch)
+func (codex) Start(launch Launch, host Host) (Run, error) {
+	r := &codexRun{run: newRun(codex{}, launch, host), counted: newDedupe(), subagents: map[string]bool{}, calls: map[string]ToolCall{}}
+	sandboxFlags, err := r.confine()
+	if err != nil {
+		r.end()
+		return nil, err
+	}
+	r.argv = codexCommand(launch, sandboxFlags)
 	r.rollouts.line = r.readRollout
 	r.rollouts.find = func() []string { return guarded(r.run, &r.paths) }
-	go r.rollouts.follow(r.ctx)
+	safe.Go("reading Codex's rollouts", func() { r.rollouts.follow(r.ctx) })
 	return r, nil
 }
 
@@ -57,32 +65,39 @@ func (r *codexRun) Hook(ctx context.Context, event string, payload []byte) ([]by
 	r.rollouts.read()
 	switch event {
 	case "SessionStart":
-		r.gov.Began(in.Session)
+		r.host.Began(in.Session)
 	case "UserPromptSubmit":
 		if in.Subagent == "" {
 			r.update(func() { r.lastMessage = nil })
 			r.prompted(in.Prompt)
 			r.doing(Working)
 		}
-		return nil, r.gov.Proceed(ctx)
+		return nil, r.host.Proceed(ctx)
 	case "PreToolUse":
 		call := toolCall(in.Tool, in.Input, in.Dir)
-		refusal := r.gov.Tool(call)
+		call.rewritten = call.Command != "" && r.launch.wrapsCommands() && !onlyPatches(call.Command)
+		call.Unwrapped, call.NeverPrompts = !call.rewritten, r.neverPrompts
+		refusal := r.checkTool(call).Refusal
+		answer := refuseTool(refusal)
+		if refusal == "" && call.rewritten {
+			// Codex takes a new input only with an "allow", and still asks whatever it would have asked.
+			answer = encode(hookOutput{Specific: eventOutput{Event: event, Permission: "allow", Input: newInput{r.wrap(call.Command)}}})
+		}
 		r.update(func() { r.calls[in.Call] = call })
 		// No hook is sure to follow this one: a call that is refused or fails has none.
-		return refuseTool(refusal), r.gov.Proceed(ctx)
+		return answer, r.host.Proceed(ctx)
 	case "PermissionRequest":
-		return answerPrompt(r.permitSoon(toolCall(in.Tool, in.Input, in.Dir))), nil
+		return answerPrompt(r.permitSoon(r.unwrap(toolCall(in.Tool, in.Input, in.Dir)))), nil
 	case "SubagentStart":
 		r.update(func() { r.subagents[in.Transcript] = true })
-		return nil, r.gov.Proceed(ctx)
+		return nil, r.host.Proceed(ctx)
 	case "SubagentStop":
 		r.subagentEnded(in.Own)
 	case "PreCompact":
 		r.update(func() { r.compacting = in.Subagent == "" })
 		fallthrough
 	case "PostToolUse":
-		return nil, r.gov.Proceed(ctx)
+		return nil, r.host.Proceed(ctx)
 	case "Stop":
 		if r.locked(func() bool {
 			if len(r.subagents) > 0 {
@@ -110,25 +125,28 @@ func (r *codexRun) subagentEnded(rollout string) {
 	if lastMessage == nil {
 		return
 	}
-	go func() {
-		reason := r.gov.Stopping(r.ctx, *lastMessage)
+	safe.Go("ending Codex's turn", func() {
+		reason := r.host.Stopping(r.ctx, *lastMessage)
 		if r.doing(Idle); reason != "" {
 			_ = r.Send(r.ctx, reason)
 		}
-	}()
+	})
 }
 
-// permitSoon returns an answer that a rule gives. For the person's it lets the
+// permitSoon returns an answer that a rule gives. For the user's it lets the
 // dialog open, because Codex shows none while a hook waits, and goes back to
 // the model after half a minute.
 func (r *codexRun) permitSoon(call ToolCall) Permission {
 	answer := make(chan Permission, 1)
-	go func() { answer <- r.permit(r.ctx, call) }()
+	safe.Go("asking for permission", func() {
+		defer close(answer)
+		answer <- r.permit(r.ctx, call)
+	})
 	select {
 	case permission := <-answer:
 		return permission
 	case <-time.After(time.Second):
-		go func() { r.answerDialog(<-answer, "y", r.Send) }()
+		safe.Go("answering a dialog", func() { r.answerDialog(<-answer, "y", r.Send) })
 		return Permission{}
 	}
 }
@@ -174,7 +192,7 @@ func (r *codexRun) readRollout(path string, line []byte) {
 	case entry.Type == "token_usage_record" && r.counted.first(payload.ResponseID+entry.Timestamp.String(), entry.Timestamp):
 		var turn bool
 		r.update(func() { turn, r.compacting = main && !r.compacting, r.compacting && !main })
-		r.gov.Spent(payload.Usage.response(payload.Model, turn))
+		r.host.Spent(payload.Usage.response(payload.Model, turn))
 	case payload.Type == "item_completed":
 		// PostToolUse doesn't say whether the call failed.
 		var call ToolCall
@@ -193,7 +211,7 @@ func (r *codexRun) readRollout(path string, line []byte) {
 	case !main && (payload.Type == "turn_aborted" || payload.Error != nil):
 		r.subagentEnded(path) // no hook says so
 	case payload.Type == "task_complete" && payload.Error != nil:
-		r.gov.Failed(codexFailure(payload.Error.Message, string(payload.Error.Info)))
+		r.host.Failed(codexFailure(payload.Error.Message, string(payload.Error.Info)))
 	}
 }
 
@@ -202,7 +220,7 @@ func codexFailure(message, info string) Failure {
 	switch {
 	case f.Kind != Server:
 	case strings.Contains(info, "usage_limit_exceeded"), strings.Contains(info, "unauthorized"):
-		f.Kind = Login // out of credit, which no reset mends
+		f.Kind = Login // out of credit, which no reset fixes
 	case strings.Contains(info, "context_window_exceeded"), strings.Contains(info, "bad_request"), strings.Contains(message, "invalid_request"):
 		f.Kind = BadRequest
 	}
@@ -242,7 +260,7 @@ func (codex) invoke(call HeadlessCall) (Invocation, error) {
 	for name := range config.MCPServers {
 		argv = append(argv, "-c", "mcp_servers."+name+".enabled=false")
 	}
-	return Invocation{append(argv, "-"), call.Env, call.Prompt}, nil
+	return Invocation{append(argv, "-"), call.Env, call.Prompt, codexRoleSandbox(call)}, nil
 }
 
 func (codex) answer(call HeadlessCall, stdout, _ []byte) (answer Answer) {

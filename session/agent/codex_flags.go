@@ -23,10 +23,13 @@ type codexProject struct {
 	Trust string `toml:"trust_level"`
 }
 
+func codexHome(env []string) string {
+	return cmp.Or(getenv(env, "CODEX_HOME"), filepath.Join(getenv(env, "HOME"), ".codex"))
+}
+
 func usersCodexConfig(env []string) (config codexConfig) {
-	home := cmp.Or(getenv(env, "CODEX_HOME"), filepath.Join(getenv(env, "HOME"), ".codex"))
 	// Codex itself tells the user of a file that it can't read.
-	_ = toml.Unmarshal(readSettings(filepath.Join(home, "config.toml")), &config)
+	_ = toml.Unmarshal(readSettings(filepath.Join(codexHome(env), "config.toml")), &config)
 	return config
 }
 
@@ -42,7 +45,7 @@ func (c codexConfig) fewerRetries() []string {
 	return flags
 }
 
-func codexCommand(launch Launch) []string {
+func codexCommand(launch Launch, sandboxFlags []string) []string {
 	argv := []string{"codex"}
 	if launch.Fork {
 		argv = append(argv, "fork")
@@ -53,7 +56,7 @@ func codexCommand(launch Launch) []string {
 	// The shared daemon would run the tools outside our process tree, and a login
 	// shell would reset PATH, which is where the agent finds sluice.
 	argv = slices.Concat(argv, []string{"--no-daemon", "-c", "allow_login_shell=false", "-C", launch.Dir}, option("-m", launch.Model),
-		codexSandbox(launch), config.fewerRetries(), codexHooks(launch.Sluice))
+		sandboxFlags, config.fewerRetries(), codexHooks(launch.Sluice))
 	// A worktree has a git directory of its own, so Codex doesn't take the repository's trust for it.
 	trust := cmp.Or(config.Projects[launch.Repo].Trust, "trusted")
 	argv = append(argv, "-c", "projects={"+quote(launch.Worktree)+"={trust_level="+quote(trust)+"}}")
@@ -64,20 +67,6 @@ func codexCommand(launch Launch) []string {
 		}
 	}
 	return argv
-}
-
-func codexSandbox(launch Launch) []string {
-	flags := []string{"-s", "workspace-write", "-a", "on-request"}
-	switch launch.Mode {
-	case ModeAsk:
-		return []string{"-s", "read-only", "-a", "on-request"}
-	case ModeBypass:
-		return []string{"--dangerously-bypass-approvals-and-sandbox"}
-	case ModeAuto:
-		flags = []string{"--approve-for-me"}
-	}
-	// Enough to commit, and nothing of the user's repository.
-	return slices.Concat(flags, option("--add-dir", launch.Outbox), option("--add-dir", launch.GitDir))
 }
 
 // codexHooks declares our hooks and trusts them, and only them, by the hash

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"sluice/plain"
+	"sluice/sandbox"
 )
 
 // Command is the adapter for any other program. "{brief}" in an argument
@@ -14,20 +15,22 @@ func Command(argv []string) Adapter { return command(argv) }
 
 type command []string
 
-func (c command) Start(launch Launch, _ Governor) (Run, error) {
+func (c command) Start(launch Launch, _ Host) (Run, error) {
 	argv := make([]string, len(c))
 	for i, arg := range c {
 		argv[i] = strings.ReplaceAll(arg, "{brief}", launch.Brief)
 	}
-	return commandRun{append(argv, launch.Args...), launch.Env, launch.Terminal}, nil
+	return commandRun{append(argv, launch.Args...), launch.Env, launch.Terminal, launch.Sandbox}, nil
 }
 
 type commandRun struct {
 	argv, env []string
 	terminal  Terminal
+	sandbox   *sandbox.Policy
 }
 
 func (c commandRun) Command() (argv, env []string)                      { return c.argv, c.env }
+func (c commandRun) Sandbox() *sandbox.Policy                           { return c.sandbox }
 func (commandRun) Hook(context.Context, string, []byte) ([]byte, error) { return nil, nil }
 func (commandRun) Signal(int, string)                                   {}
 func (commandRun) Close()                                               {}

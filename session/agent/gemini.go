@@ -5,12 +5,16 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
+
+	"sluice/safe"
+	"sluice/session/holder"
 )
 
 // gemini is Google's Gemini CLI. It takes no hooks for a single run, so they
@@ -20,7 +24,7 @@ type gemini struct{}
 type geminiRun struct {
 	*run
 	chats   tail
-	counted fresh // only the tail touches it
+	counted dedupe // only the tail touches it
 
 	// Guarded.
 	chatDir    string
@@ -31,12 +35,12 @@ type geminiRun struct {
 	lastError  Failure           // as telemetry told it
 }
 
-func (gemini) Start(launch Launch, gov Governor) (Run, error) {
+func (gemini) Start(launch Launch, host Host) (Run, error) {
 	trust, err := geminiTrust(launch)
 	if err != nil {
 		return nil, err
 	}
-	r := &geminiRun{run: newRun(launch, gov), counted: newFresh()}
+	r := &geminiRun{run: newRun(gemini{}, launch, host), counted: newDedupe()}
 	modes := map[Mode]string{ModeAsk: "default", ModeEdits: "auto_edit", ModeAuto: "auto_edit", ModeBypass: "yolo"}
 	r.argv = slices.Concat(
 		[]string{"gemini", "--include-directories", launch.Outbox, "--include-directories", filepath.Dir(launch.Brief)},
@@ -46,13 +50,29 @@ func (gemini) Start(launch Launch, gov Governor) (Run, error) {
 		r.argv = append(r.argv, "--prompt-interactive="+asMessage(launch.Prompt))
 	}
 	r.env = append(slices.Clone(launch.Env), trust, geminiHookVariable+"="+launch.Sluice)
-	if err := r.listen(); err != nil {
+	r.sandbox = r.sandbox.WithOwn(geminiTrustDir(launch))
+	if err := errors.Join(r.wrapCommands(), r.listen()); err != nil {
 		r.end()
 		return nil, err
 	}
 	r.chats.find, r.chats.line = r.findChats, r.readChat
-	go r.chats.follow(r.ctx)
+	safe.Go("reading Gemini CLI's chats", func() { r.chats.follow(r.ctx) })
 	return r, nil
+}
+
+// wrapCommands puts a bash of ours first on the PATH, where Gemini CLI looks for the shell of its commands and of its hooks.
+func (r *geminiRun) wrapCommands() error {
+	if !r.launch.wrapsCommands() {
+		return nil
+	}
+	bin := r.launch.inShellDir(shellBinDir)
+	r.env = append(r.env, "GEMINI_CLI_IN_SHELL=", "PATH="+bin+":"+getenv(r.env, "PATH"))
+	bash, err := holder.LookPath("bash", r.launch.Dir, r.launch.Env)
+	if err != nil {
+		return fmt.Errorf("the shell that Gemini CLI needs: %w", err)
+	}
+	notACommand := `case $2 in 'shopt -u '*) ;; *) [ -n "$GEMINI_CLI_IN_SHELL" ] || exec ` + shellWord(bash) + ` "$@" ;; esac`
+	return r.installShell(shellSettings{CLI: "gemini"}, notACommand, "bash")
 }
 
 type geminiHook struct {
@@ -83,24 +103,24 @@ func (r *geminiRun) Hook(ctx context.Context, event string, payload []byte) ([]b
 	r.chats.read()
 	switch event {
 	case "SessionStart":
-		r.gov.Began(in.resumable())
+		r.host.Began(in.resumable())
 		if r.launch.Prompt == "" {
-			go r.idleUnlessTold()
+			safe.Go("waiting for an idle agent", r.idleUnlessTold)
 		} else if in.Source == "resume" {
-			go r.resume()
+			safe.Go("resuming Gemini CLI", r.resume)
 		}
 	case "BeforeAgent":
-		r.gov.Began(in.Session)
+		r.host.Began(in.Session)
 		r.update(func() { r.failed, r.unanswered = false, [sha256.Size]byte{} })
 		r.prompted(in.Prompt)
 		r.doing(Working)
-		return nil, r.gov.Proceed(ctx)
+		return nil, r.host.Proceed(ctx)
 	case "BeforeModel":
 		return r.beforeModel(ctx, sha256.Sum256(in.Request))
 	case "BeforeTool":
 		call := toolCall(in.Tool, in.Input, in.Dir)
 		r.update(func() { r.calls = append(r.calls, call) })
-		return block(r.gov.Tool(call)), nil
+		return block(r.checkTool(call).Refusal), nil
 	case "AfterTool":
 		failed := in.Response.Error != nil || strings.Contains(string(in.Response.Content), `\nExit Code: `)
 		r.toolEnded(toolCall(in.Tool, in.Input, in.Dir), failed)
@@ -108,7 +128,7 @@ func (r *geminiRun) Hook(ctx context.Context, event string, payload []byte) ([]b
 		if in.Notification == "ToolPermission" {
 			r.withdraw("") // it shows one dialog at a time
 			call := r.askedAbout(in)
-			go func() { r.answerDialog(r.permit(r.ctx, call), "1", r.Send) }()
+			safe.Go("answering a dialog", func() { r.answerDialog(r.permit(r.ctx, call), "1", r.Send) })
 		}
 	case "AfterAgent":
 		return r.afterAgent(ctx, in.Answer)
@@ -137,10 +157,10 @@ func (r *geminiRun) beforeModel(ctx context.Context, request [sha256.Size]byte) 
 		cause, r.lastError = r.lastError, Failure{}
 		return retry
 	}) {
-		r.gov.Failed(cmp.Or(cause, Failure{Server, "A request failed, and Gemini CLI doesn't say why."}))
+		r.host.Failed(cmp.Or(cause, Failure{Server, "A request failed, and Gemini CLI doesn't say why."}))
 		return []byte(`{"continue":false,"stopReason":"The request failed. Sluice will try again."}`), nil
 	}
-	return nil, r.gov.Proceed(ctx)
+	return nil, r.host.Proceed(ctx)
 }
 
 // afterAgent fires after an API error too, when a refusal would only repeat the request.
@@ -219,7 +239,8 @@ func (gemini) invoke(call HeadlessCall) (Invocation, error) {
 		"gemini", "--skip-trust", "--approval-mode", "default", "--policy", policy, "--extensions", "none",
 		"--allowed-mcp-server-names", "none", "--include-directories", call.Scratch, "--output-format", "stream-json",
 	}
-	return Invocation{append(argv, option("--model", call.Model)...), call.Env, asMessage(call.Prompt)}, os.WriteFile(policy, []byte(geminiReadOnly), 0o600)
+	argv = append(argv, option("--model", call.Model)...)
+	return Invocation{argv, call.Env, asMessage(call.Prompt), call.Sandbox}, os.WriteFile(policy, []byte(geminiReadOnly), 0o600)
 }
 
 func (gemini) answer(_ HeadlessCall, stdout, _ []byte) (answer Answer) {

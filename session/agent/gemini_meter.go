@@ -41,11 +41,11 @@ func (r *geminiRun) readChat(path string, line []byte) {
 	if t := entry.Tokens; t != nil && r.counted.first(entry.ID, entry.Timestamp) {
 		main := strings.HasPrefix(filepath.Base(path), "session-")
 		r.update(func() { r.unanswered, r.calls = [sha256.Size]byte{}, r.calls[max(0, len(r.calls)-32):] })
-		r.gov.Spent(t.response(entry.Model, main))
+		r.host.Spent(t.response(entry.Model, main))
 	}
 	var text string
 	if entry.Type == "error" && json.Unmarshal(entry.Content, &text) == nil && strings.Contains(text, "API Error") && r.counted.first(entry.ID, entry.Timestamp) {
-		r.gov.Failed(failure(0, text))
+		r.host.Failed(failure(0, text))
 	}
 }
 
@@ -76,7 +76,7 @@ func (r *geminiRun) readTelemetry(fields attributes) {
 	case event == "gemini_cli.api_response" && strings.HasPrefix(fields["role"], "utility"):
 		count := func(name string) int64 { return fields.number(name + "_token_count") }
 		tokens := geminiTokens{count("input"), count("cached_content"), count("tool"), count("output"), count("thoughts")}
-		r.gov.Spent(tokens.response(fields["model"], false))
+		r.host.Spent(tokens.response(fields["model"], false))
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"maps"
 	"os"
 	"path/filepath"
@@ -61,26 +62,31 @@ func addGeminiExtension(env []string) error {
 }
 
 // geminiTrust spares the dialogs that a new worktree and its outbox would raise,
-// by a copy of the user's list of trusted folders. It returns the variable that
+// by a copy of the user's list of trusted directories. It returns the variable that
 // names the copy. A repository that the user distrusts stays so.
 func geminiTrust(launch Launch) (string, error) {
 	const variable = "GEMINI_CLI_TRUSTED_FOLDERS_PATH"
-	folders := map[string]string{}
+	directories := map[string]string{}
 	theirs := cmp.Or(getenv(launch.Env, variable), filepath.Join(geminiHome(launch.Env), "trustedFolders.json"))
-	_ = json.Unmarshal(readSettings(theirs), &folders)
+	_ = json.Unmarshal(readSettings(theirs), &directories)
 	ours := map[string]string{launch.Worktree: "TRUST_FOLDER", launch.Outbox: "TRUST_FOLDER", filepath.Dir(launch.Brief): "TRUST_FOLDER"}
-	if geminiDistrusts(folders, launch.Repo) {
+	if geminiDistrusts(directories, launch.Repo) {
 		delete(ours, launch.Worktree)
 	}
-	maps.Copy(ours, folders)
-	path := filepath.Join(launch.Scratch, "trustedFolders.json")
-	return variable + "=" + path, os.WriteFile(path, encode(ours), 0o600)
+	maps.Copy(ours, directories)
+	// The last run could write here, so nothing that it left is written through.
+	dir := geminiTrustDir(launch)
+	path := filepath.Join(dir, "trustedFolders.json")
+	return variable + "=" + path, errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o700), os.WriteFile(path, encode(ours), 0o600))
 }
 
+// geminiTrustDir is writable, because Gemini CLI saves the answer to its dialog there.
+func geminiTrustDir(launch Launch) string { return filepath.Join(launch.Scratch, "gemini") }
+
 // geminiDistrusts goes by the nearest rule at or above dir.
-func geminiDistrusts(folders map[string]string, dir string) bool {
-	for folders[dir] == "" && dir != filepath.Dir(dir) {
+func geminiDistrusts(directories map[string]string, dir string) bool {
+	for directories[dir] == "" && dir != filepath.Dir(dir) {
 		dir = filepath.Dir(dir)
 	}
-	return folders[dir] == "DO_NOT_TRUST"
+	return directories[dir] == "DO_NOT_TRUST"
 }

@@ -5,21 +5,25 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
+
+	"sluice/sandbox"
 )
 
 // HeadlessCall is one read-only, stateless question to a CLI.
 type HeadlessCall struct {
 	Dir     string // what it may read; the caller runs it there
 	Model   string
-	Scratch string // a private folder that the caller removes afterwards
+	Scratch string // a private directory that the caller removes afterwards
 	Env     []string
 	Prompt  string
+	Sandbox *sandbox.Policy // nil if none is active
 }
 
 // Invocation is a process to run.
 type Invocation struct {
 	Argv, Env []string
 	Stdin     string
+	Sandbox   *sandbox.Policy // nil if none is active, or if the CLI's own stands in
 }
 
 // Answer is what a headless call came to.
@@ -30,12 +34,16 @@ type Answer struct {
 }
 
 type headless interface {
+	stateful
 	invoke(HeadlessCall) (Invocation, error)
 	answer(call HeadlessCall, stdout, stderr []byte) Answer
 }
 
 // Headless prepares a call that can read call.Dir and change nothing.
-func (c CLI) Headless(call HeadlessCall) (Invocation, error) { return c.headless.invoke(call) }
+func (c CLI) Headless(call HeadlessCall) (Invocation, error) {
+	call.Sandbox = call.Sandbox.With(c.headless.stateDirs(call.Env)...)
+	return c.headless.invoke(call)
+}
 
 // Answer reads what a headless call printed. An exit status other than 0 is an
 // error unless the output names an API error; what was spent counts either way.

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"encoding/json"
-	"strings"
 	"time"
 )
 
@@ -44,6 +43,11 @@ type eventOutput struct {
 	Permission string     `json:"permissionDecision,omitempty"`
 	Reason     string     `json:"permissionDecisionReason,omitempty"`
 	Decision   promptDone `json:"decision,omitzero"`
+	Input      newInput   `json:"updatedInput,omitzero"`
+}
+
+type newInput struct {
+	Command string `json:"command"`
 }
 
 type promptDone struct {
@@ -80,7 +84,7 @@ func answerPrompt(permission Permission) []byte {
 // Unreachable is what `sluice hook` answers when the supervisor can't be
 // reached or fails: nobody can judge a tool call, so it is refused.
 func Unreachable(cli, event string) []byte {
-	const reason = "Sluice's supervisor can't be reached, so this call was refused. Stop and tell the person."
+	const reason = "Sluice's supervisor can't be reached, so this call was refused. Stop and tell the user."
 	switch cli + " " + event {
 	case "claude PreToolUse", "codex PreToolUse":
 		return refuseTool(reason)
@@ -92,7 +96,7 @@ func Unreachable(cli, event string) []byte {
 
 // hookCommand is the shell command that reports an event.
 func hookCommand(sluice, cli, event string) string {
-	return "'" + strings.ReplaceAll(sluice, "'", `'\''`) + "' hook " + cli + " " + event
+	return shellWord(sluice) + " hook " + cli + " " + event
 }
 
 // refuseOnFailure follows the command of a hook that guards tool calls. Any

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"sluice/fault"
+	"sluice/safe"
 )
 
 // opencode is OpenCode. It has no hooks, but loads a plugin of ours that calls `sluice hook`.
@@ -25,8 +26,12 @@ type opencodeSettings struct {
 	Sluice       string                       `json:"sluice,omitempty"`
 	Dir          string                       `json:"dir,omitempty"`
 	Conversation string                       `json:"conversation,omitempty"`
+	Shells       string                       `json:"shells,omitempty"` // the directory of our stand-ins for bash and zsh
 	Permission   map[string]map[string]string `json:"permission"`
 }
+
+// opencodeShellVariable is how the plugin names the shell that OpenCode would have used.
+const opencodeShellVariable = "SLUICE_OPENCODE_SHELL"
 
 // withPlugin adds our plugin and more settings to those that the environment already holds.
 func withPlugin(env []string, scratch string, settings opencodeSettings, more map[string]json.RawMessage) ([]string, error) {
@@ -35,7 +40,7 @@ func withPlugin(env []string, scratch string, settings opencodeSettings, more ma
 	var theirs struct{ Plugin []json.RawMessage }
 	if content := []byte(getenv(env, variable)); len(content) > 0 {
 		if json.Unmarshal(content, &theirs) != nil || json.Unmarshal(content, &config) != nil || config == nil {
-			return nil, fault.Misuse("%s isn't a plain JSON object, so Sluice can't add its plugin. Mend it, or move it to opencode.json.", variable)
+			return nil, fault.Misuse("%s isn't a plain JSON object, so Sluice can't add its plugin. Fix it, or move it to opencode.json.", variable)
 		}
 	}
 	path := filepath.Join(scratch, "sluice-plugin.js")
@@ -52,16 +57,19 @@ type opencodeRun struct {
 	messages chan string // for the plugin to submit
 
 	// Guarded.
-	counted      fresh
+	counted      dedupe
 	loaded       bool
 	conversation string
 	dialogs      int
 }
 
-func (opencode) Start(launch Launch, gov Governor) (Run, error) {
+func (opencode) Start(launch Launch, host Host) (Run, error) {
 	settings := opencodeSettings{Sluice: launch.Sluice, Dir: launch.Dir, Permission: map[string]map[string]string{
 		"external_directory": {filepath.Join(launch.Outbox, "*"): "allow", filepath.Join(filepath.Dir(launch.Brief), "*"): "allow"},
 	}}
+	if launch.wrapsCommands() {
+		settings.Shells = launch.inShellDir(shellBinDir)
+	}
 	if !launch.Fork {
 		settings.Conversation = launch.Conversation
 	}
@@ -89,8 +97,14 @@ func (opencode) Start(launch Launch, gov Governor) (Run, error) {
 	if id := readSettings(filepath.Join(launch.CommonDir, "opencode")); len(id) > 0 && launch.GitDir != "" {
 		_ = os.WriteFile(filepath.Join(launch.GitDir, "opencode"), id, 0o600) // without it, the id is worked out again
 	}
-	r := &opencodeRun{run: newRun(launch, gov), messages: make(chan string), counted: newFresh()}
+	r := &opencodeRun{run: newRun(opencode{}, launch, host), messages: make(chan string), counted: newDedupe()}
 	r.argv, r.env = slices.Concat(argv, launch.Args), env
+	if launch.wrapsCommands() {
+		if err := r.installShell(shellSettings{CLI: "opencode"}, "", "bash", "zsh"); err != nil {
+			r.end()
+			return nil, err
+		}
+	}
 	return r, nil
 }
 
@@ -157,13 +171,13 @@ func (r *opencodeRun) Hook(ctx context.Context, event string, payload []byte) ([
 			r.doing(Working)
 		}
 	case "request":
-		return nil, r.gov.Proceed(ctx)
+		return nil, r.host.Proceed(ctx)
 	case "spent":
 		if r.locked(func() bool { return r.counted.first(in.ID, time.Now()) }) {
-			r.gov.Spent(in.response(in.Model, in.Turn))
+			r.host.Spent(in.response(in.Model, in.Turn))
 		}
 	case "tool":
-		return block(r.gov.Tool(toolCall(in.Tool, in.Input, in.Dir))), nil
+		return block(r.checkTool(toolCall(in.Tool, in.Input, in.Dir)).Refusal), nil
 	case "ended":
 		r.toolEnded(toolCall(in.Tool, in.Input, in.Dir), in.Failed)
 	case "permission":
@@ -173,10 +187,10 @@ func (r *opencodeRun) Hook(ctx context.Context, event string, payload []byte) ([
 			return encode(map[string]string{"reply": "reject", "message": permission.Refusal}), nil
 		}
 	case "failed":
-		r.gov.Failed(failure(in.Status, in.Message))
+		r.host.Failed(failure(in.Status, in.Message))
 	case "stop":
 		// A stop can't be refused, so the plugin submits the reason as a message.
-		reason := r.gov.Stopping(ctx, in.LastMessage)
+		reason := r.host.Stopping(ctx, in.LastMessage)
 		if reason == "" {
 			r.doing(Idle)
 		}
@@ -194,7 +208,7 @@ func (r *opencodeRun) began(conversation string) {
 		r.loaded, r.conversation = true, conversation
 	})
 	if !same {
-		r.gov.Began(conversation)
+		r.host.Began(conversation)
 	}
 	switch {
 	case !first:
@@ -202,7 +216,7 @@ func (r *opencodeRun) began(conversation string) {
 		r.doing(Idle)
 	case r.launch.Conversation != "":
 		r.doing(Working)
-		go func() { _ = r.Send(r.ctx, r.launch.Prompt) }()
+		safe.Go("resuming OpenCode", func() { _ = r.Send(r.ctx, r.launch.Prompt) })
 	}
 }
 
@@ -230,10 +244,10 @@ func (opencode) invoke(call HeadlessCall) (Invocation, error) {
 	env, err := withPlugin(call.Env, call.Scratch, opencodeSettings{}, map[string]json.RawMessage{
 		"agent": json.RawMessage(reader), "snapshot": encode(false), "share": encode("disabled"),
 	})
-	// A title spares the request for one. It believes PWD over its working folder.
+	// A title spares the request for one. It believes PWD over its working directory.
 	argv := []string{"opencode", "run", "--format", "json", "--agent", "sluice-role", "--title", "role", "--dir", call.Dir}
 	env = append(env, "OPENCODE_DB=:memory:", "OPENCODE_DISABLE_PROJECT_CONFIG=1")
-	return Invocation{append(argv, option("--model", call.Model)...), env, call.Prompt}, err
+	return Invocation{append(argv, option("--model", call.Model)...), env, call.Prompt, call.Sandbox}, err
 }
 
 func (opencode) answer(call HeadlessCall, stdout, _ []byte) (answer Answer) {

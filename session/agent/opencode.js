@@ -35,7 +35,7 @@ const report = (event, payload) => (reported = reported.then(() => hook(event, p
 // The client that plugins get lacks methods for the newer routes.
 const post = (client, url, body) => client._client.post({ url, body, headers: { "Content-Type": "application/json" } })
 
-// A fork is made in the folder of the conversation that it copies, where OpenCode
+// A fork is made in the directory of the conversation that it copies, where OpenCode
 // loads this plugin a second time. Left there, it would work in the other task's worktree.
 const elsewhere = (client) => ({
   event: async ({ event: { type, properties } }) => {
@@ -45,7 +45,7 @@ const elsewhere = (client) => ({
     if (!error) report("session", { session_id: (current = sessionID) })
   },
   "chat.params": async () => {
-    throw new Error("This conversation belongs to another folder. Start a new one with /new.")
+    throw new Error("This conversation belongs to another directory. Start a new one with /new.")
   },
 })
 
@@ -54,6 +54,7 @@ export const Sluice = async ({ client, directory }) => {
   if (realpathSync(directory) !== realpathSync(settings.dir)) return elsewhere(client)
 
   let working = false
+  let shell = "" // the one that OpenCode would start, were ours not in its place
   const parents = new Map() // of subagents' sessions
   const models = new Map() // of the messages being written here, which leaves out a fork's copies
   const started = Date.now()
@@ -116,6 +117,10 @@ export const Sluice = async ({ client, directory }) => {
   return {
     // The last rule to match wins, so ours go first and the user's keep their say.
     config: async (config) => {
+      if (settings.shells && !config.shell?.startsWith(settings.shells)) {
+        shell = config.shell ?? process.env.SHELL ?? ""
+        config.shell = `${settings.shells}/${shell.endsWith("zsh") ? "zsh" : "bash"}`
+      }
       const theirs = config.permission ?? {}
       const rules = (rule) => (typeof rule === "string" ? { "*": rule } : rule)
       config.permission = { ...settings.permission, ...theirs }
@@ -130,6 +135,7 @@ export const Sluice = async ({ client, directory }) => {
     // An OpenCode that the agent starts must not pass for the agent.
     "shell.env": async (_, { env }) => {
       env.SLUICE_OPENCODE = "{}"
+      env.SLUICE_OPENCODE_SHELL = shell
     },
     "chat.params": async () => {
       await reported

@@ -27,7 +27,7 @@ import (
 
 var record = flag.Bool("record", false, "make testdata/logs afresh; run it under .ci/sealed")
 
-// recordedRoot is the only folder that a recording names.
+// recordedRoot is the only directory that a recording names.
 const recordedRoot = "/tmp/recorded"
 
 // entry is one line of a recording: something that a CLI told us, in the order in which it did.
@@ -152,7 +152,7 @@ func TestRecord(t *testing.T) {
 
 // converse records a turn with a refused write, a failing command and a subagent, and one that can't log in.
 func (r *recorder) converse(t *testing.T, name string, launch Launch, model *mock.Server) {
-	server, pane, gov := httptest.NewServer(r), session.NewPane(), new(listener)
+	server, pane, host := httptest.NewServer(r), session.NewPane(), new(listener)
 	defer server.Close()
 	cli, _ := Lookup(name)
 	launch.Prompt, launch.Terminal, launch.Env = "Work. MAIN-SCRIPT", pane, append(launch.Env, "RECORDER="+server.URL)
@@ -173,7 +173,7 @@ func (r *recorder) converse(t *testing.T, name string, launch Launch, model *moc
 	}
 
 	var err error
-	r.run, err = cli.Start(launch, gov)
+	r.run, err = cli.Start(launch, host)
 	check(t, err)
 	defer r.run.Close()
 	argv, env := r.run.Command()
@@ -186,9 +186,9 @@ func (r *recorder) converse(t *testing.T, name string, launch Launch, model *moc
 	check(t, err)
 	defer func() { process.Stop(); process.Wait() }()
 	await := func(what string, met func(heard) bool) {
-		for end := time.Now().Add(3 * time.Minute); !met(gov.heard()); time.Sleep(100 * time.Millisecond) {
+		for end := time.Now().Add(3 * time.Minute); !met(host.heard()); time.Sleep(100 * time.Millisecond) {
 			if time.Now().After(end) {
-				t.Fatalf("waited for %s, and heard %+v:\n%s", what, gov.heard(), pane.Text())
+				t.Fatalf("waited for %s, and heard %+v:\n%s", what, host.heard(), pane.Text())
 			}
 		}
 	}

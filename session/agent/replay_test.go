@@ -69,7 +69,7 @@ type replay struct {
 func (r replay) play(t *testing.T, cli string) (got heard, served bill, answers string) {
 	root := t.TempDir()
 	launch, tape := launchIn(t, root), load(t, cli, root, r.year)
-	run, gov := start(t, cli, launch)
+	run, host := start(t, cli, launch)
 	endpoint, secret := telemetryOf(run, launch)
 	for _, e := range tape {
 		switch line := string(e.Data) + "\n"; {
@@ -90,13 +90,13 @@ func (r replay) play(t *testing.T, cli string) (got heard, served bill, answers 
 	}
 	if cli == "codex" {
 		select {
-		case <-gov.stopped: // after a subagent, its stop is reported apart from any hook
+		case <-host.stopped: // after a subagent, its stop is reported apart from any hook
 		case <-time.After(time.Minute):
 			t.Error("the end of the turn was never reported")
 		}
 	}
 	run.Close()
-	return gov.heard(), billOf(t, tape, fromHook), answers
+	return host.heard(), billOf(t, tape, fromHook), answers
 }
 
 func TestRecordings(t *testing.T) {
@@ -188,7 +188,7 @@ func FuzzParsers(f *testing.F) {
 	f.Fuzz(func(t *testing.T, which uint8, event string, data []byte) {
 		cli, _ := Lookup(Names()[int(which)%len(Names())])
 		launch := launchIn(t, root)
-		run, gov := start(t, cli.Name, launch)
+		run, host := start(t, cli.Name, launch)
 		if answer, _ := run.Hook(gaveUp(), event, data); answer != nil && !json.Valid(answer) {
 			t.Errorf("the hook answered %q", answer)
 		}
@@ -203,9 +203,9 @@ func FuzzParsers(f *testing.F) {
 		logs.mu.Lock()
 		defer logs.mu.Unlock()
 		logs.line("session-1.jsonl", data)
-		once := gov.heard()
+		once := host.heard()
 		logs.line("session-1.jsonl", data)
-		if twice := gov.heard(); twice.bill != once.bill || math.IsNaN(twice.usd) {
+		if twice := host.heard(); twice.bill != once.bill || math.IsNaN(twice.usd) {
 			t.Errorf("counted %+v, and with the line repeated %+v and $%v", once.bill, twice.bill, twice.usd)
 		}
 	})

@@ -7,19 +7,23 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"sluice/safe"
+	"sluice/sandbox"
 )
 
 // run is what the runs of all hooked CLIs share: the agent's activity, its open
 // permission prompts, and the means to wait for either to change.
 type run struct {
 	launch    Launch
-	gov       Governor
+	host      Host
 	argv, env []string
+	sandbox   *sandbox.Policy
 	ctx       context.Context // ends with the run
 	end       context.CancelFunc
 
-	sending sync.Mutex // one message at a time
-	telling sync.Mutex // keeps reports of activity in order
+	sending   sync.Mutex // one message at a time
+	reporting sync.Mutex // keeps reports of activity in order
 
 	mu       sync.Mutex
 	changed  chan struct{} // closed and replaced at every change
@@ -35,10 +39,15 @@ type openPermit struct {
 	withdraw context.CancelFunc
 }
 
-func newRun(launch Launch, gov Governor) *run {
+func newRun(cli stateful, launch Launch, host Host) *run {
 	ctx, end := context.WithCancel(context.Background())
-	return &run{launch: launch, gov: gov, env: launch.Env, ctx: ctx, end: end, changed: make(chan struct{})}
+	return &run{
+		launch: launch, host: host, env: launch.Env, sandbox: launch.Sandbox.With(cli.stateDirs(launch.Env)...),
+		ctx: ctx, end: end, changed: make(chan struct{}),
+	}
 }
+
+func (r *run) Sandbox() *sandbox.Policy { return r.sandbox }
 
 func (r *run) Command() (argv, env []string) { return r.argv, r.env }
 
@@ -87,22 +96,22 @@ func (r *run) doing(activity Activity) {
 	r.update(func() { was, r.activity = r.activity, activity })
 	if activity == Blocked {
 		// A dialog that a rule answers shows for a moment too, and must not ring the bell.
-		time.AfterFunc(time.Second, r.tell)
+		safe.AfterFunc(time.Second, "reporting an agent's activity", r.reportActivity)
 		return
 	}
-	r.tell()
+	r.reportActivity()
 	if activity == Idle || was == Blocked {
 		r.withdraw("")
 	}
 }
 
-// answerLimit is how long a dialog may outlast its answer before it needs the person again.
+// answerLimit is how long a dialog may outlast its answer before it needs the user again.
 const answerLimit = 5 * time.Second
 
-// tell reports the present activity.
-func (r *run) tell() {
-	r.telling.Lock()
-	defer r.telling.Unlock()
+// reportActivity reports the present activity.
+func (r *run) reportActivity() {
+	r.reporting.Lock()
+	defer r.reporting.Unlock()
 	activity, detail := guarded(r, &r.activity), ""
 	if activity == Blocked {
 		detail = "a prompt in its pane"
@@ -111,7 +120,7 @@ func (r *run) tell() {
 		}
 	}
 	if r.ctx.Err() == nil {
-		r.gov.Doing(activity, detail)
+		r.host.Doing(activity, detail)
 	}
 }
 
@@ -139,7 +148,7 @@ func (r *run) prompted(text string) {
 	if r.locked(func() bool { echo := r.sentBack; r.sentBack = false; return echo }) {
 		return
 	}
-	r.gov.Prompted(text)
+	r.host.Prompted(text)
 	r.update(func() { r.prompts++ })
 }
 
@@ -149,22 +158,22 @@ func (r *run) sendBack(reason string) []byte {
 	return block(reason)
 }
 
-// permit asks the governor, until the prompt is withdrawn.
+// permit asks the host, until the prompt is withdrawn.
 func (r *run) permit(ctx context.Context, call ToolCall) Permission {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(r.ctx, cancel)()
+	defer safe.OnDone(r.ctx, "withdrawing a prompt", cancel)()
 	open := &openPermit{call.Summary, cancel}
 	r.update(func() { r.permits = append(r.permits, open) })
-	permission := r.gov.Permit(ctx, call)
+	permission := r.host.Permit(ctx, call)
 	r.update(func() { r.permits = slices.DeleteFunc(r.permits, func(p *openPermit) bool { return p == open }) })
 	if ctx.Err() != nil {
 		return Permission{}
 	}
 	if permission != (Permission{}) {
 		r.update(func() { r.answered = time.Now() })
-		r.tell()
-		time.AfterFunc(answerLimit, r.tell)
+		r.reportActivity()
+		safe.AfterFunc(answerLimit, "reporting an agent's activity", r.reportActivity)
 	}
 	return permission
 }
@@ -182,17 +191,17 @@ func (r *run) withdraw(summary string) {
 
 func (r *run) toolEnded(call ToolCall, failed bool) {
 	r.withdraw(call.Summary)
-	r.gov.ToolEnded(call, failed)
+	r.host.ToolEnded(call, failed)
 }
 
 // stopping asks whether the turn may end. A reason to go on means another model
 // request, so it is returned only once the agent may proceed.
 func (r *run) stopping(ctx context.Context, lastMessage string) (string, error) {
-	reason := r.gov.Stopping(ctx, lastMessage)
+	reason := r.host.Stopping(ctx, lastMessage)
 	if reason == "" {
 		return "", nil
 	}
-	return reason, r.gov.Proceed(ctx)
+	return reason, r.host.Proceed(ctx)
 }
 
 // statusCode is the OSC by which Claude Code and Codex say what they are doing.
@@ -230,7 +239,7 @@ func (r *run) status(payload string) {
 // allowance reports the window that will run out first, if there is any.
 func (r *run) allowance(windows []Window) {
 	if len(windows) > 0 {
-		r.gov.Allowance(slices.MaxFunc(windows, func(a, b Window) int {
+		r.host.Allowance(slices.MaxFunc(windows, func(a, b Window) int {
 			return cmp.Or(cmp.Compare(a.UsedPercent, b.UsedPercent), a.ResetsAt.Compare(b.ResetsAt))
 		}))
 	}

@@ -133,7 +133,7 @@ func inShellMode(screen string) bool {
 	return false
 }
 
-// answerDialog presses the keys that the person would, where no hook can carry
+// answerDialog presses the keys that the user would, where no hook can carry
 // the answer. It does so only while the CLI says that its dialog is open.
 func (r *run) answerDialog(permission Permission, yes string, send func(context.Context, string) error) {
 	// The dialog takes keys a moment after it is announced.

@@ -15,7 +15,7 @@ const (
 	// logLineLimit bounds the memory that one line of a CLI's log may take.
 	logLineLimit = 32 << 20
 	// logInterval is how often logs are read between hooks. A notification per
-	// file would need a watch on folders that don't exist yet.
+	// file would need a watch on directories that don't exist yet.
 	logInterval = 200 * time.Millisecond
 )
 
@@ -93,16 +93,16 @@ func (t *tail) readFrom(path string, offset int64) (whole int64) {
 	}
 }
 
-// fresh tells new responses from those counted before, and from the history
+// dedupe tells new responses from those counted before, and from the history
 // that a resumed or forked conversation brings along.
-type fresh struct {
+type dedupe struct {
 	since time.Time
 	seen  map[string]bool
 }
 
-func newFresh() fresh { return fresh{time.Now().Truncate(time.Millisecond), map[string]bool{}} }
+func newDedupe() dedupe { return dedupe{time.Now().Truncate(time.Millisecond), map[string]bool{}} }
 
-func (f fresh) first(id string, at time.Time) bool {
+func (f dedupe) first(id string, at time.Time) bool {
 	if at.Before(f.since) || f.seen[id] {
 		return false
 	}
@@ -110,7 +110,7 @@ func (f fresh) first(id string, at time.Time) bool {
 	return true
 }
 
-// logsIn lists the logs in a folder, which need not exist yet.
+// logsIn lists the logs in a directory, which need not exist yet.
 func logsIn(dir string) (paths []string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {

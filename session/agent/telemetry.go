@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"sluice/safe"
 )
 
 const secretHeader = "x-sluice-secret"
@@ -78,7 +80,7 @@ func receiveTelemetry(ctx context.Context, read func(attributes)) (endpoint, hea
 		batch.each(read)
 		_, _ = w.Write([]byte("{}"))
 	})}
-	go func() { _ = server.Serve(listener) }()
-	context.AfterFunc(ctx, func() { _ = server.Close() })
+	safe.Go("receiving telemetry", func() { _ = server.Serve(listener) })
+	safe.OnDone(ctx, "ending telemetry", func() { _ = server.Close() })
 	return "http://" + listener.Addr().String(), secretHeader + "=" + secret, nil
 }

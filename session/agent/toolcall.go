@@ -18,6 +18,8 @@ type toolInput struct {
 	Notebook string `json:"notebook_path"`
 	FilePath string `json:"filePath"`
 	Patch    string `json:"patchText"`
+	DirPath  string `json:"dir_path"`
+	Workdir  string `json:"workdir"`
 }
 
 // toolCall puts a call in common terms. The CLIs' tool names don't collide.
@@ -27,7 +29,10 @@ func toolCall(name string, input json.RawMessage, dir string) ToolCall {
 	call := ToolCall{Name: name}
 	switch name {
 	case "Bash", "PowerShell", "Monitor", "run_shell_command", "bash":
-		call.Command = args.Command
+		call.Command, call.Dir, call.Unwrapped = args.Command, cmp.Or(args.DirPath, args.Workdir), name == "PowerShell"
+		if !filepath.IsAbs(call.Dir) {
+			call.Dir = filepath.Join(dir, call.Dir)
+		}
 	case "Write", "Edit", "MultiEdit", "NotebookEdit", "write_file", "replace", "write", "edit", "multiedit":
 		call.Writes = []string{cmp.Or(args.Path, args.Notebook, args.FilePath)}
 	case "apply_patch", "patch":
@@ -66,7 +71,7 @@ func patchPaths(patch string) (paths []string) {
 	return paths
 }
 
-// oneLine shortens text for a person. What is cut off leaves a digest, so that
+// oneLine shortens text for the user. What is cut off leaves a digest, so that
 // different texts stay different.
 func oneLine(text string) string {
 	const keep = 400

@@ -9,6 +9,7 @@ import (
 	"sluice/supervisor/api"
 	"sluice/supervisor/environment"
 	"sluice/supervisor/inbox"
+	"sluice/supervisor/permission"
 	"sluice/supervisor/pipeline"
 	"sluice/supervisor/runner"
 	"sluice/supervisor/store"
@@ -26,6 +27,8 @@ type Handler struct {
 	Inbox        *inbox.Inbox
 	Runner       *runner.Runner
 	Pipeline     *pipeline.Pipeline
+
+	checkers store.PerTask[*permission.Checker] // of the present runs; guarded by the store's lock
 
 	watcher *fsnotify.Watcher // nil if the system has none to spare
 

@@ -10,6 +10,7 @@ import (
 	"sluice/safe"
 	"sluice/session/agent"
 	"sluice/supervisor/fleet"
+	"sluice/supervisor/permission"
 	"sluice/supervisor/runner"
 	"sluice/supervisor/store"
 )
@@ -17,12 +18,15 @@ import (
 // host is the supervisor as one run's adapter sees it.
 type host struct {
 	*Handler
-	run  *runner.Run
-	task string
+	run     *runner.Run
+	task    string
+	checker *permission.Checker
 }
 
 // Host returns what a run's adapter reports to.
-func (h *Handler) Host(run *runner.Run) agent.Governor { return &host{h, run, run.Task} }
+func (h *Handler) Host(run *runner.Run, launch agent.Launch) agent.Host {
+	return &host{h, run, run.Task, h.newChecker(run, launch)}
+}
 
 // ifCurrent runs a transaction, unless the run is over.
 func (h *host) ifCurrent(do func(*store.Tx, *fleet.Task)) {
@@ -112,7 +116,7 @@ func (h *host) Proceed(ctx context.Context) error {
 	}
 	return h.Store.Wait(ctx, func(tx *store.Tx) bool {
 		t := tx.Task(h.task)
-		if cli, _ := fleet.CLI(t.Spec); t.Hold != "" && cli.Impatient {
+		if cli, _ := fleet.CLI(t.Spec); t.Hold != "" && cli.IgnoresHookWait {
 			h.run.Park(tx)
 		}
 		return t.Hold == ""

@@ -177,14 +177,20 @@ func (h *Handler) take(box *outbox, stem string) {
 	if err == nil && request.Report == nil {
 		err = box.admit()
 	}
+	var result api.RunResult
 	finish := failWith(err)
-	if err == nil {
+	if err == nil && request.Run != nil {
+		finish = func() (_ string, err error) {
+			result, err = h.runCommand(box.task, *request.Run)
+			return "", err
+		}
+	} else if err == nil {
 		finish = h.handle(box.task, request)
 	}
 	h.Store.Do(func(tx *store.Tx) {
 		_ = tx.Go(box.task, "answering its request", func() error {
 			text, err := finish()
-			reply, _ := json.Marshal(api.OutboxReply{Text: text, Failure: api.FailureOf(err)})
+			reply, _ := json.Marshal(api.OutboxReply{Text: text, Run: result, Failure: api.FailureOf(err)})
 			if err = journal.WriteFile(stem+api.ReplySuffix, reply); err != nil {
 				_ = os.WriteFile(stem+api.ReplySuffix, nil, 0o600) // takes no room, and ends the agent's wait
 			}

@@ -30,12 +30,13 @@ const pickUpLimit = time.Minute
 
 var errNoRoom = errors.New("the supervisor has read this, but the disk has no room for its answer")
 
-// OutboxRequest is one of an agent's verbs. Exactly one of the first four fields is set.
+// OutboxRequest is one of an agent's verbs. Exactly one of the first five fields is set.
 type OutboxRequest struct {
 	Handoff *string      `json:"handoff,omitempty"`
 	Request *PathRequest `json:"request,omitempty"`
 	Ask     *Question    `json:"ask,omitempty"`
 	Report  *Report      `json:"report,omitempty"`
+	Run     *RunRequest  `json:"run,omitempty"`
 	// Wait makes the receipt of a request or a question hold the person's
 	// answer. Otherwise the answer comes later, as a message.
 	Wait bool `json:"wait,omitempty"`
@@ -66,7 +67,8 @@ type Report struct {
 
 // OutboxReply is the supervisor's answer to a letter.
 type OutboxReply struct {
-	Text string `json:"text,omitempty"`
+	Text string    `json:"text,omitempty"`
+	Run  RunResult `json:"run,omitzero"`
 	Failure
 }
 
@@ -99,31 +101,36 @@ func SendReport(ctx context.Context, socket, outbox string, report Report) error
 
 // Post puts a letter into the outbox and returns the text of its receipt.
 func Post(ctx context.Context, outbox string, letter OutboxRequest) (string, error) {
+	reply, err := post(ctx, outbox, letter)
+	return reply.Text, err
+}
+
+func post(ctx context.Context, outbox string, letter OutboxRequest) (OutboxReply, error) {
 	data, err := json.Marshal(letter)
 	if err != nil {
-		return "", err
+		return OutboxReply{}, err
 	}
 	name := filepath.Join(outbox, fmt.Sprintf("%d-%s", time.Now().UnixNano(), rand.Text()[:6]))
 	if err := renameio.WriteFile(name+RequestSuffix, data, 0o600, renameio.WithTempDir(outbox)); err != nil {
-		return "", fmt.Errorf("can't write to the outbox: %w", err)
+		return OutboxReply{}, fmt.Errorf("can't write to the outbox: %w", err)
 	}
 	for pause, waited := time.Millisecond, time.Duration(0); ; pause, waited = min(pause*3/2, 200*time.Millisecond), waited+pause {
 		if data, err := os.ReadFile(name + ReplySuffix); err == nil {
 			if len(data) == 0 {
-				return "", errors.Join(errNoRoom, os.Remove(name+ReplySuffix))
+				return OutboxReply{}, errors.Join(errNoRoom, os.Remove(name+ReplySuffix))
 			}
 			var receipt OutboxReply
 			if err := errors.Join(json.Unmarshal(data, &receipt), os.Remove(name+ReplySuffix)); err != nil {
-				return "", err
+				return OutboxReply{}, err
 			}
-			return receipt.Text, receipt.err()
+			return receipt, receipt.err()
 		}
 		if waited > pickUpLimit && os.Remove(name+RequestSuffix) == nil {
-			return "", fmt.Errorf("no supervisor read the outbox within the limit of %s. Is this task still running?", pickUpLimit)
+			return OutboxReply{}, fmt.Errorf("no supervisor read the outbox within the limit of %s. Is this task still running?", pickUpLimit)
 		}
 		select {
 		case <-ctx.Done():
-			return "", ctx.Err()
+			return OutboxReply{}, ctx.Err()
 		case <-time.After(pause):
 		}
 	}

@@ -77,7 +77,7 @@ func (ctl *Control) reply(c api.Call, item fleet.Item, choice fleet.Choice) (err
 	case choice.Verb == fleet.Grant:
 		err = ctl.Fixups.Grant(c, api.GrantRequest{Task: item.Task, Patterns: []string{item.Subject}})
 	case choice.Verb == fleet.Always:
-		err = ctl.Store.Commit(item.Task, &fleet.AlwaysAllowed{Action: item.Subject})
+		err = ctl.Store.Commit(item.Task, item.Always())
 	}
 	if err != nil {
 		return err

@@ -11,7 +11,6 @@ import (
 
 	"sluice/fault"
 	"sluice/plan"
-	"sluice/session/agent"
 )
 
 // Fleet is everything that the journal holds, folded.
@@ -22,11 +21,12 @@ type Fleet struct {
 	Tasks  []*Task     `json:"tasks"`
 	Roles  Usage       `json:"roles"` // spent by roles that serve no one task
 
-	Inbox    []*Item  `json:"inbox,omitempty"`
-	LastItem int      `json:"last_item"`
-	Allowed  []string `json:"allowed,omitempty"` // what the user said to always allow
-	Actions  Actions  `json:"actions"`
-	Notices  []Notice `json:"notices,omitempty"`
+	Inbox    []*Item          `json:"inbox,omitempty"`
+	LastItem int              `json:"last_item"`
+	Allowed  []string         `json:"allowed,omitempty"`     // calls that the user said to always allow, word for word
+	Saved    []plan.SavedRule `json:"saved_rules,omitempty"` // the same, for patterns and for what leaves the sandbox
+	Actions  Actions          `json:"actions"`
+	Notices  []Notice         `json:"notices,omitempty"`
 
 	Providers map[string]*Provider `json:"providers,omitempty"`
 
@@ -164,21 +164,3 @@ type Noticed struct {
 
 func (e *Noticed) apply(f *Fleet, t *Task, at time.Time) { f.notice(at, t, e.Text) }
 func (e *Noticed) String() string                        { return e.Text }
-
-// AlwaysAllowed approves an action for good.
-type AlwaysAllowed struct {
-	Action string `json:"action"`
-}
-
-func (e *AlwaysAllowed) apply(f *Fleet, _ *Task, _ time.Time) {
-	f.Allowed = append(f.Allowed, e.Action)
-}
-func (e *AlwaysAllowed) String() string { return "always allowed: " + e.Action }
-
-// Action names a tool call for "always allow": only the very same one matches.
-func Action(call agent.ToolCall) string {
-	if call.Command != "" {
-		return call.Command
-	}
-	return call.Summary
-}

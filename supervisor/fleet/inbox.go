@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"sluice/fault"
+	"sluice/plan"
 )
 
 // ItemKind says why an item needs the person.
@@ -50,6 +51,8 @@ type Item struct {
 	Choices []Choice  `json:"choices"`
 	// Subject is what a choice acts on: a pattern, an action or a decision's key.
 	Subject string `json:"subject,omitempty"`
+	// Rule is what "always" would save.
+	Rule *plan.SavedRule `json:"rule,omitempty"`
 	// Derived items mirror a condition, and leave when it ends.
 	Derived   bool `json:"standing,omitempty"`
 	Dismissed bool `json:"dismissed,omitempty"`

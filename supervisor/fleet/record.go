@@ -28,7 +28,7 @@ type Kind string
 // kinds is part of the stored format: a name here never changes or goes away.
 var kinds = sync.OnceValue(func() map[Kind]Event {
 	return map[Kind]Event{
-		"approved": &Approved{}, "noticed": &Noticed{}, "always_allowed": &AlwaysAllowed{},
+		"approved": &Approved{}, "noticed": &Noticed{}, "always_allowed": &AlwaysAllowed{}, "rule_removed": &RuleRemoved{},
 
 		"created": &Created{}, "starting": &Launching{}, "requeued": &Requeued{}, "placed": &WorktreeCreated{}, "briefed": &Briefed{},
 		"set_up": &SetUp{}, "started": &Started{}, "ended": &Ended{}, "snapshotted": &Snapshotted{},

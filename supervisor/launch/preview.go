@@ -126,11 +126,8 @@ func newTasks(p *plan.Plan, given api.NewTask, existing []string) ([]plan.Task, 
 				t.Name += "-" + strconv.Itoa(i+1)
 			}
 		}
-		t, err := p.Resolve(t)
+		t, err := p.Resolve(t, given.Limits...)
 		if err != nil {
-			return nil, err
-		}
-		if t.Budget, err = t.Budget.With(given.Limits); err != nil {
 			return nil, err
 		}
 		tasks = append(tasks, t)
@@ -157,7 +154,8 @@ func (p *preview) addAgentWarnings(t plan.Task, env []string) {
 		warn(`Agent %s: a dollar budget is enforced only on what it gives "sluice report".`, t.Agent)
 	} else if !cli.Dollars && !priced {
 		p.Sheet.MaxUSD = nil
-		warn("%s: the dollar budget can't be enforced, because the price of its model is unknown. Name a model, and its price under [prices]", t.Name)
+		warn("%s: the dollar budget can't be enforced, because the price of its model is unknown. "+
+			"A limit of tokens stands in for the task's own. Name a model, and its price under [prices]", t.Name)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 	"weak"
 
 	"github.com/charmbracelet/x/ansi"
@@ -96,7 +97,7 @@ func (r *Runner) Pane(name string) *session.Pane {
 func (r *Runner) Typed(name string) {
 	r.Store.Do(func(tx *store.Tx) {
 		if run := r.Current(tx, name); run != nil {
-			run.typed = true
+			run.typed, run.lastKey = true, time.Now()
 		}
 	})
 }

@@ -39,6 +39,7 @@ type Run struct {
 	messages []message
 	sent     string // the last message that Sluice sent
 	typed    bool   // the user has typed since
+	lastKey  time.Time
 	heard    time.Time
 	worked   bool // it has been seen working
 	late     bool // its hooks should have come up by now
@@ -57,6 +58,9 @@ func (run *Run) IsCurrent(tx *store.Tx) bool { return run.runner.Current(tx, run
 
 // Stopped reports whether it has been told to stop.
 func (run *Run) Stopped(*store.Tx) bool { return run.stop.Reason != "" }
+
+// LastKey returns when the user last typed in its pane.
+func (run *Run) LastKey(*store.Tx) time.Time { return run.lastKey }
 
 // HooksLate reports whether its hooks should have come up by now.
 func (run *Run) HooksLate(*store.Tx) bool { return run.late }
@@ -98,7 +102,7 @@ func (r *Runner) execute(run *Run, opening string) (holder.Exit, error) {
 		return holder.Exit{}, err
 	}
 	spec := r.Store.Task(run.Task).Spec
-	adapter, err := adapterOf(spec).Start(launch, r.Hooks.Host(run))
+	adapter, err := adapterOf(spec).Start(launch, r.Hooks.Host(run, launch))
 	if err != nil {
 		return holder.Exit{}, err
 	}

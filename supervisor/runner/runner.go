@@ -21,7 +21,7 @@ import (
 // Hooks are the steps that other packages add to a run.
 type Hooks struct {
 	// Host returns what a run's adapter reports to.
-	Host func(*Run) agent.Governor
+	Host func(*Run, agent.Launch) agent.Host
 	// BeforeStart runs once the worktree is there.
 	BeforeStart func(task string) error
 	// AfterExit runs when the processes are gone, before the snapshot.

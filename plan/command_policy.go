@@ -6,17 +6,20 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"sluice/plan/asklist"
 )
 
-// Level is what the rules say of a shell command.
-type Level string
+// Decision is what the rules say of a shell command.
+type Decision string
 
-// The levels.
+// The decisions.
 const (
-	Allow  Level = "allow"  // go ahead
-	Notify Level = "notify" // go ahead and tell the user
-	Ask    Level = "ask"    // no rule covers it
-	Deny   Level = "deny"   // refused in every mode
+	Allow   Decision = "allow"   // go ahead
+	Notify  Decision = "notify"  // go ahead and tell the user
+	Confine Decision = "confine" // go ahead without credentials, because of the sandbox
+	Ask     Decision = "ask"     // no rule covers it
+	Deny    Decision = "deny"    // refused in every mode
 )
 
 // Limits on reading a command. Past one, only deny is tried, on its bare text.
@@ -26,85 +29,41 @@ const (
 	maxShells      = 8    // sh -c inside sh -c
 )
 
-// Level judges an agent's shell command and names the rule that decided.
-// always holds commands, word for word, that the user approved for good.
-func (p *Plan) Level(command string, always ...string) (level Level, rule string) {
+// CheckCommand decides on an agent's shell command by the rules alone, and names the one that decided.
+func (p *Plan) CheckCommand(command string, saved ...SavedRule) (decision Decision, rule string) {
 	if rule := p.denied(command, 0); rule != "" {
 		return Deny, rule
 	}
-	return p.approved(command, slices.Concat(always, p.checkCommands()), 0)
+	return p.allowList(saved).approved(command, 0)
 }
 
-func parseShell(command string) *syntax.File {
-	if len(command) > MaxCommandSize || strings.Count(command, "(")+strings.Count(command, "{") > maxBrackets {
-		return nil
-	}
-	script, err := syntax.NewParser().Parse(strings.NewReader(command), "")
-	if err != nil {
-		return nil
-	}
-	return script
+// CheckArgs is CheckCommand for a program and its arguments.
+func (p *Plan) CheckArgs(argv []string) (decision Decision, rule string) {
+	return p.CheckCommand(Quote(argv))
 }
 
-func source(script string, node syntax.Node) string {
-	end := min(int(node.End().Offset()), len(script))
-	return script[min(int(node.Pos().Offset()), end):end]
+// allowList is the rules that let a command go ahead.
+type allowList struct {
+	notify, patterns []string
+	exact            []string // commands, word for word
+	// trimmings lets cd, echo and filters such as tail stand beside what a rule covers.
+	trimmings bool
 }
 
-// unquote returns a word as the program would get it. Expansions stay as written.
-func unquote(script string, parts []syntax.WordPart) string {
-	var out strings.Builder
-	for _, part := range parts {
-		switch part := part.(type) {
-		case *syntax.Lit:
-			for i := 0; i < len(part.Value); i++ {
-				if part.Value[i] == '\\' && i+1 < len(part.Value) {
-					i++
-				}
-				out.WriteByte(part.Value[i])
-			}
-		case *syntax.SglQuoted:
-			out.WriteString(part.Value)
-		case *syntax.DblQuoted:
-			out.WriteString(unquote(script, part.Parts))
-		default:
-			out.WriteString(source(script, part))
+func (p *Plan) allowList(saved []SavedRule) allowList {
+	own := []string{"sluice handoff *", "sluice request *", "sluice ask *", "sluice report *"}
+	return allowList{notify: p.Notify, patterns: slices.Concat(p.Allow, own), exact: p.checkCommands()}.with(saved)
+}
+
+func (l allowList) with(saved []SavedRule) allowList {
+	for _, rule := range saved {
+		if rule.Pattern {
+			l.patterns = append(l.patterns, rule.Text)
+		} else {
+			l.exact = append(l.exact, rule.Text)
 		}
 	}
-	return out.String()
-}
-
-func argv(script string, call *syntax.CallExpr) []string {
-	words := make([]string, len(call.Args))
-	for i, arg := range call.Args {
-		words[i] = unquote(script, arg.Parts)
-	}
-	return words
-}
-
-// calls lists every program that a command runs, with its arguments.
-func calls(command string) [][]string {
-	var all [][]string
-	if script := parseShell(command); script != nil {
-		for node := range syntax.Preorder(script) {
-			if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 0 {
-				all = append(all, argv(command, call))
-			}
-		}
-	}
-	return all
-}
-
-func isShell(program string) bool {
-	return slices.Contains([]string{"sh", "bash", "zsh", "dash", "ksh", "fish"}, path.Base(program))
-}
-
-// isWrapper reports whether a program runs a command given among its arguments.
-func isWrapper(program string) bool {
-	return isShell(program) || slices.Contains([]string{
-		"env", "command", "builtin", "exec", "eval", "trap", "sudo", "doas", "su", "nohup", "setsid", "nice", "ionice", "time", "timeout",
-		"stdbuf", "xargs", "find", "parallel", "watch", "flock", "script", "busybox", "npx", "caffeinate",
-	}, path.Base(program))
+	return l
 }
 
 // matches reports whether text fits a rule, in which * stands for anything.
@@ -221,7 +180,7 @@ func (p *Plan) deniedCall(words []string, depth int) string {
 					return rule
 				}
 			}
-			if skip < len(rest) && !strings.HasPrefix(rest[skip], "-") && (skip == 0 || !takesValue(rest[skip-1])) {
+			if skip < len(rest) && !strings.HasPrefix(rest[skip], "-") && (skip == 0 || !asklist.TakesValue(rest[skip-1])) {
 				break
 			}
 		}
@@ -229,22 +188,18 @@ func (p *Plan) deniedCall(words []string, depth int) string {
 	return ""
 }
 
-func takesValue(option string) bool {
-	return strings.HasPrefix(option, "-") && !strings.Contains(option, "=") && !strings.HasPrefix(option, "--no-")
-}
-
 // approved needs a rule for every part of the command, and knows no other syntax
 // than chains, pipes, groups and plain variables.
-func (p *Plan) approved(command string, exact []string, depth int) (Level, string) {
+func (l allowList) approved(command string, depth int) (Decision, string) {
 	command = strings.TrimSpace(command)
-	if slices.ContainsFunc(exact, func(known string) bool { return strings.TrimSpace(known) == command }) {
+	if slices.ContainsFunc(l.exact, func(known string) bool { return strings.TrimSpace(known) == command }) {
 		return Allow, command
 	}
 	script := parseShell(command)
 	if script == nil || depth > maxShells {
 		return Ask, ""
 	}
-	level, decided := Ask, ""
+	decision, decided := Ask, ""
 	var feeder *syntax.CallExpr // a bare cat that only passes a here-document on
 	for node := range syntax.Preorder(script) {
 		switch node := node.(type) {
@@ -263,63 +218,63 @@ func (p *Plan) approved(command string, exact []string, depth int) (Level, strin
 				return Ask, ""
 			}
 		case *syntax.CallExpr:
-			if node == feeder {
+			if node == feeder || l.trimmings && isTrimming(command, node) {
 				continue
 			}
-			part, rule := p.approvedCall(command, node, exact, depth)
+			part, rule := l.approvedCall(command, node, depth)
 			if part == Ask {
 				return Ask, ""
-			} else if level == Ask || level == Allow && part == Notify {
-				level, decided = part, rule
+			} else if decision == Ask || decision == Allow && part == Notify {
+				decision, decided = part, rule
 			}
 		default:
 			return Ask, ""
 		}
 	}
-	return level, decided
+	return decision, decided
 }
 
-func (p *Plan) approvedCall(script string, call *syntax.CallExpr, exact []string, depth int) (Level, string) {
+// isTrimming reports whether a call could do nothing with credentials: it reads no file and starts no program.
+func isTrimming(script string, call *syntax.CallExpr) bool {
+	if len(call.Args) == 0 || len(call.Assigns) > 0 || slices.ContainsFunc(call.Args, expands) {
+		return false
+	}
+	words := argv(script, call)
+	operands := slices.DeleteFunc(words[1:], func(word string) bool { return strings.HasPrefix(word, "-") || strings.Trim(word, "+0123456789") == "" })
+	switch words[0] {
+	case "cd", "echo", "true":
+		return true
+	case "head", "tail", "wc", "cat":
+		return len(operands) == 0
+	case "grep":
+		return len(operands) == 1 && !slices.ContainsFunc(argv(script, call), func(word string) bool {
+			return strings.HasPrefix(word, "-") && strings.Trim(word, "-iEFvcnwoqABC0123456789") != ""
+		})
+	}
+	return false
+}
+
+func (l allowList) approvedCall(script string, call *syntax.CallExpr, depth int) (Decision, string) {
 	words := argv(script, call)
 	if len(words) == 0 || len(call.Assigns) > 0 || strings.ContainsAny(words[0], " \t\n$`") {
 		return Ask, ""
 	}
 	text := strings.Join(words, " ")
-	if rule := firstMatch(p.Notify, text); rule != "" {
+	if rule := firstMatch(l.notify, text); rule != "" {
 		return Notify, rule
 	}
-	if rule := firstMatch(slices.Concat(p.Allow, []string{"sluice handoff *", "sluice request *", "sluice ask *", "sluice report *"}), text); rule != "" {
+	if rule := firstMatch(l.patterns, text); rule != "" {
 		return Allow, rule
 	}
-	if slices.Contains(exact, source(script, call)) {
+	if slices.Contains(l.exact, source(script, call)) {
 		return Allow, text
 	}
 	// Some CLIs put every command inside the system's shell.
 	if len(words) == 3 && isShell(words[0]) && (words[1] == "-c" || words[1] == "-lc") && !expands(call.Args[2]) &&
 		slices.Contains([]string{"", "/bin/", "/usr/bin/"}, strings.TrimSuffix(words[0], path.Base(words[0]))) {
-		return p.approved(words[2], exact, depth+1)
+		return l.approved(words[2], depth+1)
 	}
 	return Ask, ""
-}
-
-// expands reports whether a word's text could differ from what unquote makes of it.
-func expands(word *syntax.Word) bool {
-	for node := range syntax.Preorder(word) {
-		switch node := node.(type) {
-		case *syntax.Word, *syntax.DblQuoted:
-		case *syntax.SglQuoted:
-			if node.Dollar {
-				return true
-			}
-		case *syntax.Lit:
-			if strings.Contains(node.Value, `\`) {
-				return true
-			}
-		default:
-			return true
-		}
-	}
-	return false
 }
 
 // harmless reports whether a redirection touches no file.

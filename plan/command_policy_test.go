@@ -11,7 +11,7 @@ var ruled = &Plan{
 }
 
 func TestRulesAreCodeForCommands(t *testing.T) {
-	for want, commands := range map[Level][]string{
+	for want, commands := range map[Decision][]string{
 		Allow: {
 			"go test", "go  test ./... 2>&1", "ls && (go test ./x | ls) >/dev/null", `"go" 'test' "$PKG"`, "go test $(ls)", "/bin/bash -lc 'go test ./...'",
 			"cd web && npm test > log", "make lint 2>&1", "rm *.tmp", `sluice handoff "$SLUICE_OUTBOX/handoff.md"`, "git log --grep push", "git stash push",
@@ -31,20 +31,20 @@ func TestRulesAreCodeForCommands(t *testing.T) {
 		},
 	} {
 		for _, command := range commands {
-			if got, rule := ruled.Level(command, "rm *.tmp"); got != want || (rule == "") != (want == Ask) {
+			if got, rule := ruled.CheckCommand(command, SavedRule{Text: "rm *.tmp"}); got != want || (rule == "") != (want == Ask) {
 				t.Errorf("%.60q: got %s by %q, want %s", command, got, rule, want)
 			}
 		}
 	}
 }
 
-func FuzzLevel(f *testing.F) {
+func FuzzCheckCommand(f *testing.F) {
 	for _, seed := range []string{"go test ./...", "sh -c 'ls | ls'", "cat <<E\n$(ls)\nE", "ls ${a} 2>&1"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, command string) {
-		ruled.Level(command)
-		if level, _ := ruled.Level("touch x\n" + command); level == Allow || level == Notify {
+		ruled.CheckCommand(command)
+		if decision, _ := ruled.CheckCommand("touch x\n" + command); decision == Allow || decision == Notify {
 			t.Errorf("approved what was chained before %q", command)
 		}
 	})

@@ -1,0 +1,29 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"syscall"
+
+	"sluice/session/agent"
+	"sluice/supervisor/api"
+)
+
+// shell stands between an agent's CLI and the shell of one command. Like hook, it builds no commands.
+func shell(dir, name string, args []string) (status int, err error) {
+	call, err := agent.ReadShellCall(dir, name, args)
+	if err != nil {
+		return 0, err
+	}
+	if call.Access == agent.AccessSupervised {
+		req := api.RunRequest{Command: call.Command, Offline: call.Offline}
+		if req.Dir, err = syscall.Getwd(); err != nil {
+			return 0, err
+		}
+		result, err := api.Run(context.Background(), call.Outbox, req, os.Stdout, os.Stderr)
+		if err != nil || !result.InPlace {
+			return result.Status, err
+		}
+	}
+	return 0, call.Exec()
+}

@@ -1,0 +1,134 @@
+package asklist
+
+import (
+	"net/netip"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+func namedDeploy(c call, _ Surroundings) bool {
+	names, operands := []string{c.program}, c.operands()
+	switch {
+	case oneOf("make|just|task|rake|mage|mvn|mvnw|gradle|gradlew|turbo|nx", c.program):
+		names = operands
+	case oneOf("npm|pnpm|yarn|bun|composer", c.program) && hasSubcommands(c.args, []string{"run|run-script"}):
+		names = operands[:min(len(operands), slices.IndexFunc(operands, func(s string) bool { return oneOf("run|run-script", s) })+2)]
+	case oneOf("pnpm|yarn|bun|sh|bash|zsh|source|.|python|python3|node|tsx|ruby", c.program) && !slices.Contains(c.args, "-n"):
+		names = operands[:min(len(operands), 1)]
+	}
+	return slices.ContainsFunc(names, func(name string) bool {
+		words := strings.FieldsFunc(path.Base(name), func(r rune) bool { return !unicode.IsLower(r) })
+		return len(words) > 0 && oneOf("deploy|publish", words[0]) && !slices.Contains(words, "test") &&
+			!strings.Contains(name, "Local") && !strings.ContainsAny(name, " =")
+	})
+}
+
+// changesOutside covers what Landlock doesn't: a file's mode, owner and attributes.
+func changesOutside(c call, s Surroundings) bool {
+	recursive := slices.ContainsFunc(c.args, func(arg string) bool {
+		return arg == "--recursive" || isOption(arg) && !strings.HasPrefix(arg, "--") && strings.Contains(arg, "R")
+	})
+	// The mode or the owner passes for a relative path, which does no harm.
+	return slices.ContainsFunc(c.operands(), func(operand string) bool {
+		if variable := strings.IndexAny(operand, "$`"); variable == 0 {
+			// "$file" is usual in a loop. An empty variable before a slash leaves the root.
+			return recursive || strings.Contains(operand, "/") || !s.Writable(s.Dir)
+		} else if variable > 0 {
+			operand = operand[:variable] + "x"
+		}
+		if !filepath.IsAbs(operand) {
+			if s.Dir == "" || strings.HasPrefix(operand, "~") {
+				return true
+			}
+			if _, isMode := strings.CutPrefix(operand, "+"); isMode || operand == c.args[0] && len(c.args) > 1 {
+				return false
+			}
+			operand = filepath.Join(s.Dir, operand)
+		}
+		if wildcard := strings.IndexAny(operand, "*?[{"); wildcard >= 0 {
+			operand = filepath.Dir(operand[:wildcard] + "x")
+		}
+		return !s.Writable(operand)
+	})
+}
+
+// valuedLetters are the short options that take a value.
+var valuedLetters = map[string]string{
+	"curl": "AbcCdDeEFHmoPQrtTuUwXyYz", "wget": "aABDIloOPQRtTUwX", "nc": "ipqsw", "ncat": "ipsw", "netcat": "ipqsw", "nmap": "p", "grpcurl": "dH",
+}
+
+func beyondLoopback(c call, _ Surroundings) bool {
+	targets := c.targets()
+	switch {
+	case c.program == "rsync":
+		return slices.ContainsFunc(c.operands(), isRemotePath)
+	case c.program == "socat":
+		return slices.ContainsFunc(targets, func(address string) bool {
+			kind, rest, found := strings.Cut(address, ":")
+			return found && !strings.Contains(strings.ToUpper(kind), "LISTEN") && !isLoopback(rest)
+		})
+	case slices.ContainsFunc(c.args, func(arg string) bool {
+		name, _, _ := strings.Cut(arg, "=")
+		return oneOf("-x|-K|--proxy|--connect-to|--resolve|--config|--unix-socket|--input-file", name)
+	}):
+		return true
+	case oneOf("nc|ncat|netcat", c.program) && slices.ContainsFunc(c.args, func(arg string) bool { return strings.HasPrefix(arg, "-l") }):
+		return false
+	case !oneOf("curl|wget|nmap", c.program):
+		// What follows the address is a port, a method's name or data.
+		targets = slices.DeleteFunc(targets, func(word string) bool { return oneOf("GET|HEAD|POST|PUT|PATCH|DELETE", word) })
+		targets = targets[:min(len(targets), 1)]
+	}
+	return len(targets) == 0 || slices.ContainsFunc(targets, func(target string) bool { return !isLoopback(target) })
+}
+
+// targets returns the arguments that are neither options nor their values.
+func (c call) targets() (targets []string) {
+	const flags = "--silent|--fail|--location|--verbose|--insecure|--head|--quiet|--include|--compressed|--show-error|--spider|--url"
+	for i, arg := range c.args {
+		option := ""
+		if i > 0 && TakesValue(c.args[i-1]) {
+			option = c.args[i-1]
+		}
+		isValue := option != "" && strings.Contains(valuedLetters[c.program], option[len(option)-1:])
+		if strings.HasPrefix(option, "--") {
+			isValue = !oneOf(flags, option) && (!strings.HasPrefix(arg, "http") || strings.HasPrefix(option, "--data") || option == "--referer")
+		}
+		if address, ok := strings.CutPrefix(arg, "--url="); ok {
+			targets = append(targets, address)
+		} else if !isValue && !isOption(arg) {
+			targets = append(targets, arg)
+		}
+	}
+	return targets
+}
+
+// host returns the host in an address, which may lack its scheme and hold a variable for its port.
+func host(address string) string {
+	if scheme, rest, ok := strings.Cut(address, "://"); ok && !strings.ContainsAny(scheme, "/?") {
+		address = rest
+	}
+	address = address[:strings.IndexAny(address+"/", "/?#")]
+	address = address[strings.LastIndexByte(address, '@')+1:]
+	if inner, ok := strings.CutPrefix(address, "["); ok {
+		address, _, _ = strings.Cut(inner, "]")
+	} else if address != "::1" {
+		address, _, _ = strings.Cut(address, ":")
+	}
+	return strings.ToLower(address)
+}
+
+func isLoopback(address string) bool {
+	name := host(address)
+	ip, err := netip.ParseAddr(name)
+	return name == "" || name == "localhost" || strings.HasSuffix(name, ".localhost") || err == nil && (ip.IsLoopback() || ip.IsUnspecified())
+}
+
+// isRemotePath reports whether an argument has the form HOST:PATH.
+func isRemotePath(arg string) bool {
+	before, _, found := strings.Cut(arg, ":")
+	return found && before != "" && !strings.Contains(before, "/")
+}

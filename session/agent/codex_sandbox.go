@@ -1,0 +1,104 @@
+package agent
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"sluice/sandbox"
+	"sluice/session/holder"
+)
+
+// codexSandboxStarts tries Codex's own sandbox, which needs namespaces that many machines forbid.
+func codexSandboxStarts(dir string, env []string) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
+	defer cancel()
+	probe := holder.Command{Argv: []string{"codex", "sandbox", "--", "/bin/sh", "-c", ":"}, Dir: dir, Env: env}
+	output, err := holder.Launcher{}.Output(ctx, probe, 1<<20)
+	return err == nil && output.Exit.Success()
+}
+
+// confine chooses between Codex's sandbox and ours, since Codex's can't start inside ours. It returns the flags for it.
+func (r *codexRun) confine() ([]string, error) {
+	launch := r.launch
+	own := launch.Sandbox == nil || launch.Mode != ModeBypass && codexSandboxStarts(launch.Dir, launch.Env)
+	settings := shellSettings{CLI: "codex"}
+	if own {
+		// A command that Codex lets out of its sandbox, to reach the network, is still under ours.
+		r.sandbox, settings.Policy = nil, launch.Sandbox
+	}
+	if launch.wrapsCommands() {
+		if err := r.installShell(settings, "", codexWrapper); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case launch.Mode == ModeAsk:
+		return []string{"-s", "read-only", "-a", "on-request"}, nil
+	case launch.Mode == ModeBypass:
+		return []string{"--dangerously-bypass-approvals-and-sandbox"}, nil
+	case !own:
+		r.neverPrompts = true
+		return []string{"-s", "danger-full-access", "-a", "on-request"}, nil
+	case launch.Mode == ModeAuto:
+		return append(codexWritable(launch), "--approve-for-me"), nil
+	}
+	return append(codexWritable(launch), "-s", "workspace-write", "-a", "on-request"), nil
+}
+
+// codexWritable opens enough to commit, and nothing of the user's repository; and whatever our sandbox would.
+func codexWritable(launch Launch) []string {
+	flags := slices.Concat(option("--add-dir", launch.Outbox), option("--add-dir", launch.GitDir))
+	if launch.Sandbox == nil {
+		return flags
+	}
+	for _, path := range launch.Sandbox.Write {
+		if _, err := os.Stat(path); err == nil && !slices.Contains([]string{launch.Outbox, launch.GitDir, launch.Dir, "/dev/shm"}, path) {
+			flags = append(flags, "--add-dir", path)
+		}
+	}
+	if !launch.Sandbox.Allows("/tmp") {
+		flags = append(flags, "-c", "sandbox_workspace_write.exclude_slash_tmp=true")
+	}
+	return flags
+}
+
+// codexRoleSandbox is nil where Codex's read-only sandbox stands in for ours.
+func codexRoleSandbox(call HeadlessCall) *sandbox.Policy {
+	if call.Sandbox == nil || codexSandboxStarts(call.Dir, call.Env) {
+		return nil
+	}
+	return call.Sandbox
+}
+
+const codexWrapper = "run"
+
+func (r *codexRun) wrapperLine() string {
+	return "exec " + shellWord(r.launch.inShellDir(shellBinDir, codexWrapper)) + " "
+}
+
+// wrap puts a line before a command that hands it to `sluice shell`: Codex has no setting for its shell.
+// The command's own text never runs, and stays so that the user and their own rules for Codex see it.
+func (r *codexRun) wrap(command string) string {
+	return r.wrapperLine() + commandKey(command) + "\n" + command
+}
+
+// unwrap undoes wrap in a call that Codex reports.
+func (r *codexRun) unwrap(call ToolCall) ToolCall {
+	_, command, _ := strings.Cut(call.Command, "\n")
+	if call.Command != r.wrap(command) {
+		call.Unwrapped = true
+		return call
+	}
+	call.Command, call.Summary = command, call.Name+" "+oneLine(command)
+	return call
+}
+
+// onlyPatches reports whether Codex takes a command for its file tool, which it does only if nothing is added to it.
+func onlyPatches(command string) bool {
+	calls := shellCalls(command)
+	return len(calls) > 0 && calls[len(calls)-1][0] == "apply_patch" &&
+		!slices.ContainsFunc(calls, func(words []string) bool { return words[0] != "apply_patch" && words[0] != "cd" })
+}

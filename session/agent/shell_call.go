@@ -1,0 +1,137 @@
+package agent
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// ShellCall is one start of `sluice shell` by a CLI. It lives in that process, not in the supervisor.
+type ShellCall struct {
+	Command string // as the hook announced it; empty if none did
+	Access  Access
+	// Offline says that the CLI's own sandbox keeps the command from the network.
+	Offline bool
+	Outbox  string
+
+	dir      string
+	settings shellSettings
+	argv     []string // the shell that the CLI meant to start
+}
+
+// execShell in place of a shell's name is the second half of ShellCall.Exec.
+const execShell = "--confined"
+
+// ReadShellCall finds what was decided for the command in args. dir and name come from the script that installShell wrote.
+func ReadShellCall(dir, name string, args []string) (ShellCall, error) {
+	c := ShellCall{dir: dir}
+	if err := readJSON(filepath.Join(dir, shellSettingsFile), &c.settings); err != nil {
+		return c, err
+	}
+	c.Outbox = c.settings.Outbox
+	if name == execShell {
+		c.settings.Policy, c.Access, c.argv = nil, AccessConfined, args
+		return c, nil
+	}
+	// What the command starts finds the real shell.
+	path := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(entry string) bool { return entry == filepath.Join(dir, shellBinDir) })
+	if err := os.Setenv("PATH", strings.Join(path, string(filepath.ListSeparator))); err != nil {
+		return c, err
+	}
+	script, key := "", ""
+	if len(args) > 0 {
+		script = args[len(args)-1]
+	}
+	switch c.settings.CLI {
+	case "claude":
+		key, c.argv = commandKey(claudeCommand(script)), []string{usersShell(os.Getenv("SHELL")), "-c", script}
+		if c.settings.Prefix != "" {
+			c.argv[2] = claudePrefixed(c.settings.Prefix, script)
+		}
+	case "codex":
+		key, c.Offline = filepath.Base(script), os.Getenv("CODEX_SANDBOX_NETWORK_DISABLED") != ""
+	case "gemini":
+		key, c.argv = commandKey(geminiCommand(script)), append([]string{name}, args...)
+	default:
+		key, c.argv = commandKey(script), append([]string{usersShell(os.Getenv(opencodeShellVariable))}, args...)
+	}
+	found := decided{Access: c.settings.Unknown}
+	if err := readJSON(filepath.Join(dir, shellCommandsDir, key), &found); err != nil && c.argv == nil {
+		return c, err
+	}
+	if c.Command, c.Access = found.Command, found.Access; c.argv == nil {
+		c.argv = []string{usersShell(os.Getenv("SHELL")), "-c", c.Command}
+	}
+	return c, nil
+}
+
+func readJSON[T any](path string, into *T) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, into)
+}
+
+// usersShell returns preferred if it reads the commands that models write, or else a shell that does.
+func usersShell(preferred string) string {
+	if name := filepath.Base(preferred); name == "bash" || name == "zsh" {
+		return preferred
+	}
+	path, _ := exec.LookPath("bash")
+	return cmp.Or(path, "/bin/sh")
+}
+
+// Exec replaces this process with the shell, and returns only if it can't.
+func (c ShellCall) Exec() error {
+	path, err := exec.LookPath(c.argv[0])
+	if err != nil {
+		return err
+	}
+	// Seatbelt doesn't nest, and Codex's profile has the same paths.
+	if policy := c.settings.Policy; policy != nil && os.Getenv("CODEX_SANDBOX") != "seatbelt" {
+		if c.Access == AccessConfined {
+			// Each layer ends in an exec, so this program starts again for the second.
+			if path, err = os.Executable(); err != nil {
+				return fmt.Errorf("finding Sluice's own binary: %w", err)
+			}
+			c.argv = append([]string{path, "shell", c.dir, execShell}, c.argv...)
+		}
+		return policy.Exec(path, c.argv, os.Environ())
+	}
+	if c.Access == AccessConfined {
+		return c.settings.Confinement.Exec(path, c.argv, os.Environ())
+	}
+	return syscall.Exec(path, c.argv, os.Environ())
+}
+
+// claudeCommand takes the model's command out of the script that Claude Code puts round it.
+func claudeCommand(script string) string {
+	for _, words := range slices.Backward(shellCalls(script)) {
+		if len(words) > 1 && words[0] == "eval" {
+			return words[1]
+		}
+	}
+	return ""
+}
+
+// claudePrefixed puts the user's wrapper before a script as Claude Code does: a program, and perhaps options.
+func claudePrefixed(prefix, script string) string {
+	program, options := prefix, ""
+	if at := strings.LastIndex(prefix, " -"); at > 0 {
+		program, options = prefix[:at], prefix[at:]
+	}
+	return shellWord(program) + options + " " + shellWord(script)
+}
+
+// geminiCommand takes the model's command out of the script that Gemini CLI puts round it.
+func geminiCommand(script string) string {
+	_, rest, _ := strings.Cut(script, "' EXIT\n")
+	return rest[:max(0, strings.LastIndex(rest, "\n)\n"))]
+}

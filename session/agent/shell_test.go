@@ -1,0 +1,65 @@
+package agent
+
+import (
+	"os"
+	"testing"
+
+	"sluice/sandbox"
+)
+
+// fixedHost gives every call one verdict.
+type fixedHost struct {
+	Host
+	verdict Verdict
+}
+
+func (h *fixedHost) Tool(ToolCall) Verdict { return h.verdict }
+
+func TestTheWrapperFindsWhatWasDecidedForACommand(t *testing.T) {
+	const command = "echo 'a b' \"$X\" *.go | cat\n(true\n)\n"
+	for cli, script := range map[string]func(string) string{
+		"claude": func(c string) string { return "source snap || true && eval " + shellWord(c) + " < /dev/null && pwd -P >| /tmp/cwd" },
+		"gemini": func(c string) string {
+			return "shopt -u x; _f=/tmp/p\n(\n  trap 'jobs -p > \"$_f\"' EXIT\n" + c + "\n)\n__code=$?\nexit $__code"
+		},
+		"opencode": func(c string) string { return c },
+	} {
+		t.Setenv("PATH", os.Getenv("PATH")) // ReadShellCall sets it
+		host := &fixedHost{}
+		r := newRun(claude{}, Launch{Scratch: t.TempDir(), Mode: ModeEdits}, host)
+		r.launch.Sandbox = &sandbox.Policy{}
+		if err := r.installShell(shellSettings{CLI: cli}, ""); err != nil {
+			t.Fatal(err)
+		}
+		want := func(command string, access Access) {
+			t.Helper()
+			if call, err := ReadShellCall(r.launch.inShellDir(), "bash", []string{"-c", script(command)}); err != nil || call.Access != access {
+				t.Errorf("%s: %q has the access %q, want %q: %v", cli, command, call.Access, access, err)
+			}
+		}
+		for _, access := range []Access{AccessFull, AccessSupervised, AccessConfined} {
+			host.verdict.Access = access
+			r.checkTool(ToolCall{Command: command})
+			want(command, access)
+			want(command+"ls", AccessConfined)
+			want("", AccessConfined)
+		}
+	}
+}
+
+func TestOnlyACommandThatWeWrappedCountsAsWrappedForCodex(t *testing.T) {
+	r := &codexRun{run: newRun(codex{}, Launch{Scratch: "/scratch"}, nil)}
+	if got := r.unwrap(ToolCall{Command: r.wrap("a\nb")}); got.Unwrapped || got.Command != "a\nb" {
+		t.Errorf("got %+v", got)
+	}
+	for _, command := range []string{"a", r.wrap("a") + "; b", r.wrapperLine() + "key; b\na"} {
+		if got := r.unwrap(ToolCall{Command: command}); !got.Unwrapped || got.Command != command {
+			t.Errorf("got %+v", got)
+		}
+	}
+	for command, want := range map[string]bool{"cd a && apply_patch <<'E'\nx\nE": true, "apply_patch <<E\n$(id)\nE": false, "cd a": false} {
+		if onlyPatches(command) != want {
+			t.Errorf("onlyPatches(%q) = %v", command, !want)
+		}
+	}
+}

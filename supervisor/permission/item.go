@@ -1,0 +1,62 @@
+package permission
+
+import (
+	"strings"
+
+	"sluice/plain"
+	"sluice/plan"
+	"sluice/session/agent"
+	"sluice/supervisor/fleet"
+	"sluice/supervisor/store"
+)
+
+const leavesSandbox = "It runs outside the sandbox, with your credentials."
+
+// reason says why a listed command asks, and what a yes gives it.
+func reason(ruling plan.Ruling) string {
+	if ruling.Outside {
+		return ruling.Listed.Name + " need a yes. " + leavesSandbox
+	}
+	return ruling.Listed.Name + " need a yes. It runs in the sandbox, with your credentials."
+}
+
+func (c *Checker) headline(text string) string { return plain.Clip(c.Hide(text), 300) }
+
+// details spells out all that a yes allows: nobody should approve a command by its first line.
+func (c *Checker) details(headline, command, dir, effect string) string {
+	var lines []string
+	if command = c.Hide(command); !strings.Contains(headline, command) {
+		lines = append(lines, command)
+	}
+	if effect != "" {
+		lines = append(lines, effect, "Directory: "+plain.Line(dir))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// item is the question about a call, with the rule that "always" would save.
+func (c *Checker) item(call agent.ToolCall, ruling plan.Ruling) fleet.Item {
+	rule := plan.SavedRule{Text: call.Summary}
+	if call.Command != "" {
+		var approved *plan.Plan
+		var saved []plan.SavedRule
+		c.Store.Do(func(tx *store.Tx) { approved, saved = tx.Plan, tx.SavedRules() })
+		rule = approved.Suggest(call.Command, saved, ruling)
+	}
+	if hidden := c.Hide(rule.Text); hidden != rule.Text {
+		rule.Text, rule.Pattern = hidden, false // the stars that hide a secret would match anything
+	}
+	effect := ""
+	if ruling.Listed != nil {
+		effect = reason(ruling)
+	}
+	item := fleet.Item{
+		Kind: fleet.Permission, Text: c.headline(call.Summary), Subject: c.Hide(fleet.Action(call)),
+		Choices: fleet.Choices(fleet.Allow, fleet.Always, fleet.Deny), Rule: &rule,
+	}
+	item.Context = c.details(item.Text, fleet.Action(call), call.Dir, effect)
+	if rule.Pattern {
+		item.Choices[1].Label = "always allow " + rule.Text
+	}
+	return item
+}
