@@ -16,6 +16,7 @@ import (
 	"sluice/plain"
 	"sluice/plan"
 	"sluice/session/agent"
+	"sluice/session/holder"
 	"sluice/supervisor/api"
 	"sluice/worktree"
 )
@@ -117,10 +118,8 @@ func examine(ctx context.Context, name string) examined {
 func versionOf(ctx context.Context, program string) *string {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, program, "--version")
-	cmd.WaitDelay = time.Second
-	output, _ := cmd.Output()
-	for word := range strings.FieldsSeq(string(output)) {
+	output, _ := holder.Launcher{}.Output(ctx, holder.Command{Argv: []string{program, "--version"}, Env: os.Environ()}, 64<<10)
+	for word := range strings.FieldsSeq(string(output.Stdout)) {
 		if unicode.IsDigit(rune(word[0])) {
 			return &word
 		}

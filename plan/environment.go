@@ -4,17 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"os/exec"
 	"path"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"sluice/fault"
 	"sluice/plain"
+	"sluice/session/holder"
 )
 
 // Limits on a command under env_from.
@@ -25,7 +23,7 @@ const (
 
 // Environment returns a task's variables: the inherited ones less env_drop,
 // then env, then what the commands under env_from print.
-func (p *Plan) Environment(ctx context.Context, task Task, inherited []string) ([]string, error) {
+func (p *Plan) Environment(ctx context.Context, launcher holder.Launcher, task Task, inherited []string) ([]string, error) {
 	own := map[string]string{}
 	for name, secret := range task.Env {
 		value, err := p.reveal(task, name, secret)
@@ -35,7 +33,7 @@ func (p *Plan) Environment(ctx context.Context, task Task, inherited []string) (
 		own[name] = value
 	}
 	for _, name := range slices.Sorted(maps.Keys(task.EnvFrom)) {
-		value, err := p.fetch(ctx, task.EnvFrom[name], append(slices.Clone(inherited), "SLUICE_TASK="+task.Name))
+		value, err := p.fetch(ctx, launcher, task.EnvFrom[name], append(slices.Clone(inherited), "SLUICE_TASK="+task.Name))
 		if err != nil {
 			// What it printed stays out of the message, which is written to disk.
 			return nil, fault.Refuse("%s's env_from command for %s %v. Run it yourself to see why: %s",
@@ -66,12 +64,12 @@ func (p *Plan) reveal(task Task, name string, secret Secret) (string, error) {
 	if secret.value != nil {
 		return *secret.value, nil
 	}
-	holders := append([]Task{p.Defaults}, p.Tasks...)
+	tasks := append([]Task{p.Defaults}, p.Tasks...)
 	if today, err := read(p.Sources); err == nil {
-		holders = append(append(holders, today.Defaults), today.Tasks...)
+		tasks = append(append(tasks, today.Defaults), today.Tasks...)
 	}
-	for _, holder := range holders {
-		if found := holder.Env[name]; found.value != nil && found.digest == secret.digest {
+	for _, each := range tasks {
+		if found := each.Env[name]; found.value != nil && found.digest == secret.digest {
 			return *found.value, nil
 		}
 	}
@@ -79,36 +77,20 @@ func (p *Plan) reveal(task Task, name string, secret Secret) (string, error) {
 		task.Name, plain.Line(name))
 }
 
-func (p *Plan) fetch(ctx context.Context, command string, env []string) (string, error) {
+func (p *Plan) fetch(ctx context.Context, launcher holder.Launcher, command string, env []string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", command)
-	cmd.Dir, cmd.Env = p.Sources.Root, env
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	out, err := cmd.StdoutPipe()
-	if err != nil {
-		return "", err
-	}
-	cmd.Cancel = func() error {
-		out.Close()
-		return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
-	}
-	if err := cmd.Start(); err != nil {
-		return "", fmt.Errorf("could not start (%w)", err)
-	}
-	data, _ := io.ReadAll(io.LimitReader(out, maxFetched+1))
-	if len(data) > maxFetched {
-		cancel()
-	}
-	err = cmd.Wait()
-	value := strings.TrimRight(string(data), "\r\n")
+	out, err := launcher.Output(ctx, holder.Command{Argv: []string{"/bin/sh", "-c", command}, Dir: p.Sources.Root, Env: env}, maxFetched)
+	value := strings.TrimRight(string(out.Stdout), "\r\n")
 	switch {
-	case len(data) > maxFetched:
+	case errors.Is(err, holder.ErrTooMuchOutput):
 		return "", fmt.Errorf("printed past the limit of %s", plain.Size(maxFetched))
-	case ctx.Err() == context.DeadlineExceeded:
+	case errors.Is(err, context.DeadlineExceeded):
 		return "", fmt.Errorf("ran past the limit of %v", Duration(fetchTimeout))
 	case err != nil:
 		return "", fmt.Errorf("failed (%w)", err)
+	case !out.Exit.Success():
+		return "", fmt.Errorf("failed (%v)", out.Exit)
 	case value == "" || strings.Contains(value, "\x00"):
 		return "", errors.New("printed no usable value")
 	}

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -15,6 +14,7 @@ import (
 	"unicode/utf16"
 
 	"sluice/fault"
+	"sluice/session/holder"
 )
 
 // project writes files, given as name and text in turn, into a new root.
@@ -272,15 +272,15 @@ func TestSecretsStayOutOfWhatIsStoredOrShown(t *testing.T) {
 	var stored Plan
 	same(t, "decoding", json.Unmarshal(data, &stored), nil)
 	same(t, "digest", stored.Digest(), p.Digest())
-	env, err := stored.Environment(context.Background(), stored.Tasks[0], []string{"AWS_ID=7", "KEY=old", "HOME=/h"})
+	env, err := stored.Environment(t.Context(), holder.Launcher{}, stored.Tasks[0], []string{"AWS_ID=7", "KEY=old", "HOME=/h"})
 	same(t, "environment", []any{env, err}, []any{[]string{"HOME=/h", "KEY=hunter2", "TOKEN=7-a"}, nil})
 
 	same(t, "editing", os.WriteFile(p.Locate(FileName), []byte(strings.Replace(text, "hunter2", "other", 1)), 0o644), nil)
-	if _, err := stored.Environment(context.Background(), stored.Tasks[0], nil); err == nil || !strings.Contains(err.Error(), "no longer holds") {
+	if _, err := stored.Environment(t.Context(), holder.Launcher{}, stored.Tasks[0], nil); err == nil || !strings.Contains(err.Error(), "no longer holds") {
 		t.Errorf("an edited value: got %v", err)
 	}
 	for command, want := range map[string]string{"printf hunter%s 2; exit 3": "exit status 3", "yes": "limit of 64 KB", "true": "no usable value"} {
-		_, err := p.Environment(context.Background(), Task{EnvFrom: map[string]string{"T": command}}, os.Environ())
+		_, err := p.Environment(t.Context(), holder.Launcher{}, Task{EnvFrom: map[string]string{"T": command}}, os.Environ())
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v", command, err)
 		}

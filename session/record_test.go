@@ -83,7 +83,7 @@ func perform(t *testing.T, c holder.Command, cues []cue) []byte {
 	defer slave.Close()
 	setSize(master, terminal.DefaultSize)
 	c.Terminal = slave
-	tree, err := holder.Start(c)
+	tree, err := holder.Launcher{}.Start(c)
 	check(t, err)
 	defer func() { tree.Stop(); tree.Wait() }()
 

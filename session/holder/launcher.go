@@ -19,10 +19,7 @@ type Launcher struct {
 }
 
 // Start runs the command in a session of its own, under a new holder.
-func (l Launcher) Start(c Command) (*Tree, error) {
-	c.Lock = l.Lock
-	return Start(c)
-}
+func (l Launcher) Start(c Command) (*Tree, error) { return startTree(c, l.Lock) }
 
 // Output is what a command printed, and how it ended.
 type Output struct {

@@ -34,9 +34,6 @@ type Command struct {
 	Terminal *os.File
 	// Sandbox, if not nil, binds the command and all that it starts. The holder stays outside, so it can still end them.
 	Sandbox *sandbox.Policy
-	// Lock, if not nil, stays open in the holder until the tree is gone, so that
-	// a lock on it outlasts a caller who dies. The command doesn't get it.
-	Lock *os.File
 }
 
 // Exit is how a command ended.
@@ -74,14 +71,14 @@ type Tree struct {
 	messages    *gob.Encoder
 }
 
-// Start runs the command in a session of its own, under a new holder.
-func Start(c Command) (*Tree, error) {
+// startTree gives lock to the holder, and not to the command.
+func startTree(c Command, lock *os.File) (*Tree, error) {
 	job, err := c.job()
 	if err != nil {
 		return nil, err
 	}
 	t := &Tree{done: make(chan struct{}), answers: make(chan bool, 1)}
-	pipe, err := t.startHolder(c)
+	pipe, err := t.startHolder(c, lock)
 	if err != nil {
 		return nil, fmt.Errorf("can't start a holder for %s: %w", c.Argv[0], err)
 	}
@@ -152,7 +149,7 @@ func (c Command) job() (job, error) {
 }
 
 // startHolder returns the pipe on which the holder reports.
-func (t *Tree) startHolder(c Command) (*os.File, error) {
+func (t *Tree) startHolder(c Command, lock *os.File) (*os.File, error) {
 	self, err := executable()
 	if err != nil {
 		return nil, err
@@ -174,7 +171,7 @@ func (t *Tree) startHolder(c Command) (*os.File, error) {
 		Path: self, Args: []string{processName}, Dir: "/",
 		Env:   []string{"GOMAXPROCS=1"},
 		Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr,
-		ExtraFiles:  []*os.File{theirControl, theirReports, c.Lock},
+		ExtraFiles:  []*os.File{theirControl, theirReports, lock},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 		WaitDelay:   5 * time.Second,
 	}

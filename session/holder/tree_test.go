@@ -19,7 +19,7 @@ import (
 func TestMain(m *testing.M) {
 	Main()
 	if script := os.Getenv("SUPERVISE"); script != "" {
-		tree, err := Start(Command{Argv: []string{"sh", "-c", script}, Env: testEnv, Stdout: os.Stdout})
+		tree, err := (Launcher{}).Start(Command{Argv: []string{"sh", "-c", script}, Env: testEnv, Stdout: os.Stdout})
 		if err != nil {
 			panic(err)
 		}
@@ -89,7 +89,7 @@ func start(t *testing.T, script string) (*Tree, output) {
 	t.Helper()
 	out, w := pipe(t)
 	defer w.Close()
-	tree, err := Start(Command{Argv: []string{"sh", "-c", script}, Env: testEnv, Stdout: w})
+	tree, err := (Launcher{}).Start(Command{Argv: []string{"sh", "-c", script}, Env: testEnv, Stdout: w})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -209,7 +209,7 @@ func TestTheCommandGetsItsOwnPathDirectoryAndStreams(t *testing.T) {
 		t.Fatal(err)
 	}
 	var stdout, stderr strings.Builder
-	tree, err := Start(Command{
+	tree, err := (Launcher{}).Start(Command{
 		Argv: []string{"tool", "-c", `read -r line; echo "$line $1 $A $PWD $GOMAXPROCS"; echo oops >&2; exit 3`, "", "\xff"},
 		Dir:  dir, Env: []string{"A=1", "PATH=" + dir, "A=2"},
 		Stdin: strings.NewReader("in\n"), Stdout: &stdout, Stderr: &stderr,
@@ -226,11 +226,11 @@ func TestTheCommandGetsItsOwnPathDirectoryAndStreams(t *testing.T) {
 		{Argv: []string{"tool"}, Dir: dir, Env: []string{"PATH=."}},
 		{Argv: []string{"./missing"}, Dir: dir},
 	} {
-		if _, err := Start(c); !errors.Is(err, ErrNotFound) {
+		if _, err := (Launcher{}).Start(c); !errors.Is(err, ErrNotFound) {
 			t.Errorf("%v: %v", c, err)
 		}
 	}
-	if _, err := Start(Command{Argv: []string{"/bin/sh", "a\x00b"}}); !errors.Is(err, syscall.EINVAL) {
+	if _, err := (Launcher{}).Start(Command{Argv: []string{"/bin/sh", "a\x00b"}}); !errors.Is(err, syscall.EINVAL) {
 		t.Errorf("a NUL in an argument: %v", err)
 	}
 }

@@ -1,0 +1,12 @@
+package plan
+
+import (
+	"testing"
+
+	"sluice/session/holder"
+)
+
+func TestMain(m *testing.M) {
+	holder.Main()
+	m.Run()
+}
