@@ -64,7 +64,7 @@ var allowedImports = map[string]string{
 
 	"mergegate/ecosystem":          "mergegate/ecosystem/testfile",
 	"mergegate/ecosystem/testfile": "",
-	"mergegate/secrets":            "plan worktree",
+	"mergegate/secrets":            "plan sandbox worktree",
 
 	"plan":         "ownership plan/asklist sandbox session/agent session/holder",
 	"plan/asklist": "",

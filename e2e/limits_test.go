@@ -128,7 +128,7 @@ func TestFilesAsPeopleSaveThemGiveTheSameResult(t *testing.T) {
 			c.Write(draft, text)
 			reports += c.speak("api", text, "handoff", source).String() + c.Show("api").Handoff.Report.Markdown()
 		}
-		return sheet + strings.ReplaceAll(c.brief("api"), outbox, "") + reports
+		return strings.ReplaceAll(sheet+strings.ReplaceAll(c.brief("api"), outbox, ""), c.Root, "") + reports
 	}
 	want := outcome(func(text string) string { return text })
 	for name, save := range map[string]func(string) string{

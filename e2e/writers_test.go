@@ -64,7 +64,7 @@ func TestSyncAndDropOverwriteNoIgnoredFile(t *testing.T) {
 
 func TestASyncThatIsCutOffIsFinished(t *testing.T) {
 	t.Parallel()
-	s := newPlainSite(t, "")
+	s := newPlainSite(t, "sandbox.enabled = false") // its git kills the supervisor
 	task := s.open("job", "put mine/new new")
 	s.sh("rm other/b; put other/c c; put mine/a base; save")
 	s.Program("git", fmt.Sprintf(`case $* in *checkout-index*) if mkdir "$TOP/killed" 2>&-; then : >mine/a; kill -9 $PPID $$; fi; esac

@@ -12,8 +12,6 @@ import (
 
 // Gate judges and lands the tasks of one repository. It is safe for concurrent use.
 type Gate struct {
-	// Secrets outlast the agents that were given them.
-	Secrets secrets.Store
 	// Launcher starts setup, checks, hooks and gh. Sandbox binds all but gh. Set both before the gate is shared.
 	Launcher holder.Launcher
 	Sandbox  *worktree.Sandbox

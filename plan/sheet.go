@@ -157,9 +157,6 @@ func (p *Plan) warnings(tasks []Task, variables []string) []string {
 	return warnings
 }
 
-// LooksSecret reports whether a variable's name is that of a credential.
-func LooksSecret(name string) bool { return sandbox.LooksSecret(name) }
-
 // credentials picks the variables that look like secrets and reach every task.
 // A provider's key is left out when only its own CLI would get it.
 func (p *Plan) credentials(tasks []Task, variables []string) []string {
@@ -173,7 +170,7 @@ func (p *Plan) credentials(tasks []Task, variables []string) []string {
 		words := strings.Split(strings.ToUpper(name), "_")
 		withheld := slices.ContainsFunc(tasks, func(t Task) bool { return p.drops(t, name) })
 		needless := slices.ContainsFunc(tasks, func(t Task) bool { return !slices.Contains(needed[t.Agent], words[0]) })
-		if LooksSecret(name) && needless && !withheld {
+		if sandbox.LooksSecret(name) && needless && !withheld {
 			found = append(found, name)
 		}
 	}
@@ -235,6 +232,9 @@ func (s Sheet) Text(width int) string {
 		cost += "; for all tasks together " + s.Budget.String()
 	}
 	section("Cost", cost)
+	if slices.ContainsFunc(s.Tasks, func(t SheetTask) bool { return t.Budget.USD > 0 && t.TokensIfUnpriced && t.Budget.Tokens == 0 }) {
+		section("", "a model with no price is held at a million tokens for each dollar")
+	}
 	if len(s.Changes)+len(s.Warnings) > 0 {
 		out.WriteByte('\n')
 	}

@@ -2,9 +2,11 @@ package supervisor
 
 import (
 	"os"
+	"path/filepath"
 	"time"
 
 	"sluice/mergegate"
+	"sluice/plan"
 	"sluice/session/holder"
 	"sluice/supervisor/agentio"
 	"sluice/supervisor/api"
@@ -56,10 +58,23 @@ type supervisor struct {
 func wire(repo *worktree.Repo, home api.Home, socket string, records *journal.Journal, st *store.Store, childLock *os.File) *supervisor {
 	s := &supervisor{repo: repo, home: home, socket: socket, journal: records, store: st}
 	launcher, gate := holder.Launcher{Lock: childLock}, mergegate.New(repo, home.Path("gate"))
-	envs, items, trees := environment.New(st, repo), inbox.New(st), workspace.New(st, repo, home)
+	box := repo.NewSandbox(filepath.Dir(string(home)), func() (active bool, write []string) {
+		var settings plan.Sandbox
+		st.Do(func(tx *store.Tx) {
+			if tx.Plan != nil {
+				settings = tx.Plan.Sandbox
+			}
+		})
+		return settings.Active(), settings.Write
+	})
+	repo.UseSandbox(box)
+	gate.Launcher, gate.Sandbox = launcher, box
+	envs, items, trees := environment.New(st, repo, launcher), inbox.New(st), workspace.New(st, repo, home)
 
 	s.workspaces = trees
-	s.runner = &runner.Runner{Store: st, Repo: repo, Home: home, Socket: socket, Launcher: launcher, Workspaces: trees, Environments: envs}
+	s.runner = &runner.Runner{
+		Store: st, Repo: repo, Home: home, Socket: socket, Launcher: launcher, Sandbox: box, Workspaces: trees, Environments: envs,
+	}
 	s.checks = &checks.Checks{Store: st, Gate: gate, Workspaces: trees, Environments: envs}
 	s.roles = &rolejob.Jobs{Store: st, Repo: repo, Home: home, Launcher: launcher, Workspaces: trees}
 	s.queue = &mergequeue.Queue{Store: st, Checks: s.checks, Gate: gate, Repo: repo, Worktrees: trees, Agents: s.runner}

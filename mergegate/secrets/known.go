@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"sluice/sandbox"
+
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
-	"sluice/plan"
 )
 
 // Known maps the value of each credential to the name of its variable.
@@ -41,7 +41,7 @@ func (k Known) AddVariable(name, value string) {
 	words := strings.Split(strings.ToUpper(name), "_")
 	public := slices.Contains(words, "PUBLIC") || slices.Contains(words, "PUBLISHABLE") || strings.HasPrefix(name, "GIT_CONFIG_KEY_") ||
 		slices.Contains([]string{"FILE", "PATH", "DIR", "NAME", "HEADER", "PREFIX", "TYPE"}, words[len(words)-1])
-	if plan.LooksSecret(name) && !public {
+	if sandbox.LooksSecret(name) && !public {
 		k.Add(name, value)
 	} else if address, err := url.Parse(value); err == nil && address.User != nil {
 		password, _ := address.User.Password()

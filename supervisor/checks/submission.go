@@ -11,6 +11,7 @@ import (
 	"sluice/mergegate"
 	"sluice/plan"
 	"sluice/safe"
+	"sluice/session/holder"
 	"sluice/supervisor/fleet"
 	"sluice/supervisor/role"
 	"sluice/supervisor/store"
@@ -101,8 +102,8 @@ func (c *Checks) complete(ctx context.Context, s *mergegate.Submission, approved
 		s.SecretsProblem = err.Error()
 	}
 	s.Mask = s.Secrets.Mask
-	// Checks run the agent's code, so they don't get what env_drop keeps from it.
-	s.Env, err = approved.Environment(ctx, plan.Task{}, s.Env)
+	// Checks run the agent's code, so they don't get what env_drop keeps from it. An empty task has no env_from to launch.
+	s.Env, err = approved.Environment(ctx, holder.Launcher{}, plan.Task{}, s.Env)
 	return err
 }
 

@@ -10,15 +10,17 @@ import (
 
 	"sluice/mergegate/secrets"
 	"sluice/plan"
+	"sluice/session/holder"
 	"sluice/supervisor/store"
 	"sluice/worktree"
 )
 
 // Environments holds them in memory only. Its mutex is taken last, and held for no other call.
 type Environments struct {
-	store   *store.Store
-	repo    *worktree.Repo
-	secrets secrets.Store
+	store    *store.Store
+	repo     *worktree.Repo
+	launcher holder.Launcher
+	secrets  secrets.Store
 
 	mu        sync.Mutex
 	inherited map[string][]string // of the client that launched each task last; none after a restart
@@ -26,8 +28,8 @@ type Environments struct {
 }
 
 // New returns the environments of a repository's tasks.
-func New(st *store.Store, repo *worktree.Repo) *Environments {
-	return &Environments{store: st, repo: repo, inherited: map[string][]string{}, redactors: map[string]*Redactor{}}
+func New(st *store.Store, repo *worktree.Repo, launcher holder.Launcher) *Environments {
+	return &Environments{store: st, repo: repo, launcher: launcher, inherited: map[string][]string{}, redactors: map[string]*Redactor{}}
 }
 
 // Inherit gives a task a client's environment. Nil changes nothing.
@@ -64,7 +66,7 @@ func (e *Environments) Resolve(ctx context.Context, task string) ([]string, erro
 	var approved *plan.Plan
 	var spec plan.Task
 	e.store.Do(func(tx *store.Tx) { approved, spec = tx.Plan, tx.Task(task).Spec })
-	env, err := approved.Environment(ctx, spec, e.Inherited(task))
+	env, err := approved.Environment(ctx, e.launcher, spec, e.Inherited(task))
 	if err == nil {
 		e.learn(spec, env)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"sluice/mergegate/secrets"
 	"sluice/plan"
+	"sluice/sandbox"
 )
 
 // Redactor hides some secrets. A nil one hides none.
@@ -24,7 +25,7 @@ func NewRedactor(spec plan.Task, env []string, values ...string) *Redactor {
 	const shortest = 8 // anything shorter would hide ordinary words
 	for _, entry := range env {
 		name, value, _ := strings.Cut(entry, "=")
-		if _, fetched := spec.EnvFrom[name]; len(value) >= shortest && (fetched || plan.LooksSecret(name)) {
+		if _, fetched := spec.EnvFrom[name]; len(value) >= shortest && (fetched || sandbox.LooksSecret(name)) {
 			values = append(values, value)
 		}
 	}

@@ -62,8 +62,12 @@ func (s *session) call(ctx context.Context, name, prompt string) (string, error)
 	if err != nil {
 		return "", err
 	}
-	request := agent.HeadlessCall{Dir: s.files(), Model: b.model, Scratch: scratch, Env: s.Env, Prompt: prompt}
-	run, limit := agent.Invocation{Argv: s.fromCheckout(b.command), Env: s.Env, Stdin: prompt}, role.MaxAnswerSize
+	policy, err := s.policy(scratch)
+	if err != nil {
+		return "", err
+	}
+	request := agent.HeadlessCall{Dir: s.files(), Model: b.model, Scratch: scratch, Env: policy.Environ(s.Env), Prompt: prompt, Sandbox: policy}
+	run, limit := agent.Invocation{Argv: s.fromCheckout(b.command), Env: s.Env, Stdin: prompt, Sandbox: policy}, role.MaxAnswerSize
 	if b.command == nil {
 		if run, err = b.cli.Headless(request); err != nil {
 			return "", err
@@ -73,7 +77,9 @@ func (s *session) call(ctx context.Context, name, prompt string) (string, error)
 	timeout := s.plan.Review.Timeout
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout.Std(), fmt.Errorf("it ran past the limit of %v", timeout))
 	defer cancel()
-	out, err := s.Launcher.Output(ctx, holder.Command{Argv: run.Argv, Dir: request.Dir, Env: run.Env, Stdin: strings.NewReader(run.Stdin)}, limit)
+	out, err := s.Launcher.Output(ctx, holder.Command{
+		Argv: run.Argv, Dir: request.Dir, Env: run.Env, Stdin: strings.NewReader(run.Stdin), Sandbox: run.Sandbox,
+	}, limit)
 	s.Store.ReportError(s.task, "keeping a role's answer", s.keepRaw(name, prompt, out.Stdout))
 	if b.command != nil {
 		if err == nil && !out.Exit.Success() {

@@ -10,6 +10,7 @@ import (
 
 	"sluice/fault"
 	"sluice/plan"
+	"sluice/sandbox"
 	"sluice/supervisor/api"
 	"sluice/supervisor/environment"
 	"sluice/supervisor/fleet"
@@ -47,7 +48,7 @@ func (s *session) run(ctx context.Context, ask func(role.Panel)) (err error) {
 	if err := s.admit(ctx); err != nil {
 		return err
 	}
-	if s.Env, err = s.plan.Environment(ctx, s.plan.Defaults, worktree.Scrub(s.Env)); err != nil {
+	if s.Env, err = s.plan.Environment(ctx, s.Launcher, s.plan.Defaults, worktree.Scrub(s.Env)); err != nil {
 		return err
 	}
 	s.redactor = environment.NewRedactor(s.plan.Defaults, s.Env)
@@ -74,6 +75,12 @@ func (s *session) run(ctx context.Context, ask func(role.Panel)) (err error) {
 	s.Env = environment.With(s.Env, "PWD="+s.files(), "OLDPWD="+s.files(), "GIT_CEILING_DIRECTORIES="+s.dir)
 	ask(role.Panel{Call: s.maskedCall, Attach: s.attach})
 	return nil
+}
+
+// policy opens a call's scratch directory, and not the files. It follows the session's plan, as a planner may run before any is approved.
+func (s *session) policy(scratch string) (*sandbox.Policy, error) {
+	settings := func() (bool, []string) { return s.plan.Sandbox.Active(), s.plan.Sandbox.Write }
+	return s.Repo.NewSandbox(filepath.Dir(string(s.Home)), settings).Policy(s.Env, filepath.Join(scratch, "tmp"), scratch)
 }
 
 func (s *session) files() string { return filepath.Join(s.dir, "files") }

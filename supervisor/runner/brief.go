@@ -8,6 +8,7 @@ import (
 	"sluice/ownership"
 	"sluice/plan"
 	"sluice/plan/brief"
+	"sluice/sandbox"
 	"sluice/supervisor/fleet"
 	"sluice/supervisor/journal"
 	"sluice/supervisor/store"
@@ -18,8 +19,8 @@ import (
 const promptLimit = 60 << 10
 
 // writeBrief saves a task's brief, and returns the first message of a new conversation.
-func (r *Runner) writeBrief(ctx context.Context, name, opening string) (string, error) {
-	in := brief.Input{Outbox: r.Home.Outbox(name)}
+func (r *Runner) writeBrief(ctx context.Context, name, opening string, policy *sandbox.Policy) (string, error) {
+	in := brief.Input{Outbox: r.Home.Outbox(name), Sandbox: policy}
 	var state fleet.Task
 	r.Store.Do(func(tx *store.Tx) {
 		t := tx.Task(name)

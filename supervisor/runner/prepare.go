@@ -52,10 +52,13 @@ func (r *Runner) prepare(run *Run, tree *worktree.Tree, opening string) (agent.L
 		api.EnvRepo+"="+r.Repo.Root, api.EnvPort+"="+strconv.Itoa(t.Port), api.EnvSocket+"="+r.Socket,
 		"SLUICE_HOME="+filepath.Dir(string(r.Home)), "PWD="+launch.Dir,
 		"PATH="+strings.TrimSuffix(filepath.Dir(launch.Sluice)+":"+environment.Get(env, "PATH"), ":"))
+	if err := r.addSandbox(&launch, t.Spec); err != nil {
+		return launch, err
+	}
 
 	switch {
 	case t.Conversation == "" || t.Forking:
-		launch.Prompt, err = r.writeBrief(run.ctx, name, opening)
+		launch.Prompt, err = r.writeBrief(run.ctx, name, opening, launch.Sandbox)
 	case opening != "" || t.Verified() || t.Spec.Goal == "":
 		launch.Prompt = opening
 	default:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,6 +18,8 @@ import (
 	"sluice/supervisor/fleet"
 	"sluice/supervisor/store"
 	"sluice/worktree"
+
+	"github.com/charmbracelet/x/ansi"
 )
 
 // Run is one run of a task: its worktree is made, setup runs, then the agent until its process tree is gone.
@@ -98,7 +101,7 @@ func (r *Runner) execute(run *Run, opening string) (holder.Exit, error) {
 	if err != nil {
 		return holder.Exit{}, err
 	}
-	if err := r.setUp(run, tree, launch.Env); err != nil {
+	if err := r.setUp(run, tree, launch); err != nil {
 		return holder.Exit{}, err
 	}
 	spec := r.Store.Task(run.Task).Spec
@@ -108,7 +111,7 @@ func (r *Runner) execute(run *Run, opening string) (holder.Exit, error) {
 	}
 	defer adapter.Close()
 	argv, env := adapter.Command()
-	process, err := r.spawn(run, holder.Command{Argv: argv, Dir: launch.Dir, Env: env}, adapter.Signal)
+	process, err := r.spawn(run, holder.Command{Argv: argv, Dir: launch.Dir, Env: env, Sandbox: adapter.Sandbox()}, adapter.Signal)
 	if err != nil {
 		return holder.Exit{}, err
 	}
@@ -150,21 +153,29 @@ func (r *Runner) spawn(run *Run, c holder.Command, signals func(int, string)) (*
 	return process, nil
 }
 
-func (r *Runner) setUp(run *Run, tree *worktree.Tree, env []string) error {
+func (r *Runner) setUp(run *Run, tree *worktree.Tree, launch agent.Launch) error {
 	t := r.Store.Task(run.Task)
 	if t.SetUp {
 		return nil
 	}
 	if command := store.Read(r.Store, func(tx *store.Tx) string { return tx.Plan.Setup }); command != "" {
 		run.pane.Print("setup: " + command)
-		err := tree.SetUp(run.ctx, t.Launched || t.Origin.Commit != "", func() error {
-			process, err := r.spawn(run, holder.Command{Argv: []string{"/bin/sh", "-c", command}, Dir: tree.Dir, Env: env}, nil)
+		policy, err := r.policy(launch, false) // a read-only task needs its dependencies too
+		if err != nil {
+			return err
+		}
+		err = tree.SetUp(run.ctx, t.Launched || t.Origin.Commit != "", func() error {
+			process, err := r.spawn(run, holder.Command{Argv: []string{"/bin/sh", "-c", command}, Dir: tree.Dir, Env: launch.Env, Sandbox: policy}, nil)
 			if err != nil {
 				return err
 			}
 			if exit := process.Wait(); !exit.Success() {
+				how := exit.String()
+				if refusal := policy.Explain(ansi.Strip(strings.Join(run.pane.History(), "\n")), tree.Dir); refusal != "" {
+					how += "; " + refusal
+				}
 				return fmt.Errorf(`setup failed (%s). Read its output with "sluice screen %[2]s"; once it is fixed, run "sluice resume %[2]s"`,
-					exit, run.Task)
+					how, run.Task)
 			}
 			return nil
 		})

@@ -39,6 +39,7 @@ type Runner struct {
 	Home         api.Home
 	Socket       string
 	Launcher     holder.Launcher
+	Sandbox      *worktree.Sandbox
 	Workspaces   *workspace.Workspaces
 	Environments *environment.Environments
 	Hooks        Hooks

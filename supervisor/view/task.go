@@ -30,6 +30,9 @@ func (v *Views) describe(tx *store.Tx, t *fleet.Task, clashes []fleet.Clash) api
 		Outbox: v.Home.Outbox(name), Near: list(t.Warned), Flags: flags(tx, t, status, clashes),
 	}
 	d.DisabledGuards, d.GuardsOff = v.guardsOff(tx, t)
+	if off := tx.Plan.Sandbox.GuardOff(); off != "" {
+		d.GuardsOff = append(d.GuardsOff, off)
+	}
 	if d.State == fleet.Held {
 		d.Hold = t.Hold
 	}
