@@ -2,6 +2,7 @@
 package main
 
 import (
+	"context"
 	"os"
 
 	"sluice/cli"
@@ -10,5 +11,5 @@ import (
 
 func main() {
 	holder.Main()
-	os.Exit(cli.Main(os.Args[1:]))
+	os.Exit(cli.Main(context.Background(), cli.ThisProcess(), os.Args[1:]))
 }

@@ -19,22 +19,22 @@ func (a *app) answer() *cobra.Command {
 		Long:  `CHOICE is a choice's name, key or number. A question also takes your own words.`,
 		Example: `  sluice inbox
   sluice answer 1 grant`,
-		Args: takes(2, many),
-		ValidArgsFunction: fromView(func(view api.View, args []string) (words []string) {
+		Args: argRange(2, many),
+		ValidArgsFunction: a.fromView(func(view api.View, args []string) (words []string) {
 			for _, item := range view.Inbox {
 				id := strconv.Itoa(item.ID)
 				if len(args) == 0 {
-					words = append(words, described(id, item.Task+": "+item.Text))
+					words = append(words, withDescription(id, item.Task+": "+item.Text))
 				}
 				for _, choice := range item.Choices {
 					if slices.Equal(args, []string{id}) {
-						words = append(words, described(answerWord(choice), choice.Label))
+						words = append(words, withDescription(answerWord(choice), choice.Label))
 					}
 				}
 			}
 			return words
 		}),
-		RunE: supervised(func(ctx context.Context, c *api.Client, args []string) error {
+		RunE: a.supervised(func(ctx context.Context, c *api.Client, args []string) error {
 			id, err := strconv.Atoi(args[0])
 			if err != nil {
 				return fault.Misuse(`%q is not an item's number. "sluice inbox" lists them`, args[0])

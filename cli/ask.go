@@ -12,22 +12,22 @@ import (
 
 func (a *app) ask() *cobra.Command {
 	var question api.Question
-	letter := api.OutboxRequest{Ask: &question}
+	outgoing := api.OutboxRequest{Ask: &question}
 	cmd := &cobra.Command{
 		Use:     "ask TEXT",
 		Short:   "Ask the person a question",
 		Example: `  sluice ask "Do invites expire?" --option "After a week" --option Never --recommend 1`,
-		Args:    takes(1, many),
+		Args:    argRange(1, many),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if question.Text = strings.Join(args, " "); question.Recommend < 0 || question.Recommend > len(question.Options) {
 				return fault.Misuse("--recommend counts the options from 1, and the question has %s", plain.Count(len(question.Options), "option"))
 			}
-			return a.post(cmd, letter)
+			return a.post(cmd, outgoing)
 		},
 	}
 	cmd.Flags().StringVar(&question.Context, "context", "", "the `TEXT` that the person needs in order to decide")
 	cmd.Flags().StringArrayVar(&question.Options, "option", nil, "the `TEXT` of a possible answer; repeatable")
 	cmd.Flags().IntVar(&question.Recommend, "recommend", 0, "recommend option `N`, counted from 1")
-	waitFlag(cmd, &letter.Wait)
+	waitFlag(cmd, &outgoing.Wait)
 	return cmd
 }

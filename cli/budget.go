@@ -20,12 +20,12 @@ lifts it. An agent that was held at a limit continues in the same conversation.`
   sluice budget --all usd=40`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if all {
-				return takes(1, many)(cmd, args)
+				return argRange(1, many)(cmd, args)
 			}
-			return takes(2, many)(cmd, args)
+			return argRange(2, many)(cmd, args)
 		},
-		ValidArgsFunction: taskNames(1),
-		RunE: supervised(func(ctx context.Context, c *api.Client, args []string) error {
+		ValidArgsFunction: a.taskNames(1),
+		RunE: a.supervised(func(ctx context.Context, c *api.Client, args []string) error {
 			request := api.BudgetRequest{Limits: args}
 			if !all {
 				request = api.BudgetRequest{Task: args[0], Limits: args[1:]}

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"slices"
 	"strings"
 
@@ -24,58 +23,67 @@ import (
 
 // app is one run of the command line.
 type app struct {
+	Process
 	json, yes bool
 	out       io.Writer // for styled text: drops the styles that stdout can't show
 	theme     *theme.Theme
 }
 
 // Main runs a command line and returns the exit status.
-func Main(args []string) int {
+func Main(ctx context.Context, p Process, args []string) int {
+	a := &app{Process: p}
 	if len(args) == 3 && args[0] == "hook" {
-		hook(args[1], args[2])
+		a.hook(ctx, args[1], args[2])
 		return 0
 	}
 	if len(args) >= 3 && args[0] == "shell" {
-		status, err := shell(args[1], args[2], args[3:])
-		return cmp.Or(status, report(err))
+		status, err := a.shell(ctx, args[1], args[2], args[3:])
+		return cmp.Or(status, a.exitCode(err))
 	}
-	root := Root()
+	root := a.root()
 	root.SetArgs(args)
 	ran := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { ran = true }
-	cmd, err := root.ExecuteC()
+	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
 	}
 	if !ran {
 		err = fault.Misuse("%s\nSee \"%s --help\".", strings.TrimSpace(err.Error()), cmd.CommandPath())
 	}
-	return report(err)
+	return a.exitCode(err)
 }
 
-// report prints an error, and returns the exit status for it.
-func report(err error) int {
+// exitCode prints an error, and returns the exit status for it.
+func (a *app) exitCode(err error) int {
 	if status, passedOn := errors.AsType[exitStatus](err); passedOn || err == nil {
 		return int(status)
 	}
-	tellOnStderr(err.Error())
+	a.warn(err.Error())
 	return int(fault.KindOf(err))
 }
 
 // Root returns the tree of commands.
-func Root() *cobra.Command {
-	out := colorprofile.NewWriter(os.Stdout, os.Environ())
+func Root(p Process) *cobra.Command { return (&app{Process: p}).root() }
+
+// The help lists commands in the order of their use. Cobra has only a global for that.
+func init() { cobra.EnableCommandSorting = false }
+
+func (a *app) root() *cobra.Command {
+	out := colorprofile.NewWriter(a.Stdout, a.Env)
 	// The terminal's own 16 colours suit its background, so there is no need to ask for that.
 	out.Profile = min(out.Profile, colorprofile.ANSI)
-	a := &app{out: out, theme: theme.New(true, true)}
+	a.out, a.theme = out, theme.New(true, true)
 	root := a.dashboard()
+	root.SetIn(a.Stdin)
+	root.SetOut(a.Stdout)
+	root.SetErr(a.Stderr)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.Version = version()
 	root.SetVersionTemplate("sluice {{.Version}}\n")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON")
 	root.PersistentFlags().BoolVarP(&a.yes, "yes", "y", false, "answer the confirmation with yes")
 
-	cobra.EnableCommandSorting = false
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 		for _, cmd := range commands {
@@ -89,7 +97,7 @@ func Root() *cobra.Command {
 	group("Review and land", a.gate(), a.review(), a.compare(), a.seen(), a.comment(), a.merge(), a.pr(), a.undo(), a.discard(), a.restore())
 	group("Inside an agent's terminal", a.handoff(), a.request(), a.ask(), a.outside(), a.report())
 	group("Upkeep", a.doctor(), a.down(), a.completion())
-	root.AddCommand(supervise())
+	root.AddCommand(a.supervise())
 	root.SetHelpCommandGroupID("Upkeep")
 	return root
 }
@@ -97,30 +105,28 @@ func Root() *cobra.Command {
 // action is what a command does with the repository's supervisor.
 type action func(ctx context.Context, c *api.Client, args []string) error
 
-func supervised(act action) func(*cobra.Command, []string) error {
+func (a *app) supervised(act action) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		c, err := connect(cmd.Context())
+		c, err := a.Connect(cmd.Context())
 		if err != nil {
 			return err
 		}
 		err = act(cmd.Context(), c, args)
 		// Said once: the supervisor refuses a launch or a landing in the same words.
 		if c.Problem != nil && (err == nil || !strings.Contains(err.Error(), c.Problem.Error())) {
-			tellOnStderr(c.Problem.Error())
+			a.warn(c.Problem.Error())
 		}
 		return err
 	}
 }
 
-// tellOnStderr prints what the user must see even when the output is piped or is JSON.
-func tellOnStderr(text string) { fmt.Fprintln(os.Stderr, "sluice:", plain.Text(text)) }
-
-func connect(ctx context.Context) (*api.Client, error) { return api.Open(ctx, ".", os.Environ()) }
+// warn prints what the user must see even when the output is piped or is JSON.
+func (a *app) warn(text string) { fmt.Fprintln(a.Stderr, "sluice:", plain.Text(text)) }
 
 // many is the upper bound of a command that takes any number of arguments.
 const many = math.MaxInt
 
-func takes(least, most int) cobra.PositionalArgs {
+func argRange(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		switch {
 		case len(args) < least:
@@ -134,24 +140,24 @@ func takes(least, most int) cobra.PositionalArgs {
 	}
 }
 
-// look returns a task, with its worktree read afresh.
-func look(ctx context.Context, c *api.Client, name string) (api.Task, error) {
+// freshTask returns a task, with its worktree read afresh.
+func freshTask(ctx context.Context, c *api.Client, name string) (api.Task, error) {
 	view, err := api.Look.Call(ctx, c, api.Named{Task: name})
 	task, _ := view.Task(name) // the supervisor has refused an unknown name
 	return task, err
 }
 
-// errEnough ends a stream early.
-var errEnough = errors.New("enough")
+// errStopStream ends a stream early.
+var errStopStream = errors.New("stop the stream")
 
-// glance returns the view as it stands, which costs no git.
-func glance(ctx context.Context, c *api.Client) (api.View, error) {
+// cachedView returns the view as it stands, which costs no git.
+func cachedView(ctx context.Context, c *api.Client) (api.View, error) {
 	var view api.View
 	err := api.Watch.Each(ctx, c, api.None{}, func(v api.View) error {
 		view = v
-		return errEnough
+		return errStopStream
 	})
-	if errors.Is(err, errEnough) {
+	if errors.Is(err, errStopStream) {
 		err = nil
 	}
 	return view, err

@@ -19,9 +19,9 @@ func (a *app) comment() *cobra.Command {
 		Use:               "comment NAME PATH TEXT",
 		Short:             "Send an agent a comment on a file that it changed, or on a line",
 		Example:           `  sluice comment api server/invites.go --line 1 "Return 409 here."`,
-		Args:              takes(3, many),
-		ValidArgsFunction: taskThenPaths(),
-		RunE: supervised(func(ctx context.Context, c *api.Client, args []string) error {
+		Args:              argRange(3, many),
+		ValidArgsFunction: a.taskThenPaths(),
+		RunE: a.supervised(func(ctx context.Context, c *api.Client, args []string) error {
 			changes, err := api.Diff.Call(ctx, c, api.DiffRequest{Task: args[0]})
 			if err != nil {
 				return err
@@ -39,7 +39,7 @@ func (a *app) comment() *cobra.Command {
 			if _, err := api.Comment.Call(ctx, c, api.CommentRequest{Task: args[0], Comments: []api.Remark{remark}}); err != nil {
 				return err
 			}
-			return a.did(ctx, c, args[0], "Sent the comment to %s.", args[0])
+			return a.printResult(ctx, c, args[0], "Sent the comment to %s.", args[0])
 		}),
 	}
 	cmd.Flags().IntVar(&remark.Line, "line", 0, "the line's number `N` in the task's version")

@@ -18,12 +18,12 @@ import (
 // comparison is what `sluice compare --json` prints.
 type comparison struct {
 	Tasks    []api.Task     `json:"tasks"`
-	Diffs    []between      `json:"diffs"`
+	Diffs    []taskDiff     `json:"diffs"`
 	Judgment *role.Judgment `json:"judgment"`
 }
 
-// between is the patch that turns the first task's result into another's.
-type between struct {
+// taskDiff is the patch that turns the first task's result into another's.
+type taskDiff struct {
 	From  string `json:"from"`
 	To    string `json:"to"`
 	Patch string `json:"patch"`
@@ -38,11 +38,11 @@ func (a *app) compare() *cobra.Command {
 the first to each of the others. Given one task, it takes that task's rivals.`,
 		Example: `  sluice fork api api-2
   sluice compare api api-2 --judge`,
-		Args:              takes(1, many),
-		ValidArgsFunction: taskNames(many),
-		RunE: supervised(func(ctx context.Context, c *api.Client, names []string) error {
+		Args:              argRange(1, many),
+		ValidArgsFunction: a.taskNames(many),
+		RunE: a.supervised(func(ctx context.Context, c *api.Client, names []string) error {
 			if len(names) == 1 {
-				task, err := look(ctx, c, names[0])
+				task, err := freshTask(ctx, c, names[0])
 				if err != nil {
 					return err
 				}
@@ -54,13 +54,13 @@ the first to each of the others. Given one task, it takes that task's rivals.`,
 			if withJudge && len(names) > role.MaxRivals { // before the gate runs on each
 				return fault.Misuse("%d tasks are past the limit of %d for one judge. Name fewer", len(names), role.MaxRivals)
 			}
-			result, err := compare(ctx, c, names)
+			result, err := a.compareTasks(ctx, c, names)
 			if err != nil {
 				return err
 			}
 			var failure error
 			if withJudge {
-				progress("The judge is reading")
+				a.progress("The judge is reading")
 				judgment, err := api.Judge.Call(ctx, c, names)
 				if failure = err; err == nil {
 					result.Judgment = &judgment
@@ -76,13 +76,13 @@ the first to each of the others. Given one task, it takes that task's rivals.`,
 	return cmd
 }
 
-func compare(ctx context.Context, c *api.Client, names []string) (result comparison, err error) {
+func (a *app) compareTasks(ctx context.Context, c *api.Client, names []string) (result comparison, err error) {
 	for i, name := range names {
-		verdict, err := judge(ctx, c, name)
+		verdict, err := a.runGate(ctx, c, name)
 		if err != nil {
 			return result, err
 		}
-		task, err := look(ctx, c, name)
+		task, err := freshTask(ctx, c, name)
 		if err != nil {
 			return result, err
 		}
@@ -93,7 +93,7 @@ func compare(ctx context.Context, c *api.Client, names []string) (result compari
 			if err != nil {
 				return result, err
 			}
-			result.Diffs = append(result.Diffs, between{From: names[0], To: name, Patch: string(patch)})
+			result.Diffs = append(result.Diffs, taskDiff{From: names[0], To: name, Patch: string(patch)})
 		}
 	}
 	return result, nil
@@ -106,7 +106,7 @@ func (a *app) comparison(result comparison) {
 		if failed := task.Gate.With(mergegate.Fail); len(failed) > 0 {
 			gate = a.theme.Bad.Render("✗ fails " + string(failed[0].Name))
 		}
-		turns, usd, elapsed := figures(task.Usage, plan.Budget{})
+		turns, usd, elapsed := formatUsage(task.Usage, plan.Budget{})
 		rows = append(rows, []string{plain.Line(task.Name), plain.Line(task.Agent), gate, a.changes(task.Changes), turns, usd, elapsed})
 	}
 	a.table(rows)

@@ -10,24 +10,24 @@ import (
 )
 
 // fromView completes with words drawn from the supervisor's view.
-func fromView(words func(view api.View, args []string) []string) cobra.CompletionFunc {
+func (a *app) fromView(words func(view api.View, args []string) []string) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
-		c, err := connect(cmd.Context())
+		c, err := a.Connect(cmd.Context())
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		view, _ := glance(cmd.Context(), c)
+		view, _ := cachedView(cmd.Context(), c)
 		return words(view, args), cobra.ShellCompDirectiveNoFileComp
 	}
 }
 
-func described(word, description string) string {
+func withDescription(word, description string) string {
 	return cobra.CompletionWithDesc(plain.Line(word), plain.Line(description))
 }
 
 // taskNames completes a command's first count arguments.
-func taskNames(count int) cobra.CompletionFunc {
-	return fromView(func(view api.View, args []string) (names []string) {
+func (a *app) taskNames(count int) cobra.CompletionFunc {
+	return a.fromView(func(view api.View, args []string) (names []string) {
 		if len(args) < count {
 			names = otherTasks(view, args)
 		}
@@ -38,21 +38,21 @@ func taskNames(count int) cobra.CompletionFunc {
 func otherTasks(view api.View, given []string) (names []string) {
 	for _, task := range view.Tasks {
 		if !slices.Contains(given, task.Name) {
-			names = append(names, described(task.Name, string(task.State)))
+			names = append(names, withDescription(task.Name, string(task.State)))
 		}
 	}
 	return names
 }
 
 // taskThenPaths completes a task's name, and then the paths that it has touched.
-func taskThenPaths() cobra.CompletionFunc {
-	return fromView(func(view api.View, args []string) (paths []string) {
+func (a *app) taskThenPaths() cobra.CompletionFunc {
+	return a.fromView(func(view api.View, args []string) (paths []string) {
 		if len(args) == 0 {
 			return otherTasks(view, nil)
 		}
 		task, _ := view.Task(args[0])
 		for _, touch := range task.Touched {
-			paths = append(paths, described(touch.Path, string(touch.Verdict)))
+			paths = append(paths, withDescription(touch.Path, string(touch.Verdict)))
 		}
 		return paths
 	})
@@ -63,10 +63,10 @@ func completeFlag(cmd *cobra.Command, name string, complete cobra.CompletionFunc
 }
 
 func oneOf[Word ~string](words ...Word) cobra.CompletionFunc {
-	return cobra.FixedCompletions(spelled(words), cobra.ShellCompDirectiveNoFileComp)
+	return cobra.FixedCompletions(toStrings(words), cobra.ShellCompDirectiveNoFileComp)
 }
 
-func spelled[Word ~string](words []Word) (texts []string) {
+func toStrings[Word ~string](words []Word) (texts []string) {
 	for _, word := range words {
 		texts = append(texts, string(word))
 	}

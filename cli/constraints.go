@@ -14,9 +14,9 @@ func (a *app) constraints() *cobra.Command {
 		Use:     "constraints",
 		Short:   "List the constraints of landed tasks, which stand in every later brief",
 		Example: `  sluice constraints`,
-		Args:    takes(0, 0),
-		RunE: supervised(func(ctx context.Context, c *api.Client, _ []string) error {
-			view, err := glance(ctx, c)
+		Args:    argRange(0, 0),
+		RunE: a.supervised(func(ctx context.Context, c *api.Client, _ []string) error {
+			view, err := cachedView(ctx, c)
 			if err != nil {
 				return err
 			}

@@ -23,11 +23,11 @@ Exit status: 0 done; 1 a refusal or a "no"; 2 bad usage or a bad plan;
 3 something broke.`,
 		Example: `  sluice demo
   sluice`,
-		RunE: supervised(func(ctx context.Context, c *api.Client, _ []string) error {
-			if !interactive() {
+		RunE: a.supervised(func(ctx context.Context, c *api.Client, _ []string) error {
+			if !a.interactive() {
 				return fault.Refuse(`the dashboard needs a terminal. "sluice ls" lists the tasks, and "sluice --help" the commands`)
 			}
-			return ui.Run(ctx, c, ui.Options{})
+			return a.Dashboard(ctx, c, ui.Options{})
 		}),
 	}
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -20,17 +19,17 @@ one runs away. Each pane says which key to try. Leaving removes everything.
 
 Without a terminal, it goes through the same story by commands.`,
 		Example: `  sluice demo`,
-		Args:    takes(0, 0),
+		Args:    argRange(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if !interactive() {
-				return demo.Run(cmd.Context(), os.Stdout, nil)
+			if !a.interactive() {
+				return demo.Run(cmd.Context(), a.Stdout, nil)
 			}
-			return demo.Run(cmd.Context(), os.Stdout, func(ctx context.Context) error {
-				c, err := connect(ctx)
+			return demo.Run(cmd.Context(), a.Stdout, func(ctx context.Context) error {
+				c, err := a.Connect(ctx)
 				if err != nil {
 					return err
 				}
-				return ui.Run(ctx, c, ui.Options{Banner: "Demo: the agents are scripted. The worktrees, tests and gate are real.", Leaving: "end the demo"})
+				return a.Dashboard(ctx, c, ui.Options{Banner: "Demo: the agents are scripted. The worktrees, tests and gate are real.", Leaving: "end the demo"})
 			})
 		},
 	}

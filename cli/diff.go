@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"os"
 	"strings"
 
 	"charm.land/lipgloss/v2"
@@ -19,19 +18,19 @@ func (a *app) diff() *cobra.Command {
 		Use:   "diff NAME",
 		Short: "Print what a task would land",
 		Long: `Prints the task's own work as a patch: committed, uncommitted and untracked.
-Control characters in it are spelled out, so it is for reading.`,
+Control characters in it are toStrings out, so it is for reading.`,
 		Example: `  sluice diff api
   sluice diff api --since-look`,
-		Args:              takes(1, 1),
-		ValidArgsFunction: taskNames(1),
-		RunE: supervised(func(ctx context.Context, c *api.Client, args []string) error {
+		Args:              argRange(1, 1),
+		ValidArgsFunction: a.taskNames(1),
+		RunE: a.supervised(func(ctx context.Context, c *api.Client, args []string) error {
 			request.Task = args[0]
 			if a.json {
 				changes, err := api.Diff.Call(ctx, c, request)
 				if err != nil {
 					return err
 				}
-				return printJSON(changes, "  ")
+				return printJSON(a.Stdout, changes, "  ")
 			}
 			patch, err := api.Patch.Call(ctx, c, request)
 			a.patch(string(patch))
@@ -40,13 +39,13 @@ Control characters in it are spelled out, so it is for reading.`,
 	}
 	cmd.Flags().BoolVar(&request.SinceLook, "since-look", false, "only what changed since you last looked")
 	cmd.Flags().StringVar(&request.From, "from", "", "compare with the work of the task `NAME` instead of the base")
-	completeFlag(cmd, "from", taskNames(many))
+	completeFlag(cmd, "from", a.taskNames(many))
 	return cmd
 }
 
 func (a *app) patch(patch string) {
-	if patch = plain.Text(patch); !isTerminal(os.Stdout) {
-		fmt.Print(patch)
+	if patch = plain.Text(patch); !isTerminal(a.Stdout) {
+		fmt.Fprint(a.Stdout, patch)
 		return
 	}
 	styles := map[byte]lipgloss.Style{'+': a.theme.Good, '-': a.theme.Bad, '@': a.theme.Accent, 'd': a.theme.Strong}

@@ -18,10 +18,10 @@ func (a *app) discard() *cobra.Command {
 		Long: `Ignored files that the agent wrote are kept too, up to 100 MB. Past that, the
 worktree stays until you agree to lose them; --yes does not agree to that.`,
 		Example:           `  sluice discard api`,
-		Args:              takes(1, 1),
-		ValidArgsFunction: taskNames(1),
-		RunE: supervised(func(ctx context.Context, c *api.Client, args []string) error {
-			task, err := look(ctx, c, args[0])
+		Args:              argRange(1, 1),
+		ValidArgsFunction: a.taskNames(1),
+		RunE: a.supervised(func(ctx context.Context, c *api.Client, args []string) error {
+			task, err := freshTask(ctx, c, args[0])
 			if err != nil {
 				return err
 			}
@@ -46,7 +46,7 @@ func (a *app) remove(ctx context.Context, c *api.Client, request api.DiscardRequ
 		return err
 	}
 	for _, note := range removal.Notes {
-		a.asking().say("%s: %s.", request.Task, note)
+		a.prompter().say("%s: %s.", request.Task, note)
 	}
 	if removal.Excess && !a.yes && a.confirm("Delete those files?") == nil {
 		request.Force = true
@@ -56,7 +56,7 @@ func (a *app) remove(ctx context.Context, c *api.Client, request api.DiscardRequ
 	case closed && removal.Left:
 		return fault.Refuse("the worktree of %s is still there", request.Task)
 	case closed:
-		return a.did(ctx, c, request.Task, "Removed the worktree of %s.", request.Task)
+		return a.printResult(ctx, c, request.Task, "Removed the worktree of %s.", request.Task)
 	}
-	return a.did(ctx, c, request.Task, `Discarded %s. "sluice restore %[1]s" brings it back.`, request.Task)
+	return a.printResult(ctx, c, request.Task, `Discarded %s. "sluice restore %[1]s" brings it back.`, request.Task)
 }

@@ -2,11 +2,9 @@ package cli
 
 import (
 	"context"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 	"unicode"
 
@@ -15,6 +13,7 @@ import (
 	"sluice/fault"
 	"sluice/plain"
 	"sluice/plan"
+	"sluice/safe"
 	"sluice/session/agent"
 	"sluice/session/holder"
 	"sluice/supervisor/api"
@@ -50,9 +49,9 @@ func (a *app) doctor() *cobra.Command {
 		Short:   "Report on git, the plan and each agent CLI, with the guards that work",
 		Long:    `Runs each agent CLI with --version only. Exits 1 if git or the plan has a problem.`,
 		Example: `  sluice doctor`,
-		Args:    takes(0, 0),
+		Args:    argRange(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			d := diagnose(cmd.Context())
+			d := a.diagnose(cmd.Context())
 			if err := emit(a, d, func() { a.diagnosis(d) }); err != nil || len(d.Problems) == 0 {
 				return err
 			}
@@ -61,16 +60,16 @@ func (a *app) doctor() *cobra.Command {
 	}
 }
 
-func diagnose(ctx context.Context) diagnosis {
+func (a *app) diagnose(ctx context.Context) diagnosis {
 	d := diagnosis{Sluice: version(), Git: versionOf(ctx, "git"), Agents: make([]examined, len(agent.Names())), Problems: []string{}}
-	var all sync.WaitGroup
+	var all safe.Group
 	for i, name := range agent.Names() {
-		all.Go(func() { d.Agents[i] = examine(ctx, name) })
+		all.Go("examining "+name, func() { d.Agents[i] = a.examine(ctx, name) })
 	}
 	all.Wait()
-	d.Sandbox = new(plan.Plan).SandboxStatus(os.Environ())
+	d.Sandbox = new(plan.Plan).SandboxStatus(a.Env)
 	err := worktree.CheckGit(ctx)
-	if c, unusable := connect(ctx); unusable != nil {
+	if c, unusable := a.Connect(ctx); unusable != nil {
 		d.Repository = unusable.Error()
 		if repo := worktree.Find("."); repo != nil && err == nil {
 			err = repo.CheckConfig(ctx)
@@ -80,14 +79,14 @@ func diagnose(ctx context.Context) diagnosis {
 	} else {
 		d.Repository, d.State = c.Root, string(c.Home)
 		var view api.View
-		if view, err = glance(ctx, c); err == nil {
+		if view, err = cachedView(ctx, c); err == nil {
 			var existing []string
 			for _, task := range view.Tasks {
 				existing = append(existing, task.Name)
 			}
 			var p *plan.Plan
 			if p, err = plan.Load(plan.Sources{Root: c.Root, Config: plan.ConfigPath()}, existing...); err == nil {
-				d.Sandbox = p.SandboxStatus(os.Environ())
+				d.Sandbox = p.SandboxStatus(a.Env)
 			}
 		}
 	}
@@ -97,7 +96,7 @@ func diagnose(ctx context.Context) diagnosis {
 	return d
 }
 
-func examine(ctx context.Context, name string) examined {
+func (a *app) examine(ctx context.Context, name string) examined {
 	cli, _ := agent.Lookup(name)
 	e := examined{Name: name, Tested: cli.Tested, GuardsOff: list(cli.Off), Dollars: "estimated"}
 	e.Guards = slices.DeleteFunc(agent.Guards(), func(guard agent.Guard) bool { return slices.Contains(cli.Off, guard) })
@@ -109,7 +108,7 @@ func examine(ctx context.Context, name string) examined {
 		return e
 	}
 	e.Version = versionOf(ctx, e.Path)
-	if cli.Setup != nil && !cli.Setup.Done(os.Environ()) {
+	if cli.Setup != nil && !cli.Setup.Done(a.Env) {
 		e.Next = "its first launch will ask you to approve one step: " + cli.Setup.Description
 	}
 	return e
@@ -149,9 +148,9 @@ func (a *app) diagnosis(d diagnosis) {
 		if found != e.Tested {
 			found += " (Sluice is tested with " + e.Tested + ")"
 		}
-		lines := []string{found + " at " + e.Path, "guards: " + commas(spelled(e.Guards))}
+		lines := []string{found + " at " + e.Path, "guards: " + commas(toStrings(e.Guards))}
 		if len(e.GuardsOff) > 0 {
-			lines = append(lines, "off: "+commas(spelled(e.GuardsOff)))
+			lines = append(lines, "off: "+commas(toStrings(e.GuardsOff)))
 		}
 		rows = append(rows, []string{e.Name, strings.TrimSpace(strings.Join(append(lines, "dollars: "+e.Dollars, e.Next), "\n"))})
 	}

@@ -13,9 +13,9 @@ func (a *app) down() *cobra.Command {
 		Use:     "down",
 		Short:   "Stop every agent and the supervisor; all work stays",
 		Example: `  sluice down`,
-		Args:    takes(0, 0),
-		RunE: supervised(func(ctx context.Context, c *api.Client, _ []string) error {
-			saving, finish := tellIfSlow()
+		Args:    argRange(0, 0),
+		RunE: a.supervised(func(ctx context.Context, c *api.Client, _ []string) error {
+			saving, finish := a.stopProgress()
 			report, ran, err := c.Shutdown(ctx, saving)
 			finish(report)
 			if err != nil {

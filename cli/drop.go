@@ -14,9 +14,9 @@ func (a *app) drop() *cobra.Command {
 		Short:             "Put a path in a task's worktree back as on the base",
 		Long:              `Paths are given from the repository's root. The worktree is snapshotted first.`,
 		Example:           `  sluice drop form web/`,
-		Args:              takes(2, many),
-		ValidArgsFunction: taskThenPaths(),
-		RunE: supervised(func(ctx context.Context, c *api.Client, args []string) error {
+		Args:              argRange(2, many),
+		ValidArgsFunction: a.taskThenPaths(),
+		RunE: a.supervised(func(ctx context.Context, c *api.Client, args []string) error {
 			request := api.DropRequest{Task: args[0]}
 			for _, path := range args[1:] {
 				request.Bytes = append(request.Bytes, []byte(path))
@@ -26,9 +26,9 @@ func (a *app) drop() *cobra.Command {
 				return err
 			}
 			if dropped.Note != "" {
-				defer a.asking().say("%s.", dropped.Note)
+				defer a.prompter().say("%s.", dropped.Note)
 			}
-			return a.did(ctx, c, args[0], "Dropped the changes of %s to %s.", args[0], commas(args[1:]))
+			return a.printResult(ctx, c, args[0], "Dropped the changes of %s to %s.", args[0], commas(args[1:]))
 		}),
 	}
 }

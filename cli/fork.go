@@ -14,9 +14,9 @@ func (a *app) fork() *cobra.Command {
 		Short:             "Start a copy of a task, as its rival",
 		Long:              `Copies the work and, where the agent can, the conversation. The two may share a map.`,
 		Example:           `  sluice fork api api-2`,
-		Args:              takes(2, 2),
-		ValidArgsFunction: taskNames(1),
-		RunE: supervised(func(ctx context.Context, c *api.Client, args []string) error {
+		Args:              argRange(2, 2),
+		ValidArgsFunction: a.taskNames(1),
+		RunE: a.supervised(func(ctx context.Context, c *api.Client, args []string) error {
 			task, err := api.Fork.Call(ctx, c, api.ForkRequest{Task: args[0], New: args[1]})
 			if err != nil {
 				return err

@@ -24,21 +24,21 @@ A check that changes tracked files fails, and its diff is printed. --apply makes
 that change in the task's worktree, after a snapshot, and judges the result.`,
 		Example: `  sluice gate api
   sluice gate api --json`,
-		Args:              takes(1, 1),
-		ValidArgsFunction: taskNames(1),
-		RunE: supervised(func(ctx context.Context, c *api.Client, args []string) error {
+		Args:              argRange(1, 1),
+		ValidArgsFunction: a.taskNames(1),
+		RunE: a.supervised(func(ctx context.Context, c *api.Client, args []string) error {
 			if cancel {
 				if _, err := api.CancelGate.Call(ctx, c, api.Named{Task: args[0]}); err != nil {
 					return err
 				}
-				return a.did(ctx, c, args[0], "Cancelled the gate of %s.", args[0])
+				return a.printResult(ctx, c, args[0], "Cancelled the gate of %s.", args[0])
 			}
 			if apply {
 				if err := a.applyRewrites(ctx, c, args[0]); err != nil {
 					return err
 				}
 			}
-			verdict, err := judge(ctx, c, args[0])
+			verdict, err := a.runGate(ctx, c, args[0])
 			if err != nil {
 				return err
 			}
@@ -67,7 +67,7 @@ that change in the task's worktree, after a snapshot, and judges the result.`,
 
 // applyRewrites uses the failure that was last shown, if the work is still the same.
 func (a *app) applyRewrites(ctx context.Context, c *api.Client, name string) error {
-	verdict, err := follow(ctx, c, api.Verdict, name)
+	verdict, err := a.lastVerdict(ctx, c, api.Verdict, name)
 	if err != nil {
 		return err
 	}
@@ -90,12 +90,12 @@ func (a *app) applyRewrites(ctx context.Context, c *api.Client, name string) err
 	return nil
 }
 
-func judge(ctx context.Context, c *api.Client, name string) (mergegate.Verdict, error) {
-	return follow(ctx, c, api.Gate, name)
+func (a *app) runGate(ctx context.Context, c *api.Client, name string) (mergegate.Verdict, error) {
+	return a.lastVerdict(ctx, c, api.Gate, name)
 }
 
-// follow returns the last of a stream's verdicts, and names each command as that starts.
-func follow(
+// lastVerdict returns the last of a stream's verdicts, and names each command as that starts.
+func (a *app) lastVerdict(
 	ctx context.Context, c *api.Client, verdicts api.Stream[api.Named, mergegate.Verdict], name string,
 ) (verdict mergegate.Verdict, err error) {
 	named := map[string]bool{}
@@ -105,7 +105,7 @@ func follow(
 			for _, run := range step.Runs {
 				if run.Status == mergegate.Running && !named[run.Name] {
 					named[run.Name] = true
-					progress("Running " + run.Name)
+					a.progress("Running " + run.Name)
 				}
 			}
 		}

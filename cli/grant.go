@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -20,9 +19,9 @@ func (a *app) grant() *cobra.Command {
 The exact path of a finding accepts that finding as the gate last showed it, until
 the file changes. A wildcard accepts none.`,
 		Example:           `  sluice grant form server/routes.go`,
-		Args:              takes(2, many),
-		ValidArgsFunction: taskThenPaths(),
-		RunE: supervised(func(ctx context.Context, c *api.Client, args []string) error {
+		Args:              argRange(2, many),
+		ValidArgsFunction: a.taskThenPaths(),
+		RunE: a.supervised(func(ctx context.Context, c *api.Client, args []string) error {
 			name := args[0]
 			result, err := api.GrantOrAccept.Call(ctx, c, api.GrantRequest{Task: name, Patterns: args[1:]})
 			if err != nil {
@@ -36,10 +35,10 @@ the file changes. A wildcard accepts none.`,
 				said = append(said, fmt.Sprintf("Accepted: %s.", finding))
 			}
 			if len(result.Unaccepted) > 0 {
-				fmt.Fprintf(os.Stderr, "No finding in %s was accepted. Read it with \"sluice gate %s\", then grant its exact path.\n",
+				fmt.Fprintf(a.Stderr, "No finding in %s was accepted. Read it with \"sluice gate %s\", then grant its exact path.\n",
 					plain.Line(commas(result.Unaccepted)), plain.Line(name))
 			}
-			return a.did(ctx, c, name, "%s", strings.Join(said, " "))
+			return a.printResult(ctx, c, name, "%s", strings.Join(said, " "))
 		}),
 	}
 }

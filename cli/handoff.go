@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"os"
-
 	"github.com/spf13/cobra"
 
 	"sluice/plan/handoff"
@@ -16,11 +14,11 @@ func (a *app) handoff() *cobra.Command {
 		Long: `Exits 1, with what to fix, if the handoff's form is wrong or a claim is false.
 The checks then run in the background.`,
 		Example: `  printf 'Status: pass\n## Completed\n- Added the endpoint.\n' | sluice handoff -`,
-		Args:    takes(1, 1),
+		Args:    argRange(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			read := handoff.ReadFile
 			if args[0] == "-" {
-				read = func(string) (string, error) { return handoff.Read(os.Stdin) }
+				read = func(string) (string, error) { return handoff.Read(a.Stdin) }
 			}
 			text, err := read(args[0])
 			if err != nil {

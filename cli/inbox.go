@@ -19,9 +19,9 @@ func (a *app) inbox() *cobra.Command {
 		Use:     "inbox",
 		Short:   "List what needs you, most pressing first",
 		Example: `  sluice inbox`,
-		Args:    takes(0, 0),
-		RunE: supervised(func(ctx context.Context, c *api.Client, _ []string) error {
-			view, err := glance(ctx, c)
+		Args:    argRange(0, 0),
+		RunE: a.supervised(func(ctx context.Context, c *api.Client, _ []string) error {
+			view, err := cachedView(ctx, c)
 			if err != nil {
 				return err
 			}

@@ -20,8 +20,8 @@ import (
 
 const includeFile = ".worktreeinclude"
 
-// initialised is what `sluice init --json` prints.
-type initialised struct {
+// initResult is what `sluice init --json` prints.
+type initResult struct {
 	Plan    string   `json:"plan"`
 	Found   []string `json:"found"`
 	Agents  []string `json:"agents"`
@@ -39,7 +39,7 @@ on PATH. It runs none of them and overwrites nothing.
 If there are ignored files that agents are likely to need, such as .env, it
 proposes a .worktreeinclude, and writes that on a yes.`,
 		Example: `  sluice init`,
-		Args:    takes(0, 0),
+		Args:    argRange(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			repo, err := worktree.Open(cmd.Context(), ".")
 			if err != nil {
@@ -51,7 +51,7 @@ proposes a .worktreeinclude, and writes that on a yes.`,
 				return err != nil
 			})
 			proposal := plan.Draft(repo.Root, agents)
-			result := initialised{Plan: filepath.Join(repo.Root, plan.FileName), Found: list(proposal.Found), Agents: agents, Include: []string{}}
+			result := initResult{Plan: filepath.Join(repo.Root, plan.FileName), Found: list(proposal.Found), Agents: agents, Include: []string{}}
 			if err := create(result.Plan, proposal.Plan); err != nil {
 				return err
 			}
@@ -67,7 +67,7 @@ proposes a .worktreeinclude, and writes that on a yes.`,
 	}
 }
 
-func (a *app) proposeInclude(ctx context.Context, repo *worktree.Repo, candidates []string, result *initialised) error {
+func (a *app) proposeInclude(ctx context.Context, repo *worktree.Repo, candidates []string, result *initResult) error {
 	path := filepath.Join(repo.Root, includeFile)
 	if _, err := os.Lstat(path); err == nil {
 		return nil
@@ -80,11 +80,11 @@ func (a *app) proposeInclude(ctx context.Context, repo *worktree.Repo, candidate
 	// They may hold secrets, so no agent gets them without a yes.
 	agreed := a.confirm("Git ignores %s. List in %s, so that each agent gets a copy?", commas(ignored), includeFile) == nil
 	if !agreed {
-		a.asking().say("Worktrees will lack %s, which git ignores. To copy a file into each, list it in %s.", commas(ignored), includeFile)
+		a.prompter().say("Worktrees will lack %s, which git ignores. To copy a file into each, list it in %s.", commas(ignored), includeFile)
 		return nil
 	}
 	result.Written = append(result.Written, includeFile)
-	a.asking().say("Listing %s in %s.", commas(ignored), includeFile)
+	a.prompter().say("Listing %s in %s.", commas(ignored), includeFile)
 	return create(path, "# Ignored files that are copied into each new worktree.\n/"+strings.Join(ignored, "\n/")+"\n")
 }
 

@@ -18,9 +18,9 @@ func (a *app) log() *cobra.Command {
 		Long:  `With --json it prints an array; with --follow as well, one object on each line.`,
 		Example: `  sluice log
   sluice log api --json`,
-		Args:              takes(0, 1),
-		ValidArgsFunction: taskNames(1),
-		RunE: supervised(func(ctx context.Context, c *api.Client, args []string) error {
+		Args:              argRange(0, 1),
+		ValidArgsFunction: a.taskNames(1),
+		RunE: a.supervised(func(ctx context.Context, c *api.Client, args []string) error {
 			if len(args) > 0 {
 				request.Task = args[0]
 			}
@@ -30,7 +30,7 @@ func (a *app) log() *cobra.Command {
 				case !a.json:
 					a.say("%s  %-12s %s", entry.At.Local().Format(time.DateTime), entry.Task, plain.Line(entry.Text))
 				case request.Follow:
-					return printJSON(entry, "")
+					return printJSON(a.Stdout, entry, "")
 				default:
 					entries = append(entries, entry)
 				}
@@ -39,7 +39,7 @@ func (a *app) log() *cobra.Command {
 			if err != nil || !a.json || request.Follow {
 				return err
 			}
-			return printJSON(entries, "  ")
+			return printJSON(a.Stdout, entries, "  ")
 		}),
 	}
 	cmd.Flags().BoolVarP(&request.Follow, "follow", "f", false, "keep printing as things happen")

@@ -22,8 +22,8 @@ func (a *app) ls() *cobra.Command {
 		Long:    `A figure that isn't known is ?, or null in JSON. ~ marks an estimate.`,
 		Example: `  sluice ls
   sluice ls --json`,
-		Args: takes(0, 0),
-		RunE: supervised(func(ctx context.Context, c *api.Client, _ []string) error {
+		Args: argRange(0, 0),
+		RunE: a.supervised(func(ctx context.Context, c *api.Client, _ []string) error {
 			var view api.View
 			var err error
 			if a.json {
@@ -46,14 +46,14 @@ func (a *app) tasks(view api.View) {
 	}
 	rows := [][]string{{"TASK", "STATE", "AGENT", "TURNS", "COST", "TIME", "CHANGES", "NOTE"}}
 	for _, task := range view.Tasks {
-		turns, usd, elapsed := figures(task.Usage, task.Budget)
+		turns, usd, elapsed := formatUsage(task.Usage, task.Budget)
 		rows = append(rows, []string{
 			plain.Line(task.Name), a.state(task), plain.Line(task.Agent), turns, usd, elapsed,
 			a.changes(task.Changes), plain.Line(strings.Join(notes(task), "; ")),
 		})
 	}
 	if len(view.Tasks) > 1 || view.Budget != (plan.Budget{}) {
-		turns, usd, elapsed := figures(view.Usage, view.Budget)
+		turns, usd, elapsed := formatUsage(view.Usage, view.Budget)
 		rows = append(rows, []string{"", "", "in all", turns, usd, elapsed, ""})
 	}
 	a.table(rows)
@@ -91,7 +91,7 @@ func notes(task api.Task) (notes []string) {
 		notes = append(notes, fmt.Sprintf("conflicts with %s in %s", conflict.With, commas(conflict.Paths)))
 	}
 	if len(task.Near) > 0 && task.State != fleet.Held {
-		notes = append(notes, "near its limit of "+commas(spelled(task.Near)))
+		notes = append(notes, "near its limit of "+commas(toStrings(task.Near)))
 	}
 	return append(notes, task.Flags...)
 }

@@ -36,10 +36,10 @@ Exits 1 unless all of them land.`,
 			case message != "" && len(args) > 1:
 				return errors.New("--message is for one task at a time.")
 			}
-			return takes(1, many)(cmd, args)
+			return argRange(1, many)(cmd, args)
 		},
-		ValidArgsFunction: taskNames(many),
-		RunE: supervised(func(ctx context.Context, c *api.Client, args []string) error {
+		ValidArgsFunction: a.taskNames(many),
+		RunE: a.supervised(func(ctx context.Context, c *api.Client, args []string) error {
 			for _, name := range args {
 				request.Tasks = append(request.Tasks, api.Approval{Task: name, Message: message})
 			}
@@ -80,12 +80,12 @@ func (a *app) approveWork(ctx context.Context, c *api.Client, approvals []api.Ap
 		return err
 	}
 	for i, approval := range approvals {
-		verdict, err := judge(ctx, c, approval.Task)
+		verdict, err := a.runGate(ctx, c, approval.Task)
 		if err != nil {
 			return err
 		}
-		a.asking().say("%s: %s", verdict.Task, plain.Count(len(verdict.Files), "file"))
-		a.asking().steps(verdict)
+		a.prompter().say("%s: %s", verdict.Task, plain.Count(len(verdict.Files), "file"))
+		a.prompter().steps(verdict)
 		if !verdict.Pass && !waived && len(approvals) == 1 {
 			return verdict.Refusal()
 		}

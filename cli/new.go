@@ -39,25 +39,25 @@ terminal it then opens the dashboard.`,
 					return errors.New("the command after -- is missing.")
 				}
 			}
-			return takes(1, 1)(cmd, args)
+			return argRange(1, 1)(cmd, args)
 		},
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: supervised(func(ctx context.Context, c *api.Client, args []string) error {
+		RunE: a.supervised(func(ctx context.Context, c *api.Client, args []string) error {
 			task.Name = args[0]
 			if len(given.Agents) == 1 {
 				task.Agent, given.Agents = given.Agents[0], nil
 			}
 			request := api.LaunchRequest{New: &given}
-			prospect, err := api.Preview.Call(ctx, c, request)
+			preview, err := api.Preview.Call(ctx, c, request)
 			if err != nil {
 				return err
 			}
-			if prospect.Unapproved {
-				if err := a.approve(prospect); err != nil {
+			if preview.Unapproved {
+				if err := a.approve(preview); err != nil {
 					return err
 				}
 			}
-			request.Digest = prospect.Digest
+			request.Digest = preview.Digest
 			tasks, err := api.Launch.Call(ctx, c, request)
 			if err != nil {
 				return err
@@ -90,6 +90,6 @@ terminal it then opens the dashboard.`,
 	completeFlag(cmd, "agent", oneOf(agent.Names()...))
 	completeFlag(cmd, "tier", oneOf(plan.Think, plan.Execute))
 	completeFlag(cmd, "permissions", oneOf(agent.ModeAsk, agent.ModeEdits, agent.ModeAuto))
-	completeFlag(cmd, "after", taskNames(many))
+	completeFlag(cmd, "after", a.taskNames(many))
 	return cmd
 }

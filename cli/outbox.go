@@ -1,35 +1,33 @@
 package cli
 
 import (
-	"os"
-
 	"github.com/spf13/cobra"
 
 	"sluice/fault"
 	"sluice/supervisor/api"
 )
 
-func outboxOf(cmd *cobra.Command) (string, error) {
-	outbox := os.Getenv(api.EnvOutbox)
+func (a *app) outboxOf(cmd *cobra.Command) (string, error) {
+	outbox := a.getenv(api.EnvOutbox)
 	if outbox == "" {
 		return "", fault.Misuse("%q is for agents, and %s is not set here. Run it inside a task's terminal", cmd.CommandPath(), api.EnvOutbox)
 	}
 	return outbox, nil
 }
 
-// post sends an agent's letter and prints the receipt.
-func (a *app) post(cmd *cobra.Command, letter api.OutboxRequest) error {
-	outbox, err := outboxOf(cmd)
+// post sends an agent's request and prints the reply.
+func (a *app) post(cmd *cobra.Command, outgoing api.OutboxRequest) error {
+	outbox, err := a.outboxOf(cmd)
 	if err != nil {
 		return err
 	}
-	receipt, err := api.Post(cmd.Context(), outbox, letter)
+	reply, err := api.Post(cmd.Context(), outbox, outgoing)
 	if err != nil {
 		return err
 	}
-	return emit(a, api.OutboxReply{Text: receipt}, func() {
-		if receipt != "" {
-			a.say("%s", receipt)
+	return emit(a, api.OutboxReply{Text: reply}, func() {
+		if reply != "" {
+			a.say("%s", reply)
 		}
 	})
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"os"
 	"strconv"
 	"syscall"
 
@@ -10,7 +9,7 @@ import (
 	"sluice/supervisor/api"
 )
 
-func (*app) outside() *cobra.Command {
+func (a *app) outside() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "outside -- COMMAND [ARG...]",
 		Short: "Ask the user to run one command outside the sandbox",
@@ -18,9 +17,9 @@ func (*app) outside() *cobra.Command {
 this directory, with the task's environment and no input. Its output and exit
 status become this command's. It ends when this command or the task does.`,
 		Example: `  sluice outside -- go install ./cmd/generate`,
-		Args:    takes(1, many),
+		Args:    argRange(1, many),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			outbox, err := outboxOf(cmd)
+			outbox, err := a.outboxOf(cmd)
 			if err != nil {
 				return err
 			}
@@ -28,7 +27,7 @@ status become this command's. It ends when this command or the task does.`,
 			if err != nil {
 				return err
 			}
-			result, err := api.Run(cmd.Context(), outbox, api.RunRequest{Argv: args, Dir: dir}, os.Stdout, os.Stderr)
+			result, err := api.Run(cmd.Context(), outbox, api.RunRequest{Argv: args, Dir: dir}, a.Stdout, a.Stderr)
 			if err == nil && result.Status != 0 {
 				return exitStatus(result.Status)
 			}

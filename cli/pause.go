@@ -13,18 +13,18 @@ func (a *app) pause() *cobra.Command {
 		Use:               "pause NAME",
 		Short:             "Hold an agent until it is resumed",
 		Example:           `  sluice pause api`,
-		Args:              takes(1, 1),
-		ValidArgsFunction: taskNames(1),
+		Args:              argRange(1, 1),
+		ValidArgsFunction: a.taskNames(1),
 		RunE:              a.onTask(api.Pause, `Paused %s. "sluice resume %[1]s" lets it go on.`),
 	}
 }
 
 // onTask runs a method that takes a task and gives nothing back.
 func (a *app) onTask(method api.Method[api.Named, api.None], done string) func(*cobra.Command, []string) error {
-	return supervised(func(ctx context.Context, c *api.Client, args []string) error {
+	return a.supervised(func(ctx context.Context, c *api.Client, args []string) error {
 		if _, err := method.Call(ctx, c, api.Named{Task: args[0]}); err != nil {
 			return err
 		}
-		return a.did(ctx, c, args[0], done, args[0])
+		return a.printResult(ctx, c, args[0], done, args[0])
 	})
 }

@@ -19,20 +19,20 @@ func (a *app) plan() *cobra.Command {
 Its errors are sent back to it, and a critic reviews the draft. The result is a
 new file and its launch sheet: nothing starts until "sluice up" is approved.`,
 		Example:           `  sluice plan "Let people sign up with an invite code." --out invites.toml`,
-		Args:              takes(1, many),
+		Args:              argRange(1, many),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: supervised(func(ctx context.Context, c *api.Client, args []string) (err error) {
+		RunE: a.supervised(func(ctx context.Context, c *api.Client, args []string) (err error) {
 			if request.Goal = strings.Join(args, " "); request.File != "" {
 				if request.File, err = filepath.Abs(request.File); err != nil {
 					return err
 				}
 			}
-			progress("The planner is reading the repository")
+			a.progress("The planner is reading the repository")
 			drafted, err := api.Draft.Call(ctx, c, request)
 			for err == nil && len(drafted.Needs) > 0 {
-				a.asking().say("To ask the planner, the plan runs what you have not yet approved:")
+				a.prompter().say("To ask the planner, the plan runs what you have not yet approved:")
 				for _, command := range drafted.Needs {
-					a.asking().say("  %s: %s", command.For, command.Run)
+					a.prompter().say("  %s: %s", command.For, command.Run)
 				}
 				if err = a.confirm("Go on?"); err == nil {
 					request.Approved = drafted.Needs

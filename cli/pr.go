@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -18,15 +17,15 @@ func (a *app) pr() *cobra.Command {
 		Long: `The pull request's text is the handoff and the verdict. The task becomes merged
 when its work reaches the base, squashed or not.`,
 		Example:           `  sluice pr api`,
-		Args:              takes(1, 1),
-		ValidArgsFunction: taskNames(1),
-		RunE: supervised(func(ctx context.Context, c *api.Client, args []string) error {
+		Args:              argRange(1, 1),
+		ValidArgsFunction: a.taskNames(1),
+		RunE: a.supervised(func(ctx context.Context, c *api.Client, args []string) error {
 			push, err := api.Destination.Call(ctx, c, api.Named{Task: args[0]})
 			if err != nil {
 				return err
 			}
 			if warning := push.Warning(); warning != "" {
-				fmt.Fprintln(os.Stderr, plain.Line(warning)+".")
+				fmt.Fprintln(a.Stderr, plain.Line(warning)+".")
 			}
 			approvals := []api.Approval{{Task: args[0]}}
 			ask := func() error { return a.confirm("Push %s to %s and open a pull request?", args[0], push.Remote) }
@@ -37,7 +36,7 @@ when its work reaches the base, squashed or not.`,
 			if err != nil {
 				return err
 			}
-			return a.did(ctx, c, args[0], "%s", address)
+			return a.printResult(ctx, c, args[0], "%s", address)
 		}),
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
+	"io"
 	"strings"
 	"time"
 	"unicode"
@@ -24,9 +24,9 @@ func (a *app) say(format string, args ...any) {
 }
 
 // progress tells a user who is waiting what for.
-func progress(doing string) {
-	if isTerminal(os.Stderr) {
-		fmt.Fprintln(os.Stderr, plain.Line(doing)+"…")
+func (a *app) progress(doing string) {
+	if isTerminal(a.Stderr) {
+		fmt.Fprintln(a.Stderr, plain.Line(doing)+"…")
 	}
 }
 
@@ -36,10 +36,10 @@ func emit[T any](a *app, value T, words func()) error {
 		words()
 		return nil
 	}
-	return printJSON(value, "  ")
+	return printJSON(a.Stdout, value, "  ")
 }
 
-func printJSON[T any](value T, indent string) error {
+func printJSON[T any](w io.Writer, value T, indent string) error {
 	var encoded strings.Builder
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)
@@ -47,7 +47,7 @@ func printJSON[T any](value T, indent string) error {
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	out := bufio.NewWriter(os.Stdout)
+	out := bufio.NewWriter(w)
 	for _, r := range encoded.String() {
 		// JSON lets DEL and the C1 controls through, and a terminal obeys those.
 		if r != '\n' && unicode.IsControl(r) {
@@ -62,17 +62,17 @@ func printJSON[T any](value T, indent string) error {
 // list keeps an empty list from being encoded as null.
 func list[T any](items []T) []T { return append([]T{}, items...) }
 
-// did reports a change to a task: in words, or as the task's JSON.
-func (a *app) did(ctx context.Context, c *api.Client, name, format string, args ...any) error {
+// printResult reports a change to a task: in words, or as the task's JSON.
+func (a *app) printResult(ctx context.Context, c *api.Client, name, format string, args ...any) error {
 	if !a.json {
 		a.say(format, args...)
 		return nil
 	}
-	task, err := look(ctx, c, name)
+	task, err := freshTask(ctx, c, name)
 	if err != nil {
 		return err
 	}
-	return printJSON(task, "  ")
+	return printJSON(a.Stdout, task, "  ")
 }
 
 // table prints styled cells in columns. Further lines of a last cell stay in its column.
@@ -97,8 +97,8 @@ func commas(items []string) string { return plain.Line(strings.Join(items, ", ")
 
 func (a *app) state(task api.Task) string { return a.theme.State(string(task.State)).String() }
 
-// figures words turns, dollars and time, each beside its limit.
-func figures(usage api.Usage, budget plan.Budget) (turns, usd, elapsed string) {
+// formatUsage words turns, dollars and time, each beside its limit.
+func formatUsage(usage api.Usage, budget plan.Budget) (turns, usd, elapsed string) {
 	turns, usd, elapsed = "?", usage.Spend().String(), theme.Duration(time.Duration(usage.Seconds)*time.Second)
 	if usage.Turns != nil {
 		turns = fmt.Sprint(*usage.Turns)

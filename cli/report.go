@@ -2,7 +2,6 @@ package cli
 
 import (
 	"math"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -23,7 +22,7 @@ func (a *app) report() *cobra.Command {
 circuit breaker. A counter that is never reported stays unknown.`,
 		Example: `  sluice report --turns 1 --tokens 5200 --usd 0.03
   sluice report --error rate_limit`,
-		Args: takes(0, 0),
+		Args: argRange(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if min(turns, toolCalls, tokens) < 0 || usd < 0 || math.IsNaN(usd) || math.IsInf(usd, 0) {
 				return fault.Misuse("a report can only add to a counter. Give a figure of 0 or more")
@@ -33,9 +32,9 @@ circuit breaker. A counter that is never reported stays unknown.`,
 			if report == (api.Report{}) {
 				return fault.Misuse("there is nothing to report. Add --turns, --tool-calls, --tokens, --usd or --error")
 			}
-			outbox, err := outboxOf(cmd)
+			outbox, err := a.outboxOf(cmd)
 			if err == nil {
-				err = api.SendReport(cmd.Context(), os.Getenv(api.EnvSocket), outbox, report)
+				err = api.SendReport(cmd.Context(), a.getenv(api.EnvSocket), outbox, report)
 			}
 			if err != nil {
 				return err

@@ -11,20 +11,20 @@ import (
 
 func (a *app) request() *cobra.Command {
 	var request api.PathRequest
-	letter := api.OutboxRequest{Request: &request}
+	outgoing := api.OutboxRequest{Request: &request}
 	cmd := &cobra.Command{
 		Use:     "request PATTERN --reason TEXT",
 		Short:   "Ask the person for paths outside the map",
 		Example: `  sluice request server/routes.go --reason "The new endpoint needs a route."`,
-		Args:    takes(1, 1),
+		Args:    argRange(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if request.Pattern = args[0]; strings.TrimSpace(request.Reason) == "" {
 				return fault.Misuse("a request needs its reason. Add --reason TEXT")
 			}
-			return a.post(cmd, letter)
+			return a.post(cmd, outgoing)
 		},
 	}
 	cmd.Flags().StringVar(&request.Reason, "reason", "", "the `TEXT` that says why they are needed")
-	waitFlag(cmd, &letter.Wait)
+	waitFlag(cmd, &outgoing.Wait)
 	return cmd
 }

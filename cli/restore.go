@@ -12,8 +12,8 @@ func (a *app) restore() *cobra.Command {
 		Short: "Bring a discarded task back, with all of its work",
 		Example: `  sluice discard api
   sluice restore api`,
-		Args:              takes(1, 1),
-		ValidArgsFunction: taskNames(1),
+		Args:              argRange(1, 1),
+		ValidArgsFunction: a.taskNames(1),
 		RunE:              a.onTask(api.Restore, `Restored %s. "sluice resume %[1]s" starts its agent.`),
 	}
 }

@@ -12,8 +12,8 @@ func (a *app) resume() *cobra.Command {
 		Short: "Lift a pause, or start a stopped task again in the same conversation",
 		Example: `  sluice stop api
   sluice resume api`,
-		Args:              takes(1, 1),
-		ValidArgsFunction: taskNames(1),
+		Args:              argRange(1, 1),
+		ValidArgsFunction: a.taskNames(1),
 		RunE:              a.onTask(api.Resume, "Resumed %s."),
 	}
 }

@@ -17,8 +17,8 @@ func (a *app) retire() *cobra.Command {
 		Example: `  sluice merge api
   sluice constraints
   sluice retire 1`,
-		Args: takes(1, 1),
-		RunE: supervised(func(ctx context.Context, c *api.Client, args []string) error {
+		Args: argRange(1, 1),
+		RunE: a.supervised(func(ctx context.Context, c *api.Client, args []string) error {
 			id, err := strconv.Atoi(args[0])
 			if err != nil {
 				return fault.Misuse(`%q is not a constraint's number. "sluice constraints" lists them`, args[0])

@@ -19,10 +19,10 @@ func (a *app) review() *cobra.Command {
 folds their answers into one note. Their cost counts against the budgets.
 Findings are advice: it exits 1 only if a reviewer gave no usable answer.`,
 		Example:           `  sluice review api`,
-		Args:              takes(1, 1),
-		ValidArgsFunction: taskNames(1),
-		RunE: supervised(func(ctx context.Context, c *api.Client, args []string) error {
-			progress("The reviewers are reading " + args[0])
+		Args:              argRange(1, 1),
+		ValidArgsFunction: a.taskNames(1),
+		RunE: a.supervised(func(ctx context.Context, c *api.Client, args []string) error {
+			a.progress("The reviewers are reading " + args[0])
 			note, err := api.Review.Call(ctx, c, api.Named{Task: args[0]})
 			if err != nil {
 				return err

@@ -19,9 +19,9 @@ func (a *app) rules() *cobra.Command {
 		Long: `A saved rule holds for every task in the repository. Removing one renumbers those
 after it. The plan's own rules are changed in the plan.`,
 		Example: `  sluice rules`,
-		Args:    takes(0, 0),
+		Args:    argRange(0, 0),
 	}
-	cmd.RunE = supervised(func(ctx context.Context, c *api.Client, _ []string) error {
+	cmd.RunE = a.supervised(func(ctx context.Context, c *api.Client, _ []string) error {
 		if cmd.Flags().Changed("remove") {
 			rule, err := api.RemoveRule.Call(ctx, c, remove)
 			if err != nil {

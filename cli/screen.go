@@ -16,9 +16,9 @@ func (a *app) screen() *cobra.Command {
 		Short: "Print an agent's screen, or its last one",
 		Example: `  sluice screen api
   sluice screen api --history`,
-		Args:              takes(1, 1),
-		ValidArgsFunction: taskNames(1),
-		RunE: supervised(func(ctx context.Context, c *api.Client, args []string) error {
+		Args:              argRange(1, 1),
+		ValidArgsFunction: a.taskNames(1),
+		RunE: a.supervised(func(ctx context.Context, c *api.Client, args []string) error {
 			request.Task = args[0]
 			lines, err := api.Screen.Call(ctx, c, request)
 			if err != nil {

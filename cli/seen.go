@@ -21,9 +21,9 @@ func (a *app) seen() *cobra.Command {
 which "sluice diff --since-look" starts.`,
 		Example: `  sluice diff api
   sluice seen api`,
-		Args:              takes(1, many),
-		ValidArgsFunction: taskThenPaths(),
-		RunE: supervised(func(ctx context.Context, c *api.Client, args []string) error {
+		Args:              argRange(1, many),
+		ValidArgsFunction: a.taskThenPaths(),
+		RunE: a.supervised(func(ctx context.Context, c *api.Client, args []string) error {
 			task, paths := args[0], args[1:]
 			changes, err := api.Diff.Call(ctx, c, api.DiffRequest{Task: task})
 			if err != nil {
@@ -45,7 +45,7 @@ which "sluice diff --since-look" starts.`,
 			if _, err := api.MarkSeen.Call(ctx, c, api.SeenRequest{Task: task, Paths: worktree.Versions(files...), Seen: true}); err != nil {
 				return err
 			}
-			return a.did(ctx, c, task, "Marked %s of %s as seen.", plain.Count(len(files), "file"), task)
+			return a.printResult(ctx, c, task, "Marked %s of %s as seen.", plain.Count(len(files), "file"), task)
 		}),
 	}
 }

@@ -16,13 +16,13 @@ func (a *app) send() *cobra.Command {
 		Long: `The text arrives as a message, even if it starts with ! or /. A stopped agent is
 resumed for it. Put -- before a text that starts with a dash.`,
 		Example:           `  sluice send api "Return 409 for a used invite."`,
-		Args:              takes(2, many),
-		ValidArgsFunction: taskNames(1),
-		RunE: supervised(func(ctx context.Context, c *api.Client, args []string) error {
+		Args:              argRange(2, many),
+		ValidArgsFunction: a.taskNames(1),
+		RunE: a.supervised(func(ctx context.Context, c *api.Client, args []string) error {
 			if _, err := api.Send.Call(ctx, c, api.SendRequest{Task: args[0], Text: strings.Join(args[1:], " ")}); err != nil {
 				return err
 			}
-			return a.did(ctx, c, args[0], "Sent to %s.", args[0])
+			return a.printResult(ctx, c, args[0], "Sent to %s.", args[0])
 		}),
 	}
 }

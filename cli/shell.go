@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"os"
 	"syscall"
 
 	"sluice/session/agent"
@@ -10,7 +9,7 @@ import (
 )
 
 // shell stands between an agent's CLI and the shell of one command. Like hook, it builds no commands.
-func shell(dir, name string, args []string) (status int, err error) {
+func (a *app) shell(ctx context.Context, dir, name string, args []string) (status int, err error) {
 	call, err := agent.ReadShellCall(dir, name, args)
 	if err != nil {
 		return 0, err
@@ -20,7 +19,7 @@ func shell(dir, name string, args []string) (status int, err error) {
 		if req.Dir, err = syscall.Getwd(); err != nil {
 			return 0, err
 		}
-		result, err := api.Run(context.Background(), call.Outbox, req, os.Stdout, os.Stderr)
+		result, err := api.Run(ctx, call.Outbox, req, a.Stdout, a.Stderr)
 		if err != nil || !result.InPlace {
 			return result.Status, err
 		}

@@ -17,10 +17,10 @@ func (a *app) show() *cobra.Command {
 		Short: "Show a task: its state, counters, paths and handoff",
 		Example: `  sluice show api
   sluice show api --json`,
-		Args:              takes(1, 1),
-		ValidArgsFunction: taskNames(1),
-		RunE: supervised(func(ctx context.Context, c *api.Client, args []string) error {
-			task, err := look(ctx, c, args[0])
+		Args:              argRange(1, 1),
+		ValidArgsFunction: a.taskNames(1),
+		RunE: a.supervised(func(ctx context.Context, c *api.Client, args []string) error {
+			task, err := freshTask(ctx, c, args[0])
 			if err != nil {
 				return err
 			}
@@ -40,7 +40,7 @@ func (a *app) task(task api.Task) {
 	add("goal", task.Goal)
 	add("agent", task.Agent+" "+task.Model)
 	add("guards off", task.GuardsOff...)
-	add("used", spent(task.Usage))
+	add("used", usageSummary(task.Usage))
 	if task.Budget != (plan.Budget{}) {
 		add("budget", task.Budget.String())
 	}
@@ -81,14 +81,14 @@ func (a *app) task(task api.Task) {
 	}
 }
 
-func spent(usage api.Usage) string {
+func usageSummary(usage api.Usage) string {
 	count := func(n *int64, noun string) string {
 		if n == nil {
 			return "? " + noun + "s"
 		}
 		return plain.Count(int(*n), noun)
 	}
-	_, usd, elapsed := figures(usage, plan.Budget{})
+	_, usd, elapsed := formatUsage(usage, plan.Budget{})
 	if usage.USD == nil {
 		usd = "cost unknown"
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"sluice/safe"
 	"sluice/supervisor/api"
 )
 
@@ -21,13 +22,13 @@ func (a *app) stop() *cobra.Command {
   sluice stop --all`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if all {
-				return takes(0, 0)(cmd, args)
+				return argRange(0, 0)(cmd, args)
 			}
-			return takes(1, many)(cmd, args)
+			return argRange(1, many)(cmd, args)
 		},
-		ValidArgsFunction: taskNames(many),
-		RunE: supervised(func(ctx context.Context, c *api.Client, args []string) error {
-			saving, finish := tellIfSlow()
+		ValidArgsFunction: a.taskNames(many),
+		RunE: a.supervised(func(ctx context.Context, c *api.Client, args []string) error {
+			saving, finish := a.stopProgress()
 			report, err := c.Stop(ctx, api.StopRequest{Tasks: args, All: all}, saving)
 			finish(report)
 			if err != nil {
@@ -47,11 +48,11 @@ func (a *app) stop() *cobra.Command {
 				}
 				return nil
 			}
-			view, err := glance(ctx, c)
+			view, err := cachedView(ctx, c)
 			if err != nil {
 				return err
 			}
-			return printJSON(slices.DeleteFunc(list(view.Tasks), func(task api.Task) bool { return !all && !slices.Contains(args, task.Name) }), "  ")
+			return printJSON(a.Stdout, slices.DeleteFunc(list(view.Tasks), func(task api.Task) bool { return !all && !slices.Contains(args, task.Name) }), "  ")
 		}),
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "stop every agent")
@@ -63,27 +64,27 @@ func unconfirmed(c *api.Client) string {
 	return "Stopping removes no file; the worktrees are in " + c.Home.Worktree("") + "."
 }
 
-// tellIfSlow says what a stop is waiting for. finish ends that, and tells what
+// stopProgress says what a stop is waiting for. finish ends that, and tells what
 // the stop did besides stopping.
-func tellIfSlow() (saving func([]api.Files), finish func(api.StopReport)) {
+func (a *app) stopProgress() (saving func([]api.Files), finish func(api.StopReport)) {
 	// A supervisor that is starting, leaving or of another version says nothing itself.
-	silence := time.AfterFunc(1700*time.Millisecond, func() { tellOnStderr("Waiting for the supervisor, which is saving the agents' work…") })
+	silence := safe.AfterFunc(1700*time.Millisecond, "the notice of a slow stop", func() { a.warn("Waiting for the supervisor, which is saving the agents' work…") })
 	saving = func(all []api.Files) {
 		silence.Stop()
 		for _, files := range all {
-			tellOnStderr(fmt.Sprintf("Saving a snapshot of the files of %s, in %s. This goes on if you press Ctrl+C.", files.Task, files.Dir))
+			a.warn(fmt.Sprintf("Saving a snapshot of the files of %s, in %s. This goes on if you press Ctrl+C.", files.Task, files.Dir))
 		}
 	}
 	return saving, func(report api.StopReport) {
 		silence.Stop()
 		if report.Signalled {
-			tellOnStderr("The supervisor's socket was gone, so it was told by a signal to stop all of its agents.")
+			a.warn("The supervisor's socket was gone, so it was told by a signal to stop all of its agents.")
 		}
 		for _, task := range report.Cancelled {
-			tellOnStderr("The landing of " + task + " is cancelled.")
+			a.warn("The landing of " + task + " is cancelled.")
 		}
 		for _, files := range report.Unsaved {
-			tellOnStderr(files.Problem())
+			a.warn(files.Problem())
 		}
 	}
 }

@@ -8,11 +8,11 @@ import (
 )
 
 // supervise is what a client starts when no supervisor answers.
-func supervise() *cobra.Command {
+func (a *app) supervise() *cobra.Command {
 	return &cobra.Command{
 		Use:    api.SuperviseCommand,
 		Hidden: true,
-		Args:   takes(0, 0),
+		Args:   argRange(0, 0),
 		RunE:   func(cmd *cobra.Command, _ []string) error { return supervisor.Run(cmd.Context(), ".") },
 	}
 }

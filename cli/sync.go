@@ -14,9 +14,9 @@ func (a *app) sync() *cobra.Command {
 		Short:             "Bring the base into a task's worktree",
 		Long:              `The worktree is snapshotted first. A conflict is handed to the agent; Sluice never picks a side.`,
 		Example:           `  sluice sync form`,
-		Args:              takes(1, 1),
-		ValidArgsFunction: taskNames(1),
-		RunE: supervised(func(ctx context.Context, c *api.Client, args []string) error {
+		Args:              argRange(1, 1),
+		ValidArgsFunction: a.taskNames(1),
+		RunE: a.supervised(func(ctx context.Context, c *api.Client, args []string) error {
 			conflicts, err := api.Sync.Call(ctx, c, api.Named{Task: args[0]})
 			if err != nil {
 				return err

@@ -17,9 +17,9 @@ func (a *app) undo() *cobra.Command {
 otherwise. The task returns with its work, and can land again.`,
 		Example: `  sluice merge api
   sluice undo`,
-		Args: takes(0, 0),
-		RunE: supervised(func(ctx context.Context, c *api.Client, _ []string) error {
-			view, err := glance(ctx, c)
+		Args: argRange(0, 0),
+		RunE: a.supervised(func(ctx context.Context, c *api.Client, _ []string) error {
+			view, err := cachedView(ctx, c)
 			if err != nil {
 				return err
 			}

@@ -28,28 +28,28 @@ In a terminal it then opens the dashboard. Otherwise it returns once the agents
 are started or queued.`,
 		Example: `  sluice up --dry-run
   sluice up`,
-		Args:              takes(0, 1),
+		Args:              argRange(0, 1),
 		ValidArgsFunction: cobra.FixedCompletions([]string{"toml"}, cobra.ShellCompDirectiveFilterFileExt),
-		RunE: supervised(func(ctx context.Context, c *api.Client, args []string) (err error) {
+		RunE: a.supervised(func(ctx context.Context, c *api.Client, args []string) (err error) {
 			var request api.LaunchRequest
 			if len(args) > 0 {
 				if request.File, err = filepath.Abs(args[0]); err != nil {
 					return err
 				}
 			}
-			prospect, err := api.Preview.Call(ctx, c, request)
+			preview, err := api.Preview.Call(ctx, c, request)
 			if err != nil {
 				return err
 			}
 			if dryRun {
-				return emit(a, prospect.Sheet, func() { a.sheet(prospect.Sheet) })
+				return emit(a, preview.Sheet, func() { a.sheet(preview.Sheet) })
 			}
-			if len(prospect.Starts) > 0 || prospect.Edited || prospect.Unapproved {
-				if err := a.approve(prospect); err != nil {
+			if len(preview.Starts) > 0 || preview.Edited || preview.Unapproved {
+				if err := a.approve(preview); err != nil {
 					return err
 				}
 			}
-			request.Digest = prospect.Digest
+			request.Digest = preview.Digest
 			tasks, err := api.Launch.Call(ctx, c, request)
 			if err != nil {
 				return err
@@ -69,17 +69,17 @@ func detachFlag(cmd *cobra.Command, detach *bool) {
 	cmd.Flags().BoolVarP(detach, "detach", "d", false, "don't open the dashboard")
 }
 
-func (a *app) sheet(sheet plan.Sheet) { a.say("%s", strings.TrimRight(sheet.Text(width()), "\n")) }
+func (a *app) sheet(sheet plan.Sheet) { a.say("%s", strings.TrimRight(sheet.Text(a.width()), "\n")) }
 
-func (a *app) approve(prospect api.LaunchPreview) error {
+func (a *app) approve(preview api.LaunchPreview) error {
 	if !a.json || !a.yes {
-		a.asking().sheet(prospect.Sheet)
-		a.asking().say("")
+		a.prompter().sheet(preview.Sheet)
+		a.prompter().say("")
 	}
-	if len(prospect.Starts) == 0 {
+	if len(preview.Starts) == 0 {
 		return a.confirm("Put this plan in force?")
 	}
-	return a.confirm("Approve this and start %s?", plain.Count(len(prospect.Starts), "task"))
+	return a.confirm("Approve this and start %s?", plain.Count(len(preview.Starts), "task"))
 }
 
 func (a *app) launched(tasks []api.Task) {
@@ -105,12 +105,12 @@ func (a *app) launched(tasks []api.Task) {
 
 // afterLaunch opens the dashboard on the first new task, if there is someone to look at it.
 func (a *app) afterLaunch(ctx context.Context, c *api.Client, launched []api.Task, detach bool) error {
-	if detach || a.json || !interactive() {
+	if detach || a.json || !a.interactive() {
 		return nil
 	}
 	var options ui.Options
 	if len(launched) > 0 {
 		options.Task = launched[0].Name
 	}
-	return ui.Run(ctx, c, options)
+	return a.Dashboard(ctx, c, options)
 }

@@ -18,7 +18,7 @@ func (a *app) wait() *cobra.Command {
 	var (
 		states  []string
 		timeout time.Duration
-		known   = spelled(fleet.States())
+		known   = toStrings(fleet.States())
 	)
 	cmd := &cobra.Command{
 		Use:   "wait NAME --state STATE[,STATE]",
@@ -26,9 +26,9 @@ func (a *app) wait() *cobra.Command {
 		Long: `Exits 1 if the time runs out. The states are queued, starting, working, idle,
 blocked, held, ready, merged, done, stopped, failed, discarded and unknown.`,
 		Example:           `  sluice wait api --state ready,failed --timeout 30m`,
-		Args:              takes(1, 1),
-		ValidArgsFunction: taskNames(1),
-		RunE: supervised(func(ctx context.Context, c *api.Client, args []string) error {
+		Args:              argRange(1, 1),
+		ValidArgsFunction: a.taskNames(1),
+		RunE: a.supervised(func(ctx context.Context, c *api.Client, args []string) error {
 			if len(states) == 0 || timeout < 0 {
 				return fault.Misuse(`say what to wait for, as in "sluice wait %s --state ready,failed --timeout 30s"`, args[0])
 			}
@@ -37,7 +37,7 @@ blocked, held, ready, merged, done, stopped, failed, discarded and unknown.`,
 					return fault.Misuse("%q is not a state. The states are %s", state, commas(known))
 				}
 			}
-			task, err := look(ctx, c, args[0])
+			task, err := freshTask(ctx, c, args[0])
 			if err != nil {
 				return err
 			}
@@ -50,7 +50,7 @@ blocked, held, ready, merged, done, stopped, failed, discarded and unknown.`,
 			if !reached() {
 				err = api.Watch.Each(ctx, c, api.None{}, func(view api.View) error {
 					if task, _ = view.Task(task.Name); reached() {
-						return errEnough
+						return errStopStream
 					}
 					return nil
 				})

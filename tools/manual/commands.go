@@ -28,7 +28,7 @@ func sections(root *cobra.Command) (all []section) {
 
 func commandsPage() string {
 	var page strings.Builder
-	root := cli.Root()
+	root := cli.Root(cli.ThisProcess())
 	fmt.Fprintf(&page, "# Commands\n\n%s\n\nEvery command takes these flags:\n\n%s", prose(root.Long), flagTable(root.PersistentFlags()))
 	page.WriteString("\n| Group | Commands |\n|---|---|\n")
 	for _, s := range sections(root) {

@@ -18,7 +18,7 @@ func TestGeneratedPagesAreCurrent(t *testing.T) {
 
 func TestEveryCommandHasAnExampleAndAPlaceInTheManPage(t *testing.T) {
 	man := string(manPage())
-	for _, cmd := range cli.Root().Commands() {
+	for _, cmd := range cli.Root(cli.ThisProcess()).Commands() {
 		if !cmd.Hidden && (!strings.Contains(cmd.Example, "sluice "+cmd.Name()) || !strings.Contains(man, ".SH sluice "+cmd.Name())) {
 			t.Errorf("%s lacks an example or a section", cmd.Name())
 		}

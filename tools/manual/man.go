@@ -42,7 +42,7 @@ func manPage() []byte {
 	flags := func(set *pflag.FlagSet) {
 		eachFlag(set, func(typed, does string) { fmt.Fprintf(&page, "\n**%s**\n: %s\n", typed, does) })
 	}
-	root := cli.Root()
+	root := cli.Root(cli.ThisProcess())
 	fmt.Fprintf(&page, "%% SLUICE 1\n\n# NAME\n\nsluice - %s\n\n# SYNOPSIS\n\n**sluice** [COMMAND] [FLAG]...\n\n# DESCRIPTION\n\n%s\n\n# OPTIONS\n",
 		strings.ToLower(root.Short), prose(root.Long))
 	flags(root.PersistentFlags())
