@@ -61,7 +61,7 @@ func (a *app) doctor() *cobra.Command {
 }
 
 func (a *app) diagnose(ctx context.Context) diagnosis {
-	d := diagnosis{Sluice: version(), Git: versionOf(ctx, "git"), Agents: make([]examined, len(agent.Names())), Problems: []string{}}
+	d := diagnosis{Sluice: version(), Git: a.versionOf(ctx, "git"), Agents: make([]examined, len(agent.Names())), Problems: []string{}}
 	var all safe.Group
 	for i, name := range agent.Names() {
 		all.Go("examining "+name, func() { d.Agents[i] = a.examine(ctx, name) })
@@ -107,17 +107,17 @@ func (a *app) examine(ctx context.Context, name string) examined {
 		e.Next = "install it with: " + cli.Install
 		return e
 	}
-	e.Version = versionOf(ctx, e.Path)
+	e.Version = a.versionOf(ctx, e.Path)
 	if cli.Setup != nil && !cli.Setup.Done(a.Env) {
 		e.Next = "its first launch will ask you to approve one step: " + cli.Setup.Description
 	}
 	return e
 }
 
-func versionOf(ctx context.Context, program string) *string {
+func (a *app) versionOf(ctx context.Context, program string) *string {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	output, _ := holder.Launcher{}.Output(ctx, holder.Command{Argv: []string{program, "--version"}, Env: os.Environ()}, 64<<10)
+	output, _ := holder.Launcher{}.Output(ctx, holder.Command{Argv: []string{program, "--version"}, Env: a.Env}, 64<<10)
 	for word := range strings.FieldsSeq(string(output.Stdout)) {
 		if unicode.IsDigit(rune(word[0])) {
 			return &word
