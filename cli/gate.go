@@ -59,7 +59,7 @@ that change in the task's worktree, after a snapshot, and judges the result.`,
 		}),
 	}
 	cmd.Flags().BoolVar(&sendBack, "send-back", false, "tell the agent what failed")
-	cmd.Flags().BoolVar(&cancel, "cancel", false, "cut short the run that is under way")
+	cmd.Flags().BoolVar(&cancel, "cancel", false, "cut short the run that is in progress")
 	cmd.Flags().BoolVar(&apply, "apply", false, "apply to the task the diff that a check made")
 	cmd.MarkFlagsMutuallyExclusive("apply", "cancel")
 	return cmd

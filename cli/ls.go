@@ -85,7 +85,7 @@ func notes(task api.Task) (notes []string) {
 		notes = append(notes, "waits for "+commas(task.WaitsFor))
 	}
 	if task.Changes.Bad > 0 {
-		notes = append(notes, plain.Count(task.Changes.Bad, "file")+" outside its map")
+		notes = append(notes, plain.Count(task.Changes.Bad, "file")+" outside its owned paths")
 	}
 	for _, conflict := range task.Conflicts {
 		notes = append(notes, fmt.Sprintf("conflicts with %s in %s", conflict.With, commas(conflict.Paths)))

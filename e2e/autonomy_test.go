@@ -44,13 +44,13 @@ func TestAutoMergeStopsForThePerson(t *testing.T) {
 		plan    string
 		prepare func(panel)
 	}{
-		"has no check":           {strings.TrimPrefix(autonomousAPI, passingCheck) + panelPlan, nil},
-		"no acceptance criteria": {passingCheck + reviewedAPI + "auto_merge = true\n" + panelPlan, nil},
-		"needed a grant":         {autonomousAPI + panelPlan, func(p panel) { p.Must("grant", "api", "web/") }},
-		"the evaluator failed":   {autonomousAPI + panelPlan, func(p panel) { p.plays("Evaluator", "echo All good.") }},
-		"failed for design":      {autonomousAPI + panelPlan + "auto = true", func(p panel) { p.plays("design", "exit 1") }},
-		"reviewers disagree":     {autonomousAPI + panelPlan + "auto = true", func(p panel) { p.plays("design", prints(verdictOf("fail", ""))) }},
-		"did not land by itself": {autonomousAPI + panelPlan, func(p panel) { p.Write("api/work.txt", "the person's own\n") }},
+		"has no check":                {strings.TrimPrefix(autonomousAPI, passingCheck) + panelPlan, nil},
+		"no acceptance criteria":      {passingCheck + reviewedAPI + "auto_merge = true\n" + panelPlan, nil},
+		"needed a grant":              {autonomousAPI + panelPlan, func(p panel) { p.Must("grant", "api", "web/") }},
+		"the evaluator failed":        {autonomousAPI + panelPlan, func(p panel) { p.plays("Evaluator", "echo All good.") }},
+		"failed for design":           {autonomousAPI + panelPlan + "auto = true", func(p panel) { p.plays("design", "exit 1") }},
+		"reviewers disagree":          {autonomousAPI + panelPlan + "auto = true", func(p panel) { p.plays("design", prints(verdictOf("fail", ""))) }},
+		"did not merge automatically": {autonomousAPI + panelPlan, func(p panel) { p.Write("api/work.txt", "the person's own\n") }},
 	} {
 		t.Run(reason, func(t *testing.T) {
 			t.Parallel()
@@ -88,14 +88,14 @@ func TestAutomaticLandingsFollowAChainAndCanBeUndone(t *testing.T) {
 	p := newPanel(t)
 	p.allPass()
 	p.plan(passingCheck + reviewedAPI + "[[task]]\nname = \"form\"\nowns = [\"form/\"]\nafter = [\"api\"]\nchain = true\naccept = [\"It submits.\"]\nauto_merge = true\n" + panelPlan + "auto = true")
-	p.says("the sheet", p.Must("up", "--yes"), "auto_merge: lands without asking", "reviews each handoff", "grades the acceptance criteria of form")
+	p.says("the sheet", p.Must("up", "--yes"), "auto_merge: merges without asking", "reviews each handoff", "grades the acceptance criteria of form")
 	p.finish("api", "")
 	p.finish("form", "")
 	p.Eventually("the roles", func() bool { form := p.Show("form"); return form.Evaluation != nil && form.Review != nil })
 	p.says("the evaluator's prompt", p.prompt("Evaluator", 1), "+form", "!+api")
 	p.Must("merge", "api", "--yes")
 	p.Wait("form", fleet.Merged)
-	p.says("the log", p.Must("log", "form"), "landed by itself")
+	p.says("the log", p.Must("log", "form"), "merged automatically")
 
 	p.Must("undo", "--yes")
 	p.handOff("form", "## Notes\n- Once more.\n")

@@ -164,7 +164,7 @@ func (s *storm) landEverything() {
 func (s *storm) verifyBase() {
 	for line := range strings.Lines(s.Git("log", "--walk-reflogs", "--format=%H %T %gs", "main")) {
 		fields := strings.Fields(line)
-		if !strings.Contains(line, " sluice: land ") || s.landings[fields[0]] {
+		if !strings.Contains(line, " sluice: merge ") || s.landings[fields[0]] {
 			continue
 		}
 		s.landings[fields[0]] = true

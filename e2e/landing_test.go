@@ -200,7 +200,7 @@ headless = ["opinion"]
 agent = "wordy"
 `})
 	r.Program("opinion", `if grep -q Candidate; then echo '{"status":"pass","winner":"A","findings":[],"recommendation":"It is the plainer one."}'
-else echo '{"status":"fail","findings":[{"path":"api/a","line":1,"reason":"This way leaks."}],"recommendation":"Mend it."}'; fi`)
+else echo '{"status":"fail","findings":[{"path":"api/a","line":1,"reason":"This way leaks."}],"recommendation":"Fix it."}'; fi`)
 	r.Must("new", "api", "--yes", "--goal", "Build it", "--owns", "api/", "--agent", "terse", "--agent", "wordy")
 	r.Wait("api-terse", fleet.Ready)
 	r.Wait("api-wordy", fleet.Ready)

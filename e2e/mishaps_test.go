@@ -21,10 +21,10 @@ git update-index --assume-unchanged mine/two; put mine/two hidden; git gc -q --p
 		},
 		"stashes its work":               {two + "git reset -q main; git stash -qu", "nothing to merge", "git stash pop -q"},
 		"leaves a conflict":              {conflict + "git merge -q @{-1} || true", "a conflict is unsettled in mine/two", "put mine/two both"},
-		"stops inside a rebase":          {two + "git rebase -q --exec 'test -e mine/two' main || true", "a rebase is under way", "git rebase --continue"},
-		"stops inside a bisect":          {two + "git bisect start HEAD main", "a bisect is under way", "git bisect reset"},
-		"stops inside git am":            {two + "git format-patch -1 --stdout | git am -q || true", "a git am is under way", "git am --abort"},
-		"stops inside a series of picks": {two + "git cherry-pick HEAD~ HEAD || git reset -q", "a cherry-pick or revert is under way", "git cherry-pick --quit"},
+		"stops inside a rebase":          {two + "git rebase -q --exec 'test -e mine/two' main || true", "a rebase is in progress", "git rebase --continue"},
+		"stops inside a bisect":          {two + "git bisect start HEAD main", "a bisect is in progress", "git bisect reset"},
+		"stops inside git am":            {two + "git format-patch -1 --stdout | git am -q || true", "a git am is in progress", "git am --abort"},
+		"stops inside a series of picks": {two + "git cherry-pick HEAD~ HEAD || git reset -q", "a cherry-pick or revert is in progress", "git cherry-pick --quit"},
 		"nests a repository":             {"put mine/new new; git init -q mine; put mine/two 2; git init -q mine/in", "delete its .git. Tell its agent", "rm -rf mine/.git mine/in"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -48,7 +48,7 @@ func (p panel) allPass() {
 	}
 }
 
-// halted waits until roles have left a task to the user, and checks that it has not landed.
+// halted waits until roles have left a task to the user, and checks that it has not been merged.
 func (p panel) halted(task, reason string) fleet.Item {
 	p.t.Helper()
 	item := p.item(task, fleet.Review)

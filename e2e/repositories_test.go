@@ -14,7 +14,7 @@ import (
 )
 
 // site is a repository with the folders mine/ and other/, and a check that
-// needs both the task's work and a file outside its map.
+// needs both the task's work and a file outside its owned paths.
 type site struct{ crew }
 
 func newSite(t *testing.T, plan, check string, programs ...string) site {
@@ -185,8 +185,8 @@ func TestALaunchWithNowhereToLandIsRefusedUpFront(t *testing.T) {
 	s := newSite(t, "", "")
 	for _, c := range []struct{ enter, words, leave string }{
 		{"git checkout -q --detach", "detached HEAD", "git checkout -q main"},
-		{"! git rebase -q --exec false HEAD~", "A rebase is under way", "git rebase --abort"},
-		{"git bisect start HEAD HEAD~2", "A bisect is under way", "git bisect reset"},
+		{"! git rebase -q --exec false HEAD~", "A rebase is in progress", "git rebase --abort"},
+		{"git bisect start HEAD HEAD~2", "A bisect is in progress", "git bisect reset"},
 		{"git checkout -q --orphan lone", `"lone" has no commit`, "git checkout -q main"},
 	} {
 		s.sh(c.enter)

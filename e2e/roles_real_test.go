@@ -97,7 +97,7 @@ func TestRealEvaluatorsFailLeadsToASecondRoundAndALanding(t *testing.T) {
 	c.Wait("api", fleet.Merged)
 	c.says("the second round", worker.Await(4)[2].Body, "No test file.")
 	c.says("the base", c.Git("ls-files"), "api/redeem_test.go")
-	c.says("the log", c.Must("log", "api"), "landed by itself")
+	c.says("the log", c.Must("log", "api"), "merged automatically")
 }
 
 func TestRealPlannersOverlapIsSentBack(t *testing.T) {

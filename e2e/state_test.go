@@ -113,7 +113,7 @@ func TestStateOfEveryFormatOpensWhole(t *testing.T) {
 			t.Errorf("format %d holds %v, want %s", format, got, want)
 		}
 		for command, text := range map[string]string{
-			"inbox": "Do invites expire?", "constraints": "stay case-insensitive", "show form": "40 turns", "log api": "landed on main",
+			"inbox": "Do invites expire?", "constraints": "stay case-insensitive", "show form": "40 turns", "log api": "merged into main",
 		} {
 			if out := c.Must(strings.Fields(command)...); !strings.Contains(out, text) {
 				t.Errorf("format %d: sluice %s lacks %q:\n%s", format, command, text, out)

@@ -14,7 +14,7 @@ func (t *trial) judgeConflicts(ctx context.Context, step *Step) error {
 	v, base := t.verdict, plain.Line(t.Base)
 	switch {
 	case t.Snapshot.Unfinished != "":
-		step.note(Fail, fmt.Sprintf("a %s is under way in its worktree: finish or abort it", t.Snapshot.Unfinished))
+		step.note(Fail, fmt.Sprintf("a %s is in progress in its worktree: finish or abort it", t.Snapshot.Unfinished))
 	case len(t.merged.Conflicts) > 0:
 		step.note(Fail, "conflicts with "+base+" in "+some(t.merged.Conflicts)+needsSync, t.merged.Conflicts...)
 	case !t.merged.Clean:

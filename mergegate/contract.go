@@ -66,7 +66,7 @@ func (t *trial) judgeContract(step *Step, contract plan.Contract, missed []strin
 	case len(forbidden) > 0:
 		step.note(Fail, name+" was changed with no grant: "+some(forbidden), forbidden...)
 	case len(granted) > 0:
-		step.note(Warn, "a granted change to "+name+" will land", granted...)
+		step.note(Warn, "a granted change to "+name+" will be merged", granted...)
 	case !stale:
 		step.note(Pass, name+" unchanged")
 	}

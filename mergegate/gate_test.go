@@ -131,7 +131,7 @@ func TestWarningsDoNotBlock(t *testing.T) {
 	v := y.judge()
 	Equal(t, "pass", v.Pass, true)
 	y.expect(v, mergegate.StepHandoff, mergegate.Warn, "older than the work; names blockers: no ^[[2Jschema")
-	y.expect(v, mergegate.StepOwnership, mergegate.Warn, "the task is open: it has no map; your checkout changed")
+	y.expect(v, mergegate.StepOwnership, mergegate.Warn, "the task is open: it has no owned paths; your checkout changed")
 	y.expect(v, mergegate.StepConflicts, mergegate.Warn, "would clash with docs in mine/a")
 	y.expect(v, mergegate.StepChecks, mergegate.Warn, "none declared")
 	y.expect(v, mergegate.StepReview, mergegate.Warn, "0 of 2 files seen")
@@ -148,7 +148,7 @@ func TestContracts(t *testing.T) {
 	y.sub.Contracts = []plan.Contract{{Name: "api", Paths: []string{"mine/api"}, Check: `git diff --quiet "$SLUICE_BASE" HEAD -- mine/a`}}
 	y.expect(y.judge(), mergegate.StepContract, mergegate.Fail, "api was changed with no grant")
 	y.sub.Rules.Granted = []string{"mine/api"}
-	y.expect(y.judge(), mergegate.StepContract, mergegate.Warn, "a granted change to api will land")
+	y.expect(y.judge(), mergegate.StepContract, mergegate.Warn, "a granted change to api will be merged")
 	y.agent("put mine/api v1; put mine/a broken")
 	y.expect(y.judge(), mergegate.StepContract, mergegate.Fail, "api: exit")
 	y.agent("git checkout -q mine/a; put mine/new n; cd $REPO; put mine/api v3; save")

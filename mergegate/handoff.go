@@ -24,7 +24,7 @@ func (t *trial) judgeHandoff(_ context.Context, step *Step) error {
 		step.note(Fail, "nothing to merge: "+skippedDetail(t.Snapshot.Skipped))
 		return nil
 	case t.empty() && t.Snapshot.Unfinished != "":
-		step.note(Fail, "nothing to merge while a "+t.Snapshot.Unfinished+" is under way in its worktree")
+		step.note(Fail, "nothing to merge while a "+t.Snapshot.Unfinished+" is in progress in its worktree")
 		return nil
 	case t.empty():
 		step.note(Fail, "nothing to merge")
@@ -45,7 +45,7 @@ func (t *trial) judgeHandoff(_ context.Context, step *Step) error {
 		step.note(Pass, plain.Count(n, "risk")+" noted")
 	}
 	if t.Snapshot.Switched {
-		step.note(Warn, "the agent left its branch, and what it has checked out now would land")
+		step.note(Warn, "the agent left its branch, and what it has checked out now would be merged")
 	}
 	return nil
 }

@@ -33,7 +33,7 @@ func (g *Gate) Commit(ctx context.Context, v Verdict, message string, env []stri
 	case !v.Pass || !v.passes():
 		return Landing{}, fault.Refuse(`%s has not passed the gate. Run "sluice gate %s".`, task, task)
 	case v.Provisional:
-		return Landing{}, fault.Refuse("%s is built on work that has not landed. Merge that first.", task)
+		return Landing{}, fault.Refuse("%s is built on work that has not been merged. Merge that first.", task)
 	case strings.TrimSpace(message) == "":
 		return Landing{}, fault.Refuse("The commit message is empty. Write one and try again.")
 	}
@@ -68,7 +68,7 @@ func (g *Gate) Commit(ctx context.Context, v Verdict, message string, env []stri
 // Land moves the base, and the checkout that has it. After a refusal or
 // ErrBaseMoved nothing has changed. After any other error, call Recover.
 func (g *Gate) Land(ctx context.Context, l Landing) error {
-	verb := "land"
+	verb := "merge"
 	if l.Undo {
 		verb = "undo"
 	}

@@ -60,9 +60,9 @@ func TestWatchingNeverDisturbsWhatIsInALandingsWay(t *testing.T) {
 		"guarded by a hook":  {hook("reference-transaction", "exit 1"), "would not move main"},
 		"base moved on":      {"put other/b later; save", "the base has moved"},
 		"base rewound":       {"git reset -q --hard HEAD~", "the base has moved"},
-		"mid-rebase":         {"! git rebase -q --exec false HEAD~ 2>/dev/null", "A rebase of main is under way"},
-		"mid-bisect":         {"git bisect start", "A bisect of main is under way"},
-		"mid-merge":          {"git checkout -qb side; put s s; save; git checkout -q main; git merge -q --no-ff --no-commit side", "A merge of main is under way"},
+		"mid-rebase":         {"! git rebase -q --exec false HEAD~ 2>/dev/null", "A rebase of main is in progress"},
+		"mid-bisect":         {"git bisect start", "A bisect of main is in progress"},
+		"mid-merge":          {"git checkout -qb side; put s s; save; git checkout -q main; git merge -q --no-ff --no-commit side", "A merge of main is in progress"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -84,7 +84,7 @@ func TestAProvisionalVerdictCannotLand(t *testing.T) {
 	y := newYard(t, "", work)
 	y.sub.Onto = y.Base()
 	_, err := y.gate.Commit(t.Context(), y.judge(), "Land it", nil)
-	Refused(t, err, "has not landed")
+	Refused(t, err, "has not been merged")
 }
 
 func TestAGitKilledInALandingLeavesAWholeCheckout(t *testing.T) {

@@ -106,7 +106,7 @@ func (t *trial) tryMessage(ctx context.Context, step *Step, all worktree.Hooks) 
 	}
 	_, _, err = t.bench.hookMessage(ctx, t.verdict, hooks, message, t.Env, func(run Run) {
 		if run.Status == Fail && ctx.Err() == nil {
-			run.Status, run.Detail = Warn, "it refuses the draft message, so edit that before landing"
+			run.Status, run.Detail = Warn, "it refuses the draft message, so edit that before merging"
 		}
 		show(run)
 	})

@@ -29,7 +29,7 @@ func (t *trial) judgeOwnership(ctx context.Context, step *Step) error {
 	case len(bad) > 0:
 		step.note(Fail, some(reasons), bad...)
 	case open:
-		step.note(Warn, "the task is open: it has no map", undeclared...)
+		step.note(Warn, "the task is open: it has no owned paths", undeclared...)
 	}
 	if len(nested) > 0 {
 		step.note(Fail, nestedDetail(nested), nested...)
@@ -42,10 +42,10 @@ func (t *trial) judgeOwnership(ctx context.Context, step *Step) error {
 		step.note(Fail, skippedDetail(t.Snapshot.Skipped), skipped...)
 	}
 	if special := slices.DeleteFunc(slices.Clone(t.Special), func(path string) bool { return slices.Contains(skipped, path) }); len(special) > 0 {
-		step.note(Warn, some(special)+" is a pipe or a socket and will not land")
+		step.note(Warn, some(special)+" is a pipe or a socket and will not be merged")
 	}
 	if hidden := t.Snapshot.Hidden; len(hidden) > 0 {
-		step.note(Warn, some(hidden)+" is hidden by its own .gitignore and will not land")
+		step.note(Warn, some(hidden)+" is hidden by its own .gitignore and will not be merged")
 	}
 	if len(t.Outside) > 0 {
 		step.note(Warn, "your checkout changed while it ran, by you or by an agent: "+some(t.Outside))
@@ -78,7 +78,7 @@ func (t *trial) nested() []string {
 }
 
 func nestedDetail(paths []string) string {
-	return some(paths) + " is a repository of its own, so its files would not land: commit them there if it is a submodule, or else delete its .git"
+	return some(paths) + " is a repository of its own, so its files would not be merged: commit them there if it is a submodule, or else delete its .git"
 }
 
 func skippedDetail(skipped []worktree.Skipped) string {
@@ -86,7 +86,7 @@ func skippedDetail(skipped []worktree.Skipped) string {
 	for _, file := range skipped {
 		reasons = append(reasons, file.String())
 	}
-	return some(reasons) + ", so it would not land: fix it, ignore it or drop it"
+	return some(reasons) + ", so it would not be merged: fix it, ignore it or drop it"
 }
 
 // judgeNames fails a new path that macOS and Windows can't tell from another.

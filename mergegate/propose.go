@@ -44,7 +44,7 @@ func (g *Gate) Propose(ctx context.Context, l Landing, v Verdict, p Proposal, ha
 	argv = append(argv, "--title", title, "--body-file", "-")
 	out, err := g.runGH(ctx, holder.Command{Argv: argv, Dir: repo.Root, Env: env, Stdin: strings.NewReader(describe(v, handoff))})
 	if err != nil {
-		return p, fault.Refuse("%s is pushed, but gh could not write its pull request (%w). Mend that and try again.", p.Branch, err)
+		return p, fault.Refuse("%s is pushed, but gh could not write its pull request (%w). Fix that and try again.", p.Branch, err)
 	}
 	if words := strings.Fields(out); len(words) > 0 && p.URL == "" {
 		p.URL = plain.Line(words[len(words)-1])

@@ -52,7 +52,7 @@ type Verdict struct {
 
 	Branch      string `json:"branch"`                // the base's name
 	Waiver      string `json:"waiver,omitempty"`      // why the checks were not run
-	Provisional bool   `json:"provisional,omitempty"` // judged on work that has not landed, so it can't land
+	Provisional bool   `json:"provisional,omitempty"` // judged on work that has not been merged, so it can't land
 
 	Skipped []worktree.Skipped `json:"skipped,omitempty"` // in the worktree, but not in the snapshot
 }

@@ -58,7 +58,7 @@ func (r Ruling) Reason() string {
 	case Foreign:
 		return "belongs to " + r.Owner
 	case Undeclared:
-		return "is outside its map"
+		return "is outside its owned paths"
 	default:
 		return "is " + string(r.Verdict)
 	}

@@ -19,7 +19,7 @@ type Area struct{ area }
 // Area prepares the map.
 func (m Map) Area() Area { return Area{m.compile()} }
 
-// Search looks for overlaps among the maps of one plan.
+// Search looks for overlaps among the owned paths of one plan.
 type Search struct {
 	neutral set
 	isFile  func(string) bool
@@ -43,7 +43,7 @@ func (s *Search) Overlap(a, b Area) (witness string, err error) {
 				}
 			}
 			if s.steps > MaxSteps {
-				return "", fmt.Errorf("comparing the maps ran past the limit of %d steps; use fewer wildcards", MaxSteps)
+				return "", fmt.Errorf("comparing the owned paths ran past the limit of %d steps; use fewer wildcards", MaxSteps)
 			}
 		}
 	}

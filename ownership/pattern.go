@@ -75,7 +75,7 @@ func parse(pattern string) ([]glob, error) {
 			continue
 		}
 		if i++; i == len(pattern) || strings.IndexByte(special, pattern[i]) < 0 {
-			return nil, errors.New("has a stray backslash; separate folders with /")
+			return nil, errors.New("has a stray backslash; separate directories with /")
 		}
 	}
 	var globs []glob

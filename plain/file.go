@@ -28,7 +28,7 @@ func ReadFile(path string, limit int, flags int) ([]byte, error) {
 	}
 	defer file.Close()
 	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return nil, errors.New("is a folder, a pipe or a device, not a file")
+		return nil, errors.New("is a directory, a pipe or a device, not a file")
 	}
 	data, err := io.ReadAll(io.LimitReader(file, int64(limit)+1))
 	if err != nil {

@@ -33,7 +33,7 @@ func (r *reading) checkTask(task Task, at func(key string) place) {
 		r.add(at("from"), "%s can't start both from a ref and on top of another task. Take out from or chain.", task.Name)
 	}
 	if task.Rivals != "" && task.AutoMerge {
-		r.add(at("auto_merge"), "%s is a rival attempt, and the person picks among those. Take out auto_merge.", task.Name)
+		r.add(at("auto_merge"), "%s is a rival attempt, and the user picks among those. Take out auto_merge.", task.Name)
 	}
 	if slices.Contains(task.After, task.Name) {
 		r.add(at("after"), "after has a cycle: %s waits for itself.", task.Name)
@@ -114,7 +114,7 @@ func (r *reading) withinPatternLimit(at place, lists ...[]string) bool {
 		for _, pattern := range list {
 			size, _ := ownership.Size(pattern)
 			if total += max(size, 1); total > MaxPatterns {
-				r.add(at, "the plan is past the limit of %d patterns, counted with braces expanded. Name folders instead of files.", MaxPatterns)
+				r.add(at, "the plan is past the limit of %d patterns, counted with braces expanded. Name directories instead of files.", MaxPatterns)
 				r.closed = true
 				return false
 			}

@@ -55,7 +55,7 @@ func Draft(root string, agents []string) Proposal {
 		line("agent = %q  # on PATH: %s", agents[0], strings.Join(agents, ", "))
 	}
 	line("budget = { turns = 60, usd = 5, time = \"45m\" }  # for each task\n")
-	line("# A task lands only if every check passes on its work merged with the base.")
+	line("# A task merges only if every check passes on its work merged with the base.")
 	if len(s.checks) == 0 {
 		line("# [[check]]\n# name = \"tests\"\n# run = \"make test\"\n")
 	}

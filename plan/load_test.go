@@ -140,7 +140,7 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 		task + "after = ['b']":                        ":3: a comes after an unknown task",
 		task + "after = ['a']":                        ":3: after has a cycle",
 		task + task:                                   ":4: there is already a task named",
-		task + "[[task]]\nname = 'A'":                 ":4: a and A would share a folder",
+		task + "[[task]]\nname = 'A'":                 ":4: a and A would share a directory",
 		"\n[[task]]\ngoal = 'x'":                      ":2: this task has no name",
 		"[[task]]\nname = '--all'":                    ":2: \"--all\" can't be a task's name",
 		"[[task]]\nname = '../x'":                     "can't be a task's name",
@@ -159,7 +159,7 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 		task + "chain = true":                         ":3: a is chained to nothing",
 		"\n# caf\xe9":                                 ":2: this line is not UTF-8",
 		task + "after = ['b']\n[[task]]\nname = 'b'\nafter = ['a']":     ":3: after has a cycle: a, b",
-		task + "owns = ['s/']\n[[task]]\nname = 'b'\nowns = ['s/*.go']": ":6: the maps of a and b overlap: both would own s/file.go",
+		task + "owns = ['s/']\n[[task]]\nname = 'b'\nowns = ['s/*.go']": ":6: the owned paths of a and b overlap: both would own s/file.go",
 	} {
 		_, err := Load(project(t, FileName, text))
 		if err == nil || fault.KindOf(err) != fault.Usage || !strings.HasPrefix(err.Error(), FileName+":") || !strings.Contains(err.Error(), want) {
@@ -306,8 +306,8 @@ task = [{ name = "api", owns = ["server/"], budget.usd = 5, auto_merge = true },
 	sheet := NewSheet(p, p.Tasks, old, []string{"GH_TOKEN", "AWS_SECRET_KEY", "KEYBOARD"})
 	text := sheet.Text(200)
 	for _, want := range []string{
-		"Wave 2       form · command", "api · claude · $5", "auto_merge: lands without asking", "git push *", "setup: npm ci^[[2J", "task form: 'my agent'",
-		"no cap in dollars", "No budget for a:", "b · claude · 300 turns, $10", "No map for form", "No checks", "6 agents at once", "credentials: GH_TOKEN.", "- task gone", "+ task api", `~ setup: "make" →`,
+		"Wave 2       form · command", "api · claude · $5", "auto_merge: merges without asking", "git push *", "setup: npm ci^[[2J", "task form: 'my agent'",
+		"no cap in dollars", "No budget for a:", "b · claude · 300 turns, $10", "No owned paths for form", "No checks", "6 agents at once", "credentials: GH_TOKEN.", "- task gone", "+ task api", `~ setup: "make" →`,
 	} {
 		if !strings.Contains(text, want) {
 			t.Errorf("missing %q in\n%s", want, text)

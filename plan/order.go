@@ -54,7 +54,7 @@ func (r *reading) checkOrder(existing []string) {
 	names := slices.Clone(existing)
 	for i, task := range r.Tasks {
 		if twin := slices.IndexFunc(r.Tasks, func(t Task) bool { return SameName(t.Name, task.Name) }); twin < i {
-			r.add(r.where["task/"+task.Name].at("name"), "%s and %s would share a folder on some systems. Rename one.", r.Tasks[twin].Name, task.Name)
+			r.add(r.where["task/"+task.Name].at("name"), "%s and %s would share a directory on some systems. Rename one.", r.Tasks[twin].Name, task.Name)
 		}
 		names = append(names, task.Name)
 	}
@@ -120,7 +120,7 @@ func (p *Plan) overlaps(added, unmerged []Task, report func(Task, string)) {
 				return
 			}
 			if witness != "" {
-				report(task, fmt.Sprintf("the maps of %s and %s overlap: both would own %s. Narrow one, list the path under shared, or start one after the other.",
+				report(task, fmt.Sprintf("the owned paths of %s and %s overlap: both would own %s. Narrow one, list the path under shared, or start one after the other.",
 					other.Name, task.Name, plain.Line(witness)))
 				break
 			}

@@ -136,7 +136,7 @@ func (p *Plan) warnings(tasks []Task, variables []string) []string {
 		named(tasks, func(t Task) bool { return t.Budget == Budget{} && p.Budget == Budget{} }))
 	warn("No budget of their own for %s: one task can use up the budget of all.",
 		named(tasks, func(t Task) bool { return t.Budget == Budget{} && p.Budget != Budget{} && len(tasks) > 1 }))
-	warn("No map for %s: any file that no other task owns may change. Set owns.",
+	warn("No owned paths for %s: any file that no other task owns may change. Set owns.",
 		named(tasks, func(t Task) bool { return len(t.Owns) == 0 && !t.ReadOnly }))
 	if len(p.Checks) == 0 {
 		warnings = append(warnings, "No checks: the gate can't tell whether the work runs. Add a [[check]].")
@@ -192,7 +192,7 @@ func (s Sheet) Text(width int) string {
 			}
 		}
 	}
-	fmt.Fprintf(&out, "Launch sheet: %s on %s, at most %d at once\n\n", plain.Count(len(s.Tasks), "task"), plain.Line(cmp.Or(s.Base, "the current branch")), s.Parallel)
+	fmt.Fprintf(&out, "Launch summary: %s on %s, at most %d at once\n\n", plain.Count(len(s.Tasks), "task"), plain.Line(cmp.Or(s.Base, "the current branch")), s.Parallel)
 	for i, task := range s.Tasks {
 		label := ""
 		if i == 0 || task.Wave != s.Tasks[i-1].Wave {
@@ -255,7 +255,7 @@ func (t Task) terms(mode agent.Mode) []string {
 	if t.ReadOnly {
 		terms[0] = "read-only"
 	} else if len(t.Owns) == 0 {
-		terms[0] = "no map"
+		terms[0] = "no owned paths"
 	}
 	add(len(t.Except) > 0, "except "+strings.Join(t.Except, ", "))
 	add(len(t.After) > 0 && !t.Chain, "after "+strings.Join(t.After, ", "))
@@ -263,6 +263,6 @@ func (t Task) terms(mode agent.Mode) []string {
 	add(t.From != "", "from "+t.From)
 	add(t.Rivals != "", "a rival in "+t.Rivals)
 	add(t.Permissions != mode, "permissions "+string(t.Permissions))
-	add(t.AutoMerge, "auto_merge: lands without asking you")
+	add(t.AutoMerge, "auto_merge: merges without asking you")
 	return terms
 }

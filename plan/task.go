@@ -95,5 +95,5 @@ func CheckName(name string) error {
 	return nil
 }
 
-// SameName reports whether two names could share a folder on some file system.
+// SameName reports whether two names could share a directory on some file system.
 func SameName(a, b string) bool { return strings.EqualFold(norm.NFC.String(a), norm.NFC.String(b)) }

@@ -91,7 +91,7 @@ func (r *Repo) CheckConfig(ctx context.Context) error {
 			if wasKilled(err) || ctx.Err() != nil {
 				return err
 			}
-			return fault.Refuse("Git can't read its config (%w). Fix that file; nothing can start or land until then.", err)
+			return fault.Refuse("Git can't read its config (%w). Fix that file; nothing can start or merge until then.", err)
 		}
 		values := map[string]string{}
 		for _, record := range records {

@@ -113,7 +113,7 @@ func (r *Repo) Ignored(ctx context.Context, paths []string) ([]string, error) {
 }
 
 // Ignored reports whether git ignores path in this worktree, so that it is in
-// no snapshot and would not land.
+// no snapshot and would not be merged.
 func (t *Tree) Ignored(ctx context.Context, path string) (bool, error) {
 	found, err := ignored(ctx, t.git, []string{path})
 	return len(found) > 0, err

@@ -140,7 +140,7 @@ func (m *mover) checkRewrite() error {
 }
 
 func (m *mover) busy(gitDir string) error {
-	return fault.Refuse("A %s of %s is under way in your checkout. Finish or abort it, then try again.", operationInProgress(gitDir),
+	return fault.Refuse("A %s of %s is in progress in your checkout. Finish or abort it, then try again.", operationInProgress(gitDir),
 		m.Branch)
 }
 

@@ -103,7 +103,7 @@ func (m *mover) conclude(ctx context.Context, moved bool) (err error) {
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("your checkout is part way through a landing and stays locked until Sluice can put it right: %w", err)
+		return fmt.Errorf("your checkout is part way through a merge and stays locked until Sluice can put it right: %w", err)
 	}
 	return os.Remove(m.lockFile())
 }

@@ -88,10 +88,10 @@ func (r *Repo) CurrentBranch(ctx context.Context) (string, error) {
 		return "", fault.Refuse("The branch %q has no commit yet, and agents start from one. Make one"+otherwise, unborn)
 	}
 	if gitDir, err := git.line(ctx, "rev-parse", "--absolute-git-dir"); err == nil && operationInProgress(gitDir) != "" {
-		return "", fault.Refuse("A %s is under way, so no branch is checked out for work to land on. Finish or abort it"+otherwise,
+		return "", fault.Refuse("A %s is in progress, so no branch is checked out for work to merge into. Finish or abort it"+otherwise,
 			operationInProgress(gitDir))
 	}
-	return "", fault.Refuse("No branch is checked out (detached HEAD), so work has nowhere to land. Switch to a branch" + otherwise)
+	return "", fault.Refuse("No branch is checked out (detached HEAD), so work has nowhere to merge. Switch to a branch" + otherwise)
 }
 
 // Tip returns the commit of a local branch. A tag of the same name can't shadow it.

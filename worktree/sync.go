@@ -24,7 +24,7 @@ func (t *Tree) Sync(ctx context.Context, base, since OID) ([]string, error) {
 			plain.Line(s.Unmerged[0]))
 	}
 	if doing := operationInProgress(t.GitDir); doing != "" && s.Merging == "" {
-		return nil, fault.Refuse("A %s is under way in the worktree. Have the agent finish or abort it, then sync again.", doing)
+		return nil, fault.Refuse("A %s is in progress in the worktree. Have the agent finish or abort it, then sync again.", doing)
 	}
 	w, err := t.own().planSync(ctx, s, base, since)
 	if err != nil || w.Head == "" {

@@ -45,7 +45,7 @@ func (r *Repo) SinceUndo(ctx context.Context, s Snapshot, since OID, l Landed) (
 	if err != nil {
 		return "", false, err
 	}
-	if next, err = r.internalCommit(ctx, "The base without an undone landing", tree, start); err != nil {
+	if next, err = r.internalCommit(ctx, "The base without an undone merge", tree, start); err != nil {
 		return "", false, err
 	}
 	return next, tree == before, r.git.run(ctx, "update-ref", commitRefs+string(next), string(next))

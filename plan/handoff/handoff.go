@@ -108,10 +108,10 @@ func CommitMessage(task, goal string, h Handoff) string {
 	if lead == "" && len(h.Completed) > 0 {
 		lead = h.Completed[0]
 	}
-	lead, _, _ = strings.Cut(plain.Text(cmp.Or(lead, "Land "+task)), "\n\n")
+	lead, _, _ = strings.Cut(plain.Text(cmp.Or(lead, "Merge "+task)), "\n\n")
 	first, _, _ := strings.Cut(lead, "\n")
 	first, _, _ = strings.Cut(first, ". ")
-	subject := cmp.Or(strings.TrimSuffix(oneLine(strings.TrimLeft(first, "# ")), "."), "Land "+task)
+	subject := cmp.Or(strings.TrimSuffix(oneLine(strings.TrimLeft(first, "# ")), "."), "Merge "+task)
 	if wrapped, _, cut := strings.Cut(ansi.Wrap(subject, width-1, ""), "\n"); cut {
 		subject = wrapped + "…"
 	}

@@ -142,7 +142,7 @@ func TestVerifyHoldsClaimsAgainstTheWork(t *testing.T) {
 	}
 	h := Handoff{Status: Pass, Files: []string{"./made.md", dir + "/s/a.go:12", "a.go", "s/", "s/*.go", "s/my", "s/a.go for the handler", "s/never.go", "x", "made.md and lie.md"}}
 	got := strings.Join(Verify(h, facts), "\n")
-	for _, want := range []string{"did not change: s/never.go, x, made.md and lie.md.", "does not exist: s/a.go.", "kept: web/x is outside your map."} {
+	for _, want := range []string{"did not change: s/never.go, x, made.md and lie.md.", "does not exist: s/a.go.", "kept: web/x is outside your owned paths."} {
 		if !strings.Contains(got, want) {
 			t.Errorf("missing %q in\n%s", want, got)
 		}
@@ -168,7 +168,7 @@ func TestCommitMessage(t *testing.T) {
 	if want := "Add invites\n\nAdd invites. Keep ^[ it small.\n\n- x Signed-off-by: y\n\nConstraints:\n- z\n"; got != want {
 		t.Errorf("got %q", got)
 	}
-	if got := CommitMessage("api", "", Handoff{}); got != "Land api\n" {
+	if got := CommitMessage("api", "", Handoff{}); got != "Merge api\n" {
 		t.Errorf("got %q", got)
 	}
 }

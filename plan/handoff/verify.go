@@ -47,7 +47,7 @@ func Verify(h Handoff, facts Facts) []string {
 			break
 		}
 		if ruling := facts.Judge.Judge(name); ruling.Bad {
-			strays = append(strays, name+" "+strings.Replace(ruling.Reason(), "its map", "your map", 1))
+			strays = append(strays, name+" "+strings.Replace(ruling.Reason(), "its owned paths", "your owned paths", 1))
 		}
 	}
 	report(`The map was not kept: %s. Undo that, or ask with: sluice request PATH --reason "why".`, strays)

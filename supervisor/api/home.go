@@ -104,14 +104,14 @@ func readMarker(gitDir string) (id, place string) {
 // private makes a folder that only this user can enter, or checks that it is one.
 func private(dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return fmt.Errorf("can't make the state folder: %w. Set SLUICE_HOME to a place that you can write to", err)
+		return fmt.Errorf("can't make the state directory: %w. Set SLUICE_HOME to a place that you can write to", err)
 	}
 	info, err := os.Lstat(dir)
 	switch {
 	case err != nil:
 		return err
 	case !info.IsDir() || !owned(info):
-		return errors.New(dir + " is a link or belongs to another user. Remove it, or set SLUICE_HOME to a folder of your own")
+		return errors.New(dir + " is a link or belongs to another user. Remove it, or set SLUICE_HOME to a directory of your own")
 	case info.Mode().Perm() != fs.FileMode(0o700):
 		return os.Chmod(dir, 0o700)
 	}

@@ -64,7 +64,7 @@ func (f *Fleet) conditions(t *Task, now time.Time) []Item {
 	}
 	add(t.Activity == agent.Blocked && !f.hasItem(t, Permission), Dialog, "waits for you in its pane", t.Detail)
 	add(t.Activity == agent.Unknown, Dialog, "may wait for you in its pane", t.Detail)
-	add(t.Hold == HoldOwnership, Stray, "touched "+some(t.Strays)+" outside its map", "", Grant, Drop, Resume, Stop)
+	add(t.Hold == HoldOwnership, Stray, "touched "+some(t.Strays)+" outside its owned paths", "", Grant, Drop, Resume, Stop)
 	add(t.Crashed && !t.Verified(), Crash, t.Reason, "Its work is kept.", Resume, Dismiss)
 	add(t.Silent, Stall, fmt.Sprintf("no output and no events for %s", f.Plan.Watchdog.Silence), "", Nudge, Stop, Dismiss)
 	add(t.Repeats >= f.Plan.Watchdog.Repeats, Stall, "keeps repeating a call that fails", "", Nudge, Stop, Dismiss)

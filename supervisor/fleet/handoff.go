@@ -22,7 +22,7 @@ const (
 )
 
 // TryAgain ends what an agent is told when it is sent back.
-const TryAgain = "Mend that, and hand off again."
+const TryAgain = "Fix that, and hand off again."
 
 // Handoff is an agent's last handoff, with what Sluice found.
 type Handoff struct {

@@ -81,9 +81,9 @@ func (e *Landed) apply(f *Fleet, t *Task, at time.Time) {
 
 func (e *Landed) String() string {
 	if e.Auto {
-		return "landed by itself on " + e.Base + " as " + e.To.Short() + "; undo takes it back"
+		return "merged automatically into " + e.Base + " as " + e.To.Short() + "; undo takes it back"
 	}
-	return "landed on " + e.Base + " as " + e.To.Short()
+	return "merged into " + e.Base + " as " + e.To.Short()
 }
 
 // Finished ends the clean-up after a landing, or a read-only task.
@@ -96,7 +96,7 @@ func (e *Finished) apply(f *Fleet, t *Task, at time.Time) {
 	t.Closing, t.Crashed = false, false
 	switch {
 	case e.Kept:
-		t.Reason = "landed; newer work is kept"
+		t.Reason = "merged; newer work is kept"
 		f.notice(at, t, t.Reason)
 		return
 	case t.Landed:
@@ -127,7 +127,7 @@ func (e *Undone) apply(f *Fleet, t *Task, at time.Time) {
 	}
 	t.Landed = slices.ContainsFunc(f.Landings, func(l Landing) bool { return l.Task == last.Task })
 	if !t.Active() {
-		t.Phase, t.Reason = Stopped, "its landing was undone"
+		t.Phase, t.Reason = Stopped, "its merge was undone"
 	}
 	if t.Report() != nil && t.Handoff.Stage == OnBase {
 		t.Handoff.Stage = Taken
@@ -137,9 +137,9 @@ func (e *Undone) apply(f *Fleet, t *Task, at time.Time) {
 
 func (e *Undone) String() string {
 	if e.Revert != "" {
-		return "landing reverted by " + e.Revert.Short()
+		return "merge reverted by " + e.Revert.Short()
 	}
-	return "landing undone"
+	return "merge undone"
 }
 
 // Proposed is a pull request that waits on a forge.

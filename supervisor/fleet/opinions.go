@@ -54,7 +54,7 @@ func (f *Fleet) NextEvent(t *Task) Event {
 	}
 	reason := said.doubt()
 	if objection := f.Objection(t, said.Work); t.Spec.AutoMerge && objection != "" {
-		reason = "won't land by itself: " + objection
+		reason = "won't merge automatically: " + objection
 	}
 	if reason == "" {
 		return nil
@@ -72,7 +72,7 @@ func (o Opinions) doubt() string {
 	return ""
 }
 
-// Objection says why work may not land by itself, or returns "". The gate must pass besides.
+// Objection says why work may not merge automatically, or returns "". The gate must pass besides.
 func (f *Fleet) Objection(t *Task, work worktree.OID) string {
 	switch said := t.On(work); {
 	case !t.Verified() || t.Handoff.Stage != Verified || t.Handoff.Work != work:
@@ -90,7 +90,7 @@ func (f *Fleet) Objection(t *Task, work worktree.OID) string {
 	case len(t.Granted) > 0:
 		return "it needed a grant: " + some(t.Granted)
 	case t.Undone == work:
-		return "you undid the landing of this work"
+		return "you undid the merge of this work"
 	}
 	return ""
 }

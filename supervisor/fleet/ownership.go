@@ -48,9 +48,9 @@ func (e *Strayed) apply(_ *Fleet, t *Task, _ time.Time) { t.Strays = e.Paths }
 
 func (e *Strayed) String() string {
 	if len(e.Paths) == 0 {
-		return "back inside its map"
+		return "back inside its owned paths"
 	}
-	return "outside its map: " + some(e.Paths)
+	return "outside its owned paths: " + some(e.Paths)
 }
 
 // some lists the first few of many names.

@@ -60,8 +60,8 @@ func (p Panel) Judge(ctx context.Context, rivals []Rival) Judgment {
 	}
 	r := p.ask(ctx, question{
 		role: "judge",
-		prompt: "# Judge\n\nSeveral diffs try to reach one goal. Say which should land: correctness first, then tests, then simplicity. " +
-			"Their order is random, length is no merit, and […] stands for a word that was withheld. Your working folder holds the repository before any of them. " +
+		prompt: "# Judge\n\nSeveral diffs try to reach one goal. Say which should be merged: correctness first, then tests, then simplicity. " +
+			"Their order is random, length is no merit, and […] stands for a word that was withheld. Your working directory holds the repository before any of them. " +
 			distrust + "\n\n" + strings.Join(slices.Compact(purposes), "\n") + "\n" + strings.Join(diffs, "\n"),
 		statuses: `Say pass with the letter of the best as winner, fail if none should land, and blocked if you can't judge. In text, write "Candidate A" in full.`,
 		extra:    `, "winner": "one letter"`,

@@ -50,7 +50,7 @@ func (p Panel) Plan(ctx context.Context, a Assignment) (Draft, error) {
 	for {
 		critique := p.ask(ctx, question{
 			role: "critic",
-			prompt: "# Critic\n\nSomeone split a goal into tasks for coding agents that work at the same time. Read the repository in your working folder, " +
+			prompt: "# Critic\n\nSomeone split a goal into tasks for coding agents that work at the same time. Read the repository in your working directory, " +
 				"and look for parts of the goal that no task covers, files that a task needs but doesn't own, a missing or vague contract, " +
 				"a wrong order, and criteria that can't be judged.\n\n" + a.text() + "\n## The plan\n\n" + brief.Fence(d.Text) + "\n",
 			statuses: "Say fail if the plan should be redone. A finding's path may be a task's name.",
@@ -84,7 +84,7 @@ func (a Assignment) text() string {
 }
 
 func redo(draft, why, detail string) string {
-	return fmt.Sprintf("\n## An earlier draft\n\n%s\n\n%s\n\n%s\n\nMend that, and give the whole plan again.\n", brief.Fence(draft), why, detail)
+	return fmt.Sprintf("\n## An earlier draft\n\n%s\n\n%s\n\n%s\n\nFix that, and give the whole plan again.\n", brief.Fence(draft), why, detail)
 }
 
 // draft changes d only to a plan that is valid.

@@ -51,7 +51,7 @@ func (p Panel) Review(ctx context.Context, settings plan.Review, subject Subject
 			reviews[i].Answer = p.ask(ctx, question{
 				role:     name,
 				prompt:   fmt.Sprintf("# Reviewer: %s\n\n%s\n\n%s", name, strings.TrimSpace(rubric), shared),
-				statuses: "Say fail if the change should not land as it is, and blocked if you can't judge it.",
+				statuses: "Say fail if the change should not be merged as it is, and blocked if you can't judge it.",
 			}).placed(subject.Paths)
 		})
 	}

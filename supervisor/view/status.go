@@ -30,7 +30,7 @@ func Status(v api.View) []byte {
 		}
 	}
 	if len(v.Constraints) > 0 {
-		page.WriteString("\n## Standing constraints\n\n")
+		page.WriteString("\n## Active constraints\n\n")
 	}
 	for _, c := range v.Constraints {
 		fmt.Fprintf(&page, "- %d. %s\n", c.ID, plain.Line(c.Text+" (from "+c.Task+")"))
