@@ -1,0 +1,77 @@
+package checks
+
+import (
+	"strings"
+	"testing"
+
+	"sluice/mergegate"
+	"sluice/plan"
+	"sluice/plan/handoff"
+	"sluice/supervisor/fleet"
+	"sluice/supervisor/store"
+	"sluice/supervisor/workspace"
+	"sluice/testkit/storetest"
+)
+
+func TestAVerdictHoldsUntilOneOfItsInputsChanges(t *testing.T) {
+	record := func(event fleet.Event) func(*store.Tx) { return func(tx *store.Tx) { tx.Record("api", event) } }
+	for name, c := range map[string]struct {
+		change   func(*store.Tx)
+		outdated bool
+	}{
+		"the same plan, read again": {func(tx *store.Tx) { tx.Plan = new(*tx.Plan) }, false},
+		"spend":                     {record(&fleet.Spent{Usage: fleet.Usage{Turns: 1}}), false},
+		"the handoff is verified":   {record(&fleet.HandoffJudged{Stage: fleet.Verified}), false},
+		"the handoff is rejected":   {record(&fleet.HandoffJudged{Stage: fleet.Rejected}), true},
+		"a new handoff":             {record(&fleet.HandedOff{Handoff: fleet.Handoff{Report: &handoff.Handoff{}, Stage: fleet.Checking}}), true},
+		"a grant":                   {record(&fleet.Granted{Patterns: []string{"web/"}}), true},
+		"an accepted finding":       {record(&fleet.FindingAccepted{}), true},
+		"a sync":                    {record(&fleet.Synced{Base: "newer"}), true},
+		"another check":             {record(&fleet.Approved{Plan: &plan.Plan{Checks: []plan.Check{{Name: "lint", Run: "false"}}}}), true},
+	} {
+		f := storetest.New(t, "api")
+		f.Record("api", &fleet.HandedOff{Handoff: fleet.Handoff{Report: &handoff.Handoff{}, Stage: fleet.Checking}})
+		checks := &Checks{Store: f.Store, Workspaces: workspace.New(f.Store, nil, "")}
+		f.Do(func(tx *store.Tx) {
+			run := &Run{task: "api", inputs: checks.inputsOf(tx, "api")}
+			c.change(tx)
+			if got := checks.Outdated(tx, run); got != c.outdated {
+				t.Errorf("after %s, outdated is %t", name, got)
+			}
+		})
+	}
+}
+
+func TestARunThatCannotStartEndsAtOnce(t *testing.T) {
+	f := storetest.New(t, "api")
+	checks := &Checks{Store: f.Store, Workspaces: workspace.New(f.Store, nil, "")}
+	f.Exit()
+	if _, err := checks.Await(t.Context(), checks.Start("api", workspace.Scan{}, Options{}), nil); err == nil || !strings.Contains(err.Error(), "shutting down") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestOnlyWhatTheAgentCanFixGoesBackToIt(t *testing.T) {
+	failing := func(onBase ...bool) mergegate.Step {
+		step := mergegate.Step{Name: mergegate.StepChecks}
+		for _, fails := range onBase {
+			step.Runs = append(step.Runs, mergegate.Run{Status: mergegate.Fail, FailsOnBase: fails})
+		}
+		return step
+	}
+	for name, c := range map[string]struct {
+		failed      []mergegate.Step
+		stale, want bool
+	}{
+		"its own check":           {[]mergegate.Step{failing(false)}, false, true},
+		"a check that was broken": {[]mergegate.Step{failing(true)}, false, false},
+		"one of each":             {[]mergegate.Step{failing(true, false)}, false, true},
+		"a conflict as well":      {[]mergegate.Step{failing(false), {Name: mergegate.StepConflicts}}, false, false},
+		"an edited contract":      {[]mergegate.Step{{Name: mergegate.StepContract}}, false, true},
+		"an old contract":         {[]mergegate.Step{{Name: mergegate.StepContract}}, true, false},
+	} {
+		if got := AgentCanFix(c.failed, c.stale); got != c.want {
+			t.Errorf("%s: got %t", name, got)
+		}
+	}
+}
