@@ -58,7 +58,7 @@ func (q *Queue) mergeOnce(e *Entry) error {
 	e.outcome.Landed, e.outcome.Commit = true, step.To
 	_, _ = q.Worktrees.Scan(ctx, e.Task)
 	// The hooks hold up the queue, because they work in the checkout that the next merge changes.
-	e.outcome.Notices = q.Gate.RunPostHooks(ctx, step, e.Env)
+	e.outcome.Notices = q.Gate.RunPostHooks(e.ctx, step, e.Env)
 	for _, notice := range e.outcome.Notices {
 		q.Store.Notice(e.Task, notice)
 	}
