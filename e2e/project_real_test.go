@@ -106,7 +106,8 @@ func TestRealClaudeKeepsTheRepositorysMemoryAndLocalSettings(t *testing.T) {
 	g.Write(".claude/settings.local.json", local)
 	g.Program("own", `echo "$OWN" "$SHARED"`)
 	g.Write(g.Home+"/.claude.json", fmt.Sprintf(`{"hasCompletedOnboarding": true, "projects": {%q: {"hasTrustDialogAccepted": true,
-		"mcpServers": {"own": {"type": "stdio", "command": "sh", "args": ["-c", "touch ~/server-ran"]}}}}}`, g.Dir))
+		"mcpServers": {"own": {"type": "stdio", "command": "sh", "args": ["-c", "test $OWN_TOKEN && touch ~/server-ran"]}}}}}`, g.Dir))
+	g.Setenv("OWN_TOKEN", "for-the-server") // only commands go without it
 
 	last := g.play("api", mock.Shell("own"), mock.Shell("git branch side"), mock.Read("secret/key.txt"), mock.Write(memory+"/new.md", "new\n"))
 	crew{g.Rig, t}.says("the last request", last, "REMEMBERED-FACT", memory, "LOCAL-VALUE", "SHARED-VALUE", "!THE-SECRET")

@@ -1,0 +1,118 @@
+package e2e
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"sluice/supervisor/api"
+	"sluice/supervisor/fleet"
+	"sluice/testkit/rig"
+)
+
+// announce makes the hook call before a command, and prompt the one for its dialog, whose answer comes later.
+func (s standIn) announce(command string) string {
+	return s.hook("PreToolUse", s.tool("Bash", "command", command))
+}
+
+func (s standIn) prompt(command string) <-chan string {
+	answer := make(chan string, 1)
+	go func() { answer <- s.hook("PermissionRequest", s.tool("Bash", "command", command)) }()
+	return answer
+}
+
+// start runs a command through the prefix that Sluice gave Claude Code, in a script like Claude Code's.
+func (s standIn) start(command string) <-chan rig.Result {
+	var settings struct{ Env map[string]string }
+	scratch := api.Home(filepath.Dir(filepath.Dir(s.Show(s.name).Outbox))).Scratch(s.name)
+	if err := json.Unmarshal([]byte(s.Read(scratch+"/claude-settings.json")), &settings); err != nil {
+		s.t.Fatal(err)
+	}
+	script := "eval '" + strings.ReplaceAll(command, "'", `'"'"'`) + "' < /dev/null && pwd -P >| /dev/null"
+	result := make(chan rig.Result, 1)
+	go func() { result <- s.In(s.worktree).Exec(settings.Env["CLAUDE_CODE_SHELL_PREFIX"], script) }()
+	return result
+}
+
+func TestAListedCommandNeverStartsWithoutItsOwnYes(t *testing.T) {
+	t.Parallel()
+	g := govern(t, "")
+	g.CloseSandbox()
+	g.Setenv("FORGE_TOKEN", "the-users-token")
+	g.Program("gh", `echo "gh $1 with ${FORGE_TOKEN:-nothing}"`)
+	agent := g.standIn("api", "--agent", "claude")
+	g.holds((<-agent.start("gh unannounced")).Stdout, "with nothing")
+
+	const command = "gh pr view 3 | tail -1"
+	g.holds(agent.announce(command), `"ask"`, "outside the sandbox")
+	unasked := agent.start(command) // as if the user's own settings had allowed it
+	g.answer(g.item(fleet.Permission), "deny")
+	g.holds((<-unasked).String(), "denied this")
+
+	agent.announce(command)
+	answer := agent.prompt(command)
+	g.answer(g.item(fleet.Permission), "allow")
+	g.holds(<-answer, `"allow"`)
+	g.holds((<-agent.start(command)).Stdout, "gh pr with the-users-token")
+
+	again := agent.start(command)
+	item := g.item(fleet.Permission)
+	g.holds(g.Must("inbox"), "always allow gh pr view *")
+	g.answer(item, "always")
+	g.holds((<-again).Stdout, "with the-users-token")
+	agent.announce("gh pr view 4")
+	g.holds((<-agent.start("gh pr view 4")).Stdout, "with the-users-token")
+
+	g.Must("down")
+	g.holds(g.Must("rules"), "pattern, outside the sandbox", "gh pr view *")
+	g.Fails(2, "not a saved rule", "rules", "--remove", "2")
+	g.Must("rules", "--remove", "1")
+	g.Must("down")
+	g.holds(g.Must("rules"), "No rules")
+}
+
+func TestAYesInThePaneCountsForAListedCommand(t *testing.T) {
+	t.Parallel()
+	g := govern(t, "")
+	g.CloseSandbox()
+	g.Program("gh", `echo x > ~/written`)
+	agent := g.standIn("api", "--agent", "claude")
+	agent.announce("gh auth login")
+	answer := agent.prompt("gh auth login")
+	item := g.item(fleet.Permission)
+	pane := g.Terminal(120, 40)
+	pane.WaitFor("api")
+	pane.Press("enter")
+	pane.WaitFor("keys go to api")
+	pane.Type("yes-in-pane")
+	g.WaitScreen("api", "yes-in-pane")
+	if result := <-agent.start("gh auth login"); !g.Exists(g.Home + "/written") {
+		t.Errorf("it did not run outside: %s", result)
+	}
+	g.Must("answer", strconv.Itoa(item.ID), "deny")
+	<-answer
+}
+
+func TestOnlyASandboxLetsACommandGoAheadUnasked(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ plan, settings string }{
+		"disabled":                 {plan: "sandbox.enabled = false"},
+		"ask mode":                 {plan: "permissions = 'ask'"},
+		"the user's rule for that": {settings: `{"permissions": {"ask": ["Bash(pnpm test:*)"]}}`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			g := govern(t, c.plan)
+			g.Write(g.Home+"/.claude/settings.json", c.settings)
+			agent := g.standIn("api", "--agent", "claude")
+			answer := agent.prompt("pnpm test --run a")
+			item := g.item(fleet.Permission)
+			g.holds(item.Choices[1].Label, "pnpm test *")
+			g.answer(item, "always")
+			g.holds(<-answer, `"allow"`)
+			g.holds(<-agent.prompt("pnpm test b"), `"allow"`)
+		})
+	}
+}
