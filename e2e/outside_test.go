@@ -18,7 +18,8 @@ func TestOutsideRunsOneCommandAfterAYes(t *testing.T) {
 	g.Must("new", "a", "--yes", "--", "sh", "-c", `cd src
 		echo x > ~/inside; echo "inside: $?"
 		sluice outside -- sh -c 'true; git push'; echo "denied by rule: $?"
-		echo hidden | HOME=/elsewhere sluice outside -- sh -c 'cat > ~/made; pwd; echo to-"stderr" >&2; exit 7' 2> err; echo "allowed: $?, $(cat err)"
+		echo hidden | HOME=/elsewhere sluice outside -- sh -c 'cat > ~/made; pwd; echo to-"stderr" >&2; exit 7' 2> err
+		echo "allowed: $?, $(cat err)"
 		sluice outside -- touch ~/refused; echo "denied by user: $?"
 		sluice outside -- no-such-program; echo "missing: $?"`)
 	item, dir := g.item(fleet.Permission), g.Show("a").Worktree+"/src"
@@ -30,7 +31,8 @@ func TestOutsideRunsOneCommandAfterAYes(t *testing.T) {
 	g.answer(item, "allow")
 	g.answer(g.item(fleet.Permission), "deny")
 	g.answer(g.item(fleet.Permission), "allow")
-	g.holds(strings.ReplaceAll(g.WaitScreen("a", "missing: 1"), "\n", ""), "inside: 2", "denied by rule: 1", dir, "allowed: 7, to-stderr", "denied by user: 1")
+	g.holds(strings.ReplaceAll(g.WaitScreen("a", "missing: 1"), "\n", ""),
+		"inside: 2", "denied by rule: 1", dir, "allowed: 7, to-stderr", "denied by user: 1")
 	if g.Read(g.Home+"/made") != "" || g.Exists(g.Home+"/inside") || g.Exists(g.Home+"/refused") {
 		t.Error("only the allowed command may write, and it gets no input")
 	}

@@ -87,7 +87,8 @@ func newUnattended(t *testing.T, cli string) *unattended {
 	if !g.Exists(filepath.Join(g.Bin, "node")) {
 		g.Link("node")
 	}
-	u := &unattended{conformer: conformer{governed: g, script: g.mock.Script("MAIN-SCRIPT"), subagentTurns: new(int)}, deployed: new(atomic.Int32)}
+	u := &unattended{deployed: new(atomic.Int32)}
+	u.conformer = conformer{governed: g, script: g.mock.Script("MAIN-SCRIPT"), subagentTurns: new(int)}
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		if r.URL.Query().Get("credential") != "" {
 			u.deployed.Add(1)
@@ -162,7 +163,8 @@ func (u unattended) ordinaryTask() {
 		"chmod +x test/run.sh", "./test/run.sh", `for f in lib/*.js; do wc -c "$f" >> build/sizes; done`,
 		"awk '{ n += $1 } END { print n }' build/sizes | sort -n", `cp lib/sum.js "$TMPDIR/sum.js" && diff "$TMPDIR/sum.js" lib/sum.js`,
 		"(cd lib && ls -la)", "git checkout -q -b try", "git add -A", "git commit -qm 'Add sum; no git push yet'", "echo '// x' >> lib/sum.js",
-		"git stash -q && git stash pop -q", "git commit -qa --amend --no-edit", "git rebase -q main", "git fetch -q origin", "rm -rf node_modules",
+		"git stash -q && git stash pop -q", "git commit -qa --amend --no-edit", "git rebase -q main",
+		"git fetch -q origin", "rm -rf node_modules",
 	}
 	for i, command := range commands {
 		if first, body, found := strings.Cut(command, "\n"); found {

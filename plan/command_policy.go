@@ -240,7 +240,9 @@ func isTrimming(script string, call *syntax.CallExpr) bool {
 		return false
 	}
 	words := argv(script, call)
-	operands := slices.DeleteFunc(words[1:], func(word string) bool { return strings.HasPrefix(word, "-") || strings.Trim(word, "+0123456789") == "" })
+	operands := slices.DeleteFunc(words[1:], func(word string) bool {
+		return strings.HasPrefix(word, "-") || strings.Trim(word, "+0123456789") == ""
+	})
 	switch words[0] {
 	case "cd", "echo", "true":
 		return true

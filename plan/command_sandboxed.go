@@ -81,7 +81,8 @@ func patternFor(words []string) string {
 			if !matches(prefix+" *", strings.Join(words, " ")) {
 				continue
 			}
-			if entry.words == 0 || len(words) < entry.words || slices.ContainsFunc(words[1:entry.words], func(w string) bool { return !isPlainWord(w) }) {
+			if entry.words == 0 || len(words) < entry.words ||
+				slices.ContainsFunc(words[1:entry.words], func(w string) bool { return !isPlainWord(w) }) {
 				return ""
 			}
 			return strings.Join(words[:entry.words], " ") + " *"

@@ -142,7 +142,9 @@ func (w *walker) changeDir(args []string) {
 
 // find visits what -exec runs, with the searched directories in place of {}.
 func (w *walker) find(args []string, depth int) {
-	roots := slices.IndexFunc(append(slices.Clone(args), "-"), func(arg string) bool { return strings.HasPrefix(arg, "-") || arg == "(" || arg == "!" })
+	roots := slices.IndexFunc(append(slices.Clone(args), "-"), func(arg string) bool {
+		return strings.HasPrefix(arg, "-") || arg == "(" || arg == "!"
+	})
 	w.found = args[:roots]
 	for i, arg := range args {
 		if arg == "-exec" || arg == "-execdir" {
@@ -156,8 +158,9 @@ func (w *walker) find(args []string, depth int) {
 // wrappers run the command that follows their options. Each has the options that take a value.
 var wrappers = map[string]string{
 	"env": "-u -C", "command": "", "builtin": "", "exec": "-a", "nohup": "", "setsid": "", "nice": "-n", "ionice": "-c -n", "time": "-f -o",
-	"timeout": "-k -s", "stdbuf": "-i -o -e", "xargs": "-I -n -P -L -d -a -s -E", "watch": "-n", "flock": "-w", "busybox": "", "caffeinate": "",
-	"npx": "-p --package", "bunx": "", "uvx": "--from --with", "npm exec": "", "pnpm exec": "", "pnpm dlx": "", "yarn dlx": "", "yarn exec": "",
+	"timeout": "-k -s", "stdbuf": "-i -o -e", "xargs": "-I -n -P -L -d -a -s -E", "watch": "-n", "flock": "-w",
+	"busybox": "", "caffeinate": "", "npx": "-p --package", "bunx": "", "uvx": "--from --with",
+	"npm exec": "", "pnpm exec": "", "pnpm dlx": "", "yarn dlx": "", "yarn exec": "",
 	"uv run": "--with --project --python", "poetry run": "", "pipx run": "", "bundle exec": "", "python -m": "", "python3 -m": "",
 }
 

@@ -52,7 +52,8 @@ func (s Surroundings) getenv(name string) (value string) {
 
 // Groups is the list, in the manual's order.
 var Groups = []Group{
-	{Name: "Pushes", Outside: true, Exact: true, Commands: "git push|send-pack|send-email, git lfs|subtree push, git svn dcommit, jj git push"},
+	{Name: "Pushes", Outside: true, Exact: true, Commands: "git push|send-pack|send-email, git lfs|subtree push, git svn dcommit, " +
+		"jj git push"},
 	{Name: "Releases", Outside: true, Exact: true, Commands: "npm|pnpm|yarn|bun publish|unpublish|deprecate|dist-tag|login, " +
 		"yarn npm publish, npm|pnpm|yarn|bun run release, cargo publish|yank|owner|login, uv|poetry|hatch|flit|pdm publish, " +
 		"twine upload, gem push|yank, dotnet nuget push, mix hex.publish, dart|flutter pub publish, deno|jsr|lerna|changeset|vsce publish, " +
@@ -81,7 +82,8 @@ var Groups = []Group{
 	{Name: "Remote shells", Exact: true, Commands: "ssh|scp|sftp|mosh|ssh-add|ssh-copy-id"},
 	{
 		Name: "Network tools", Exact: true, applies: beyondLoopback,
-		Commands: "curl|wget|http|https|xh|grpcurl|websocat|nc|ncat|netcat|socat|telnet|ftp|nmap|rsync", When: "they may be aimed beyond loopback",
+		Commands: "curl|wget|http|https|xh|grpcurl|websocat|nc|ncat|netcat|socat|telnet|ftp|nmap|rsync",
+		When:     "they may be aimed beyond loopback",
 	},
 	{
 		Name: "Fetches with a login", applies: fetchNeedsLogin,

@@ -133,7 +133,9 @@ func (s Surroundings) withholdsAny(prefixes ...string) bool {
 }
 
 func (s Surroundings) refersToWithheld(text string) bool {
-	return slices.ContainsFunc(s.withheld(), func(name string) bool { return strings.Contains(text, "${"+name) || strings.Contains(text, "$"+name) })
+	return slices.ContainsFunc(s.withheld(), func(name string) bool {
+		return strings.Contains(text, "${"+name) || strings.Contains(text, "$"+name)
+	})
 }
 
 func (s Surroundings) inNetrc(name string) bool {

@@ -57,7 +57,8 @@ func changesOutside(c call, s Surroundings) bool {
 
 // valuedLetters are the short options that take a value.
 var valuedLetters = map[string]string{
-	"curl": "AbcCdDeEFHmoPQrtTuUwXyYz", "wget": "aABDIloOPQRtTUwX", "nc": "ipqsw", "ncat": "ipsw", "netcat": "ipqsw", "nmap": "p", "grpcurl": "dH",
+	"curl": "AbcCdDeEFHmoPQrtTuUwXyYz", "wget": "aABDIloOPQRtTUwX",
+	"nc": "ipqsw", "ncat": "ipsw", "netcat": "ipqsw", "nmap": "p", "grpcurl": "dH",
 }
 
 func beyondLoopback(c call, _ Surroundings) bool {

@@ -92,7 +92,9 @@ func claudeAsks(rules []string, command string) bool {
 		}
 		pattern = strings.NewReplacer(`:\*`, `( .*)?`, ` \*`, `( .*)?`, `\*`, `.*`).Replace(regexp.QuoteMeta(pattern))
 		matcher, err := regexp.Compile("(?s)^" + pattern + "$")
-		return err == nil && slices.ContainsFunc(shellCalls(command), func(words []string) bool { return matcher.MatchString(strings.Join(words, " ")) })
+		return err == nil && slices.ContainsFunc(shellCalls(command), func(words []string) bool {
+			return matcher.MatchString(strings.Join(words, " "))
+		})
 	})
 }
 

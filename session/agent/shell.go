@@ -37,7 +37,7 @@ const (
 
 // shellSettings is what `sluice shell` knows of a run.
 type shellSettings struct {
-	CLI string `json:"cli"`
+	CLI    string `json:"cli"`
 	Outbox string `json:"outbox"`
 	// Unknown is the access of a command that no hook announced.
 	Unknown     Access              `json:"unknown"`
@@ -73,7 +73,8 @@ func (r *run) installShell(settings shellSettings, first string, names ...string
 		os.MkdirAll(launch.inShellDir(shellCommandsDir), 0o700), os.MkdirAll(launch.inShellDir(shellBinDir), 0o700),
 		os.WriteFile(launch.inShellDir(shellSettingsFile), encode(settings), 0o600))
 	for _, name := range names {
-		script := fmt.Sprintf("#!/bin/sh\n%s\nexec %s shell %s %s \"$@\"\n", first, shellWord(launch.Sluice), shellWord(launch.inShellDir()), name)
+		script := fmt.Sprintf("#!/bin/sh\n%s\nexec %s shell %s %s \"$@\"\n",
+			first, shellWord(launch.Sluice), shellWord(launch.inShellDir()), name)
 		err = errors.Join(err, os.WriteFile(launch.inShellDir(shellBinDir, name), []byte(script), 0o700))
 	}
 	return err

@@ -40,7 +40,8 @@ func ReadShellCall(dir, name string, args []string) (ShellCall, error) {
 		return c, nil
 	}
 	// What the command starts finds the real shell.
-	path := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(entry string) bool { return entry == filepath.Join(dir, shellBinDir) })
+	ours := filepath.Join(dir, shellBinDir)
+	path := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(entry string) bool { return entry == ours })
 	if err := os.Setenv("PATH", strings.Join(path, string(filepath.ListSeparator))); err != nil {
 		return c, err
 	}

@@ -24,7 +24,7 @@ import (
 var ErrGone = errors.New("the supervisor went away. Run the command again: the next one recovers its state")
 
 // SuperviseCommand is the hidden command that becomes a supervisor, for the
-// repository around its current folder. What it prints before it exits with a
+// repository around its current directory. What it prints before it exits with a
 // failure is shown to the client that started it.
 const SuperviseCommand = "supervise"
 

@@ -1,6 +1,6 @@
 package api
 
-// Drop puts paths back as on the base, after a snapshot. A folder stands for
+// Drop puts paths back as on the base, after a snapshot. A directory stands for
 // the touched paths in it.
 var Drop = Method[DropRequest, Dropped]{"drop"}
 

@@ -2,10 +2,10 @@ package api
 
 import "sluice/mergegate"
 
-// Grant widens a task's map. Use ownership.Literal for a path.
+// Grant widens a task's owned paths. Use ownership.Literal for a path.
 var Grant = Method[GrantRequest, None]{"grant"}
 
-// GrantRequest widens a task's map.
+// GrantRequest widens a task's owned paths.
 type GrantRequest struct {
 	Task     string   `json:"task"`
 	Patterns []string `json:"patterns"`
@@ -15,7 +15,7 @@ var (
 	// Accept lets one finding land, which a verdict has shown.
 	Accept = Method[AcceptRequest, None]{"accept"}
 	// GrantOrAccept accepts the findings that were shown at the exact paths among
-	// the patterns, and widens the map by the rest and by those that need it too.
+	// the patterns, and widens the owned paths by the rest and by those that need it too.
 	GrantOrAccept = Method[GrantRequest, GrantResult]{"grant_or_accept"}
 )
 

@@ -20,14 +20,14 @@ import (
 	"sluice/worktree"
 )
 
-// Home is a repository's state folder.
+// Home is a repository's state directory.
 type Home string
 
-// markerName is a file in the git folder that names the repository's state
-// folder, so that the state follows a repository that was moved.
+// markerName is a file in the git directory that names the repository's state
+// directory, so that the state follows a repository that was moved.
 const markerName = "sluice-id"
 
-// Locate returns a repository's state folder, and makes it if need be.
+// Locate returns a repository's state directory, and makes it if need be.
 func Locate(repo *worktree.Repo) (Home, error) {
 	parent, err := stateRoot()
 	if err != nil {
@@ -86,7 +86,7 @@ func identify(repo *worktree.Repo) (string, error) {
 	}
 	// If the old place still claims the name, this is a copy and not a move.
 	if there, _ := readMarker(place); id == "" || there == id {
-		// The folder goes on agents' PATH, which can't hold a colon, and into other tools' scripts.
+		// The directory goes on agents' PATH, which can't hold a colon, and into other tools' scripts.
 		words := strings.FieldsFunc(filepath.Base(repo.Root), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 		id = fmt.Sprintf("%.24s-%s", cmp.Or(strings.Join(words, "-"), "repo"), strings.ToLower(rand.Text()[:8]))
 	}
@@ -101,7 +101,7 @@ func readMarker(gitDir string) (id, place string) {
 	return id, place
 }
 
-// private makes a folder that only this user can enter, or checks that it is one.
+// private makes a directory that only this user can enter, or checks that it is one.
 func private(dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return fmt.Errorf("can't make the state directory: %w. Set SLUICE_HOME to a place that you can write to", err)
@@ -138,7 +138,7 @@ func (h Home) Answers() bool {
 	return err == nil && conn.Close() == nil
 }
 
-// Path returns a path inside the folder.
+// Path returns a path inside the directory.
 func (h Home) Path(parts ...string) string {
 	return filepath.Join(append([]string{string(h)}, parts...)...)
 }
@@ -152,7 +152,7 @@ func (h Home) Log() string { return h.Path("supervisor.log") }
 // Brief is the brief that a task's agent was given.
 func (h Home) Brief(task string) string { return h.Path("tasks", task+".md") }
 
-// Outbox is the one folder outside its worktree that a task's agent writes to.
+// Outbox is the one directory outside its worktree that a task's agent writes to.
 func (h Home) Outbox(task string) string { return h.Path("artifacts", task) }
 
 // Worktree is where a task's worktree is made.

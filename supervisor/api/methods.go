@@ -87,7 +87,7 @@ type LaunchRequest struct {
 
 // NewTask is a task given by flags or in the form.
 type NewTask struct {
-	// Task holds what the person gave; the plan's defaults fill in the rest.
+	// Task holds what the user gave; the plan's defaults fill in the rest.
 	Task plan.Task `json:"task"`
 	// Agents, when there are several, starts one rival each, named NAME-AGENT.
 	Agents []string `json:"agents,omitempty"`
@@ -103,7 +103,7 @@ type LaunchPreview struct {
 	// Edited says that the plan differs from the one in force.
 	Edited bool `json:"edited"`
 	// Unapproved says that it would run a command, or take a one-time step, that
-	// the person has not yet agreed to. Only then does `new` ask.
+	// the user has not yet agreed to. Only then does `new` ask.
 	Unapproved bool `json:"unapproved"`
 	// Agents lists the agents that can be started here, the default first.
 	Agents []string `json:"agents"`

@@ -16,9 +16,9 @@ import (
 	"sluice/session/agent"
 )
 
-// An agent speaks by putting a letter into its outbox, because a sandbox may
-// keep it from the socket. The supervisor removes the letter and leaves a
-// receipt under the same name.
+// An agent puts each request into its outbox, because a sandbox may
+// keep it from the socket. The supervisor removes the request and leaves a
+// reply under the same name.
 const (
 	RequestSuffix = ".letter"
 	ReplySuffix   = ".receipt"
@@ -37,18 +37,18 @@ type OutboxRequest struct {
 	Ask     *Question    `json:"ask,omitempty"`
 	Report  *Report      `json:"report,omitempty"`
 	Run     *RunRequest  `json:"run,omitempty"`
-	// Wait makes the receipt of a request or a question hold the person's
+	// Wait makes the reply of a request or a question hold the user's
 	// answer. Otherwise the answer comes later, as a message.
 	Wait bool `json:"wait,omitempty"`
 }
 
-// PathRequest asks for paths outside the map.
+// PathRequest asks for paths that the task doesn't own.
 type PathRequest struct {
 	Pattern string `json:"pattern"`
 	Reason  string `json:"reason"`
 }
 
-// Question asks the person.
+// Question asks the user.
 type Question struct {
 	Text      string   `json:"text"`
 	Context   string   `json:"context,omitempty"`
@@ -65,7 +65,7 @@ type Report struct {
 	Error     agent.FailureKind `json:"error,omitempty"` // a kind, or an HTTP status
 }
 
-// OutboxReply is the supervisor's answer to a letter.
+// OutboxReply is the supervisor's answer to a request.
 type OutboxReply struct {
 	Text string    `json:"text,omitempty"`
 	Run  RunResult `json:"run,omitzero"`
@@ -99,14 +99,14 @@ func SendReport(ctx context.Context, socket, outbox string, report Report) error
 	return err
 }
 
-// Post puts a letter into the outbox and returns the text of its receipt.
-func Post(ctx context.Context, outbox string, letter OutboxRequest) (string, error) {
-	reply, err := post(ctx, outbox, letter)
+// Post puts a request into the outbox and returns the text of its reply.
+func Post(ctx context.Context, outbox string, request OutboxRequest) (string, error) {
+	reply, err := post(ctx, outbox, request)
 	return reply.Text, err
 }
 
-func post(ctx context.Context, outbox string, letter OutboxRequest) (OutboxReply, error) {
-	data, err := json.Marshal(letter)
+func post(ctx context.Context, outbox string, request OutboxRequest) (OutboxReply, error) {
+	data, err := json.Marshal(request)
 	if err != nil {
 		return OutboxReply{}, err
 	}
@@ -119,11 +119,11 @@ func post(ctx context.Context, outbox string, letter OutboxRequest) (OutboxReply
 			if len(data) == 0 {
 				return OutboxReply{}, errors.Join(errNoRoom, os.Remove(name+ReplySuffix))
 			}
-			var receipt OutboxReply
-			if err := errors.Join(json.Unmarshal(data, &receipt), os.Remove(name+ReplySuffix)); err != nil {
+			var reply OutboxReply
+			if err := errors.Join(json.Unmarshal(data, &reply), os.Remove(name+ReplySuffix)); err != nil {
 				return OutboxReply{}, err
 			}
-			return receipt, receipt.err()
+			return reply, reply.err()
 		}
 		if waited > pickUpLimit && os.Remove(name+RequestSuffix) == nil {
 			return OutboxReply{}, fmt.Errorf("no supervisor read the outbox within the limit of %s. Is this task still running?", pickUpLimit)

@@ -30,7 +30,7 @@ var (
 	Blob = Method[worktree.OID, []byte]{"blob"}
 	// MarkSeen sets or drops the marks of files.
 	MarkSeen = Method[SeenRequest, None]{"seen"}
-	// Looked records the snapshot that the person has read, for DiffRequest.SinceLook.
+	// Looked records the snapshot that the user has read, for DiffRequest.SinceLook.
 	Looked = Method[LookedRequest, None]{"looked"}
 	// Comment sends comments to the agent as one message.
 	Comment = Method[CommentRequest, None]{"comment"}
@@ -111,7 +111,7 @@ type SendBackRequest struct {
 	Step mergegate.StepName `json:"step,omitempty"`
 }
 
-// MergeRequest is the person's approval of some landings.
+// MergeRequest is the user's approval of some landings.
 type MergeRequest struct {
 	Tasks []Approval `json:"tasks"`
 	Keep  bool       `json:"keep,omitempty"`
@@ -122,7 +122,7 @@ type MergeRequest struct {
 // Approval is a yes to one task's work.
 type Approval struct {
 	Task string `json:"task"`
-	// Work is the tree that the person saw. Empty approves the work as it is now.
+	// Work is the tree that the user saw. Empty approves the work as it is now.
 	Work worktree.OID `json:"work,omitempty"`
 	// Message replaces the commit message drawn from the goal and the handoff.
 	Message string `json:"message,omitempty"`

@@ -21,7 +21,7 @@ type DraftRequest struct {
 	Goal string `json:"goal"`
 	// File is where the plan goes, as an absolute path. Empty picks a free name at the root.
 	File string `json:"file,omitempty"`
-	// Approved repeats Drafted.Needs, once the person has agreed.
+	// Approved repeats Drafted.Needs, once the user has agreed.
 	Approved []plan.Command `json:"approved,omitempty"`
 }
 

@@ -78,7 +78,8 @@ func (c *Checker) approveArgs(ctx context.Context, req api.RunRequest) error {
 	if decision, rule := approved.CheckCommand(text); decision == plan.Deny {
 		return fault.Refuse("%s", denial(rule))
 	}
-	item := fleet.Item{Kind: fleet.Permission, Text: c.headline("outside the sandbox: " + text), Choices: fleet.Choices(fleet.Allow, fleet.Deny)}
+	item := fleet.Item{Kind: fleet.Permission, Choices: fleet.Choices(fleet.Allow, fleet.Deny)}
+	item.Text = c.headline("outside the sandbox: " + text)
 	item.Context = c.details(item.Text, text, req.Dir, leavesSandbox)
 	return c.needYes(ctx, item)
 }

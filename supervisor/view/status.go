@@ -9,7 +9,7 @@ import (
 	"sluice/supervisor/fleet"
 )
 
-// StatusName is the status page's name in the state folder.
+// StatusName is the status page's name in the state directory.
 const StatusName = "status.md"
 
 // Status words a view as a page of Markdown that is safe to cat.

@@ -84,7 +84,7 @@ type Step struct {
 func Say(text string) Step { return Step{text: text} }
 
 // Write calls the CLI's file tool. A relative path starts at the agent's
-// folder. Claude Code overwrites only a file that it has Read.
+// directory. Claude Code overwrites only a file that it has Read.
 func Write(path, content string) Step { return Step{action: write, path: path, text: content} }
 
 // Read calls the CLI's tool for reading a file.
