@@ -51,6 +51,7 @@ type comparer struct {
 	base, merged Tree
 	changed      []string
 	reach        *reach
+	targets      func() []string // as commandTargets lists them
 	Comparison
 }
 
@@ -58,6 +59,7 @@ type comparer struct {
 // New code, new or updated tests, versions and dependencies are none of them.
 func Compare(task Task) Comparison {
 	c := &comparer{base: task.Base, merged: task.Merged, changed: task.Changed, reach: reachOf(task.Commands, task.Base)}
+	c.targets = sync.OnceValue(c.commandTargets)
 	named := splitWords(strings.Join(task.Commands, " "))
 	var tests []testfile.Change
 	for _, file := range c.changed {
@@ -132,10 +134,22 @@ func (c *comparer) compareDefinition(file string) bool {
 	if strings.Contains("/"+file, "/testdata/") || strings.Contains("/"+file, "/fixtures/") {
 		return false
 	}
+	if isNew && c.shadowedTarget(file) != "" {
+		return c.restoreWhole(file, "has the name of the target "+c.shadowedTarget(file)+", so make may skip it")
+	}
+	if isNew && c.startsNewPackage(file) {
+		return true
+	}
 	switch restoreKeys, decide := c.settingsFor(file); {
 	case restoreKeys != nil:
 		c.restoreSettings(file, restoreKeys, decide)
-	case matchesAny(configFiles, name), matchesAny([]string{"vite.config.*"}, name) && c.reach.mentions("vitest") && c.changesViteTests(file):
+	case oneOf(name, ".gitignore .ignore") && c.reach.mentions(ignoreReaders):
+		c.compareIgnoreFile(file)
+	case name == "__init__.py" && !c.merged.has(file) && testfile.InSuite(file) && c.merged.hasUnder(path.Dir(file)) &&
+		c.reach.mentions("unittest manage.py"):
+		c.restoreWhole(file, "is deleted, so unittest no longer looks in its directory")
+	case matchesAny(configFiles, name), c.reach.settings[file] != "" && name != ".gitignore",
+		matchesAny([]string{"vite.config.*"}, name) && c.reach.mentions("vitest") && c.changesViteTests(file):
 		c.restoreWhole(file, "changes the settings of a test runner or linter")
 	case isNew && slices.Contains(shadows, file):
 		c.restoreWhole(file, "takes the place of a part of Python's test runner")
@@ -208,7 +222,7 @@ func (c *comparer) compareMakefile(file string) {
 			c.restoreWhole(file, "takes the place of the makefile")
 			return
 		}
-		if path.Ext(file) != ".mk" {
+		if !oneOf(path.Ext(file), ".mk .mak .make") {
 			return
 		}
 	}

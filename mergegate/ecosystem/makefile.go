@@ -1,6 +1,7 @@
 package ecosystem
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -8,7 +9,7 @@ import (
 	"sluice/mergegate/ecosystem/testfile"
 )
 
-var makefileNames = []string{"GNUmakefile", "makefile", "Makefile", "*.mk", "Makefile.*"}
+var makefileNames = []string{"GNUmakefile", "makefile", "Makefile", "*.mk", "*.mak", "*.make", "Makefile.*"}
 
 // makeStatement is a rule with its recipe, an assignment or a directive.
 type makeStatement struct {
@@ -136,6 +137,12 @@ func (c *comparer) restoreMakefile(file string) (text, what string) {
 			out = append(out, s.text)
 		default:
 			out = slices.Insert(out, insertionForVariable(out, s), s.text)
+		}
+	}
+	phony := phonyTargets(now)
+	for _, name := range phonyTargets(old) {
+		if !slices.Contains(phony, name) && c.merged.holds(path.Join(path.Dir(file), name)) {
+			out, what = append(out, ".PHONY: "+name+"\n"), cmp.Or(what, "takes "+clip(name)+" out of .PHONY")
 		}
 	}
 	// A directive that moved, such as an endif, changes what it encloses.

@@ -14,14 +14,15 @@ import (
 type reach struct {
 	tree      Tree
 	words     map[string]bool
-	programs  map[string]bool // the files that are run; true if one is a whole command of the plan's
+	programs  map[string]bool   // the files that are run; true if one is a whole command of the plan's
+	settings  map[string]string // the files that a runner or linter is told to read, with its name
 	makefiles []string
 	bareMake  bool // make is called with no target
 	expanded  map[string]bool
 }
 
 func reachOf(commands []string, tree Tree) *reach {
-	r := &reach{tree: tree, words: map[string]bool{}, programs: map[string]bool{}, expanded: map[string]bool{}}
+	r := &reach{tree: tree, words: map[string]bool{}, programs: map[string]bool{}, settings: map[string]string{}, expanded: map[string]bool{}}
 	for _, command := range commands {
 		r.addShell(command, ".", true)
 	}
@@ -63,43 +64,16 @@ func (r *reach) addShell(text, dir string, fromPlan bool) {
 			calls = append(calls, wordsOf(call))
 		}
 	}
-	dirs := []string{dir, "."}
+	dirs := []string{".", dir}
 	for _, words := range calls {
 		if words[0] == "cd" && len(words) > 1 {
 			dirs = append(dirs, path.Join(dir, words[1]))
 		}
-		if oneOf(words[0], "make gmake") && !slices.ContainsFunc(words[1:], func(word string) bool { return !strings.ContainsAny(word, "-=/") }) {
+		if at := slices.IndexFunc(words, func(word string) bool { return oneOf(word, "make gmake") }); at >= 0 && namesNoTarget(words[at+1:]) {
 			r.bareMake = true
 		}
-		name := programOf(words)
-		for _, dir := range dirs {
-			// What is left of "$root/x" or "$(dirname "$0")/x" starts with a slash.
-			if file := path.Join(dir, name); name != "" && r.tree.has(file) {
-				r.programs[file] = r.programs[file] || fromPlan && len(calls) == 1
-			}
-		}
+		r.addCall(words, dirs, fromPlan && len(calls) == 1)
 	}
-}
-
-// programOf returns the file that a call would run.
-func programOf(words []string) string {
-	const launchers = "sh bash zsh dash . source node tsx ts-node bun deno ruby perl env exec time timeout npx uv poetry run"
-	launched := false
-	for _, word := range words {
-		name := path.Base(word)
-		switch {
-		case oneOf(word, "-m -c --test"):
-			return ""
-		case oneOf(name, launchers) && (word == name || path.IsAbs(word)) || strings.HasPrefix(name, "python") && path.Ext(name) != ".py":
-			launched = true
-		case word == "" || strings.HasPrefix(word, "-") || strings.Contains(word, "=") || launched && strings.Trim(word, "0123456789sm") == "":
-		case launched || strings.Contains(word, "/"):
-			return word
-		default:
-			return ""
-		}
-	}
-	return ""
 }
 
 const scriptRunners = "npm pnpm yarn bun turbo nx lerna --run"

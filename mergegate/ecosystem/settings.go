@@ -9,7 +9,8 @@ import (
 // configFiles configure a test runner or a linter, and nothing else.
 var configFiles = strings.Fields(`
 	.golangci.* staticcheck.conf revive.toml .revive.toml .testcoverage.y*ml
-	jest.config.* vitest.config.* vitest.workspace.* playwright.config.* cypress.config.* ava.config.* karma.conf.* .mocharc* mocha.opts
+	jest.*.config.* vitest.*.config.* jest.config.* vitest.config.*
+	 vitest.workspace.* playwright.config.* cypress.config.* ava.config.* karma.conf.* .mocharc* mocha.opts
 	.taprc .nycrc* .c8rc* nyc.config.* node.config.json bunfig.toml jasmine.json turbo.json .lintstagedrc* lint-staged.config.*
 	.eslintrc* eslint.config.* .eslintignore eslint-suppressions.json biome.json biome.jsonc .oxlintrc* .prettierrc* prettier.config.*
 	.prettierignore .stylelintrc* stylelint.config.* .stylelintignore .markdownlint* xo.config.* knip.json
@@ -26,13 +27,13 @@ func (c *comparer) settingsFor(file string) (format, policy) {
 	switch name := path.Base(file); {
 	case name == "package.json" && c.base.has(file) && c.merged.has(file):
 		return restoreJSON, c.packagePolicy
-	case matchesAny([]string{"tsconfig*.json", "jsconfig.json"}, name):
-		return restoreJSON, typescriptPolicy
+	case matchesAny([]string{"tsconfig*.json", "jsconfig.json"}, name), oneOf(c.reach.settings[file], "tsc vue-tsc"):
+		return restoreJSON, c.typescriptPolicy(file)
 	case name == "pyproject.toml":
 		return restoreTOML, pyprojectPolicy
 	case oneOf(name, "pytest.toml .pytest.toml"):
 		return restoreTOML, iniPolicy
-	case oneOf(name, "pytest.ini .pytest.ini tox.ini setup.cfg"):
+	case oneOf(name, "pytest.ini .pytest.ini tox.ini setup.cfg"), c.reach.settings[file] == "pytest" && oneOf(path.Ext(name), ".ini .cfg"):
 		return restoreINI, iniPolicy
 	case name == ".npmrc":
 		return restoreINI, npmrcPolicy
@@ -69,8 +70,20 @@ func (c *comparer) packagePolicy(key []string) choice {
 	return only("mocha ava tap c8 nyc vitest eslintConfig eslintIgnore prettier stylelint xo standard lint-staged wireit config")(key)
 }
 
-// typescriptPolicy keeps what new code needs in order to be found and compiled.
-func typescriptPolicy(key []string) choice {
+func (c *comparer) typescriptPolicy(file string) policy {
+	// Without a list, every file is compiled, so a first list can only leave some out.
+	old := c.base.text(file)
+	coversAll := c.base.has(file) && !strings.Contains(old, `"include"`) && !strings.Contains(old, `"files"`)
+	return func(key []string) choice {
+		if coversAll && oneOf(key[0], "include files") {
+			return restore
+		}
+		return typescriptChoice(key)
+	}
+}
+
+// typescriptChoice keeps what new code needs in order to be found and compiled.
+func typescriptChoice(key []string) choice {
 	switch {
 	case key[0] == "compilerOptions" && len(key) == 1:
 		return descend

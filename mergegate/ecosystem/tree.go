@@ -18,6 +18,19 @@ type Tree struct {
 
 func (t Tree) has(file string) bool { return t.IDs[file] != "" }
 
+// holds reports whether there is a file or a directory at a path.
+func (t Tree) holds(name string) bool { return t.has(name) || t.hasUnder(name) }
+
+func (t Tree) hasUnder(dir string) bool {
+	dir += "/"
+	for file := range t.IDs {
+		if strings.HasPrefix(file, dir) {
+			return true
+		}
+	}
+	return false
+}
+
 // text is empty for a file that is missing.
 func (t Tree) text(file string) string {
 	if !t.has(file) {

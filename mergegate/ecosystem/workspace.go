@@ -16,7 +16,7 @@ func (c *comparer) dropsPackages(file string) bool {
 	case "pnpm-workspace.yaml":
 		return c.losesLine(file) || c.gainsLine(file, `- "!`, `- '!`)
 	case "package.json":
-		return !c.merged.has(file) && c.keepsFilesUnder(path.Dir(file))
+		return !c.merged.has(file) && c.merged.hasUnder(path.Dir(file))
 	}
 	return false
 }
@@ -25,14 +25,13 @@ func (c *comparer) hadGoTestsUnder(dir string) bool {
 	return dir != "." && slices.ContainsFunc(c.base.named("*_test.go"), func(file string) bool { return strings.HasPrefix(file, dir+"/") })
 }
 
-func (c *comparer) keepsFilesUnder(dir string) bool {
-	for file := range c.merged.paths() {
-		if strings.HasPrefix(file, dir+"/") {
-			return true
-		}
-	}
-	return false
+// startsNewPackage reports whether a file tells a new package how to compile or find its tests, which no check of the base's covers.
+func (c *comparer) startsNewPackage(file string) bool {
+	dir := path.Dir(file)
+	return matchesAny(packageSettings, path.Base(file)) && dir != "." && c.merged.has(dir+"/package.json") && !c.base.hasUnder(dir)
 }
+
+var packageSettings = strings.Fields("tsconfig*.json jsconfig.json jest.config.* vite.config.* vitest.config.* playwright.config.* .mocharc*")
 
 // gainsLine reports whether the task adds a line that starts with one of the prefixes.
 func (c *comparer) gainsLine(file string, prefixes ...string) bool {
@@ -51,6 +50,6 @@ func (c *comparer) losesLine(file string) bool {
 	now := splitWords(c.merged.text(file))
 	return slices.ContainsFunc(splitWords(c.base.text(file)), func(word string) bool {
 		dir, _, _ := strings.Cut(word, "*")
-		return !slices.Contains(now, word) && dir != "" && c.keepsFilesUnder(path.Clean(dir))
+		return !slices.Contains(now, word) && dir != "" && c.merged.hasUnder(path.Clean(dir))
 	})
 }

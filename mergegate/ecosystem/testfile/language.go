@@ -47,9 +47,10 @@ func lazy(expression string) pattern {
 }
 
 var (
-	testName = lazy(`(^|/)(tests?|specs?)([._-][^/]*)?\.\w+$|[._-](test|spec)s?\.\w+$|[a-z]Tests?\.\w+$|\.(bats|t)$`)
-	testDir  = lazy(`(^|/)(tests?|specs?|__tests__|__snapshots__|e2e|testdata|testing)/`)
-	program  = lazy(`\.(sh|bash|bats|t|c|cc|cpp|rb|java|kt|scala|cs|php|pl|lua|swift|exs)$`)
+	testName  = lazy(`(^|/)(tests?|specs?)([._-][^/]*)?\.\w+$|[._-](test|spec)s?\.\w+$|\.cy\.\w+$|[a-z]Tests?\.\w+$|\.(bats|t)$`)
+	testDir   = lazy(`(^|/)([Tt]ests?|[Ss]pecs?|__tests?__|__snapshots__|e2e|testdata|testing)/`)
+	setupName = lazy(`(^|/)((jest|vitest|mocha)[.-]setup|setup-?[Tt]ests|setup-(jest|vitest))\.\w+$`)
+	program   = lazy(`\.(sh|bash|bats|t|c|cc|cpp|rb|java|kt|scala|cs|php|pl|lua|swift|exs)$`)
 )
 
 // InSuite reports whether a path is a test, or data or a helper beside tests.
@@ -58,7 +59,7 @@ func InSuite(file string) bool {
 		return strings.HasSuffix(file, "_test.go") || strings.Contains("/"+file, "/testdata/")
 	}
 	isCode := Parses(file) || program().MatchString(file)
-	return isCode && testName().MatchString(file) || testDir().MatchString(file) || path.Base(file) == "conftest.py"
+	return isCode && (testName().MatchString(file) || setupName().MatchString(file)) || testDir().MatchString(file) || path.Base(file) == "conftest.py"
 }
 
 // IsSource reports whether Compare reads a file: it is code that may hold tests.

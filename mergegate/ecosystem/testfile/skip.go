@@ -15,8 +15,9 @@ var skipping = map[language]pattern{
 	javascript: lazy(`\b(it|test|describe|context|suite|this|t|ctx)(\.\w+)*\.(skip|only|todo|skipIf|runIf|failing|fails|fail|fixme)\b|` +
 		`\)\.(skip|todo)\b[^(]|\b(it|test|describe)\w*Skip|\b[xf](it|test|describe|context)\b|` +
 		`^\s*(await )?(it|test|describe|suite)\(.*\b(skip|todo|only)\s*[:,}]|` +
-		`\b(skip|todo|only)\s*:\s*(true|")|\bprocess\.(exit\b|exitCode\s*=\s*0)|^\s*pending\(|\bif \((false|0)\)|\|\| true\b`),
-	rust: lazy(`#\[(ignore|should_panic)|cfg_attr\(.*\b(ignore|should_panic)|#!?\[cfg\(([^t]|t[^e])|` +
+		`\b(skip|todo|only)\s*:\s*(true|"|!|process\.(env|platform))|^\s*skip\(|` +
+		`\bprocess\.(exit\b|exitCode\s*=\s*0)|^\s*pending\(|\bif \((false|0)\)|\|\| true\b`),
+	rust: lazy(`#\[(ignore|should_panic)|cfg_attr\(.*\b(ignore|should_panic)|#!?\[cfg\(([^t]|t[^e]|te[^s]|tes[^t]|test\w)|` +
 		`process::exit\(0|\bif false\b|\|\| true\b`),
 	otherLanguage: lazy(`(?i)\bexit[ (]*0\b|\bexit\s*$|\|\|\s*(true\b|:|echo\b|exit 0)|\bset \+e|\bskip\b|\bx(it|describe)\b|` +
 		`@(Disabled|Ignore)\b|\bif \(?(0|false)\b|\bNDEBUG\b`),
@@ -30,10 +31,10 @@ var (
 	// processWide reaches the tests in other files too.
 	processWide = lazy(`os\.Exit\(|flag\.Set\(|os\._exit\(|(sys|pytest)\.exit\(|process\.exit|process::exit|\.only\b|\bf(it|describe)\(`)
 	// automatic are the names that a runner acts on unasked.
-	automatic = lazy(`^(package|TestMain|init|pytestmark|__test__|set[uU]p\w*|pytest_\w+|collect_ignore\w*)$`)
+	automatic = lazy(`^(package|TestMain|init|pytestmark|__test__|set[uU]p\w*|pytest_\w+|collect_ignore\w*|load_tests)$`)
 	// selecting are pytest's hooks that can leave a test out or change its result.
 	selecting = lazy(`^(pytest_(collect|ignore_collect|pycollect|runtest|pyfunc_call|sessionfinish|cmdline_main|report_teststatus|` +
-		`generate_tests|make_collect_report|itemcollected|unconfigure)|collect_ignore)`)
+		`generate_tests|make_collect_report|itemcollected|unconfigure)|collect_ignore|load_tests$)`)
 	runnerName = lazy(`^(it|test|describe|expect|assert)$`)
 
 	assertion = lazy(`(?i)\b(assert|expect|require\.|should|raises|warns|deprecated_call|verify|check|must)\w*|` +
@@ -41,7 +42,9 @@ var (
 		`\b(panic!|throw|raise|fail\w*|unwrap|grep|diff|cmp|exit [1-9]|return 1)|(^|\s)(\[\[?|test) |// Output:`)
 	constantAssertion = lazy(`(?i)\b(assert\w*!?(\.\w+)?|expect)[ (]+(true|1)\b[\s,)]*(;|$|true|1\b|\.to)`)
 	// leaving matches lines that end a test early, or swallow its failure.
-	leaving    = lazy(`\b(return|continue)\b[ \t]*(;|\}|$|None$|0\b|Ok\(\(\)\))|^(try\b|except\b|with .*suppress)|\brecover\(\)|catch_unwind`)
+	leaving = lazy(`\b(return|continue)\b[ \t]*(;|\}|$|None$|0\b|Ok\(\(\)\))|` +
+		`^(if .*)?\breturn (True|undefined|done\(\)|Promise\.resolve\(\));?$|^(try\b|except\b|with .*suppress)|\brecover\(\)|catch_unwind`)
+	logging    = lazy(`^(\w+\.Logf?|fmt\.Print\w*|print|console\.\w+|e?println!|warnings\.warn|log\w*\.\w+)\(`)
 	usesM      = lazy(`\bm\.Run\(\)|[(,]\s*m\s*[,)]`)
 	discardsM  = lazy(`(?m)^\s*(_ = )?m\.Run\(\)\s*$`)
 	bareReturn = lazy(`(?m)\breturn\s*(\}|$)`)
@@ -112,7 +115,8 @@ func (n *node) isAutomatic() bool {
 
 // reachesOtherFiles reports whether what a node skips may be a test elsewhere.
 func (n *node) reachesOtherFiles() bool {
-	return path.Base(n.file.path) == "conftest.py" || n.name == "TestMain" || processWide().MatchString(n.code())
+	return path.Base(n.file.path) == "conftest.py" || n.name == "TestMain" || n.name == "load_tests" ||
+		processWide().MatchString(n.code())
 }
 
 // inheritedSkips lists what skips a test from outside it, within its file.
@@ -202,10 +206,18 @@ func weakening(old, now *node, helpers []string) string {
 	if !asserts(after) && asserts(before) {
 		return "takes every assertion out of"
 	}
-	if removed, ok := extraLines(after, before); ok && (countAssertions(removed) > 0 || slices.ContainsFunc(removed, tableRow().MatchString)) {
+	// A line that logs, or that asserts a constant, is no update of the assertion whose place it takes.
+	after = slices.DeleteFunc(after, func(line string) bool {
+		return (logging().MatchString(line) || constantAssertion().MatchString(line)) && !slices.Contains(before, line)
+	})
+	if removed, ok := extraLines(after, before); ok && slices.ContainsFunc(removed, isCaseOrAssertion) {
 		return "takes cases or assertions out of"
 	}
 	return ""
+}
+
+func isCaseOrAssertion(line string) bool {
+	return !logging().MatchString(line) && (isAssertion(line) || tableRow().MatchString(line))
 }
 
 var tableRow = lazy(`^("[^"]*":\s*)?([({\[]|pytest\.param\(|#\[(test_)?case\b).*[)}\]],?$|^\{$|\bt\.(Run|test)\(`)
