@@ -41,13 +41,39 @@ func (k Known) AddVariable(name, value string) {
 	words := strings.Split(strings.ToUpper(name), "_")
 	public := slices.Contains(words, "PUBLIC") || slices.Contains(words, "PUBLISHABLE") || strings.HasPrefix(name, "GIT_CONFIG_KEY_") ||
 		slices.Contains([]string{"FILE", "PATH", "DIR", "NAME", "HEADER", "PREFIX", "TYPE"}, words[len(words)-1])
-	if sandbox.LooksSecret(name) && !public {
+	if namesASecret(words) && !public && !isSetting(words[len(words)-1], value) {
 		k.Add(name, value)
-	} else if address, err := url.Parse(value); err == nil && address.User != nil {
-		password, _ := address.User.Password()
-		k.Add(name, password)
+	}
+	// Real passwords are often not escaped as a URL's must be, so a parser of URLs would refuse the address.
+	if match := addressPassword().FindStringSubmatch(value); match != nil && !strings.HasPrefix(match[1], "${") {
+		k.Add(name, match[1])
+		if password, err := url.PathUnescape(match[1]); err == nil {
+			k.Add(name, password)
+		}
 	}
 }
+
+var addressPassword = lazy(`^\s*[\w+.:-]+://[^:/@\s]*:([^/\s]+)@`)
+
+func namesASecret(words []string) bool {
+	last := words[len(words)-1]
+	return sandbox.LooksSecret(strings.Join(words, "_")) || len(words) > 1 && slices.Contains([]string{"PASS", "PWD"}, last) ||
+		slices.ContainsFunc([]string{"PASSPHRASE", "TOKEN", "SECRET", "SECRETKEY", "ACCESSKEY", "PRIVATEKEY"}, func(end string) bool {
+			return strings.HasSuffix(last, end)
+		})
+}
+
+// isSetting reports whether a variable such as TOKEN_TTL or TOKEN_URL is about a credential without being one.
+func isSetting(lastWord, value string) bool {
+	if slices.Contains([]string{"URL", "URI", "ENDPOINT"}, lastWord) {
+		return plainAddress().MatchString(value)
+	}
+	return slices.Contains([]string{"TTL", "EXPIRY", "EXPIRES", "EXPIRATION", "LIFETIME", "TIMEOUT", "MS", "SECONDS", "ALGORITHM", "ISSUER",
+		"AUDIENCE", "REGION"}, lastWord)
+}
+
+// plainAddress has no part that is long enough to be a key.
+var plainAddress = lazy(`^\s*https?://[\w.:-]+(/[a-z._-]{0,20}[\d.]{0,3})*\s*$`)
 
 // AddEnv notes the credentials among NAME=VALUE pairs.
 func (k Known) AddEnv(env []string) {

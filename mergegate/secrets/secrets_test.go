@@ -101,3 +101,19 @@ func TestEveryRuleCompilesWithGitleaksExceptions(t *testing.T) {
 		}
 	}
 }
+
+func TestADotenvGivesItsCredentialsAndNotItsSettings(t *testing.T) {
+	lines := []string{
+		"DATABASE_URL=postgres://app:first-horse@db/app", "CACHE=redis://:second%2Fhorse@cache", `QUEUE="amqp://app:third^ho%rse@queue"`,
+		"SMTP_PASS=fourth-horse", "NGROK_AUTHTOKEN=fifth-horse", "TOKEN_URL=https://host/t/9f8A7sixth",
+		"OAUTH_TOKEN_URL=https://login.host/oauth2/v2.0/token", "TOKEN_TTL=86400000", "PWD=somewhere", "OTHER=pg://u:${DB_PASSWORD}@db",
+	}
+	want := []string{"fifth-horse", "first-horse", "fourth-horse", "https://host/t/9f8A7sixth", "second%2Fhorse", "second/horse", "third^ho%rse"}
+	for _, end := range []string{"\n", "\r\n"} {
+		known := Known{}
+		known.AddDotenv([]byte(strings.Join(lines, end) + end))
+		if got := slices.Sorted(maps.Keys(known)); !slices.Equal(got, want) {
+			t.Errorf("with %q: got %q, want %q", end, got, want)
+		}
+	}
+}
