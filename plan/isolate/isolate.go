@@ -30,7 +30,7 @@ var (
 	// searchPaths hold one or more places where a tool looks for code.
 	searchPaths = strings.Fields(`PATH PYTHONPATH MYPYPATH NODE_PATH PERL5LIB RUBYLIB CLASSPATH VPATH CPATH C_INCLUDE_PATH
 		CPLUS_INCLUDE_PATH LIBRARY_PATH LD_LIBRARY_PATH DYLD_LIBRARY_PATH PKG_CONFIG_PATH GOBIN BUNDLE_GEMFILE UV_PROJECT
-		UV_WORKING_DIR INIT_CWD npm_config_local_prefix`)
+		UV_WORKING_DIR INIT_CWD npm_config_local_prefix COMPOSE_FILE`)
 	// optionLists hold flags, which may name files.
 	optionLists = strings.Fields("NODE_OPTIONS PYTEST_ADDOPTS GOFLAGS MAKEFLAGS MAKEFILES CFLAGS CPPFLAGS CXXFLAGS LDFLAGS")
 	// sharedOutputs make every copy of a project build into one place, or from one.
@@ -63,9 +63,10 @@ func (w Worktree) Apply(env []string) (isolated, redirected []string, err error)
 			values[name] = w.searchPath(name, was)
 		case slices.Contains(optionLists, name):
 			for _, other := range w.Others {
-				values[name] = strings.ReplaceAll(values[name], other+"/", w.Dir+"/")
+				moved := strings.NewReplacer(other+"/", w.Dir+"/", other+" ", w.Dir+" ").Replace(values[name] + " ")
+				values[name] = strings.TrimSuffix(moved, " ")
 			}
-		case slices.Contains(sharedOutputs, name) && filepath.IsAbs(was),
+		case slices.Contains(sharedOutputs, name) && was != "" && !filepath.IsLocal(was),
 			// These tools would install into the active environment, which every copy shares.
 			name == "VIRTUAL_ENV" && w.has("poetry.lock", "uv.lock", "pdm.lock", "Pipfile.lock"):
 			delete(values, name)
