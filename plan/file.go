@@ -250,10 +250,17 @@ func (f *file) value(at place, kind reflect.Type, node *unstable.Node) {
 			f.value(at.item(n), kind.Elem(), items.Node())
 		}
 	}
-	if !fits {
+	if fits {
+		return
+	}
+	if list, isEntry := strings.CutPrefix(lastKey(at), entryOf); isEntry && isTable(kind) {
+		f.report.add(at, "%s must be a table, written [[%s]] with its keys below it.", lastKey(at), list)
+	} else {
 		f.report.add(at, "%s must be %s.", lastKey(at), describe(kind, lastKey(at)))
 	}
 }
+
+const entryOf = "each entry of "
 
 func lastKey(at place) string {
 	parent, key := "", at.key
@@ -261,7 +268,7 @@ func lastKey(at place) string {
 		parent, key = key[:dot], key[dot+1:]
 	}
 	if _, err := strconv.Atoi(key); err == nil && parent != "" {
-		return "each entry of " + lastKey(place{key: parent})
+		return entryOf + lastKey(place{key: parent})
 	}
 	return key
 }

@@ -126,6 +126,7 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 		"[[checks]]\nname = 'a'":                      `Did you mean "check"?`,
 		task + "setup = 'x'":                          ":3: unknown key \"setup\". If it is meant for the whole plan",
 		"agent = 'codex'":                             "belongs under [defaults]",
+		"check = ['true']":                            ":1: each entry of check must be a table, written [[check]]",
 		"[task]\nname = 'a'":                          ":1: task must be written [[task]]",
 		task + "owns = 'web/'":                        ":3: owns must be a list",
 		task + "owns = [\n'a',\n7]":                   ":5: each entry of owns must be text",
