@@ -2,6 +2,7 @@ package mergegate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"path/filepath"
@@ -19,12 +20,15 @@ func (g *Gate) RunPostHooks(ctx context.Context, l Landing, env []string) (notic
 	ctx, cancel := context.WithTimeout(ctx, defaultTimeout)
 	defer cancel()
 	repo := g.repo.WithEnv(env)
-	hooks, err := repo.HooksOn(ctx, l.Branch)
+	// A stop must not be reported for hooks that don't exist, so they are looked up regardless.
+	hooks, err := repo.HooksOn(context.WithoutCancel(ctx), l.Branch)
 	if err != nil {
 		return []string{"The post-commit and post-merge hooks could not be looked up: " + plain.Line(err.Error())}
 	}
 	for _, event := range []string{"post-commit", "post-merge"} {
-		if notice, err := runPostHook(ctx, repo, hooks, event, l); err != nil {
+		if notice, err := runPostHook(ctx, repo, hooks, event, l); err != nil && errors.Is(ctx.Err(), context.Canceled) {
+			return append(notices, fmt.Sprintf("The %s hook was ended, because you stopped everything. The merge stands.", event))
+		} else if err != nil {
 			notices = append(notices, fmt.Sprintf("The %s hook failed: %s", event, plain.Line(err.Error())))
 		} else if notice != "" {
 			notices = append(notices, fmt.Sprintf("The %s hook was skipped, because %s.", event, notice))
@@ -36,7 +40,7 @@ func (g *Gate) RunPostHooks(ctx context.Context, l Landing, env []string) (notic
 func runPostHook(
 	ctx context.Context, repo *worktree.Repo, hooks worktree.CheckoutHooks, event string, l Landing,
 ) (skipped string, err error) {
-	list, err := hooks.For(ctx, event)
+	list, err := hooks.For(context.WithoutCancel(ctx), event)
 	if err != nil || len(list) == 0 {
 		return "", err
 	}
