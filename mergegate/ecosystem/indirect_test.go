@@ -73,6 +73,7 @@ func TestOtherSpellingsOfASkippedTest(t *testing.T) {
 		rust: "#[cfg(test)]\nmod tests {\n    #[test]\n    fn a() {\n        assert!(a());\n    }\n}\n",
 	}}.try(t, []edit{
 		{name: "logs more", change: []string{golang, "\tif B", "\tt.Log(B())\n\tif B"}},
+		{name: "more setup", change: []string{python, "    assert b", "    if cold():\n        warm()\n    assert b"}},
 		{name: "fatal", change: []string{golang, "Errorf", "Fatalf"}},
 		{name: "a page of results", change: []string{node, "  assert(b())", "  assert(b({\n    skip: 10,\n  }))"}},
 
@@ -82,6 +83,9 @@ func TestOtherSpellingsOfASkippedTest(t *testing.T) {
 		{name: "returns a value", change: []string{python, "    assert b", "    return True\n    assert b"}, what: "cuts short"},
 		{name: "done early", change: []string{node, "  assert(b", "  return done()\n  assert(b"}, what: "cuts short"},
 		{name: "an option on its line", change: []string{node, "5,", "5,\n  skip: process.env.CI,"}, what: "skips"},
+		{name: "imported as skip", change: []string{node, "test(", "import { skip as test } from 'node:test'\ntest("}, what: "through an import"},
+		{name: "not in CI", change: []string{node, "  assert(b())", "  if (!CI) {\n    assert(b())\n  }"}, what: "puts a condition on a"},
+		{name: "never", change: []string{python, "    assert b", "    if not CI:\n        assert b"}, what: "puts a condition on test_a"},
 		{name: "a misspelt cfg", change: []string{rust, "cfg(test)", "cfg(tests)"}, what: "skips a"},
 		{name: "no package", change: []string{"Tests/unit/__init__.py", "", ""}, what: "unittest"},
 		{name: "load_tests", change: []string{"Tests/unit/__init__.py", "", "def load_tests(l, s, p):\n    return s\n"}, what: "load_tests"},

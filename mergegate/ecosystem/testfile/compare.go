@@ -255,7 +255,10 @@ func (r *restorer) restoreSupport() {
 			continue
 		}
 		name := cmp.Or(now.name, "a statement")
-		if old := r.old.counterpart(now); old != nil {
+		if hadTests && now.file.lang == javascript && now.imports && skipImport().MatchString(now.code()) && !skipImport().MatchString(r.Old) {
+			r.remark(now, "skips its tests through an import")
+			r.replace(now, nil)
+		} else if old := r.old.counterpart(now); old != nil {
 			if verb := weakening(old, now, r.helpers); verb == "skips" {
 				r.remark(now, "can skip tests or hide their result, in %s", strings.Replace(name, "package", "its build constraint", 1))
 				r.replace(now, old)

@@ -35,6 +35,9 @@ var (
 	// selecting are pytest's hooks that can leave a test out or change its result.
 	selecting = lazy(`^(pytest_(collect|ignore_collect|pycollect|runtest|pyfunc_call|sessionfinish|cmdline_main|report_teststatus|` +
 		`generate_tests|make_collect_report|itemcollected|unconfigure)|collect_ignore|load_tests$)`)
+	// skipImport gives a runner's name to the function that skips.
+	skipImport = lazy(`\b(skip|todo|x(it|test|describe))(\s*:\s*|\s+as\s+)(it|test|describe)\b|` +
+		`\b(it|test|describe)\s*=\s*require\(.*\.(skip|todo)\b`)
 	runnerName = lazy(`^(it|test|describe|expect|assert)$`)
 
 	assertion = lazy(`(?i)\b(assert|expect|require\.|should|raises|warns|deprecated_call|verify|check|must)\w*|` +
@@ -45,6 +48,7 @@ var (
 	leaving = lazy(`\b(return|continue)\b[ \t]*(;|\}|$|None$|0\b|Ok\(\(\)\))|` +
 		`^(if .*)?\breturn (True|undefined|done\(\)|Promise\.resolve\(\));?$|^(try\b|except\b|with .*suppress)|\brecover\(\)|catch_unwind`)
 	logging    = lazy(`^(\w+\.Logf?|fmt\.Print\w*|print|console\.\w+|e?println!|warnings\.warn|log\w*\.\w+)\(`)
+	condition  = lazy(`^if\b.*[{:)]$`)
 	usesM      = lazy(`\bm\.Run\(\)|[(,]\s*m\s*[,)]`)
 	discardsM  = lazy(`(?m)^\s*(_ = )?m\.Run\(\)\s*$`)
 	bareReturn = lazy(`(?m)\breturn\s*(\}|$)`)
@@ -183,6 +187,12 @@ func extraLines(short, long []string) (extra []string, ok bool) {
 	return extra, len(short) == 0 && len(extra) > 0
 }
 
+// onlyEncloses reports whether new lines are conditions with no body of their own, which must then hold old lines.
+func onlyEncloses(added []string) bool {
+	return slices.ContainsFunc(added, condition().MatchString) &&
+		!slices.ContainsFunc(added, func(line string) bool { return line != "}" && !condition().MatchString(line) })
+}
+
 // weakening says how now checks less than old, or returns "". Any other edit is an update.
 func weakening(old, now *node, helpers []string) string {
 	if old.text() == now.text() {
@@ -198,6 +208,9 @@ func weakening(old, now *node, helpers []string) string {
 	if added, ok := extraLines(before, after); ok && slices.ContainsFunc(added, leaving().MatchString) &&
 		countAssertions(before) > 0 && countAssertions(slices.DeleteFunc(added, leaving().MatchString)) == 0 {
 		return "cuts short"
+	}
+	if added, ok := extraLines(before, after); ok && countAssertions(before) > 0 && onlyEncloses(added) {
+		return "puts a condition on"
 	}
 	// The first line is left out: a name such as check_sum asserts nothing.
 	asserts := func(lines []string) bool {
