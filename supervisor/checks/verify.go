@@ -16,6 +16,12 @@ import (
 	"sluice/worktree"
 )
 
+// InterruptedError is Verify's when the gate did not reach its end. The step that it
+// was cut off in shows as failed, which says nothing about the work.
+type InterruptedError struct{ error }
+
+func (e InterruptedError) Unwrap() error { return e.error }
+
 // Verify runs the gate for a merge, and returns an error unless the task may merge.
 // approved, if not empty, is the only work that may. The run ends with ctx.
 func (c *Checks) Verify(ctx context.Context, task string, approved worktree.OID, options Options) (mergegate.Verdict, workspace.Scan, error) {
@@ -31,7 +37,7 @@ func (c *Checks) Verify(ctx context.Context, task string, approved worktree.OID,
 	verdict, err := c.Await(c.Store.Context(), run, nil)
 	switch {
 	case err != nil:
-		return verdict, scan, err
+		return verdict, scan, InterruptedError{err}
 	case !verdict.Pass:
 		return verdict, scan, verdict.Refusal()
 	case approved != "":

@@ -35,6 +35,9 @@ func (q *Queue) mergeOnce(e *Entry) error {
 	if err := e.checkCancelled(); err != nil {
 		return err
 	}
+	if _, interrupted := errors.AsType[checks.InterruptedError](err); interrupted {
+		return err
+	}
 	if err != nil {
 		q.Store.Do(func(tx *store.Tx) { q.Rejected(tx, verdict, e.behind) })
 		return err

@@ -21,7 +21,8 @@ func (p *Pipeline) autoAdvance(tx *store.Tx, t *fleet.Task) {
 	}
 	progress, handedOff := p.tasks.Get(tx, t.Name()), t.Copy()
 	serial := t.Handoffs + 1 // work that the user took may have no handoff of the agent's
-	if progress.advancing == serial {
+	progress.askedAgain = progress.advancing == serial
+	if progress.askedAgain {
 		return
 	}
 	progress.advancing = serial
@@ -33,6 +34,9 @@ func (p *Pipeline) autoAdvance(tx *store.Tx, t *fleet.Task) {
 			}
 			if reason != nil && stillAdvances(tx, handedOff) {
 				tx.Record(handedOff.Name(), &fleet.Halted{Work: handedOff.Handoff.Work, Reason: reason.Error()})
+			}
+			if progress.askedAgain && progress.advancing == 0 && tx.Phase() == store.Serving {
+				p.autoAdvance(tx, tx.Task(handedOff.Name()))
 			}
 		})
 		return nil

@@ -35,6 +35,7 @@ type Pipeline struct {
 
 type progress struct {
 	accepting    sync.Mutex // held while a handoff is taken in; never inside a transaction
+	askedAgain   bool       // something that autoAdvance depends on has changed while it ran
 	advancing    int        // the number of the handoff that roles and auto_merge are acting on
 	contractNews string     // the change of contracts that the agent was last told of
 }
@@ -79,14 +80,23 @@ func (p *Pipeline) advance(tx *store.Tx, t *fleet.Task) {
 	case t.Handoff == nil || t.Closed():
 	case t.Handoff.Stage == fleet.Checking:
 		_ = tx.Go(t.Name(), "checking the handoff", func() error { p.check(handedOff); return nil })
-	case t.Verified() && t.Spec.ReadOnly && len(p.Workspaces.Status(tx, t.Name()).Scan.Changes) == 0:
-		_ = tx.Go(t.Name(), "cleaning up", func() error {
-			_, err := p.Runner.Finish(handedOff.Name(), handedOff.Handoff.Work)
-			return err
-		})
+	case t.Verified() && t.Spec.ReadOnly:
+		_ = tx.Go(t.Name(), "cleaning up", func() error { return p.finishReadOnly(handedOff) })
 	default:
 		p.autoAdvance(tx, t)
 	}
+}
+
+// finishReadOnly closes a read-only task, unless it has changed files. It scans, since after a restart nothing is known of them yet.
+func (p *Pipeline) finishReadOnly(handedOff fleet.Task) error {
+	scan, err := p.Workspaces.Scan(p.Store.Context(), handedOff.Name())
+	if err == nil && len(scan.Changes) == 0 {
+		_, err = p.Runner.Finish(handedOff.Name(), handedOff.Handoff.Work)
+	}
+	if t := p.Store.Task(handedOff.Name()); t.Closed() && scan.Tree == nil {
+		return nil // it was closed meanwhile
+	}
+	return err
 }
 
 // check runs the gate on a handoff whose claims hold.
@@ -129,7 +139,11 @@ func (p *Pipeline) RejectedInQueue(tx *store.Tx, verdict mergegate.Verdict, behi
 	if len(failed) == 0 {
 		return
 	}
-	if t := tx.Task(verdict.Task); checks.AgentCanFix(failed, len(t.Stale()) > 0) && (behind || t.Verified() && t.Handoff.Stage == fleet.Verified) {
+	t := tx.Task(verdict.Task)
+	if t.Closed() || t.Closing || t.Landed && len(verdict.Files) == 0 {
+		return // it was discarded, or was in the queue twice
+	}
+	if checks.AgentCanFix(failed, len(t.Stale()) > 0) && (behind || t.Verified() && t.Handoff.Stage == fleet.Verified) {
 		p.sendBack(tx, t, "Your work fails on the base as it is now, with other tasks' work in it.\n"+checks.Describe(failed))
 	}
 }
