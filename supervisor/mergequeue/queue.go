@@ -66,8 +66,11 @@ type Queue struct {
 	// Rejected is called with the verdict of a task that has failed in the queue. behind says that another stood before it.
 	Rejected func(tx *store.Tx, verdict mergegate.Verdict, behind bool)
 
-	moving  sync.Mutex // held while the base moves; taken after a worktree's lock
-	entries []*Entry   // guarded by the store's lock; the worker runs while there are any
+	moving sync.Mutex // held while the base moves; taken after a worktree's lock
+
+	// The rest is guarded by the store's lock.
+	entries  []*Entry // the worker runs while there are any
+	cleaning []*Entry // merged, with a worktree that is being removed
 }
 
 // Request asks for a task to be merged.
@@ -85,8 +88,7 @@ type Entry struct {
 	behind  bool
 	ctx     context.Context // ends when it is cancelled
 	cancel  context.CancelFunc
-	left    chan struct{} // closed when it has left the queue
-	done    chan struct{} // closed when it has been cleaned up, too
+	done    chan struct{} // closed when it has left the queue and been cleaned up
 	outcome api.Outcome
 }
 
@@ -94,8 +96,12 @@ type Entry struct {
 func (e *Entry) Wait(ctx context.Context) (api.Outcome, error) {
 	select {
 	case <-e.done:
-		return e.outcome, nil
 	case <-ctx.Done():
+	}
+	select {
+	case <-e.done: // even if the supervisor has exited right after it
+		return e.outcome, nil
+	default:
 		return api.Outcome{}, ctx.Err()
 	}
 }
@@ -147,7 +153,7 @@ func (q *Queue) Add(tx *store.Tx, req Request) (*Entry, error) {
 	if tx.Phase() == store.Draining {
 		return nil, store.ErrShuttingDown
 	}
-	e := &Entry{Request: req, behind: len(q.entries) > 0, left: make(chan struct{}), done: make(chan struct{})}
+	e := &Entry{Request: req, behind: len(q.entries) > 0, done: make(chan struct{})}
 	if !e.behind {
 		if err := tx.Go("", "the merge queue", q.work); err != nil {
 			return nil, err
@@ -176,7 +182,6 @@ func (q *Queue) work() error {
 
 func (q *Queue) finish(tx *store.Tx, e *Entry, err error) {
 	defer tx.Reconcile()
-	defer close(e.left)
 	if err != nil {
 		e.outcome.Refusal = err.Error()
 		tx.Record(e.Task, &fleet.Noticed{Text: "did not merge: " + e.outcome.Refusal})
@@ -187,11 +192,16 @@ func (q *Queue) finish(tx *store.Tx, e *Entry, err error) {
 	// Removing a large worktree is slow, and the next task needn't wait for it.
 	if e.Keep || tx.Go(e.Task, "cleaning up", func() error { return q.cleanUp(e) }) != nil {
 		close(e.done)
+		return
 	}
+	q.cleaning = append(q.cleaning, e)
 }
 
 func (q *Queue) cleanUp(e *Entry) error {
 	defer close(e.done)
+	defer q.Store.Do(func(*store.Tx) {
+		q.cleaning = slices.DeleteFunc(q.cleaning, func(other *Entry) bool { return other == e })
+	})
 	notes, err := q.Agents.Finish(e.Task, e.outcome.Gate.Work)
 	e.outcome.Notices = append(e.outcome.Notices, notes...)
 	e.outcome.Kept = q.Store.Task(e.Task).Phase != fleet.Merged
@@ -199,15 +209,15 @@ func (q *Queue) cleanUp(e *Entry) error {
 }
 
 // CancelAll cancels every merge in the queue, but one whose base has begun to move.
-// The result waits until they have all left the queue, and names those that did not merge.
+// The result waits until each is refused, or merged and cleaned up, and names those that did not merge.
 func (q *Queue) CancelAll(*store.Tx) (wait func() []string) {
-	entries := slices.Clone(q.entries)
+	entries := slices.Concat(q.cleaning, q.entries)
 	for _, e := range entries {
 		e.cancel()
 	}
 	return func() (cancelled []string) {
 		for _, e := range entries {
-			<-e.left
+			<-e.done
 			if !e.outcome.Landed {
 				cancelled = append(cancelled, e.Task)
 			}

@@ -62,7 +62,12 @@ func (r *Runner) Finish(name string, delivered worktree.OID) (notes []string, er
 		return nil, nil // discarded or undone meanwhile
 	}
 	finished := &fleet.Finished{Kept: true}
-	defer r.Store.Record(name, finished) // on every path, since an undo waits for it
+	defer func() {
+		// An undo waits for this. Only what an exit has interrupted is left to the next supervisor.
+		if err == nil || r.Store.Context().Err() == nil {
+			r.Store.Record(name, finished)
+		}
+	}()
 	snapshot, err := r.Workspaces.Save(name)
 	if err != nil || snapshot.Tree != delivered {
 		return nil, err

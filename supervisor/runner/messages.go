@@ -100,10 +100,13 @@ func (r *Runner) deliverMessages(run *Run) {
 			return
 		}
 		err := safe.Call("sending a message", func() error { return r.deliver(run.ctx, run, next.text) })
-		if next.result != nil {
+		switch {
+		case next.result != nil:
 			next.result <- err
-		} else if run.ctx.Err() == nil {
+		case run.ctx.Err() == nil:
 			r.Store.ReportError(run.Task, "sending a message", err)
+		case err != nil:
+			r.Store.Record(run.Task, r.lostMessage(run, next))
 		}
 	}
 }
@@ -125,10 +128,14 @@ func (r *Runner) dropMessages(tx *store.Tx, run *Run) {
 			m.result <- run.errEnded()
 			continue
 		}
-		first, _, _ := strings.Cut(r.Environments.Hide(run.Task, m.text), "\n")
-		tx.Record(run.Task, &fleet.Noticed{Text: "it ended before it could take this message: " + plain.Clip(first, 120)})
+		tx.Record(run.Task, r.lostMessage(run, m))
 	}
 	run.messages = nil
+}
+
+func (r *Runner) lostMessage(run *Run, m message) *fleet.Noticed {
+	first, _, _ := strings.Cut(r.Environments.Hide(run.Task, m.text), "\n")
+	return &fleet.Noticed{Text: "it ended before it could take this message: " + plain.Clip(first, 120)}
 }
 
 // Prompted notes a prompt that the agent has taken, and reports whether the user typed it.
