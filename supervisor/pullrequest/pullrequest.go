@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"strings"
 
+	"sluice/fault"
 	"sluice/mergegate"
 	"sluice/supervisor/api"
 	"sluice/supervisor/checks"
@@ -47,7 +48,7 @@ func (p *PullRequests) Propose(c api.Call, req api.Approval) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	ctx := p.Store.Context()
+	ctx, before := p.Store.Context(), p.Store.Task(req.Task)
 	verdict, scan, err := p.Checks.Verify(ctx, req.Task, req.Work, checks.Options{Message: req.Message, Env: c.Env})
 	if err != nil {
 		// The refusal is all that the user gets of the verdict, and it quotes the first failed step.
@@ -66,6 +67,9 @@ func (p *PullRequests) Propose(c api.Call, req api.Approval) (string, error) {
 		body += "\n\n" + report.Markdown()
 	}
 	step, err := p.Gate.Commit(ctx, verdict, cmp.Or(strings.TrimSpace(req.Message), t.CommitMessage()), c.Env)
+	if err == nil {
+		err = p.Store.Update(func(tx *store.Tx) error { return checkUnmerged(tx, before) })
+	}
 	if err != nil {
 		return "", err
 	}
@@ -75,6 +79,17 @@ func (p *PullRequests) Propose(c api.Call, req api.Approval) (string, error) {
 	}
 	return proposal.URL, err
 }
+
+// checkUnmerged comes last before a push, which can't be taken back. The task may have been merged or discarded since the gate began.
+func checkUnmerged(tx *store.Tx, before fleet.Task) error {
+	t := tx.Task(before.Name())
+	if t.Closing || moving(tx, t.Name()) || t.Landed && t.Since != before.Since {
+		return fault.Refuse("%s has just been merged, so nothing was pushed", t.Name())
+	}
+	return t.CheckOpen()
+}
+
+func moving(tx *store.Tx, task string) bool { return tx.Move != nil && tx.Move.Landing.Task == task }
 
 // BaseMoved closes a task whose pull request has reached the base.
 func (p *PullRequests) BaseMoved(tx *store.Tx, task string) {
@@ -92,13 +107,17 @@ func (p *PullRequests) follow(t fleet.Task) error {
 	if reached, err := p.Repo.Reached(ctx, tip, proposal.Commit, ""); !reached || err != nil {
 		return err
 	}
-	recorded := store.Read(p.Store, func(tx *store.Tx) bool {
-		if now := tx.Task(t.Name()); now.Proposal != proposal || now.Closed() {
-			return false
+	var recorded bool
+	err = p.Store.Wait(ctx, func(tx *store.Tx) bool {
+		if moving(tx, t.Name()) {
+			return false // the work may have reached the base through the merge queue, which has yet to record that
 		}
-		tx.Record(t.Name(), &fleet.Landed{Landing: fleet.Landing{
-			Task: t.Name(), Base: t.Base, To: tip, Snapshot: proposal.Snapshot, Work: proposal.Work,
-		}})
+		if now := tx.Task(t.Name()); now.Proposal == proposal && !now.Closed() {
+			recorded = true
+			tx.Record(t.Name(), &fleet.Landed{Landing: fleet.Landing{
+				Task: t.Name(), Base: t.Base, To: tip, Snapshot: proposal.Snapshot, Work: proposal.Work,
+			}})
+		}
 		return true
 	})
 	if recorded {
