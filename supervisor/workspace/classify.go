@@ -44,8 +44,13 @@ func (w *Workspaces) classify(task string, scan Scan, known classified) classifi
 	return paths
 }
 
-// OnEvent has every task's paths classified again after a change of what tasks may touch.
+// OnEvent frees what is kept for a closed task, and has all paths classified again after a change of what tasks may touch.
 func (w *Workspaces) OnEvent(tx *store.Tx, record fleet.Record) {
+	if fleet.Closes(record.Event) {
+		delete(w.finishing, record.Task)
+		delete(w.saveErrors, record.Task)
+		w.locksOf(record.Task).checkout.Store(nil)
+	}
 	switch record.Event.(type) {
 	case *fleet.Created, *fleet.Approved, *fleet.Granted, *fleet.TaskDiscarded, *fleet.Restored, *fleet.Finished, *fleet.Undone:
 		w.rulesVersion++

@@ -130,8 +130,14 @@ func (w *Workspaces) Tree(ctx context.Context, task string) (*worktree.Tree, err
 	repair := &w.locksOf(task).repair
 	repair.Lock()
 	defer repair.Unlock()
-	t = w.store.Task(task)
-	if err := t.CheckWorktree(); err != nil {
+	err := w.store.UpdateTask(task, func(_ *store.Tx, now *fleet.Task) error {
+		t = now.Copy()
+		if w.finishing[task] { // a repair would leave a closed task with a worktree and a watcher
+			return errJustClosed(task)
+		}
+		return t.CheckWorktree()
+	})
+	if err != nil {
 		return nil, err
 	}
 	_, gone := os.Stat(t.Dir)

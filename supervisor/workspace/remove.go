@@ -40,7 +40,12 @@ func (w *Workspaces) Remove(task string, force bool) (api.Removal, error) {
 	if t.Dir == "" { // a crash may have cut its first start short
 		return api.Removal{Notes: []string{}}, w.repo.RemovePartial(ctx, w.home.Worktree(task))
 	}
-	w.store.Do(func(tx *store.Tx) { w.unwatch(tx, task) })
+	w.store.Do(func(tx *store.Tx) {
+		w.unwatch(tx, task)
+		if !t.Closed() {
+			w.finishing[task] = true
+		}
+	})
 	locks.scan.Lock()
 	defer locks.scan.Unlock()
 	locks.repair.Lock()

@@ -47,7 +47,7 @@ func (w *Workspaces) Scan(ctx context.Context, task string) (Scan, error) {
 		if err := t.CheckWorktree(); err != nil || before.stop != nil {
 			return err
 		}
-		return fault.Refuse("%s has just been merged or discarded", task)
+		return errJustClosed(task)
 	})
 	if err != nil {
 		return Scan{}, err
@@ -70,6 +70,10 @@ func (w *Workspaces) Scan(ctx context.Context, task string) (Scan, error) {
 		recorded = store.Read(w.store, func(tx *store.Tx) bool { return w.recordScan(tx, task, scan, paths) })
 	}
 	return scan, nil
+}
+
+func errJustClosed(task string) error {
+	return fault.Refuse("%s has just been merged or discarded", task)
 }
 
 func (w *Workspaces) read(ctx context.Context, task string) (scan Scan, err error) {

@@ -28,6 +28,7 @@ type Workspaces struct {
 	// The rest is guarded by the store's lock.
 	watched      store.PerTask[watched]
 	left         map[string]bool  // closed tasks whose worktrees were left in place
+	finishing    map[string]bool  // tasks whose worktrees are removed, and whose closing has yet to be recorded
 	saveErrors   map[string]error // why a task's last snapshot failed
 	rulesVersion int              // changes with what tasks may touch
 	stopRefs     context.CancelFunc
@@ -55,7 +56,9 @@ type locks struct {
 
 // New returns the workspaces under a state directory.
 func New(st *store.Store, repo *worktree.Repo, home api.Home) *Workspaces {
-	return &Workspaces{store: st, repo: repo, home: home, left: map[string]bool{}, saveErrors: map[string]error{}}
+	return &Workspaces{
+		store: st, repo: repo, home: home, left: map[string]bool{}, finishing: map[string]bool{}, saveErrors: map[string]error{},
+	}
 }
 
 func (w *Workspaces) locksOf(task string) *locks {
