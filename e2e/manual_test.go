@@ -2,11 +2,13 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -23,8 +25,31 @@ import (
 // example is a fenced block of the manual.
 type example struct{ place, language, text string }
 
-// manual returns the examples of the README and docs/, and the files that they link to.
-func manual(t *testing.T) (examples []example, links []string) {
+// manualLink is a link to a file, or with an anchor to one of its headings.
+type manualLink struct{ from, file, anchor string }
+
+func markdown(source []byte) ast.Node {
+	return goldmark.New(goldmark.WithExtensions(extension.Table)).Parser().Parse(text.NewReader(source))
+}
+
+// anchors returns the ids that GitHub gives a page's headings.
+func anchors(source []byte) (ids []string) {
+	punctuation, seen := regexp.MustCompile(`[^\pL\pN _-]`), map[string]int{}
+	for node := markdown(source).FirstChild(); node != nil; node = node.NextSibling() {
+		if node.Kind() != ast.KindHeading {
+			continue
+		}
+		id := strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(string(node.Lines().Value(source))), ""), " ", "-")
+		if seen[id]++; seen[id] > 1 {
+			id += fmt.Sprint("-", seen[id]-1)
+		}
+		ids = append(ids, id)
+	}
+	return ids
+}
+
+// manual returns the examples and the links of the README and docs/.
+func manual(t *testing.T) (examples []example, links []manualLink) {
 	pages, _ := filepath.Glob("../docs/*.md")
 	for _, page := range append(pages, "../README.md") {
 		source, err := os.ReadFile(page)
@@ -32,11 +57,11 @@ func manual(t *testing.T) (examples []example, links []string) {
 			t.Fatal(err)
 		}
 		link := func(destination []byte) {
-			if target, _, _ := strings.Cut(string(destination), "#"); !strings.Contains(target, "://") {
-				links = append(links, filepath.Join(filepath.Dir(page), target))
+			if target, anchor, _ := strings.Cut(string(destination), "#"); !strings.Contains(target, "://") {
+				links = append(links, manualLink{page, filepath.Join(filepath.Dir(page), cmp.Or(target, filepath.Base(page))), anchor})
 			}
 		}
-		_ = ast.Walk(goldmark.New(goldmark.WithExtensions(extension.Table)).Parser().Parse(text.NewReader(source)), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
+		_ = ast.Walk(markdown(source), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
 			if !entering {
 				return ast.WalkContinue, nil
 			}
@@ -58,9 +83,18 @@ func manual(t *testing.T) (examples []example, links []string) {
 func TestEveryLinkInTheManualLeadsSomewhere(t *testing.T) {
 	_, links := manual(t)
 	for _, link := range links {
-		if _, err := os.Stat(link); err != nil {
-			t.Error(err)
+		if _, err := os.Stat(link.file); err != nil {
+			t.Errorf("%s: %v", link.from, err)
+		} else if source, _ := os.ReadFile(link.file); link.anchor != "" && !slices.Contains(anchors(source), link.anchor) {
+			t.Errorf("%s: %s has no heading for #%s", link.from, link.file, link.anchor)
 		}
+	}
+}
+
+func TestAnchorsOfTheManualAreSpelledAsOnGitHub(t *testing.T) {
+	got := anchors([]byte("# An agent's `on_stray`\n\n```sh\n# a comment\n```\n\n## Set-up\n\n## Set-up\n"))
+	if want := []string{"an-agents-on_stray", "set-up", "set-up-1"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
@@ -121,8 +155,8 @@ func runExample(t *testing.T, example string) {
 			script += line + "\n"
 		}
 	}
-	if script == "" {
-		return
+	if strings.TrimSpace(script) == "" {
+		t.Skip("no line of this example can run here: each needs a terminal, a toolchain or root")
 	}
 	p := shop(t)
 	stage(p, func(pattern string) bool { return regexp.MustCompile(pattern).MatchString(script) })

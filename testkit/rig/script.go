@@ -26,8 +26,13 @@ import (
 //
 // In a PATH, "len" is an array's length and KEY=VALUE picks one of its objects,
 // as in steps.name=checks.status.
-func Scripts(t *testing.T, dir string) {
-	testscript.Run(t, testscript.Params{
+//
+// A program that panics or dies of a signal fails the script, also after "!".
+// The commands shown without [!] refuse it.
+func Scripts(t *testing.T, dir string) { testscript.Run(t, scriptParams(dir)) }
+
+func scriptParams(dir string) testscript.Params {
+	return testscript.Params{
 		Dir:                dir,
 		RequireUniqueNames: true,
 		Setup: func(env *testscript.Env) error {
@@ -37,12 +42,27 @@ func Scripts(t *testing.T, dir string) {
 			env.Vars, env.Cd = append(r.Env(), "WORK="+r.Root), r.Dir
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"sluice": program("sluice"), "git": program("git"),
-			"exits": exits, "eventually": eventually, "field": field, "remember": remember, "link": link,
+		Cmds: map[string]scriptCommand{
+			"sluice": program("sluice"), "git": program("git"), "field": field,
+			"exits": notNegated(exits), "eventually": notNegated(eventually), "remember": notNegated(remember), "link": notNegated(link),
 		},
-	})
+	}
 }
+
+type scriptCommand = func(ts *testscript.TestScript, negated bool, args []string)
+
+func notNegated(run func(*testscript.TestScript, []string)) scriptCommand {
+	return func(ts *testscript.TestScript, negated bool, args []string) {
+		if negated {
+			ts.Fatalf(`this command does not take "!"`)
+		}
+		run(ts, args)
+	}
+}
+
+// crashed matches what Go prints for a panic, a fatal error or a data race, and
+// the error for a panic that was caught. The exit status can't tell: a panic's is 2, like bad usage.
+var crashed = regexp.MustCompile(`(?m)^goroutine \d+ .*\[|^WARNING: DATA RACE|^sluice: .*internal error in `)
 
 type rigKey struct{}
 
@@ -51,14 +71,17 @@ func rigOf(ts *testscript.TestScript) *Rig { return ts.Value(rigKey{}).(*Rig) }
 func status(ts *testscript.TestScript, argv []string) int {
 	rigOf(ts).In(ts.MkAbs(".")).note()
 	err := ts.Exec(argv[0], argv[1:]...)
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+	if crashed.MatchString(ts.ReadFile("stderr")) {
+		ts.Fatalf("%s crashed", argv[0])
+	}
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {
 		return exit.ExitCode()
 	}
 	ts.Check(err)
 	return 0
 }
 
-func program(name string) func(*testscript.TestScript, bool, []string) {
+func program(name string) scriptCommand {
 	return func(ts *testscript.TestScript, negated bool, args []string) {
 		if exit := status(ts, append([]string{name}, args...)); (exit != 0) != negated {
 			ts.Fatalf("unexpected exit status %d", exit)
@@ -66,13 +89,13 @@ func program(name string) func(*testscript.TestScript, bool, []string) {
 	}
 }
 
-func exits(ts *testscript.TestScript, _ bool, args []string) {
+func exits(ts *testscript.TestScript, args []string) {
 	if exit := status(ts, args[1:]); strconv.Itoa(exit) != args[0] {
 		ts.Fatalf("exit status %d, want %s", exit, args[0])
 	}
 }
 
-func eventually(ts *testscript.TestScript, _ bool, args []string) {
+func eventually(ts *testscript.TestScript, args []string) {
 	pattern, err := regexp.Compile("(?m)" + args[0])
 	ts.Check(err)
 	if !poll(func() bool { status(ts, args[1:]); return pattern.MatchString(ts.ReadFile("stdout")) }) {
@@ -86,7 +109,7 @@ func field(ts *testscript.TestScript, negated bool, args []string) {
 	}
 }
 
-func remember(ts *testscript.TestScript, _ bool, args []string) {
+func remember(ts *testscript.TestScript, args []string) {
 	value := strings.TrimSpace(ts.ReadFile("stdout"))
 	if len(args) > 1 {
 		value = lookUp(ts, args[1])
@@ -94,7 +117,7 @@ func remember(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Setenv(args[0], value)
 }
 
-func link(ts *testscript.TestScript, _ bool, args []string) {
+func link(ts *testscript.TestScript, args []string) {
 	r := rigOf(ts)
 	r.Link(args...)
 	for _, name := range []string{"GOCACHE", "GOPROXY", "GOTOOLCHAIN"} {
