@@ -11,6 +11,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"sluice/plain"
+	"sluice/safe"
 	"sluice/supervisor/api"
 	"sluice/supervisor/fleet"
 	"sluice/ui/review"
@@ -108,9 +109,12 @@ func (m *model) heldByTotalBudget(t api.Task) bool {
 // dashboard is left by the very next key.
 func (m *model) stop(request api.StopRequest, done string) tea.Cmd {
 	result := make(chan error, 1)
-	m.stops.Go(func() {
-		_, err := api.Stop.Call(context.WithoutCancel(m.ctx), m.client, request)
-		result <- err
+	const name = "stopping a task"
+	m.stops.Go(name, func() {
+		result <- safe.Call(name, func() error {
+			_, err := api.Stop.Call(context.WithoutCancel(m.ctx), m.client, request)
+			return err
+		})
 	})
 	return func() tea.Msg {
 		err := <-result

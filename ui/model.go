@@ -3,7 +3,6 @@ package ui
 import (
 	"context"
 	"slices"
-	"sync"
 	"time"
 
 	"charm.land/bubbles/v2/key"
@@ -11,6 +10,7 @@ import (
 	"github.com/charmbracelet/colorprofile"
 
 	"sluice/plan"
+	"sluice/safe"
 	"sluice/session/terminal"
 	"sluice/supervisor/api"
 	"sluice/supervisor/fleet"
@@ -29,7 +29,7 @@ type model struct {
 	options       Options
 	leave         key.Binding
 	notifications plan.Notifications
-	stops         sync.WaitGroup
+	stops         safe.Group
 
 	views        chan tea.Msg
 	view         api.View

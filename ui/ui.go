@@ -6,6 +6,7 @@
 package ui
 
 import (
+	"cmp"
 	"context"
 	"os"
 
@@ -43,10 +44,8 @@ func Run(ctx context.Context, client *api.Client, options Options) error {
 	defer cancel()
 	m := newModel(ctx, client, screen.Canvas, screen.Profile())
 	m.options, m.selected, m.leave, m.notifications = options, options.Task, leave, preferences.Notifications
-	if err := screen.Run(ctx, m); err != nil {
-		return err
-	}
+	err = screen.Run(ctx, m)
 	// A stop pressed just before leaving must still reach the supervisor.
 	m.stops.Wait()
-	return m.fatal
+	return cmp.Or(err, m.fatal)
 }

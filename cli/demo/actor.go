@@ -13,6 +13,7 @@ import (
 
 	"sluice/fault"
 	"sluice/ownership"
+	"sluice/safe"
 )
 
 // How long an actor listens for a message.
@@ -42,12 +43,12 @@ func Act() error {
 		return fault.Misuse(`The scripted agent runs only in the demo. Start that with "sluice demo".`)
 	}
 	a := &actor{transcript: newTranscript(), pace: pace, lines: make(chan string)}
-	go func() {
+	safe.Go("reading messages", func() {
 		for input := bufio.NewScanner(os.Stdin); input.Scan(); {
 			a.lines <- input.Text()
 		}
 		os.Exit(0)
-	}()
+	})
 	if script == nil {
 		script = improvise
 	}

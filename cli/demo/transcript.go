@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"sluice/plain"
+	"sluice/safe"
 )
 
 // transcript is a scripted agent's screen. Like a real agent's, it wraps at
@@ -31,11 +32,11 @@ func newTranscript() *transcript {
 	t := new(transcript)
 	resized := make(chan os.Signal, 1)
 	signal.Notify(resized, syscall.SIGWINCH)
-	go func() {
+	safe.Go("redrawing", func() {
 		for range resized {
 			t.redraw()
 		}
-	}()
+	})
 	t.add(entry{style: lipgloss.NewStyle().Reverse(true), text: " scripted agent: no model, no real cost "})
 	return t
 }

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"sluice/fault"
+	"sluice/safe"
 	"sluice/worktree"
 )
 
@@ -184,7 +185,7 @@ func send(ctx context.Context, socket string, request Request) (Conn, error) {
 	if err != nil {
 		return Conn{}, err
 	}
-	defer context.AfterFunc(ctx, func() { _ = raw.Close() })()
+	defer safe.OnDone(ctx, "closing a cancelled call", func() { _ = raw.Close() })()
 	conn := NewConn(raw)
 	if err = json.NewEncoder(conn).Encode(request); err == nil {
 		_, err = conn.reply()
@@ -199,28 +200,30 @@ func send(ctx context.Context, socket string, request Request) (Conn, error) {
 // exit, with what it said if it could not start.
 func (c *Client) start() <-chan error {
 	exited := make(chan error, 1)
-	go func() {
-		self, err := os.Executable()
-		if err != nil {
-			exited <- err
-			return
-		}
-		var said strings.Builder
-		cmd := exec.Command(self, SuperviseCommand)
-		cmd.Dir, cmd.Env, cmd.Stderr = c.Root, c.caller.Env, &said
-		// A dashboard that outlives its supervisor stays with that one's state.
-		cmd.Env = append(cmd.Environ(), "SLUICE_HOME="+filepath.Dir(string(c.Home)))
-		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-		err = cmd.Run()
-		if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-			switch text := strings.TrimPrefix(strings.TrimSpace(said.String()), "sluice: "); {
-			case !exit.Exited():
-				err = nil // killed: the next one recovers
-			case text != "":
-				err = fault.As(fault.Kind(exit.ExitCode()), errors.New(text))
-			}
-		}
-		exited <- err
-	}()
+	const name = "starting the supervisor"
+	safe.Go(name, func() { exited <- safe.Call(name, c.runSupervisor) })
 	return exited
+}
+
+func (c *Client) runSupervisor() error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	var said strings.Builder
+	cmd := exec.Command(self, SuperviseCommand)
+	cmd.Dir, cmd.Env, cmd.Stderr = c.Root, c.caller.Env, &said
+	// A dashboard that outlives its supervisor stays with that one's state.
+	cmd.Env = append(cmd.Environ(), "SLUICE_HOME="+filepath.Dir(string(c.Home)))
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	err = cmd.Run()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		switch text := strings.TrimPrefix(strings.TrimSpace(said.String()), "sluice: "); {
+		case !exit.Exited():
+			err = nil // killed: the next one recovers
+		case text != "":
+			err = fault.As(fault.Kind(exit.ExitCode()), errors.New(text))
+		}
+	}
+	return err
 }

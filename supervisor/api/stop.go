@@ -11,6 +11,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"sluice/plain"
+	"sluice/safe"
 	"sluice/worktree"
 )
 
@@ -116,7 +117,7 @@ func (c *Client) shutDown(ctx context.Context, home Home, saving func([]Files)) 
 
 func (c *Client) stop(ctx context.Context, method Stream[StopRequest, StopReport], req StopRequest, saving func([]Files)) (report StopReport, err error) {
 	// A suspended supervisor takes the connection and never answers.
-	defer time.AfterFunc(time.Second, func() {
+	defer safe.AfterFunc(time.Second, "waking the supervisor", func() {
 		if running, ok := c.running(); ok {
 			_ = running.signal(c.repo, syscall.SIGCONT)
 		}

@@ -13,6 +13,7 @@ import (
 	"errors"
 
 	"sluice/fault"
+	"sluice/safe"
 )
 
 // Protocol changes when a client and a supervisor can no longer understand
@@ -114,7 +115,7 @@ func (s Stream[Params, Result]) Each(ctx context.Context, c *Client, params Para
 }
 
 func readResults[Result any](ctx context.Context, conn Conn, each func(Result) error) error {
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	defer safe.OnDone(ctx, "closing a cancelled call", func() { _ = conn.Close() })()
 	for {
 		reply, err := conn.reply()
 		switch {

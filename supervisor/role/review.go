@@ -3,14 +3,15 @@ package role
 import (
 	"context"
 	"embed"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"sluice/plain"
 	"sluice/plan"
+	"sluice/safe"
 )
 
 //go:embed rubrics
@@ -34,7 +35,7 @@ type Note struct {
 func (p Panel) Review(ctx context.Context, settings plan.Review, subject Subject) Note {
 	shared, err := p.present(subject)
 	reviews := make([]Review, len(settings.Reviewers))
-	var all sync.WaitGroup
+	var all safe.Group
 	for i, source := range settings.Reviewers {
 		name, rubric := source, settings.Rubrics[source]
 		if text, err := rubrics.ReadFile("rubrics/" + source + ".md"); err == nil {
@@ -47,7 +48,9 @@ func (p Panel) Review(ctx context.Context, settings plan.Review, subject Subject
 			reviews[i].Answer = failure(err).Answer
 			continue
 		}
-		all.Go(func() {
+		// What stays if asking panics: an empty answer would count as a review with no findings.
+		reviews[i].Answer = failure(errors.New("internal error. The details are in supervisor.log")).Answer
+		all.Go("the reviewer "+name, func() {
 			reviews[i].Answer = p.ask(ctx, question{
 				role:     name,
 				prompt:   fmt.Sprintf("# Reviewer: %s\n\n%s\n\n%s", name, strings.TrimSpace(rubric), shared),

@@ -180,3 +180,11 @@ func FuzzContract(f *testing.F) {
 		}
 	})
 }
+
+func TestAReviewerThatPanicsHasFailed(t *testing.T) {
+	panel := Panel{Call: func(context.Context, string, string) (string, error) { panic("a bug") }}
+	note := panel.Review(t.Context(), plan.Review{Reviewers: []string{"security"}}, Subject{})
+	if review := note.Reviews[0]; review.Status != Failed || review.Error == "" {
+		t.Errorf("got %+v", review)
+	}
+}

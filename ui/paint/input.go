@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"sluice/safe"
+
 	tea "charm.land/bubbletea/v2"
 	uv "github.com/charmbracelet/ultraviolet"
 	"github.com/charmbracelet/x/ansi"
@@ -18,15 +20,18 @@ const (
 	pasteWait    = 5 * time.Second
 )
 
+const readingInput = "reading the keyboard"
+
 // ReadInput sends the events in r, in order, until r fails. It stands in for
 // Bubble Tea's reader, which holds Esc back for 50 ms and takes escape
 // sequences and invalid UTF-8 out of a paste.
-func ReadInput(r io.Reader, send func(tea.Msg)) {
-	in := &input{send: send}
+// All decoding, also that on a timer, runs inside guard.
+func ReadInput(r io.Reader, send func(tea.Msg), guard func(name string, work func())) {
+	in := &input{send: send, guard: guard}
 	chunk := make([]byte, 64<<10)
 	for {
 		n, err := r.Read(chunk)
-		in.feed(chunk[:n])
+		guard(readingInput, func() { in.feed(chunk[:n]) })
 		if err != nil {
 			return
 		}
@@ -35,6 +40,7 @@ func ReadInput(r io.Reader, send func(tea.Msg)) {
 
 type input struct {
 	send    func(tea.Msg)
+	guard   func(name string, work func())
 	decoder uv.EventDecoder
 
 	mu      sync.Mutex
@@ -58,11 +64,11 @@ func (in *input) feed(chunk []byte) {
 	if in.pasting {
 		wait = pasteWait
 	}
-	time.AfterFunc(wait, func() {
+	safe.AfterFunc(wait, readingInput, func() {
 		in.mu.Lock()
 		defer in.mu.Unlock()
 		if in.reads == reads {
-			in.drain(true)
+			in.guard(readingInput, func() { in.drain(true) })
 		}
 	})
 }

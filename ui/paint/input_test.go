@@ -28,7 +28,7 @@ func events(t *testing.T, chunks ...string) (atOnce, later []string) {
 				list = &atOnce
 			}
 			sent <- func() { *list = append(*list, fmt.Sprint(msg)) }
-		})
+		}, func(_ string, work func()) { work() })
 		for _, chunk := range chunks {
 			_, _ = io.WriteString(w, chunk)
 		}

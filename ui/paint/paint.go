@@ -5,13 +5,17 @@
 package paint
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
+	"log"
 	"os"
 	"os/exec"
 	"os/signal"
 	"syscall"
+
+	"sluice/safe"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
@@ -66,25 +70,40 @@ func (t *Terminal) Run(ctx context.Context, model Model) error {
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, syscall.SIGWINCH, syscall.SIGCONT, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
 	defer signal.Stop(signals)
+	defer holdLog()()
 	if err := t.acquire(); err != nil {
 		return err
 	}
 	defer t.release()
 	t.Write(ansi.RequestForegroundColor + ansi.RequestBackgroundColor)
 	model.Update(t.size())
-	go t.serve(ctx, signals)
+	safe.Go("drawing", func() { t.guard("drawing", func() { t.serve(ctx, signals) }) })
 
 	_, err := program.Run()
+	if panicked := t.panicked.Load(); panicked != nil {
+		return *panicked
+	}
 	if errors.Is(err, context.Canceled) || errors.Is(err, tea.ErrProgramKilled) && ctx.Err() != nil {
 		return nil
 	}
 	return err
 }
 
+// holdLog keeps back the log, where a caught panic's stack goes, until the
+// terminal is restored. It would be lost with the alternate screen.
+func holdLog() (flush func()) {
+	var held bytes.Buffer
+	out := log.Writer()
+	log.SetOutput(&held)
+	return func() {
+		log.SetOutput(out)
+		_, _ = held.WriteTo(out)
+	}
+}
+
 // serve draws scenes and answers signals, apart from the model: a terminal
 // that is slow to take output must not hold up the next key.
 func (t *Terminal) serve(ctx context.Context, signals <-chan os.Signal) {
-	defer t.restoreOnPanic()
 	for {
 		select {
 		case <-ctx.Done():
@@ -99,7 +118,7 @@ func (t *Terminal) serve(ctx context.Context, signals <-chan os.Signal) {
 			case syscall.SIGWINCH:
 				// The terminal may have cut or moved what was on it, even if it ends at the old size.
 				t.Invalidate()
-				go t.send(t.size())
+				safe.Go("announcing a resize", func() { t.send(t.size()) })
 			case syscall.SIGINT, syscall.SIGQUIT:
 				// While the terminal is released, these are meant for the program that has it.
 				if t.held() {
@@ -119,27 +138,27 @@ type host struct {
 	shown    *Scene
 }
 
-func (h *host) Init() tea.Cmd { return h.withRestore(h.model.Init()) }
+func (h *host) Init() tea.Cmd { return h.guardCmd(h.model.Init()) }
 
 func (h *host) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	t := h.terminal
 	switch msg := msg.(type) {
 	case tea.RawMsg:
-		return h, func() tea.Msg {
+		return h, h.guardCmd(func() tea.Msg {
 			if sequence, ok := msg.Msg.(string); ok {
 				t.Write(sequence)
 			}
 			return nil
-		}
+		})
 	case execMsg:
 		msg.cmd.Stdin, msg.cmd.Stdout, msg.cmd.Stderr = t.in, t.out, t.out
 		err := t.runReleased(msg.cmd.Run)
-		return h, tea.Batch(h.model.Update(t.size()), h.withRestore(h.model.Update(msg.done(err))))
+		return h, h.guardCmd(tea.Batch(h.model.Update(t.size()), h.model.Update(msg.done(err))))
 	case suspendMsg:
 		_ = t.runReleased(stopJob) // if it fails, we simply carry on
-		return h, h.withRestore(h.model.Update(t.size()))
+		return h, h.guardCmd(h.model.Update(t.size()))
 	}
-	return h, h.withRestore(h.model.Update(msg))
+	return h, h.guardCmd(h.model.Update(msg))
 }
 
 func (h *host) View() tea.View {
@@ -154,17 +173,16 @@ func (h *host) View() tea.View {
 	return tea.View{}
 }
 
-// withRestore makes a command restore the terminal if it panics on its own goroutine.
-func (h *host) withRestore(cmd tea.Cmd) tea.Cmd {
+// guardCmd guards a command, which Bubble Tea runs on a goroutine of its own.
+func (h *host) guardCmd(cmd tea.Cmd) tea.Cmd {
 	if cmd == nil {
 		return nil
 	}
-	return func() tea.Msg {
-		defer h.terminal.restoreOnPanic()
-		msg := cmd()
+	return func() (msg tea.Msg) {
+		h.terminal.guard("a dashboard command", func() { msg = cmd() })
 		if batch, ok := msg.(tea.BatchMsg); ok {
 			for i := range batch {
-				batch[i] = h.withRestore(batch[i])
+				batch[i] = h.guardCmd(batch[i])
 			}
 		}
 		return msg

@@ -6,6 +6,7 @@ import (
 	"os/signal"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	"golang.org/x/term"
 
 	"sluice/fault"
+	"sluice/safe"
 )
 
 // Wrapping is off so that the bottom right cell can't scroll the screen. The
@@ -36,6 +38,8 @@ type Terminal struct {
 	scenes  chan *Scene
 	send    func(tea.Msg)
 	quit    func()
+	// panicked is the first panic that guard caught.
+	panicked atomic.Pointer[error]
 
 	mode      sync.Mutex
 	cooked    *term.State // nil unless we hold the terminal
@@ -85,17 +89,16 @@ func (t *Terminal) acquire() error {
 	}
 	cancelled := make(chan struct{})
 	t.stopInput = func() bool { close(cancelled); return reader.Cancel() }
-	go func() {
-		defer t.restoreOnPanic()
+	safe.Go(readingInput, func() {
 		defer reader.Close()
-		ReadInput(reader, t.send)
+		ReadInput(reader, t.send, t.guard)
 		select {
 		case <-cancelled:
 		default:
 			t.quit()
 			<-cancelled
 		}
-	}()
+	})
 	t.show(enter)
 	return nil
 }
@@ -138,11 +141,12 @@ func (t *Terminal) runReleased(run func() error) error {
 	return err
 }
 
-// restoreOnPanic, deferred, restores the terminal before a panic ends the program.
-func (t *Terminal) restoreOnPanic() {
-	if cause := recover(); cause != nil {
-		t.release()
-		panic(cause)
+// guard runs work that is outside Run's goroutine. If that panics, Run restores
+// the terminal and returns the error: the dashboard can't go on without any of it.
+func (t *Terminal) guard(name string, work func()) {
+	if err := safe.Call(name, func() error { work(); return nil }); err != nil {
+		t.panicked.CompareAndSwap(nil, &err)
+		t.quit()
 	}
 }
 

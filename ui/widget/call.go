@@ -5,6 +5,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"sluice/safe"
 	"sluice/supervisor/api"
 )
 
@@ -55,6 +56,13 @@ func Follow[P, R any](
 	ctx context.Context, c *Caller, stream api.Stream[P, R], params P, each func(R) tea.Cmd, done func(error) tea.Cmd,
 ) tea.Cmd {
 	results := make(chan R)
+	forward := func(result R) error {
+		select {
+		case results <- result:
+		case <-c.Closed:
+		}
+		return nil
+	}
 	var err error
 	var next tea.Cmd
 	next = func() tea.Msg {
@@ -67,16 +75,11 @@ func Follow[P, R any](
 		})
 	}
 	return func() tea.Msg {
-		go func() {
+		name := "following " + string(stream.Name)
+		safe.Go(name, func() {
 			defer close(results)
-			err = stream.Each(ctx, c.Client, params, func(result R) error {
-				select {
-				case results <- result:
-				case <-c.Closed:
-				}
-				return nil
-			})
-		}()
+			err = safe.Call(name, func() error { return stream.Each(ctx, c.Client, params, forward) })
+		})
 		return next()
 	}
 }

@@ -1,10 +1,13 @@
 package link
 
 import (
+	"errors"
 	"fmt"
 	"net"
+	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -151,4 +154,30 @@ func TestAViewFollowsItsTaskToANewPane(t *testing.T) {
 	f.run("api", "echo second")
 	old.Close()
 	d.await("api", "second")
+}
+
+// panicking fails from its second lookup on. The first is the one for Show.
+type panicking struct {
+	fleet
+	lookups atomic.Int32
+}
+
+func (p *panicking) Pane(string) *session.Pane {
+	if p.lookups.Add(1) > 1 {
+		panic("a bug")
+	}
+	return nil
+}
+
+func TestAPanicWhileSendingClosesTheLink(t *testing.T) {
+	ours, theirs := net.Pipe()
+	_ = ours.SetDeadline(time.Now().Add(time.Minute))
+	var serving sync.WaitGroup
+	serving.Go(func() { Serve(t.Context(), theirs, new(panicking)) })
+	t.Cleanup(serving.Wait)
+	client := NewClient(ours)
+	client.Show([]Shown{{"api", room}})
+	if _, err := client.Next(); err == nil || errors.Is(err, os.ErrDeadlineExceeded) {
+		t.Errorf("got %v, want the end of the connection", err)
+	}
 }

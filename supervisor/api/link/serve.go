@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"sluice/safe"
 	"sluice/session"
 	"sluice/session/terminal"
 )
@@ -24,7 +25,7 @@ const (
 type Panes interface {
 	// Pane returns a task's pane, or nil. Close a pane when its task is gone.
 	Pane(task string) *session.Pane
-	// Typed reports that the person has sent a task a key or a paste.
+	// Typed reports that the user has sent a task a key or a paste.
 	Typed(task string)
 	// SetColors reports the colours of a client's terminal. Give them to every
 	// pane, and to later ones before their programs start and ask.
@@ -49,9 +50,15 @@ func Serve(ctx context.Context, conn io.ReadWriteCloser, panes Panes) {
 		views: map[string]*session.View{},
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	var both sync.WaitGroup
-	both.Go(func() { defer cancel(); s.receive(gob.NewDecoder(conn)) })
-	both.Go(func() { s.send(ctx, gob.NewEncoder(conn)) })
+	var both safe.Group
+	both.Go("reading a dashboard's input", func() { defer cancel(); s.receive(gob.NewDecoder(conn)) })
+	const sending = "sending frames"
+	both.Go(sending, func() {
+		// After a panic the client must connect again, or its panes would stay frozen.
+		if safe.Call(sending, func() error { s.send(ctx, gob.NewEncoder(conn)); return nil }) != nil {
+			cancel()
+		}
+	})
 	<-ctx.Done()
 	conn.Close()
 	both.Wait()
@@ -76,10 +83,14 @@ func (s *server) receive(requests *gob.Decoder) {
 	}
 }
 
-func (s *server) input(task string, in terminal.Input) {
+func (s *server) lockedView(task string) *session.View {
 	s.mu.Lock()
-	view := s.view(task)
-	s.mu.Unlock()
+	defer s.mu.Unlock()
+	return s.view(task)
+}
+
+func (s *server) input(task string, in terminal.Input) {
+	view := s.lockedView(task)
 	for range echoes {
 		offer(s.hurry)
 	}
