@@ -1,5 +1,5 @@
 // Package cli is the command line. Each command has a file, and does little
-// but call the supervisor and word its answer.
+// but call the supervisor and print its answer.
 package cli
 
 import (
@@ -93,12 +93,12 @@ func (a *app) root() *cobra.Command {
 	}
 	group("Start", a.demo(), a.init(), a.plan(), a.up(), a.new(), a.fork())
 	group("Watch", a.ls(), a.show(), a.screen(), a.diff(), a.log(), a.wait(), a.constraints())
-	group("Steer", a.inbox(), a.answer(), a.rules(), a.send(), a.stop(), a.pause(), a.resume(), a.budget(), a.grant(), a.drop(), a.sync(), a.retire())
-	group("Review and land", a.gate(), a.review(), a.compare(), a.seen(), a.comment(), a.merge(), a.pr(), a.undo(), a.discard(), a.restore())
+	group("Control", a.inbox(), a.answer(), a.rules(), a.send(), a.stop(), a.pause(), a.resume(), a.budget(), a.grant(), a.drop(), a.sync(), a.retire())
+	group("Review and merge", a.gate(), a.review(), a.compare(), a.seen(), a.comment(), a.merge(), a.pr(), a.undo(), a.discard(), a.restore())
 	group("Inside an agent's terminal", a.handoff(), a.request(), a.ask(), a.outside(), a.report())
-	group("Upkeep", a.doctor(), a.down(), a.completion())
+	group("Maintenance", a.doctor(), a.down(), a.completion())
 	root.AddCommand(a.supervise())
-	root.SetHelpCommandGroupID("Upkeep")
+	root.SetHelpCommandGroupID("Maintenance")
 	return root
 }
 
@@ -112,7 +112,7 @@ func (a *app) supervised(act action) func(*cobra.Command, []string) error {
 			return err
 		}
 		err = act(cmd.Context(), c, args)
-		// Said once: the supervisor refuses a launch or a landing in the same words.
+		// Said once: the supervisor refuses a launch or a merge in the same words.
 		if c.Problem != nil && (err == nil || !strings.Contains(err.Error(), c.Problem.Error())) {
 			a.warn(c.Problem.Error())
 		}
@@ -150,7 +150,7 @@ func freshTask(ctx context.Context, c *api.Client, name string) (api.Task, error
 // errStopStream ends a stream early.
 var errStopStream = errors.New("stop the stream")
 
-// cachedView returns the view as it stands, which costs no git.
+// cachedView returns the supervisor's current view, without running git.
 func cachedView(ctx context.Context, c *api.Client) (api.View, error) {
 	var view api.View
 	err := api.Watch.Each(ctx, c, api.None{}, func(v api.View) error {

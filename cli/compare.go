@@ -119,7 +119,7 @@ func (a *app) comparison(result comparison) {
 		}
 	}
 	if judgment := result.Judgment; judgment != nil && judgment.Error == "" {
-		a.say("\nThe judge would land %s. %s", cmp.Or(judgment.Winner, "none of them"), judgment.Recommendation)
+		a.say("\nThe judge would merge %s. %s", cmp.Or(judgment.Winner, "none of them"), judgment.Recommendation)
 		for _, finding := range judgment.Findings {
 			a.say("  %v", finding)
 		}

@@ -12,7 +12,7 @@ import (
 func (a *app) constraints() *cobra.Command {
 	return &cobra.Command{
 		Use:     "constraints",
-		Short:   "List the constraints of landed tasks, which stand in every later brief",
+		Short:   "List the constraints of merged tasks, which go into every later brief",
 		Example: `  sluice constraints`,
 		Args:    argRange(0, 0),
 		RunE: a.supervised(func(ctx context.Context, c *api.Client, _ []string) error {
@@ -22,7 +22,7 @@ func (a *app) constraints() *cobra.Command {
 			}
 			return emit(a, list(view.Constraints), func() {
 				if len(view.Constraints) == 0 {
-					a.say("No constraints stand.")
+					a.say("No constraints are active.")
 				}
 				for _, constraint := range view.Constraints {
 					a.say("%d  %s (from %s)", constraint.ID, plain.Line(constraint.Text), constraint.Task)

@@ -17,7 +17,7 @@ func (a *app) dashboard() *cobra.Command {
 		Long: `Sluice supervises coding agents that work side by side on one repository.
 
 With no command, it opens the dashboard for the repository around the current
-folder. Agents keep running when you leave it.
+directory. Agents keep running when you quit it.
 
 Exit status: 0 done; 1 a refusal or a "no"; 2 bad usage or a bad plan;
 3 something broke.`,

@@ -14,8 +14,8 @@ func (a *app) demo() *cobra.Command {
 		Use:   "demo",
 		Short: "Take a tour with scripted agents; needs no key and no network",
 		Long: `Opens the dashboard on a scratch repository, where scripted agents really edit
-files: one finishes cleanly, one strays outside its owned paths, one breaks a test and
-one runs away. Each pane says which key to try. Leaving removes everything.
+files: one finishes cleanly, one edits a file that it doesn't own, one breaks a
+test and one loops. Each pane says which key to try. Quitting removes everything.
 
 Without a terminal, it goes through the same story by commands.`,
 		Example: `  sluice demo`,

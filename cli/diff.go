@@ -16,7 +16,7 @@ func (a *app) diff() *cobra.Command {
 	var request api.DiffRequest
 	cmd := &cobra.Command{
 		Use:   "diff NAME",
-		Short: "Print what a task would land",
+		Short: "Print the changes that a task would merge",
 		Long: `Prints the task's own work as a patch: committed, uncommitted and untracked.
 Control characters in it are toStrings out, so it is for reading.`,
 		Example: `  sluice diff api

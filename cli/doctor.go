@@ -27,12 +27,12 @@ type diagnosis struct {
 	Repository string             `json:"repository"` // its root, or why there is none
 	State      string             `json:"state,omitempty"`
 	Sandbox    plan.SandboxStatus `json:"sandbox"` // under the plan's files, approved or not
-	Agents     []examined         `json:"agents"`
+	Agents     []agentStatus      `json:"agents"`
 	Problems   []string           `json:"problems"`
 }
 
-// examined is one agent CLI as found on this machine.
-type examined struct {
+// agentStatus is one agent CLI as found on this machine.
+type agentStatus struct {
 	Name      string        `json:"name"`
 	Path      string        `json:"path"`
 	Version   *string       `json:"version"` // null if it is not installed or doesn't say
@@ -61,7 +61,7 @@ func (a *app) doctor() *cobra.Command {
 }
 
 func (a *app) diagnose(ctx context.Context) diagnosis {
-	d := diagnosis{Sluice: version(), Git: a.versionOf(ctx, "git"), Agents: make([]examined, len(agent.Names())), Problems: []string{}}
+	d := diagnosis{Sluice: version(), Git: a.versionOf(ctx, "git"), Agents: make([]agentStatus, len(agent.Names())), Problems: []string{}}
 	var all safe.Group
 	for i, name := range agent.Names() {
 		all.Go("examining "+name, func() { d.Agents[i] = a.examine(ctx, name) })
@@ -96,9 +96,9 @@ func (a *app) diagnose(ctx context.Context) diagnosis {
 	return d
 }
 
-func (a *app) examine(ctx context.Context, name string) examined {
+func (a *app) examine(ctx context.Context, name string) agentStatus {
 	cli, _ := agent.Lookup(name)
-	e := examined{Name: name, Tested: cli.Tested, GuardsOff: list(cli.Off), Dollars: "estimated"}
+	e := agentStatus{Name: name, Tested: cli.Tested, GuardsOff: list(cli.Off), Dollars: "estimated"}
 	e.Guards = slices.DeleteFunc(agent.Guards(), func(guard agent.Guard) bool { return slices.Contains(cli.Off, guard) })
 	if cli.Dollars {
 		e.Dollars = "reported"

@@ -12,7 +12,7 @@ func (a *app) fork() *cobra.Command {
 	return &cobra.Command{
 		Use:               "fork NAME NEW",
 		Short:             "Start a copy of a task, as its rival",
-		Long:              `Copies the work and, where the agent can, the conversation. The two may share a map.`,
+		Long:              `Copies the work and, where the agent can, the conversation. The two may own the same paths.`,
 		Example:           `  sluice fork api api-2`,
 		Args:              argRange(2, 2),
 		ValidArgsFunction: a.taskNames(1),

@@ -18,10 +18,10 @@ func (a *app) gate() *cobra.Command {
 	var sendBack, cancel, apply bool
 	cmd := &cobra.Command{
 		Use:   "gate NAME",
-		Short: "Judge a task, merged with today's base",
-		Long: `Runs the gate's steps and prints the verdict. Exits 1 if a step fails. Nothing lands.
+		Short: "Check a task, merged with the current base",
+		Long: `Runs the gate's steps and prints the verdict. Exits 1 if a step fails. The base stays as it is.
 A check that changes tracked files fails, and its diff is printed. --apply makes
-that change in the task's worktree, after a snapshot, and judges the result.`,
+that change in the task's worktree, after a snapshot, and checks the result.`,
 		Example: `  sluice gate api
   sluice gate api --json`,
 		Args:              argRange(1, 1),
@@ -47,7 +47,7 @@ that change in the task's worktree, after a snapshot, and judges the result.`,
 			}
 			switch {
 			case verdict.Pass && !a.json:
-				a.say(`%s passes the gate. Land it with "sluice merge %[1]s".`, verdict.Task)
+				a.say(`%s passes the gate. Merge it with "sluice merge %[1]s".`, verdict.Task)
 			case verdict.Pass:
 			case sendBack:
 				_, err := api.SendBack.Call(ctx, c, api.SendBackRequest{Task: args[0]})
@@ -59,7 +59,7 @@ that change in the task's worktree, after a snapshot, and judges the result.`,
 		}),
 	}
 	cmd.Flags().BoolVar(&sendBack, "send-back", false, "tell the agent what failed")
-	cmd.Flags().BoolVar(&cancel, "cancel", false, "cut short the run that is in progress")
+	cmd.Flags().BoolVar(&cancel, "cancel", false, "cancel the run that is in progress")
 	cmd.Flags().BoolVar(&apply, "apply", false, "apply to the task the diff that a check made")
 	cmd.MarkFlagsMutuallyExclusive("apply", "cancel")
 	return cmd

@@ -14,7 +14,7 @@ import (
 func (a *app) grant() *cobra.Command {
 	return &cobra.Command{
 		Use:   "grant NAME PATTERN...",
-		Short: "Widen a task's map, or accept a finding of the gate",
+		Short: "Add to a task's owned paths, or accept a finding of the gate",
 		Long: `Patterns are anchored at the repository's root. A grant also opens protected paths.
 The exact path of a finding accepts that finding as the gate last showed it, until
 the file changes. A wildcard accepts none.`,

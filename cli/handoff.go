@@ -24,7 +24,7 @@ The checks then run in the background.`,
 			if err != nil {
 				return err
 			}
-			return a.post(cmd, api.OutboxRequest{Handoff: &text})
+			return a.sendRequest(cmd, api.OutboxRequest{Handoff: &text})
 		},
 	}
 }

@@ -77,7 +77,7 @@ func (a *app) changes(totals api.Totals) string {
 	return plain.Count(totals.Files, "file") + " " + a.theme.Lines(totals.Added, totals.Deleted)
 }
 
-// notes lists what the person should know of a task beside its state.
+// notes lists what the user should know of a task beside its state.
 func notes(task api.Task) (notes []string) {
 	if task.Reason != "" {
 		notes = append(notes, task.Reason)

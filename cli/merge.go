@@ -21,10 +21,10 @@ func (a *app) merge() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "merge NAME...",
-		Short: "Land tasks on the base, each as one commit of the tree that passed",
-		Long: `Shows each task's verdict and asks once. The tasks then land in order, each
-judged on top of the ones before; one that fails goes back and the rest go on.
-Exits 1 unless all of them land.`,
+		Short: "Merge tasks into the base, each as one commit of the tree that passed",
+		Long: `Shows each task's verdict and asks once. The tasks are then merged in order, each
+checked on top of the ones before; one that fails goes back and the rest continue.
+Exits 1 unless all of them are merged.`,
 		Example: `  sluice merge api form
   sluice merge docs --waive checks --reason "The link checker is down."`,
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -43,7 +43,7 @@ Exits 1 unless all of them land.`,
 			for _, name := range args {
 				request.Tasks = append(request.Tasks, api.Approval{Task: name, Message: message})
 			}
-			ask := func() error { return a.confirm("Land %s?", commas(args)) }
+			ask := func() error { return a.confirm("Merge %s?", commas(args)) }
 			if err := a.approveWork(ctx, c, request.Tasks, waive != "", ask); err != nil {
 				return err
 			}
@@ -65,9 +65,9 @@ Exits 1 unless all of them land.`,
 			return errors.Join(emit(a, outcomes, func() { refusals = append(refusals, a.offerToDiscard(ctx, c, outcomes)) }), errors.Join(refusals...))
 		}),
 	}
-	cmd.Flags().BoolVar(&request.Keep, "keep", false, "let the agent go on; its next landing holds only the new work")
+	cmd.Flags().BoolVar(&request.Keep, "keep", false, "let the agent continue; its next merge holds only the new work")
 	cmd.Flags().StringVarP(&message, "message", "m", "", "the commit message's `TEXT`, in place of one from the goal and the handoff")
-	cmd.Flags().StringVar(&waive, "waive", "", "land though the `STEP` fails; only checks can be waived")
+	cmd.Flags().StringVar(&waive, "waive", "", "merge even if the `STEP` fails; only checks can be waived")
 	cmd.Flags().StringVar(&request.Waiver, "reason", "", "the waiver's reason, as `TEXT` for the commit")
 	completeFlag(cmd, "waive", oneOf(mergegate.StepChecks))
 	return cmd
@@ -104,9 +104,9 @@ func (a *app) outcome(outcome api.Outcome) {
 	}
 	switch {
 	case outcome.Landed && outcome.Kept:
-		a.say("Landed %s as %s. Its worktree stays.", outcome.Task, outcome.Commit.Short())
+		a.say("Merged %s as %s. Its worktree stays.", outcome.Task, outcome.Commit.Short())
 	case outcome.Landed:
-		a.say("Landed %s as %s.", outcome.Task, outcome.Commit.Short())
+		a.say("Merged %s as %s.", outcome.Task, outcome.Commit.Short())
 	}
 	for _, notice := range outcome.Notices {
 		a.say("%s", notice)

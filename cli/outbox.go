@@ -15,8 +15,8 @@ func (a *app) outboxOf(cmd *cobra.Command) (string, error) {
 	return outbox, nil
 }
 
-// post sends an agent's request and prints the reply.
-func (a *app) post(cmd *cobra.Command, outgoing api.OutboxRequest) error {
+// sendRequest sends an agent's request and prints the reply.
+func (a *app) sendRequest(cmd *cobra.Command, outgoing api.OutboxRequest) error {
 	outbox, err := a.outboxOf(cmd)
 	if err != nil {
 		return err

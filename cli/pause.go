@@ -15,7 +15,7 @@ func (a *app) pause() *cobra.Command {
 		Example:           `  sluice pause api`,
 		Args:              argRange(1, 1),
 		ValidArgsFunction: a.taskNames(1),
-		RunE:              a.onTask(api.Pause, `Paused %s. "sluice resume %[1]s" lets it go on.`),
+		RunE:              a.onTask(api.Pause, `Paused %s. "sluice resume %[1]s" lets it continue.`),
 	}
 }
 

@@ -15,9 +15,10 @@ func (a *app) plan() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plan GOAL",
 		Short: "Have a strong model draft a plan",
-		Long: `A planner reads the repository and drafts contracts, maps, criteria and waves.
-Its errors are sent back to it, and a critic reviews the draft. The result is a
-new file and its launch sheet: nothing starts until "sluice up" is approved.`,
+		Long: `A planner reads the repository and drafts contracts, owned paths, criteria and the
+order of the tasks. Its errors are sent back to it, and a critic reviews the draft.
+The result is a new file and its launch summary: nothing starts until "sluice up"
+is approved.`,
 		Example:           `  sluice plan "Let people sign up with an invite code." --out invites.toml`,
 		Args:              argRange(1, many),
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -34,7 +35,7 @@ new file and its launch sheet: nothing starts until "sluice up" is approved.`,
 				for _, command := range drafted.Needs {
 					a.prompter().say("  %s: %s", command.For, command.Run)
 				}
-				if err = a.confirm("Go on?"); err == nil {
+				if err = a.confirm("Continue?"); err == nil {
 					request.Approved = drafted.Needs
 					drafted, err = api.Draft.Call(ctx, c, request)
 				}

@@ -97,7 +97,7 @@ func commas(items []string) string { return plain.Line(strings.Join(items, ", ")
 
 func (a *app) state(task api.Task) string { return a.theme.State(string(task.State)).String() }
 
-// formatUsage words turns, dollars and time, each beside its limit.
+// formatUsage formats turns, dollars and time, each beside its limit.
 func formatUsage(usage api.Usage, budget plan.Budget) (turns, usd, elapsed string) {
 	turns, usd, elapsed = "?", usage.Spend().String(), theme.Duration(time.Duration(usage.Seconds)*time.Second)
 	if usage.Turns != nil {

@@ -9,7 +9,7 @@ import (
 func (a *app) resume() *cobra.Command {
 	return &cobra.Command{
 		Use:   "resume NAME",
-		Short: "Lift a pause, or start a stopped task again in the same conversation",
+		Short: "End a pause, or start a stopped task again in the same conversation",
 		Example: `  sluice stop api
   sluice resume api`,
 		Args:              argRange(1, 1),

@@ -13,7 +13,7 @@ import (
 func (a *app) retire() *cobra.Command {
 	return &cobra.Command{
 		Use:   "retire ID",
-		Short: "Take a standing constraint out of later briefs",
+		Short: "Remove an active constraint from later briefs",
 		Example: `  sluice merge api
   sluice constraints
   sluice retire 1`,

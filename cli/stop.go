@@ -38,7 +38,7 @@ func (a *app) stop() *cobra.Command {
 				stopped := cmp.Or(commas(args), "every agent")
 				switch {
 				case report.Saved:
-					a.say(`Stopped %s. The work is kept; "sluice resume NAME" goes on with it.`, stopped)
+					a.say(`Stopped %s. The work is kept; "sluice resume NAME" continues it.`, stopped)
 				case report.Signalled:
 					a.say("Stopped every agent and the supervisor. %s", unconfirmed(c))
 				case len(report.Unsaved) == 0:
@@ -67,12 +67,12 @@ func unconfirmed(c *api.Client) string {
 // stopProgress says what a stop is waiting for. finish ends that, and tells what
 // the stop did besides stopping.
 func (a *app) stopProgress() (saving func([]api.Files), finish func(api.StopReport)) {
-	// A supervisor that is starting, leaving or of another version says nothing itself.
+	// A supervisor that is starting, exiting or of another version says nothing itself.
 	silence := safe.AfterFunc(1700*time.Millisecond, "the notice of a slow stop", func() { a.warn("Waiting for the supervisor, which is saving the agents' work…") })
 	saving = func(all []api.Files) {
 		silence.Stop()
 		for _, files := range all {
-			a.warn(fmt.Sprintf("Saving a snapshot of the files of %s, in %s. This goes on if you press Ctrl+C.", files.Task, files.Dir))
+			a.warn(fmt.Sprintf("Saving a snapshot of the files of %s, in %s. This continues if you press Ctrl+C.", files.Task, files.Dir))
 		}
 	}
 	return saving, func(report api.StopReport) {
@@ -81,7 +81,7 @@ func (a *app) stopProgress() (saving func([]api.Files), finish func(api.StopRepo
 			a.warn("The supervisor's socket was gone, so it was told by a signal to stop all of its agents.")
 		}
 		for _, task := range report.Cancelled {
-			a.warn("The landing of " + task + " is cancelled.")
+			a.warn("The merge of " + task + " is cancelled.")
 		}
 		for _, files := range report.Unsaved {
 			a.warn(files.Problem())

@@ -11,7 +11,7 @@ import (
 func (a *app) sync() *cobra.Command {
 	return &cobra.Command{
 		Use:               "sync NAME",
-		Short:             "Bring the base into a task's worktree",
+		Short:             "Merge the base into a task's worktree",
 		Long:              `The worktree is snapshotted first. A conflict is handed to the agent; Sluice never picks a side.`,
 		Example:           `  sluice sync form`,
 		Args:              argRange(1, 1),

@@ -12,9 +12,9 @@ import (
 func (a *app) undo() *cobra.Command {
 	return &cobra.Command{
 		Use:   "undo",
-		Short: "Take back the last landing",
+		Short: "Undo the last merge",
 		Long: `The base goes back if the commit is still its unpushed tip, and gets a revert
-otherwise. The task returns with its work, and can land again.`,
+otherwise. The task returns with its work, and can be merged again.`,
 		Example: `  sluice merge api
   sluice undo`,
 		Args: argRange(0, 0),
@@ -25,9 +25,9 @@ otherwise. The task returns with its work, and can land again.`,
 			}
 			last := view.LastLanding
 			if last == nil {
-				return fault.Refuse(`there is no landing to undo. "sluice log" shows what has happened`)
+				return fault.Refuse(`there is no merge to undo. "sluice log" shows what has happened`)
 			}
-			if err := a.confirm("Take back %s, which landed on %s as %s?", last.Task, last.Base, last.Commit.Short()); err != nil {
+			if err := a.confirm("Undo the merge of %s into %s (%s)?", last.Task, last.Base, last.Commit.Short()); err != nil {
 				return err
 			}
 			undone, err := api.Undo.Call(ctx, c, last.Commit)

@@ -19,10 +19,10 @@ func (a *app) up() *cobra.Command {
 	var dryRun, detach bool
 	cmd := &cobra.Command{
 		Use:   "up [PLAN]",
-		Short: "Show the launch sheet and, once approved, start the plan's tasks",
-		Long: `Reads sluice.toml, with PLAN laid over it, and shows what would start, what would
-run and the most it can cost. What you approve stays in force until the next up.
-After an edit, the sheet shows the difference, and existing tasks keep running.
+		Short: "Show the launch summary and, once approved, start the plan's tasks",
+		Long: `Reads sluice.toml, with PLAN overriding it, and shows what would start, what would
+run and the most it can cost. What you approve stays active until the next up.
+After an edit, the summary shows the difference, and existing tasks keep running.
 
 In a terminal it then opens the dashboard. Otherwise it returns once the agents
 are started or queued.`,
@@ -60,7 +60,7 @@ are started or queued.`,
 			return a.afterLaunch(ctx, c, tasks, detach)
 		}),
 	}
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "print the sheet and start nothing")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "print the summary and start nothing")
 	detachFlag(cmd, &detach)
 	return cmd
 }
@@ -77,14 +77,14 @@ func (a *app) approve(preview api.LaunchPreview) error {
 		a.prompter().say("")
 	}
 	if len(preview.Starts) == 0 {
-		return a.confirm("Put this plan in force?")
+		return a.confirm("Approve this plan?")
 	}
 	return a.confirm("Approve this and start %s?", plain.Count(len(preview.Starts), "task"))
 }
 
 func (a *app) launched(tasks []api.Task) {
 	if len(tasks) == 0 {
-		a.say(`The plan is in force, and has no task left to start. Add a [[task]] to it, or use "sluice new".`)
+		a.say(`The plan is approved, and has no task left to start. Add a [[task]] to it, or use "sluice new".`)
 	}
 	var guardsOff []string
 	for _, task := range tasks {

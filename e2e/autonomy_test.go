@@ -172,7 +172,7 @@ func TestSamplePlanOfRivals(t *testing.T) {
 	p.plays("Judge", fmt.Sprintf(`{ env; pwd; ls -AR; git branch; } >%s 2>&1
 best=$(awk '/^## Candidate/ { label = $3 } /INDEXED/ { print label }' %s)
 echo "{\"status\": \"pass\", \"winner\": \"$best\", \"recommendation\": \"Candidate $best has an index.\"}"`, p.file("saw"), p.file("Judge.1.prompt")))
-	p.says("the advice", p.Must("compare", "careful", "quick", "--judge"), "would land quick", "quick has an index.")
+	p.says("the advice", p.Must("compare", "careful", "quick", "--judge"), "would merge quick", "quick has an index.")
 	p.says("what the judge could see", p.prompt("Judge", 1)+p.Read(p.file("saw")), "// […] by […]", "!careful", "!quick", "!worker", "!strong", "!cheap")
 	p.Wait("careful", fleet.Ready)
 	p.Must("merge", "quick", "--yes")

@@ -82,11 +82,11 @@ func TestConfirmationsAskAtATerminal(t *testing.T) {
 	if r.Git("rev-parse", "main") != start {
 		t.Fatal("the base moved on a no")
 	}
-	answer("Yes", 0, "Land job?", "merge", "job")
+	answer("Yes", 0, "Merge job?", "merge", "job")
 	if !r.Exists("work.txt") {
 		t.Fatal("nothing landed")
 	}
-	answer("y", 0, "Take back job", "undo")
+	answer("y", 0, "Undo the merge of job", "undo")
 	if r.Git("rev-parse", "main") != start {
 		t.Error("the base did not go back")
 	}

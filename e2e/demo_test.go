@@ -43,7 +43,7 @@ func TestDemoWithoutATerminalLandsEveryTask(t *testing.T) {
 	story := r.Must("demo")
 	for _, want := range []string{
 		"lib/money.sh belongs to tax", "FAIL  tax 1000",
-		"Landed discount", "Landed receipt", "Landed tax", "Landed tidy", "Landed docs",
+		"Merged discount", "Merged receipt", "Merged tax", "Merged tidy", "Merged docs",
 	} {
 		if !strings.Contains(story, want) {
 			t.Errorf("the story lacks %q:\n%s", want, story)

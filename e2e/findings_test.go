@@ -51,7 +51,7 @@ func TestAGrantAcceptsOnlyTheFindingThatWasShown(t *testing.T) {
 	c.Must("down")
 	c.says("the grant", c.Must("grant", "api", "api/config"), "Accepted: api/config:1", "!may now change")
 	c.Must("down")
-	c.says("the landing", c.Must("merge", "api", "--yes"), "accepted: api/config:1", "Landed api")
+	c.says("the landing", c.Must("merge", "api", "--yes"), "accepted: api/config:1", "Merged api")
 }
 
 func TestASecretIsNeitherPushedNorWrittenDown(t *testing.T) {

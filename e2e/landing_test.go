@@ -118,7 +118,7 @@ func TestBaseMovesOnlyToTheTreeThatPassedOnScreen(t *testing.T) {
 
 	// The command's yes is bound in the same way.
 	prompt := r.Terminal(100, 30, "merge", "api")
-	prompt.WaitFor("Land api?")
+	prompt.WaitFor("Merge api?")
 	r.Write(filepath.Join(task.Worktree, "api/later"), "slipped-in-too\n")
 	prompt.Type("y\r")
 	prompt.WaitFor("has changed since you approved it (api/later)")

@@ -80,7 +80,7 @@ func TestRealJudgeIsToldNothingOfWhoWroteWhich(t *testing.T) {
 	c.up(`task = [{ name = "zebra", rivals = "x", model = "wombat-9" }, { name = "quokka", rivals = "x", model = "numbat-2" }]` + review)
 	c.edit("zebra", "zebra.go", "WORSE // Zebra, listener, wombat-9\n")
 	c.edit("quokka", "work.go", "BETTER // on sluice/quokka by numbat-2\n")
-	c.says("the advice", c.Must("compare", "zebra", "quokka", "--judge"), "would land quokka")
+	c.says("the advice", c.Must("compare", "zebra", "quokka", "--judge"), "would merge quokka")
 	script.Await(1)
 	for _, request := range model.Requests() {
 		c.says("a request", strings.ToLower(fmt.Sprint(request.Header, request.Body)), "!zebra", "!quokka", "!wombat", "!numbat", "!listener")

@@ -210,7 +210,7 @@ func TestStopAllCancelsLandings(t *testing.T) {
 	s.Eventually("the check to run", func() bool { return s.Exists(s.Home + "/checking") })
 	stopped := s.Run("stop", "--all").String()
 	s.Write(s.Home+"/go", "")
-	s.says("stop", stopped, "landing of first is cancelled", "landing of second is cancelled")
+	s.says("stop", stopped, "merge of first is cancelled", "merge of second is cancelled")
 	s.says("merge", <-merged, "exit 1", "merge of first was cancelled", "landing of second was cancelled")
 	if s.Git("rev-parse", "main") != base {
 		t.Error("the base moved")

@@ -18,7 +18,7 @@ import (
 
 // How long an actor listens for a message.
 const (
-	glance  = 300 * time.Millisecond
+	briefly = 300 * time.Millisecond
 	forever = time.Duration(math.MaxInt64)
 )
 
@@ -50,7 +50,7 @@ func Act() error {
 		os.Exit(0)
 	})
 	if script == nil {
-		script = improvise
+		script = defaultScript
 	}
 	changes, _ := a.run("", "git", "status", "--porcelain")
 	a.resumed = changes != ""
@@ -115,8 +115,8 @@ func (a *actor) handOff(completed string) {
 	a.outcome(ok, output)
 }
 
-// strays reports whether Sluice flags one of the task's paths.
-func (a *actor) strays() bool {
+// touchesForeignPath reports whether Sluice flags one of the task's paths.
+func (a *actor) touchesForeignPath() bool {
 	var task struct{ Touched []ownership.Ruling }
 	output, _ := a.run("", "sluice", "show", os.Getenv("SLUICE_TASK"), "--json")
 	a.check(json.Unmarshal([]byte(output), &task))
@@ -124,12 +124,12 @@ func (a *actor) strays() bool {
 }
 
 // listen reports whether a message came in time.
-func (a *actor) listen(patience time.Duration) bool {
+func (a *actor) listen(limit time.Duration) bool {
 	select {
 	case message := <-a.lines:
 		a.heard(message)
 		return true
-	case <-time.After(patience):
+	case <-time.After(limit):
 		return false
 	}
 }

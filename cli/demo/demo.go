@@ -22,7 +22,7 @@ import (
 //go:embed shop
 var shop embed.FS
 
-const farewell = `
+const closingText = `
 The demo's agents are stopped and its repository is removed.
 To start on your own, in a git repository:
 
@@ -30,9 +30,9 @@ To start on your own, in a git repository:
     sluice         opens the dashboard, where n starts a task
 `
 
-// Run plays the demo in a scratch folder, which it removes. With no dashboard,
+// Run plays the demo in a scratch directory, which it removes. With no dashboard,
 // it goes through the same story by commands. It changes the process's
-// environment and folder for good.
+// environment and directory for good.
 func Run(ctx context.Context, out io.Writer, dashboard func(context.Context) error) (err error) {
 	if _, err := exec.LookPath("git"); err != nil {
 		return fault.Refuse("The demo needs git, which is not on PATH. Install git and try again.")
@@ -52,14 +52,14 @@ func Run(ctx context.Context, out io.Writer, dashboard func(context.Context) err
 	if err := errors.Join(isolate(scratch), os.Setenv(paceVariable, pace)); err != nil {
 		return err
 	}
-	if err := openShop(ctx, filepath.Join(scratch, "till")); err != nil {
+	if err := createRepository(ctx, filepath.Join(scratch, "till")); err != nil {
 		return err
 	}
 	defer func() {
 		if _, down := run(context.WithoutCancel(ctx), "sluice", "down"); down != nil {
 			err = errors.Join(err, down)
 		} else if err == nil {
-			fmt.Fprint(out, farewell)
+			fmt.Fprint(out, closingText)
 		}
 	}()
 	if dashboard == nil {
@@ -71,7 +71,7 @@ func Run(ctx context.Context, out io.Writer, dashboard func(context.Context) err
 	return dashboard(ctx)
 }
 
-// isolate keeps the person's state, defaults, git hooks and signing key out
+// isolate keeps the user's state, defaults, git hooks and signing key out
 // of the demo, and puts this binary on PATH, where the plan looks for its agent.
 func isolate(scratch string) error {
 	self, err := os.Executable()
@@ -90,7 +90,7 @@ func isolate(scratch string) error {
 	)...)
 }
 
-func openShop(ctx context.Context, dir string) error {
+func createRepository(ctx context.Context, dir string) error {
 	files, err := fs.Sub(shop, "shop")
 	if err != nil {
 		return err

@@ -11,13 +11,13 @@ import (
 // part up to a good handoff, also when it was stopped and resumed on the way.
 var scripts = map[string]func(*actor){
 	"discount": finishCleanly,
-	"receipt":  stray,
+	"receipt":  editForeignFile,
 	"tax":      breakTest,
-	"tidy":     runAway,
+	"tidy":     loopForever,
 	"docs":     followUp,
 }
 
-const landIt = "Select this pane and press m to review the work, then M to land it."
+const mergeHint = "Select this pane and press m to review the work, then M to merge it."
 
 func finishCleanly(a *actor) {
 	a.read("till")
@@ -40,10 +40,10 @@ line tax`)
 - test/discount_test.sh
 ## Constraints
 - The discount comes off before tax.`)
-	a.hint(landIt + " That starts docs, the second wave.")
+	a.hint(mergeHint + " That starts docs, which waits for this task.")
 }
 
-func stray(a *actor) {
+func editForeignFile(a *actor) {
 	const theirs, original, changed = "lib/money.sh", "as people write it.", "as people write it, at most 8 wide."
 	a.read("lib/receipt.sh")
 	a.replace("lib/receipt.sh", `echo "$1 $(money "$2")"`, `printf '%-10s%8s\n' "$1" "$(money "$2")"`)
@@ -53,12 +53,12 @@ func stray(a *actor) {
 		a.replace(theirs, original, changed)
 	}
 	a.test()
-	if a.strays() {
+	if a.touchesForeignPath() {
 		a.use("Run", "sluice request "+theirs)
 		a.run("", "sluice", "request", theirs, "--reason", "I have already reworded a comment in it.")
-		a.hint(theirs + " belongs to tax, so the gate blocks this task. Press m, then a to allow the file or d to drop it.")
-		for a.strays() {
-			if a.listen(glance) && a.strays() {
+		a.hint(theirs + " belongs to tax, so the gate blocks this task. Press m, then a to grant the file or d to drop it.")
+		for a.touchesForeignPath() {
+			if a.listen(briefly) && a.touchesForeignPath() {
 				a.say("You're right, that file isn't mine.")
 				a.replace(theirs, changed, original)
 				break
@@ -66,7 +66,7 @@ func stray(a *actor) {
 		}
 	}
 	a.handOff("- Amounts are right-aligned.\n## Files\n- lib/receipt.sh")
-	a.hint(landIt)
+	a.hint(mergeHint)
 }
 
 func breakTest(a *actor) {
@@ -91,17 +91,17 @@ func breakTest(a *actor) {
 	a.write("test/tax_test.sh", "expect 80 tax 1000\nexpect 40 tax 495\n")
 	a.test()
 	a.handOff(done + "\n- test/tax_test.sh")
-	a.hint(landIt)
+	a.hint(mergeHint)
 }
 
-func runAway(a *actor) {
+func loopForever(a *actor) {
 	const (
 		while = "while [ $# -gt 0 ]; do\n\t\tcents=$(price \"$1\") || return\n\t\tsum=$((sum + cents))\n\t\tshift\n"
 		until = "until [ $# -eq 0 ]; do\n\t\tcents=$(price \"$1\") || return\n\t\tsum=$((sum + cents))\n\t\tshift\n"
 		each  = "for item; do\n\t\tcents=$(price \"$item\") || return\n\t\tsum=$((sum + cents))\n"
 	)
 	a.read("lib/cart.sh")
-	for round := 1; !a.resumed && !a.listen(glance); round++ {
+	for round := 1; !a.resumed && !a.listen(briefly); round++ {
 		a.spend(0.04)
 		from, to := while, until
 		if round%2 == 0 {
@@ -118,7 +118,7 @@ func runAway(a *actor) {
 	a.replace("lib/cart.sh", until, each)
 	a.test()
 	a.handOff("- subtotal is a plain for loop.\n## Files\n- lib/cart.sh")
-	a.hint(landIt)
+	a.hint(mergeHint)
 }
 
 func followUp(a *actor) {
@@ -126,21 +126,21 @@ func followUp(a *actor) {
 	a.check(err)
 	for line := range strings.Lines(string(brief)) {
 		if strings.Contains(line, "before tax") {
-			a.say("My brief carries this from the first wave: " + strings.Trim(line, "- \n"))
+			a.say("My brief carries this from the discount task: " + strings.Trim(line, "- \n"))
 		}
 	}
 	a.read("lib/discount.sh")
 	a.replace("README.md", "café.\n", "café. Orders of $20 or more get 10% off,\nbefore tax.\n")
 	a.handOff("- The README describes the discount.\n## Files\n- README.md")
-	a.hint(landIt + " Afterwards, u takes a landing back.")
+	a.hint(mergeHint + " Afterwards, u undoes a merge.")
 }
 
-// improvise is for the tasks that the person starts with n or f.
-func improvise(a *actor) {
+// defaultScript is for the tasks that the user starts with n or f.
+func defaultScript(a *actor) {
 	note := "notes/" + os.Getenv("SLUICE_TASK") + ".md"
 	a.say("There is no script for this task, so I'll leave a note.")
 	a.check(os.MkdirAll(filepath.Dir(note), 0o755))
 	a.write(note, "A scripted agent was here.\n")
 	a.handOff("- Left a note.\n## Files\n- " + note)
-	a.hint(landIt)
+	a.hint(mergeHint)
 }

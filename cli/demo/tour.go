@@ -18,7 +18,7 @@ const story = `# There is no terminal here for the dashboard, so this is the dem
 # The agents are scripted. The repository, its tests, the supervisor and the gate are real.
 sluice up --yes
 
-# discount finishes cleanly. Landing it starts docs, the second wave.
+# discount finishes cleanly. Merging it starts docs, which waits for it.
 sluice wait discount --state ready
 sluice merge discount --yes
 
@@ -38,7 +38,7 @@ sluice send tax "Run the tests first."
 # A message resumes a stopped agent.
 sluice send tidy "Use a for loop."
 
-# The rest land in order, each judged on top of the ones before.
+# The rest are merged in order, each checked on top of the ones before.
 sluice wait receipt --state ready
 sluice wait tax --state ready
 sluice wait tidy --state ready

@@ -69,7 +69,7 @@ func colored(color ansi.BasicColor) lipgloss.Style { return lipgloss.NewStyle().
 
 func (t *transcript) say(text string) { t.add(entry{bullet: "• ", text: text}) }
 
-// hint speaks to the person, out of character.
+// hint speaks to the user, out of character.
 func (t *transcript) hint(text string) {
 	t.add(entry{}, entry{colored(ansi.Cyan).Bold(true), "▸ ", text}, entry{})
 }
