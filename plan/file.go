@@ -132,7 +132,7 @@ func (f *file) withLiftedLimits() []byte {
 	return text
 }
 
-// explain words the decoder's complaint about a line, with a cure for the usual slips.
+// explain words the decoder's complaint about a line, with a fix for the usual slips.
 func explain(err error, line string) string {
 	switch cause := plain.Line(strings.TrimPrefix(err.Error(), "toml: ")); {
 	case strings.Contains(cause, "U+00") && strings.ContainsAny(line, "\u00a0“”‘’"):

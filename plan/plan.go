@@ -71,7 +71,7 @@ type Task struct {
 	After       []string          `toml:"after" json:"after,omitempty"`
 	Chain       bool              `toml:"chain" json:"chain,omitempty"`
 	From        string            `toml:"from" json:"from,omitempty"`     // a ref to start from, instead of the base
-	Rivals      string            `toml:"rivals" json:"rivals,omitempty"` // a group of attempts, which may share a map
+	Rivals      string            `toml:"rivals" json:"rivals,omitempty"` // a group of attempts, which may own the same paths
 	Agent       string            `toml:"agent" json:"agent,omitempty"`
 	Command     []string          `toml:"command" json:"command,omitempty"` // once resolved, set for every custom agent
 	Args        []string          `toml:"args" json:"args,omitempty"`

@@ -13,7 +13,7 @@ import (
 	"sluice/session/agent"
 )
 
-// Sheet is what the user is shown before anything is spent.
+// Sheet is the launch summary: what the user is shown before anything is spent.
 type Sheet struct {
 	Digest      string        `json:"digest"`
 	Base        string        `json:"base"` // the caller fills it in if the plan names none
@@ -32,7 +32,7 @@ type Sheet struct {
 	Warnings    []string      `json:"warnings"`
 }
 
-// SheetTask is a task's entry on the sheet.
+// SheetTask is a task's entry in the launch summary.
 type SheetTask struct {
 	Task
 	Wave int `json:"wave"`
@@ -62,7 +62,7 @@ func NewSheet(p *Plan, tasks []Task, approved *Plan, variables []string) Sheet {
 func list[T any](items []T) []T { return append([]T{}, items...) }
 
 // others returns the plan's tasks that are not among tasks. A yes approves
-// their commands too, so the sheet must show them.
+// their commands too, so the summary must show them.
 func (p *Plan) others(tasks []Task) []Task {
 	return slices.DeleteFunc(slices.Clone(p.Tasks), func(own Task) bool {
 		return slices.ContainsFunc(tasks, func(t Task) bool { return t.Name == own.Name })
@@ -178,7 +178,7 @@ func (p *Plan) credentials(tasks []Task, variables []string) []string {
 	return found
 }
 
-// Text lays the sheet out for a terminal of the given width.
+// Text lays the summary out for a terminal of the given width.
 func (s Sheet) Text(width int) string {
 	const margin = 13
 	room := max(width-margin-2, 20)
