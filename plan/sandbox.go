@@ -26,7 +26,7 @@ func (c Check) Unsandboxed() bool { return c.Sandbox != nil && !*c.Sandbox }
 
 func (r *reading) validWritable(path string) error {
 	if path != "~" && !strings.HasPrefix(path, "~/") && !filepath.IsAbs(path) || strings.ContainsAny(path, "*$\x00") {
-		return fmt.Errorf(`%.60q can't be made writable. Give a whole path with no pattern or variable, like "~/.cache/tool" or "/srv/data"`, path)
+		return fmt.Errorf(`%.60q can't be made writable. Give a whole path with no pattern or variable, like "~/.tool" or "/srv/data"`, path)
 	}
 	if sandbox.Closes(r.Sources.Root, path) {
 		return fmt.Errorf("%.60q is in your checkout, which the sandbox never opens. Each task can write to its own copy", path)

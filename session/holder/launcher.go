@@ -36,7 +36,9 @@ func (l Launcher) Output(ctx context.Context, c Command, limit int) (Output, err
 	const stderrLimit = 256 << 10
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	stdout := &limitedBuffer{limit: limit, overflow: func() { cancel(fmt.Errorf("its output is %w of %s", ErrTooMuchOutput, plain.Size(limit))) }}
+	stdout := &limitedBuffer{limit: limit, overflow: func() {
+		cancel(fmt.Errorf("its output is %w of %s", ErrTooMuchOutput, plain.Size(limit)))
+	}}
 	stderr := &limitedBuffer{limit: stderrLimit, overflow: func() {}}
 	c.Stdout, c.Stderr = stdout, stderr
 	tree, err := l.Start(c)

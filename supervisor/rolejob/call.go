@@ -66,7 +66,9 @@ func (s *session) call(ctx context.Context, name, prompt string) (string, error)
 	if err != nil {
 		return "", err
 	}
-	request := agent.HeadlessCall{Dir: s.files(), Model: b.model, Scratch: scratch, Env: policy.Environ(s.Env), Prompt: prompt, Sandbox: policy}
+	request := agent.HeadlessCall{
+		Dir: s.files(), Model: b.model, Scratch: scratch, Env: policy.Environ(s.Env), Prompt: prompt, Sandbox: policy,
+	}
 	run, limit := agent.Invocation{Argv: s.fromCheckout(b.command), Env: s.Env, Stdin: prompt, Sandbox: policy}, role.MaxAnswerSize
 	if b.command == nil {
 		if run, err = b.cli.Headless(request); err != nil {

@@ -165,7 +165,8 @@ func (r *Runner) setUp(run *Run, tree *worktree.Tree, launch agent.Launch) error
 			return err
 		}
 		err = tree.SetUp(run.ctx, t.Launched || t.Origin.Commit != "", func() error {
-			process, err := r.spawn(run, holder.Command{Argv: []string{"/bin/sh", "-c", command}, Dir: tree.Dir, Env: launch.Env, Sandbox: policy}, nil)
+			setup := holder.Command{Argv: []string{"/bin/sh", "-c", command}, Dir: tree.Dir, Env: launch.Env, Sandbox: policy}
+			process, err := r.spawn(run, setup, nil)
 			if err != nil {
 				return err
 			}
