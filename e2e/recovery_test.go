@@ -109,6 +109,7 @@ func TestAHalfMadeWorktreeGoesWithItsTask(t *testing.T) {
 	r := rig.New(t)
 	r.Write(".git/hooks/post-checkout", "#!/bin/sh\nread -r supervisor <\"$HOME/supervisor\" && kill -9 $supervisor\n")
 	r.Exec("chmod", "+x", ".git/hooks/post-checkout")
+	r.Write("sluice.toml", "sandbox.enabled = false\n") // the hook kills the supervisor
 	r.Must("ls")
 	r.Write(r.Home+"/supervisor", fmt.Sprintln(r.Supervisor()))
 	r.Fails(3, "went away", "new", "api", "--yes", "--", "cat")
