@@ -20,7 +20,8 @@ func TestMakeCannotPassByHavingNothingToDo(t *testing.T) {
 
 func TestUnittestCannotPassByLosingAPackage(t *testing.T) {
 	r := toolchainRig(t)
-	r.Write("sluice.toml", "[[check]]\nname = 'tests'\nrun = '"+hostOutput(t, "python3", "-c", "import sys; print(sys.executable)")+" -B -m unittest'\n")
+	python := hostOutput(t, "python3", "-c", "import sys; print(sys.executable)")
+	r.Write("sluice.toml", "[[check]]\nname = 'tests'\nrun = '"+python+" -B -m unittest'\n")
 	shell(t, r, `put lib.py 'a = b = 1'; mkdir -p tests/more; touch tests/__init__.py tests/more/__init__.py
 put tests/test_a.py 'import unittest, lib' 'class TestA(unittest.TestCase):' '    def test_a(self):' '        assert lib.a == 1'
 sed 's/lib\.a/lib.b/' tests/test_a.py >tests/more/test_b.py`)

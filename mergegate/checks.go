@@ -9,7 +9,7 @@ import (
 	"sluice/plain"
 )
 
-func (t *trial) judgeChecks(ctx context.Context, step *Step) error {
+func (t *evaluation) judgeChecks(ctx context.Context, step *Step) error {
 	switch {
 	case t.Waiver != "":
 		step.Status, step.Detail = Skipped, "waived: "+plain.Line(t.Waiver)
@@ -42,7 +42,7 @@ func (t *trial) judgeChecks(ctx context.Context, step *Step) error {
 	return nil
 }
 
-func (t *trial) checkJobs() (jobs []job) {
+func (t *evaluation) checkJobs() (jobs []job) {
 	for _, check := range t.Checks {
 		jobs = append(jobs, job{name: check.Name, command: check.Run, timeout: check.Timeout.Std(), unsandboxed: check.Unsandboxed()})
 	}
@@ -50,7 +50,7 @@ func (t *trial) checkJobs() (jobs []job) {
 }
 
 // summarise words a step's runs.
-func (t *trial) summarise(step *Step, runs []Run) {
+func (t *evaluation) summarise(step *Step, runs []Run) {
 	var passed []string
 	for _, run := range runs {
 		switch name := plain.Line(run.Name); {

@@ -35,7 +35,7 @@ func TestGateFailsClosed(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			y := newYard(t, c.start, "put mine/new n; put mine/needed.log l; put mine/pre-commit '#!/bin/sh' true")
+			y := newFixture(t, c.start, "put mine/new n; put mine/needed.log l; put mine/pre-commit '#!/bin/sh' true")
 			if y.sub.Setup = c.setup; c.check != "" {
 				y.sub.Checks = []plan.Check{{Name: "tests", Run: c.check, Timeout: plan.Duration(c.timeout)}}
 			}
@@ -49,7 +49,7 @@ func TestGateFailsClosed(t *testing.T) {
 
 func TestGateFailsClosedWhenCancelled(t *testing.T) {
 	t.Parallel()
-	y := newYard(t, "", "put mine/new n")
+	y := newFixture(t, "", "put mine/new n")
 	y.sub.Snapshot = Must(y.tree.Save(t.Context()))(t)
 	y.check(`seq 100000; printf '\033[31mred\033]0;title\007\b\n'; sleep 600`)
 	ctx, cancel := context.WithCancel(t.Context())
@@ -66,7 +66,7 @@ func TestGateFailsClosedWhenCancelled(t *testing.T) {
 
 func TestChecksRunOnTheMergedTree(t *testing.T) {
 	t.Parallel()
-	y := newYard(t, "put other/lib 'greet() { :; }'; put mine/use :", "put mine/use greet")
+	y := newFixture(t, "put other/lib 'greet() { :; }'; put mine/use :", "put mine/use greet")
 	y.check(". other/lib; . mine/use")
 	y.expect(y.judge(), mergegate.StepChecks, mergegate.Pass, "on the merged result")
 	y.Sh("put other/lib :; save")
@@ -75,7 +75,7 @@ func TestChecksRunOnTheMergedTree(t *testing.T) {
 
 func TestSetupAndChecksRunOnlyWhenNeeded(t *testing.T) {
 	t.Parallel()
-	y := newYard(t, "", "")
+	y := newFixture(t, "", "")
 	y.sub.Setup = "echo setup >>" + y.Top + "/ran; mkdir node_modules; touch node_modules/dep"
 	y.check("echo check >>" + y.Top + "/ran; test -e node_modules/dep && test ! -e stale.log && touch stale.log")
 	for _, round := range [][2]string{
@@ -94,7 +94,7 @@ func TestSetupAndChecksRunOnlyWhenNeeded(t *testing.T) {
 
 func TestAWaiverIsRecordedAndCoversOnlyTheChecks(t *testing.T) {
 	t.Parallel()
-	y := newYard(t, "", "put mine/new n; put other/b x")
+	y := newFixture(t, "", "put mine/new n; put other/b x")
 	y.check("false")
 	y.sub.Waiver = "the runner\nis down"
 	Equal(t, "failures", failures(y.judge()), "ownership: other/b")
@@ -106,7 +106,7 @@ func TestAWaiverIsRecordedAndCoversOnlyTheChecks(t *testing.T) {
 
 func TestMessageHooksHaveTheLastWord(t *testing.T) {
 	t.Parallel()
-	y := newYard(t, hook("commit-msg", `grep -q ^feat "$1" && echo Change-Id: I1 >>"$1"`), "put mine/new n")
+	y := newFixture(t, hook("commit-msg", `grep -q ^feat "$1" && echo Change-Id: I1 >>"$1"`), "put mine/new n")
 	y.sub.Message = "Add it"
 	v := y.judge()
 	y.expect(v, mergegate.StepChecks, mergegate.Warn, "commit-msg hook: it refuses the draft")
@@ -118,7 +118,7 @@ func TestMessageHooksHaveTheLastWord(t *testing.T) {
 
 func TestSetupComesBeforeAMessageHookEvenWithNoChecks(t *testing.T) {
 	t.Parallel()
-	y := newYard(t, hook("commit-msg", "test -e node_modules"), work)
+	y := newFixture(t, hook("commit-msg", "test -e node_modules"), work)
 	y.sub.Setup, y.sub.Message = "mkdir node_modules", "Land it"
 	y.land()
 }

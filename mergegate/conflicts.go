@@ -10,7 +10,7 @@ import (
 // needsSync ends the wording of a conflict that is not yet in the task's worktree.
 const needsSync = ": sync it"
 
-func (t *trial) judgeConflicts(ctx context.Context, step *Step) error {
+func (t *evaluation) judgeConflicts(ctx context.Context, step *Step) error {
 	v, base := t.verdict, plain.Line(t.Base)
 	switch {
 	case t.Snapshot.Unfinished != "":

@@ -15,7 +15,7 @@ import (
 const largeFile = 10 << 20
 
 // judgeContent raises what should never land, whatever the checks say.
-func (t *trial) judgeContent(ctx context.Context, step *Step) error {
+func (t *evaluation) judgeContent(ctx context.Context, step *Step) error {
 	var blobs []worktree.OID
 	for _, file := range t.verdict.Files {
 		if file.OldMode != "" && file.OldMode != worktree.GitlinkMode {
@@ -42,7 +42,7 @@ func (t *trial) judgeContent(ctx context.Context, step *Step) error {
 	return t.judgeLinks(ctx, step)
 }
 
-func (t *trial) judgeLinks(ctx context.Context, step *Step) error {
+func (t *evaluation) judgeLinks(ctx context.Context, step *Step) error {
 	if !slices.ContainsFunc(t.verdict.Files, func(f File) bool { return f.NewMode == worktree.SymlinkMode }) {
 		return nil
 	}

@@ -10,7 +10,7 @@ import (
 	"sluice/worktree"
 )
 
-func (t *trial) judgeContracts(ctx context.Context, step *Step) error {
+func (t *evaluation) judgeContracts(ctx context.Context, step *Step) error {
 	if len(t.Contracts) == 0 {
 		step.note(Pass, "none declared")
 		return nil
@@ -36,7 +36,7 @@ func (t *trial) judgeContracts(ctx context.Context, step *Step) error {
 	return nil
 }
 
-func (t *trial) contractJobs() (jobs []job) {
+func (t *evaluation) contractJobs() (jobs []job) {
 	for _, contract := range t.Contracts {
 		if contract.Check != "" {
 			jobs = append(jobs, job{name: contract.Name, command: contract.Check, readsBase: true})
@@ -45,7 +45,7 @@ func (t *trial) contractJobs() (jobs []job) {
 	return jobs
 }
 
-func (t *trial) judgeContract(step *Step, contract plan.Contract, missed []string) {
+func (t *evaluation) judgeContract(step *Step, contract plan.Contract, missed []string) {
 	name := plain.Line(contract.Name)
 	var granted, forbidden []string
 	for _, file := range t.verdict.Files {

@@ -21,9 +21,9 @@ func environment(env []string, more ...string) []string {
 	return slices.Concat(worktree.Scrub(env), more)
 }
 
-// environment returns the variables of a command on the bench, and the names of
+// environment returns the variables of a command in the worktree, and the names of
 // those in env that pointed at other code.
-func (b *bench) environment(v Verdict, env []string) (own, redirected []string, err error) {
+func (b *checkWorktree) environment(v Verdict, env []string) (own, redirected []string, err error) {
 	tasks := filepath.Join(filepath.Dir(b.gate.dir), "worktrees", "*")
 	return isolate.Worktree{
 		Dir: b.scratch.Dir, Others: []string{b.repo.Root, b.repo.Checkout, tasks}, Storage: b.dir, Owner: b.dir + "\x00" + v.Task,

@@ -25,7 +25,7 @@ const (
 )
 
 // policy returns the sandbox of a job, or nil if it has none.
-func (b *bench) policy(j job, env []string) (*sandbox.Policy, error) {
+func (b *checkWorktree) policy(j job, env []string) (*sandbox.Policy, error) {
 	if j.unsandboxed {
 		return nil, nil
 	}
@@ -33,11 +33,11 @@ func (b *bench) policy(j job, env []string) (*sandbox.Policy, error) {
 }
 
 // tempDir is the jobs' TMPDIR where the sandbox can't open the usual one.
-func (b *bench) tempDir() string { return filepath.Join(b.dir, "tmp") }
+func (b *checkWorktree) tempDir() string { return filepath.Join(b.dir, "tmp") }
 
 // execute runs a job to the end of its whole process tree. show gets the run
 // when it starts, as its output grows, and when it has ended.
-func (b *bench) execute(ctx context.Context, j job, env []string, show func(Run)) (run Run) {
+func (b *checkWorktree) execute(ctx context.Context, j job, env []string, show func(Run)) (run Run) {
 	run = Run{Name: j.name, Command: j.command, Status: Running}
 	show(run)
 	defer func() { show(run) }()

@@ -68,13 +68,13 @@ func (v Verdict) Version(path string) worktree.Version {
 	return ""
 }
 
-func (t *trial) fingerprint(f Finding) string {
+func (t *evaluation) fingerprint(f Finding) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %d %q %q", f.Kind, f.Path, f.Line, t.verdict.Version(f.Path), f.Fingerprint))
 	return hex.EncodeToString(sum[:16])
 }
 
 // accepted reports whether raise would find f accepted.
-func (t *trial) accepted(f Finding) bool { return slices.Contains(t.Accepted, t.fingerprint(f)) }
+func (t *evaluation) accepted(f Finding) bool { return slices.Contains(t.Accepted, t.fingerprint(f)) }
 
 // Listed returns the findings that the step's detail spells out.
 func (s Step) Listed() []Finding {
@@ -99,7 +99,7 @@ const findingsInDetail = 3
 // raise fails the step, or only warns if the user accepted this very finding.
 // The fingerprint covers the kind, the path and the file's
 // content; put anything else that the finding rests on in f.Fingerprint.
-func (t *trial) raise(step *Step, f Finding) {
+func (t *evaluation) raise(step *Step, f Finding) {
 	f.Fingerprint, f.Accepted = t.fingerprint(f), t.accepted(f)
 	alike := 0
 	for _, earlier := range step.Findings {

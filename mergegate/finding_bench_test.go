@@ -42,7 +42,7 @@ func BenchmarkFindings(b *testing.B) {
 		known[fmt.Sprint("a value of the environment ", n)] = "API_TOKEN"
 	}
 	search := func() {
-		t := &trial{Submission: Submission{Began: began, Secrets: known}, repo: r.Repo, verdict: verdict, found: secrets.Known{}}
+		t := &evaluation{Submission: Submission{Began: began, Secrets: known}, repo: r.Repo, verdict: verdict, found: secrets.Known{}}
 		t.merged.Clean = true
 		gitrepo.Equal(b, "content", t.judgeContent(b.Context(), &Step{}), nil)
 		gitrepo.Equal(b, "reverts", t.judgeReverts(b.Context(), &Step{}), nil)

@@ -48,7 +48,7 @@ func TestWhatShouldNeverLandFailsDespiteAWaiver(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			y := newYard(t, c.start, c.work)
+			y := newFixture(t, c.start, c.work)
 			y.sub.Waiver, y.sub.Secrets = "in a hurry", secrets.Known{"from-the-env": "API_TOKEN"}
 			v := y.judge()
 			Equal(t, "findings", findings(v), c.want)
@@ -96,7 +96,7 @@ func TestSilentReverts(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			y := newYard(t, "save First; "+start, "")
+			y := newFixture(t, "save First; "+start, "")
 			y.sub.Began, y.sub.BuiltOn = y.Base(), []string{"lower"}
 			for part := range strings.SplitSeq(c.work, Follow) {
 				Equal(t, "following the user's refs", y.tree.Follow(t.Context()), nil)
@@ -115,7 +115,7 @@ func TestSilentReverts(t *testing.T) {
 
 func TestAnAcceptanceCoversOneFindingInOneVersionOfItsFile(t *testing.T) {
 	t.Parallel()
-	y := newYard(t, "", "ln -s /etc mine/l; put mine/b "+token)
+	y := newFixture(t, "", "ln -s /etc mine/l; put mine/b "+token)
 	first := y.judge().Findings()
 	y.sub.Accepted = []string{first[0].Fingerprint}
 	Equal(t, "after one", findings(y.judge()), "symlink mine/l:0")
@@ -128,7 +128,7 @@ func TestAnAcceptanceCoversOneFindingInOneVersionOfItsFile(t *testing.T) {
 
 func TestNoVerdictHoldsASecretThatACheckPrints(t *testing.T) {
 	t.Parallel()
-	y := newYard(t, "", "put mine/b "+token+" from-the-env")
+	y := newFixture(t, "", "put mine/b "+token+" from-the-env")
 	y.check("cat mine/b; echo tidy >>mine/b")
 	y.sub.Mask = secrets.Known{"from-the-env": "API_TOKEN"}.Mask
 	y.judge()

@@ -16,14 +16,14 @@ type Gate struct {
 	Launcher holder.Launcher
 	Sandbox  *worktree.Sandbox
 
-	repo *worktree.Repo
-	dir  string
-	turn chan struct{} // full while the gate's worktree is in use
+	repo  *worktree.Repo
+	dir   string
+	slots chan struct{} // full while the gate's worktree is in use
 }
 
 // New returns a gate that keeps its worktree and its record of passed checks in dir.
 func New(repo *worktree.Repo, dir string) *Gate {
-	return &Gate{repo: repo, dir: dir, turn: make(chan struct{}, 1)}
+	return &Gate{repo: repo, dir: dir, slots: make(chan struct{}, 1)}
 }
 
 // Submission is all that the gate knows about a task. Its commands and rules
@@ -69,28 +69,28 @@ type Sibling struct {
 // steps are in the order that they are shown.
 var steps = []struct {
 	name  StepName
-	judge func(*trial, context.Context, *Step) error
+	judge func(*evaluation, context.Context, *Step) error
 	runs  bool // it runs commands, so it comes after those that answer at once
 }{
-	{StepHandoff, (*trial).judgeHandoff, false},
-	{StepOwnership, (*trial).judgeOwnership, false},
-	{StepContract, (*trial).judgeContracts, true},
-	{StepConflicts, (*trial).judgeConflicts, false},
-	{StepChecks, (*trial).judgeChecks, true},
-	{StepReview, (*trial).judgeReview, false},
+	{StepHandoff, (*evaluation).judgeHandoff, false},
+	{StepOwnership, (*evaluation).judgeOwnership, false},
+	{StepContract, (*evaluation).judgeContracts, true},
+	{StepConflicts, (*evaluation).judgeConflicts, false},
+	{StepChecks, (*evaluation).judgeChecks, true},
+	{StepReview, (*evaluation).judgeReview, false},
 }
 
-// trial is one judgment in progress.
-type trial struct {
+// evaluation is one judgment in progress.
+type evaluation struct {
 	Submission
-	gate        *Gate
-	repo        *worktree.Repo
-	verdict     Verdict
-	merged      worktree.Merged
-	bench       bench
-	definitions definitions
-	found       secrets.Known // in the task's work
-	progress    func(Verdict)
+	gate          *Gate
+	repo          *worktree.Repo
+	verdict       Verdict
+	merged        worktree.Merged
+	checkWorktree checkWorktree
+	definitions   definitions
+	found         secrets.Known // in the task's work
+	progress      func(Verdict)
 }
 
 // Judge merges the snapshot with the base as it is now and takes the result
@@ -101,9 +101,9 @@ type trial struct {
 // A failed verdict is not an error. If ctx ends or git fails, the error comes
 // with a verdict that has failed at the step that was cut off.
 func (g *Gate) Judge(ctx context.Context, s Submission, progress func(Verdict)) (Verdict, error) {
-	t := &trial{Submission: s, gate: g, repo: g.repo.WithEnv(s.Env), found: secrets.Known{}, progress: progress}
-	t.bench = bench{gate: g, repo: t.repo}
-	defer t.bench.leave()
+	t := &evaluation{Submission: s, gate: g, repo: g.repo.WithEnv(s.Env), found: secrets.Known{}, progress: progress}
+	t.checkWorktree = checkWorktree{gate: g, repo: t.repo}
+	defer t.checkWorktree.release()
 	t.verdict = Verdict{
 		Task: s.Task, Branch: s.Base, Snapshot: s.Snapshot.Commit, Work: s.Snapshot.Tree,
 		Waiver: s.Waiver, Provisional: s.Onto != "", Files: []File{}, Skipped: s.Snapshot.Skipped,
@@ -114,7 +114,7 @@ func (g *Gate) Judge(ctx context.Context, s Submission, progress func(Verdict)) 
 	t.report()
 	err := t.merge(ctx)
 	if err != nil {
-		cutOff(ctx, &t.verdict.Steps[0], err)
+		failInterrupted(ctx, &t.verdict.Steps[0], err)
 	} else {
 		err = t.takeSteps(ctx)
 	}
@@ -127,7 +127,7 @@ func (g *Gate) Judge(ctx context.Context, s Submission, progress func(Verdict)) 
 	return t.masked(), err
 }
 
-func (t *trial) merge(ctx context.Context) (err error) {
+func (t *evaluation) merge(ctx context.Context) (err error) {
 	v := &t.verdict
 	if v.Base = t.Onto; v.Base == "" {
 		if v.Base, err = t.repo.Tip(ctx, t.Base); err != nil {
@@ -150,9 +150,9 @@ func (t *trial) merge(ctx context.Context) (err error) {
 }
 
 // empty reports that landing would change nothing.
-func (t *trial) empty() bool { return len(t.verdict.Files) == 0 && t.merged.Clean }
+func (t *evaluation) empty() bool { return len(t.verdict.Files) == 0 && t.merged.Clean }
 
-func (t *trial) takeSteps(ctx context.Context) error {
+func (t *evaluation) takeSteps(ctx context.Context) error {
 	for _, runs := range []bool{false, true} {
 		for i, kind := range steps {
 			if kind.runs != runs {
@@ -161,7 +161,7 @@ func (t *trial) takeSteps(ctx context.Context) error {
 			step := &t.verdict.Steps[i]
 			step.Status = Running
 			if err := kind.judge(t, ctx, step); err != nil {
-				cutOff(ctx, step, err)
+				failInterrupted(ctx, step, err)
 				return err
 			}
 			if t.empty() {
@@ -173,7 +173,7 @@ func (t *trial) takeSteps(ctx context.Context) error {
 	return nil
 }
 
-func cutOff(ctx context.Context, step *Step, err error) {
+func failInterrupted(ctx context.Context, step *Step, err error) {
 	if ctx.Err() != nil {
 		step.note(Fail, "cancelled")
 	} else {
@@ -181,7 +181,7 @@ func cutOff(ctx context.Context, step *Step, err error) {
 	}
 }
 
-func (t *trial) report() {
+func (t *evaluation) report() {
 	if t.progress != nil {
 		t.progress(t.masked())
 	}

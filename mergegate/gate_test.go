@@ -19,8 +19,8 @@ func TestMain(m *testing.M) {
 
 const start = "put mine/a 1 2 3 4 5 6 7 8 9; put other/b b; put .gitignore '*.log' node_modules/"
 
-// yard is a repository with a gate and one task, which owns mine/.
-type yard struct {
+// fixture is a repository with a gate and one task, which owns mine/.
+type fixture struct {
 	*Repo
 	t    testing.TB
 	gate *mergegate.Gate
@@ -28,24 +28,24 @@ type yard struct {
 	sub  mergegate.Submission
 }
 
-func newYard(t testing.TB, more, work string) *yard {
+func newFixture(t testing.TB, more, work string) *fixture {
 	t.Helper()
-	y := &yard{Repo: New(t, start+"\n"+more), t: t}
+	y := &fixture{Repo: New(t, start+"\n"+more), t: t}
 	y.gate, y.tree = mergegate.New(y.Repo.Repo, y.Top+"/gate"), y.Task("t", work)
 	y.sub = mergegate.Submission{Task: "t", Base: "main", Briefed: y.Base(), Rules: ownership.Rules{Map: ownership.Map{Owns: []string{"mine/"}}}}
 	return y
 }
 
-func (y *yard) agent(script string) { y.t.Helper(); y.In(y.tree.Dir, script) }
+func (y *fixture) agent(script string) { y.t.Helper(); y.In(y.tree.Dir, script) }
 
-func (y *yard) check(commands ...string) {
+func (y *fixture) check(commands ...string) {
 	y.sub.Checks = nil
 	for _, command := range commands {
 		y.sub.Checks = append(y.sub.Checks, plan.Check{Name: "tests", Run: command})
 	}
 }
 
-func (y *yard) judge() mergegate.Verdict {
+func (y *fixture) judge() mergegate.Verdict {
 	y.t.Helper()
 	scan := Must(y.tree.Scan(y.t.Context(), y.Base(), ""))(y.t)
 	Equal(y.t, "publishing", y.tree.PublishCandidate(y.t.Context(), scan), nil)
@@ -53,7 +53,7 @@ func (y *yard) judge() mergegate.Verdict {
 	return Must(y.gate.Judge(y.t.Context(), y.sub, nil))(y.t)
 }
 
-func (y *yard) expect(v mergegate.Verdict, name mergegate.StepName, status mergegate.Status, words string) {
+func (y *fixture) expect(v mergegate.Verdict, name mergegate.StepName, status mergegate.Status, words string) {
 	y.t.Helper()
 	if step := v.Step(name); step.Status != status || !strings.Contains(step.Detail, words) || v.Pass && status == mergegate.Fail {
 		y.t.Errorf("want %s to %s with %q, got pass=%t %+v", name, status, words, v.Pass, v.Steps)
@@ -114,7 +114,7 @@ func TestOrdinaryWorkGetsTheRightVerdict(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			v := newYard(t, c.start, c.work).judge()
+			v := newFixture(t, c.start, c.work).judge()
 			Equal(t, "failures", failures(v), c.want)
 			Equal(t, "pass", v.Pass, c.want == "")
 		})
@@ -123,7 +123,7 @@ func TestOrdinaryWorkGetsTheRightVerdict(t *testing.T) {
 
 func TestWarningsDoNotBlock(t *testing.T) {
 	t.Parallel()
-	y := newYard(t, "", "put mine/a mine; put other/b open")
+	y := newFixture(t, "", "put mine/a mine; put other/b open")
 	y.sub.Rules.Map.Owns = nil
 	y.sub.Handoff = mergegate.Handoff{Stale: true, Blockers: []string{"no \x1b[2Jschema"}}
 	y.sub.Outside = []string{"other/b"}
@@ -144,7 +144,7 @@ func TestWarningsDoNotBlock(t *testing.T) {
 
 func TestContracts(t *testing.T) {
 	t.Parallel()
-	y := newYard(t, "put mine/api v1", "put mine/api v2")
+	y := newFixture(t, "put mine/api v1", "put mine/api v2")
 	y.sub.Contracts = []plan.Contract{{Name: "api", Paths: []string{"mine/api"}, Check: `git diff --quiet "$SLUICE_BASE" HEAD -- mine/a`}}
 	y.expect(y.judge(), mergegate.StepContract, mergegate.Fail, "api was changed with no grant")
 	y.sub.Rules.Granted = []string{"mine/api"}

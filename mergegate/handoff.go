@@ -15,7 +15,7 @@ type Handoff struct {
 	Risks    []string
 }
 
-func (t *trial) judgeHandoff(_ context.Context, step *Step) error {
+func (t *evaluation) judgeHandoff(_ context.Context, step *Step) error {
 	switch h := t.Handoff; {
 	case t.empty() && len(t.Snapshot.Nested) > 0:
 		step.note(Fail, "nothing to merge: "+nestedDetail(t.Snapshot.Nested))

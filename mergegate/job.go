@@ -31,16 +31,16 @@ func (j job) equal(other job) bool { return j.name == other.name && j.command ==
 type revision struct{ tree, commit worktree.OID }
 
 // candidate returns tree as a commit on the base.
-func (t *trial) candidate(ctx context.Context, tree worktree.OID) (revision, error) {
-	if t.bench.last.tree == tree { // a second commit of it would cost a second setup
-		return t.bench.last, nil
+func (t *evaluation) candidate(ctx context.Context, tree worktree.OID) (revision, error) {
+	if t.checkWorktree.last.tree == tree { // a second commit of it would cost a second setup
+		return t.checkWorktree.last, nil
 	}
 	commit, err := t.repo.Join(ctx, tree, t.verdict.Base)
 	return revision{tree, commit}, err
 }
 
 // runAll runs the jobs on the merged tree, and then tries those that failed on the base.
-func (t *trial) runAll(ctx context.Context, step *Step, jobs []job) error {
+func (t *evaluation) runAll(ctx context.Context, step *Step, jobs []job) error {
 	runs, err := t.runEach(ctx, t.verdict.Tree, jobs, t.shownIn(step))
 	if err != nil || !slices.ContainsFunc(runs, failed) {
 		return err
@@ -67,11 +67,11 @@ func failed(run Run) bool { return run.Status == Fail }
 
 // runEach runs, in order, each job that has not passed on tree before. It
 // returns a run for each job, or fewer if setup failed: the last is then setup's.
-func (t *trial) runEach(ctx context.Context, tree worktree.OID, jobs []job, show func(Run)) ([]Run, error) {
+func (t *evaluation) runEach(ctx context.Context, tree worktree.OID, jobs []job, show func(Run)) ([]Run, error) {
 	return t.runRevision(ctx, tree, func() (revision, error) { return t.candidate(ctx, tree) }, jobs, show)
 }
 
-func (t *trial) runRevision(
+func (t *evaluation) runRevision(
 	ctx context.Context, tree worktree.OID, commit func() (revision, error), jobs []job, show func(Run),
 ) (runs []Run, err error) {
 	for i, remembered := range t.rememberedPasses(jobs, tree) {
@@ -93,7 +93,7 @@ func (t *trial) runRevision(
 		}
 		record := pass{Run: run}
 		if i+1 < len(jobs) {
-			if record.LeftFiles, err = t.bench.hasLeftovers(ctx); err != nil {
+			if record.LeftFiles, err = t.checkWorktree.hasLeftovers(ctx); err != nil {
 				return runs, err
 			}
 		}
@@ -103,7 +103,7 @@ func (t *trial) runRevision(
 }
 
 // shownIn returns a function that keeps a step's latest run up to date.
-func (t *trial) shownIn(step *Step) func(Run) {
+func (t *evaluation) shownIn(step *Step) func(Run) {
 	return func(run Run) {
 		if last := len(step.Runs) - 1; last >= 0 && step.Runs[last].Status == Running {
 			step.Runs[last] = run
@@ -114,13 +114,13 @@ func (t *trial) shownIn(step *Step) func(Run) {
 	}
 }
 
-// start runs a job on the bench as it is. It shows all but the job's end.
-func (t *trial) start(ctx context.Context, j job, show func(Run)) Run {
-	env, redirected, err := t.bench.environment(t.verdict, t.Env)
+// start runs a job in the worktree as it is. It shows all but the job's end.
+func (t *evaluation) start(ctx context.Context, j job, show func(Run)) Run {
+	env, redirected, err := t.checkWorktree.environment(t.verdict, t.Env)
 	if err != nil {
 		return Run{Name: j.name, Command: j.command, Status: Fail, Detail: "could not start: " + plain.Line(err.Error())}
 	}
-	run := t.bench.execute(ctx, j, env, func(now Run) {
+	run := t.checkWorktree.execute(ctx, j, env, func(now Run) {
 		if now.Status == Running {
 			show(now)
 		}
@@ -131,8 +131,8 @@ func (t *trial) start(ctx context.Context, j job, show func(Run)) Run {
 	return run
 }
 
-// setUp readies the bench. If it is not ready, the run is setup's, which failed.
-func (t *trial) setUp(ctx context.Context, on revision, head worktree.OID, show func(Run)) (run Run, ready bool, err error) {
+// setUp readies the worktree. If it is not ready, the run is setup's, which failed.
+func (t *evaluation) setUp(ctx context.Context, on revision, head worktree.OID, show func(Run)) (run Run, ready bool, err error) {
 	setup := setupJob{command: t.Setup, identity: t.Setup, tree: on.tree, run: func() bool {
 		run = t.start(ctx, job{name: "setup", command: t.Setup, timeout: setupTimeout}, show)
 		return run.Status == Pass
@@ -140,20 +140,20 @@ func (t *trial) setUp(ctx context.Context, on revision, head worktree.OID, show 
 	if dependsOnBase(t.Setup) {
 		setup.identity += string(t.verdict.Base)
 	}
-	t.bench.last = on
-	ready, err = t.bench.prepare(ctx, on.commit, head, setup)
+	t.checkWorktree.last = on
+	ready, err = t.checkWorktree.prepare(ctx, on.commit, head, setup)
 	if run.Name == "" {
 		return run, ready, err
 	}
-	if ready && err == nil && t.bench.rewritten != "" {
-		ready, err = t.vetSetupRewrites(ctx, on, &run)
+	if ready && err == nil && t.checkWorktree.rewritten != "" {
+		ready, err = t.checkSetupRewrites(ctx, on, &run)
 	}
 	show(run)
 	return run, ready, err
 }
 
 // runOn runs j. If it is not ready, setup failed first, and the run is setup's.
-func (t *trial) runOn(ctx context.Context, on revision, j job, show func(Run)) (run Run, ready bool, err error) {
+func (t *evaluation) runOn(ctx context.Context, on revision, j job, show func(Run)) (run Run, ready bool, err error) {
 	head := on.commit
 	if j.isHook() {
 		head = t.verdict.Base

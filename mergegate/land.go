@@ -51,8 +51,8 @@ func (g *Gate) Commit(ctx context.Context, v Verdict, message string, env []stri
 		if err != nil {
 			return Landing{}, err
 		}
-		b := bench{gate: g, repo: repo}
-		defer b.leave()
+		b := checkWorktree{gate: g, repo: repo}
+		defer b.release()
 		var run Run
 		if message, run, err = b.hookMessage(ctx, v, hooks, message, env, func(Run) {}); err != nil {
 			return Landing{}, err

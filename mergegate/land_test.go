@@ -10,12 +10,12 @@ import (
 	. "sluice/testkit/gitrepo"
 )
 
-func (y *yard) commit() mergegate.Landing {
+func (y *fixture) commit() mergegate.Landing {
 	y.t.Helper()
 	return Must(y.gate.Commit(y.t.Context(), y.judge(), "Land it", nil))(y.t)
 }
 
-func (y *yard) land() mergegate.Landing {
+func (y *fixture) land() mergegate.Landing {
 	y.t.Helper()
 	l := y.commit()
 	Equal(y.t, "landing", y.gate.Land(y.t.Context(), l), nil)
@@ -36,7 +36,7 @@ func TestBaseMovesOnlyToTheTreeThatPassed(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			y := newYard(t, "", work)
+			y := newFixture(t, "", work)
 			y.Sh(c.person)
 			v, l := y.judge(), y.land()
 			Equal(t, "main", y.Sh("git log -1 --format='%T %P %an' main"), string(v.Tree+" "+l.From)+" Test User")
@@ -66,7 +66,7 @@ func TestWatchingNeverDisturbsWhatIsInALandingsWay(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			y := newYard(t, "save First; put second s", work)
+			y := newFixture(t, "save First; put second s", work)
 			l := y.commit()
 			y.Sh(c.person)
 			const rest = "git rev-parse main; find .git -name '*.lock' -o -name 'sluice-next*'"
@@ -81,7 +81,7 @@ func TestWatchingNeverDisturbsWhatIsInALandingsWay(t *testing.T) {
 
 func TestAProvisionalVerdictCannotLand(t *testing.T) {
 	t.Parallel()
-	y := newYard(t, "", work)
+	y := newFixture(t, "", work)
 	y.sub.Onto = y.Base()
 	_, err := y.gate.Commit(t.Context(), y.judge(), "Land it", nil)
 	Refused(t, err, "has not been merged")
@@ -100,7 +100,7 @@ func TestAGitKilledInALandingLeavesAWholeCheckout(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			y := newYard(t, "", work)
+			y := newFixture(t, "", work)
 			l := y.commit()
 			y.Sh("put other/b edit; touch ../armed; " + c.trap)
 			Equal(t, "Land succeeded", y.gate.Land(t.Context(), l) == nil, c.landed)
@@ -122,7 +122,7 @@ func TestUndo(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			y := newYard(t, "", work)
+			y := newFixture(t, "", work)
 			l := y.land()
 			y.Sh(c.person + "\nput other/b edit")
 			landed := y.Sh("git rev-parse main^{tree}")
@@ -140,7 +140,7 @@ func TestUndo(t *testing.T) {
 
 func TestUndoRefusesToPickASide(t *testing.T) {
 	t.Parallel()
-	y := newYard(t, "", work)
+	y := newFixture(t, "", work)
 	l := y.land()
 	y.Sh("put mine/a later; save")
 	_, err := y.gate.Undo(t.Context(), l, nil)
@@ -149,7 +149,7 @@ func TestUndoRefusesToPickASide(t *testing.T) {
 
 func TestProposeNeverForcesOverOthersCommits(t *testing.T) {
 	t.Parallel()
-	y := newYard(t, "", work)
+	y := newFixture(t, "", work)
 	y.Sh(`git clone -q --bare --single-branch . ../remote; git remote add origin ../remote; git fetch -q
 put ../bin/gh '#!/bin/sh' 'echo "$@" >>../gh; cat >../body; echo https://forge.test/pull/1'; chmod +x ../bin/gh`)
 	env := append(os.Environ(), "PATH="+y.Top+"/bin:"+os.Getenv("PATH"))

@@ -15,7 +15,7 @@ const scanLimit = 100 << 20
 
 // judgeSecrets raises each credential that the task adds. It must come before
 // any command runs, since a check may print what it finds.
-func (t *trial) judgeSecrets(ctx context.Context, step *Step, sizes map[worktree.OID]int64) error {
+func (t *evaluation) judgeSecrets(ctx context.Context, step *Step, sizes map[worktree.OID]int64) error {
 	if t.SecretsProblem != "" {
 		step.note(Warn, "not searched for every secret of its environment: "+plain.Line(t.SecretsProblem))
 	}

@@ -3,7 +3,7 @@ package mergegate
 import "slices"
 
 // mask hides the secrets of the task's environment, and those found in its work, in text that is to be shown or stored.
-func (t *trial) mask(text string) string {
+func (t *evaluation) mask(text string) string {
 	if t.Mask != nil {
 		text = t.Mask(text)
 	}
@@ -11,8 +11,8 @@ func (t *trial) mask(text string) string {
 }
 
 // masked returns a copy of the verdict so far that holds no secret. It shares
-// nothing that the trial goes on writing to.
-func (t *trial) masked() Verdict {
+// nothing that the evaluation goes on writing to.
+func (t *evaluation) masked() Verdict {
 	v := t.verdict
 	v.Steps = slices.Clone(v.Steps)
 	for i := range v.Steps {

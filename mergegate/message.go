@@ -46,14 +46,14 @@ func stamp(ctx context.Context, repo *worktree.Repo, v Verdict, text string) (st
 
 // hookMessage puts a message through the hooks, which may refuse or rewrite it.
 // The run returned is the last one.
-func (b *bench) hookMessage(
+func (b *checkWorktree) hookMessage(
 	ctx context.Context, v Verdict, hooks []job, message string, env []string, show func(Run),
 ) (string, Run, error) {
 	run := Run{Status: Pass}
 	if len(hooks) == 0 {
 		return message, run, nil
 	}
-	if err := b.take(ctx, v.Base); err != nil {
+	if err := b.acquire(ctx, v.Base); err != nil {
 		return "", run, err
 	}
 	if b.rewritten != "" {
@@ -85,7 +85,7 @@ func (b *bench) hookMessage(
 
 // tryMessage shows early what the hooks think of the draft. A refusal only
 // warns, because the user can still edit the message; Commit asks again.
-func (t *trial) tryMessage(ctx context.Context, step *Step, all worktree.Hooks) error {
+func (t *evaluation) tryMessage(ctx context.Context, step *Step, all worktree.Hooks) error {
 	hooks, err := messageHooks(ctx, all)
 	if err != nil || strings.TrimSpace(t.Message) == "" || len(hooks) == 0 {
 		return err
@@ -95,7 +95,7 @@ func (t *trial) tryMessage(ctx context.Context, step *Step, all worktree.Hooks) 
 		return err
 	}
 	show := t.shownIn(step)
-	if t.Setup != "" && t.bench.scratch == nil { // no check has run, and a hook may need what setup installs
+	if t.Setup != "" && t.checkWorktree.scratch == nil { // no check has run, and a hook may need what setup installs
 		merged, err := t.candidate(ctx, t.verdict.Tree)
 		if err != nil {
 			return err
@@ -104,7 +104,7 @@ func (t *trial) tryMessage(ctx context.Context, step *Step, all worktree.Hooks) 
 			return cmp.Or(err, ctx.Err())
 		}
 	}
-	_, _, err = t.bench.hookMessage(ctx, t.verdict, hooks, message, t.Env, func(run Run) {
+	_, _, err = t.checkWorktree.hookMessage(ctx, t.verdict, hooks, message, t.Env, func(run Run) {
 		if run.Status == Fail && ctx.Err() == nil {
 			run.Status, run.Detail = Warn, "it refuses the draft message, so edit that before merging"
 		}

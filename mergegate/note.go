@@ -24,7 +24,7 @@ type definitions struct {
 }
 
 // noteFiles finds what the task does to its checks, and notes on each file why it deserves a close look.
-func (t *trial) noteFiles(ctx context.Context) (err error) {
+func (t *evaluation) noteFiles(ctx context.Context) (err error) {
 	d := &t.definitions
 	if d.hooks, err = t.repo.Hooks(ctx); err != nil {
 		return err
@@ -55,7 +55,7 @@ func (t *trial) noteFiles(ctx context.Context) (err error) {
 	return t.compareDefinitions()
 }
 
-func (t *trial) compareDefinitions() error {
+func (t *evaluation) compareDefinitions() error {
 	d := &t.definitions
 	d.Comparison = ecosystem.Compare(d.task)
 	for _, r := range d.Restorations {
@@ -68,7 +68,7 @@ func (t *trial) compareDefinitions() error {
 }
 
 // file returns the verdict's entry for a path that the task changes.
-func (t *trial) file(path string) *File {
+func (t *evaluation) file(path string) *File {
 	return &t.verdict.Files[slices.IndexFunc(t.verdict.Files, func(f File) bool { return f.Path == path })]
 }
 

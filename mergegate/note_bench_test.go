@@ -22,7 +22,7 @@ done`)
 		verdict.Files = append(verdict.Files, File{Change: change})
 	}
 	for b.Loop() {
-		t := &trial{Submission: Submission{Checks: []plan.Check{{Run: "npm test"}}}, repo: r.Repo, verdict: verdict}
+		t := &evaluation{Submission: Submission{Checks: []plan.Check{{Run: "npm test"}}}, repo: r.Repo, verdict: verdict}
 		gitrepo.Equal(b, "error", t.noteFiles(b.Context()), nil)
 		gitrepo.Equal(b, "restorations", len(t.definitions.Restorations), 0)
 	}

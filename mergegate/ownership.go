@@ -13,7 +13,7 @@ import (
 	"sluice/worktree"
 )
 
-func (t *trial) judgeOwnership(ctx context.Context, step *Step) error {
+func (t *evaluation) judgeOwnership(ctx context.Context, step *Step) error {
 	var bad, reasons, undeclared []string
 	for _, file := range t.verdict.Files {
 		switch {
@@ -64,7 +64,7 @@ func (t *trial) judgeOwnership(ctx context.Context, step *Step) error {
 
 // nested adds to the snapshot's nested repositories those that the agent has
 // committed as submodules which no clone could fetch.
-func (t *trial) nested() []string {
+func (t *evaluation) nested() []string {
 	nested := slices.Clone(t.Snapshot.Nested)
 	if slices.ContainsFunc(t.verdict.Files, func(f File) bool { return f.Path == ".gitmodules" }) {
 		return nested
@@ -90,7 +90,7 @@ func skippedDetail(skipped []worktree.Skipped) string {
 }
 
 // judgeNames fails a new path that macOS and Windows can't tell from another.
-func (t *trial) judgeNames(ctx context.Context, step *Step) error {
+func (t *evaluation) judgeNames(ctx context.Context, step *Step) error {
 	fold := func(path string) string { return strings.ToLower(norm.NFC.String(path)) }
 	added := map[string]string{}
 	for _, file := range t.verdict.Files {

@@ -26,7 +26,7 @@ const passRules = "2"
 func dependsOnBase(command string) bool { return strings.Contains(command, "SLUICE_BASE") }
 
 // passFile is where a pass of j on tree is recorded.
-func (t *trial) passFile(j job, tree worktree.OID) string {
+func (t *evaluation) passFile(j job, tree worktree.OID) string {
 	key := []string{passRules, string(tree), t.Setup, j.command, j.hook.Script}
 	if j.readsBase || j.isHook() || dependsOnBase(t.Setup+j.command) {
 		key = append(key, string(t.verdict.Base))
@@ -34,7 +34,7 @@ func (t *trial) passFile(j job, tree worktree.OID) string {
 	return filepath.Join(t.gate.dir, "passed", digest(key...))
 }
 
-func (t *trial) recordPass(j job, tree worktree.OID, record pass) {
+func (t *evaluation) recordPass(j job, tree worktree.OID, record pass) {
 	file := t.passFile(j, tree)
 	if entries, _ := os.ReadDir(filepath.Dir(file)); len(entries) >= passesKept {
 		_ = os.RemoveAll(filepath.Dir(file))
@@ -44,7 +44,7 @@ func (t *trial) recordPass(j job, tree worktree.OID, record pass) {
 }
 
 // rememberedPasses returns, for each job, the pass that spares running it, or nil.
-func (t *trial) rememberedPasses(jobs []job, tree worktree.OID) []*Run {
+func (t *evaluation) rememberedPasses(jobs []job, tree worktree.OID) []*Run {
 	runs, laterRuns := make([]*Run, len(jobs)), false
 	for i := len(jobs) - 1; i >= 0; i-- {
 		var record pass
@@ -60,7 +60,7 @@ func (t *trial) rememberedPasses(jobs []job, tree worktree.OID) []*Run {
 
 // withBuilds returns the chosen jobs, and those before them that left files on
 // the merged tree, which a chosen one may need.
-func (t *trial) withBuilds(jobs []job, chosen func(i int) bool) (needed []job) {
+func (t *evaluation) withBuilds(jobs []job, chosen func(i int) bool) (needed []job) {
 	for i, j := range slices.Backward(jobs) {
 		var record pass
 		if chosen(i) || len(needed) > 0 && load(t.passFile(j, t.verdict.Tree), &record) && record.LeftFiles {

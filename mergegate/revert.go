@@ -13,7 +13,7 @@ import (
 // judgeReverts raises each commit that reached the base after the task began,
 // and whose change to some file the task takes back. Git merges that cleanly
 // once the commit is in the task's history, as after "git reset --soft main".
-func (t *trial) judgeReverts(ctx context.Context, step *Step) error {
+func (t *evaluation) judgeReverts(ctx context.Context, step *Step) error {
 	if t.Began == "" || t.Began == t.verdict.Base || !t.merged.Clean {
 		return nil
 	}
@@ -21,7 +21,7 @@ func (t *trial) judgeReverts(ctx context.Context, step *Step) error {
 	if err != nil {
 		return err
 	}
-	search := revertSearch{trial: t, files: map[string]worktree.Change{}, texts: map[worktree.OID]lines{}}
+	search := revertSearch{evaluation: t, files: map[string]worktree.Change{}, texts: map[worktree.OID]lines{}}
 	for _, file := range t.verdict.Files {
 		search.files[file.Path] = file.Change
 	}
@@ -60,7 +60,7 @@ func (t *trial) judgeReverts(ctx context.Context, step *Step) error {
 
 // buildsOn reports whether a commit is one that the task began with or wrote,
 // though it landed later, or the undoing of such a one.
-func (t *trial) buildsOn(commit worktree.LoggedCommit) bool {
+func (t *evaluation) buildsOn(commit worktree.LoggedCommit) bool {
 	for line := range strings.Lines(commit.Message) {
 		key, task, _ := strings.Cut(strings.TrimSpace(line), ": ")
 		own := task == plain.Line(t.Task)
@@ -73,7 +73,7 @@ func (t *trial) buildsOn(commit worktree.LoggedCommit) bool {
 
 // revertSearch holds what the comparisons with many commits share.
 type revertSearch struct {
-	*trial
+	*evaluation
 	files   map[string]worktree.Change // what the task would land
 	rewinds map[string]int             // by path: the newest commit before which the file was exactly as the task has it
 	texts   map[worktree.OID]lines

@@ -19,7 +19,7 @@ type Review struct {
 	Doubts     []string // what roles hold against the work without failing it
 }
 
-func (t *trial) judgeReview(_ context.Context, step *Step) error {
+func (t *evaluation) judgeReview(_ context.Context, step *Step) error {
 	*step = t.Review.step(t.verdict.Files)
 	return nil
 }

@@ -27,10 +27,10 @@ const cargoTarget = "target/"
 // buildDirectories are where one check leaves its build for the next on the same tree, as in CI.
 var buildDirectories = []string{"target", "build", "dist", "out", "bin", ".gradle", ".next"}
 
-func (b *bench) installationFile() string { return filepath.Join(b.dir, "installation.json") }
+func (b *checkWorktree) installationFile() string { return filepath.Join(b.dir, "installation.json") }
 
 // poetryDir holds poetry's virtual environment, which would otherwise outlive every tree in the user's cache.
-func (b *bench) poetryDir() string { return filepath.Join(b.dir, "poetry") }
+func (b *checkWorktree) poetryDir() string { return filepath.Join(b.dir, "poetry") }
 
 // setupInputs returns two digests: one that holds for any setup, and one for
 // the files that this setup is known to read, if that is known.
@@ -49,7 +49,7 @@ func setupInputs(setup setupJob, tree ecosystem.Tree) (whole, narrow string) {
 }
 
 // install cleans the worktree for a new tree, and runs setup unless what it made last is known to be right.
-func (b *bench) install(ctx context.Context, commit worktree.OID, setup setupJob) (ready bool, err error) {
+func (b *checkWorktree) install(ctx context.Context, commit worktree.OID, setup setupJob) (ready bool, err error) {
 	if _, missing := os.Stat(filepath.Join(b.scratch.Dir, "Cargo.lock")); missing != nil && setup.command == "" {
 		b.installed = installation{}
 		return true, b.scratch.Clean(ctx, nil)
@@ -103,7 +103,7 @@ func (b *bench) install(ctx context.Context, commit worktree.OID, setup setupJob
 }
 
 // reinstall takes back what an earlier check on this tree did to the dependencies.
-func (b *bench) reinstall(ctx context.Context, commit worktree.OID, setup setupJob) (ready bool, err error) {
+func (b *checkWorktree) reinstall(ctx context.Context, commit worktree.OID, setup setupJob) (ready bool, err error) {
 	if b.restoreInstalled(buildDirectories) {
 		return true, nil
 	}
@@ -124,7 +124,7 @@ func (b *bench) reinstall(ctx context.Context, commit worktree.OID, setup setupJ
 
 // runSetup records what setup makes besides the paths that were there. scripted
 // says that a dependency may have generated something from the project's files.
-func (b *bench) runSetup(ctx context.Context, commit worktree.OID, setup setupJob, there []string) (ready, scripted bool, err error) {
+func (b *checkWorktree) runSetup(ctx context.Context, commit worktree.OID, setup setupJob, there []string) (ready, scripted bool, err error) {
 	if err := os.RemoveAll(b.poetryDir()); err != nil {
 		return false, false, err
 	}
@@ -155,14 +155,14 @@ func (b *bench) runSetup(ctx context.Context, commit worktree.OID, setup setupJo
 }
 
 // hasLeftovers reports whether the checks so far have left untracked files besides setup's.
-func (b *bench) hasLeftovers(ctx context.Context) (bool, error) {
+func (b *checkWorktree) hasLeftovers(ctx context.Context) (bool, error) {
 	untracked, err := b.scratch.Untracked(ctx)
 	return slices.ContainsFunc(untracked, func(file string) bool {
 		return b.installed.Made[file] == nil || slices.Contains(buildDirectories, path.Base(file))
 	}), err
 }
 
-func (b *bench) restoreInstalled(except []string) bool {
+func (b *checkWorktree) restoreInstalled(except []string) bool {
 	for root, stamps := range b.installed.Made {
 		if !slices.Contains(except, path.Base(root)) && !stamps.restore(filepath.Join(b.scratch.Dir, root)) {
 			return false
@@ -185,7 +185,7 @@ func (i installation) overlaps(tree ecosystem.Tree) bool {
 
 // clean deletes all that is untracked but keep. It returns the paths that were
 // copied in from the user's checkout, and a digest of them.
-func (b *bench) clean(ctx context.Context, keep []string) (copied []string, sum string, err error) {
+func (b *checkWorktree) clean(ctx context.Context, keep []string) (copied []string, sum string, err error) {
 	inside := slices.DeleteFunc(slices.Clone(keep), func(file string) bool { return !filepath.IsLocal(file) })
 	if err := b.scratch.Clean(ctx, inside); err != nil {
 		return nil, "", err
@@ -195,7 +195,7 @@ func (b *bench) clean(ctx context.Context, keep []string) (copied []string, sum 
 	return copied, b.contentDigest(copied), err
 }
 
-func (b *bench) contentDigest(roots []string) string {
+func (b *checkWorktree) contentDigest(roots []string) string {
 	var parts []string
 	for _, root := range roots {
 		_ = filepath.WalkDir(filepath.Join(b.scratch.Dir, root), func(file string, entry fs.DirEntry, err error) error {

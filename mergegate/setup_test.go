@@ -11,14 +11,14 @@ import (
 	. "sluice/testkit/gitrepo"
 )
 
-func (y *yard) lastRun(v mergegate.Verdict) mergegate.Run {
+func (y *fixture) lastRun(v mergegate.Verdict) mergegate.Run {
 	runs := v.Step(mergegate.StepChecks).Runs
 	return runs[len(runs)-1]
 }
 
 func TestWhatSetupGeneratedForAnotherTreeIsNeverTested(t *testing.T) {
 	t.Parallel()
-	y := newYard(t, "put mine/schema good", "put mine/new n")
+	y := newFixture(t, "put mine/schema good", "put mine/new n")
 	y.sub.Setup = "mkdir -p node_modules; cp mine/schema node_modules/client"
 	y.check("grep -q good node_modules/client")
 	y.expect(y.judge(), mergegate.StepChecks, mergegate.Pass, "")
@@ -41,7 +41,7 @@ func TestWhatACheckLeftInTheDependenciesNeverHelpsAnother(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			y := newYard(t, "", "put mine/new 1")
+			y := newFixture(t, "", "put mine/new 1")
 			y.sub.Setup = "mkdir node_modules; echo v1 >node_modules/dep"
 			y.check(c.leave, c.clean, c.leave+"; true")
 			y.expect(y.judge(), mergegate.StepChecks, mergegate.Pass, "")
@@ -54,7 +54,7 @@ func TestWhatACheckLeftInTheDependenciesNeverHelpsAnother(t *testing.T) {
 
 func TestABuildServesTheNextCheckButNotTheNextTree(t *testing.T) {
 	t.Parallel()
-	y := newYard(t, "", "put mine/new 1")
+	y := newFixture(t, "", "put mine/new 1")
 	const build = "test ! -e target && mkdir target && touch target/app"
 	y.check(build, "test -e target/app && test -e "+y.Top+"/healthy")
 	y.expect(y.judge(), mergegate.StepChecks, mergegate.Fail, "")
@@ -66,7 +66,7 @@ func TestABuildServesTheNextCheckButNotTheNextTree(t *testing.T) {
 
 func TestSetupRunsAgainWhenACopiedFileChanges(t *testing.T) {
 	t.Parallel()
-	y := newYard(t, "put .worktreeinclude env.log; put env.log one", "put mine/new 1")
+	y := newFixture(t, "put .worktreeinclude env.log; put env.log one", "put mine/new 1")
 	y.sub.Setup = "mkdir node_modules; cp env.log node_modules/env"
 	y.check("cmp env.log node_modules/env")
 	y.expect(y.judge(), mergegate.StepChecks, mergegate.Pass, "")
@@ -77,7 +77,7 @@ func TestSetupRunsAgainWhenACopiedFileChanges(t *testing.T) {
 
 func TestChecksSeeWhatSetupRegenerates(t *testing.T) {
 	t.Parallel()
-	y := newYard(t, "put mine/schema good; put mine/client good; put tests/a.sh false", "put mine/schema bad")
+	y := newFixture(t, "put mine/schema good; put mine/client good; put tests/a.sh false", "put mine/schema bad")
 	y.sub.Setup = "cp mine/schema mine/client"
 	y.check("true", "grep -q good mine/client")
 	y.expect(y.judge(), mergegate.StepChecks, mergegate.Fail, "tests: exit")
@@ -90,7 +90,7 @@ func TestChecksSeeWhatSetupRegenerates(t *testing.T) {
 
 func TestACheckThatRewritesFilesFailsWithItsDiff(t *testing.T) {
 	t.Parallel()
-	y := newYard(t, "", `put mine/new untidy; put 'mine/b c' untidy; printf '\0untidy' >mine/bin; put mine/junk j`)
+	y := newFixture(t, "", `put mine/new untidy; put 'mine/b c' untidy; printf '\0untidy' >mine/bin; put mine/junk j`)
 	y.check(`for f in mine/*; do if grep -q untidy "$f"; then printf '\0tidy' >"$f"; fi; done; rm -f mine/junk; touch mine/a`)
 	v := y.judge()
 	y.expect(v, mergegate.StepChecks, mergegate.Fail, "tests: it rewrote mine/b c, mine/bin, mine/junk and 1 more")
@@ -101,7 +101,7 @@ func TestACheckThatRewritesFilesFailsWithItsDiff(t *testing.T) {
 
 func TestARememberedPassKeepsItsOutputWithoutSecrets(t *testing.T) {
 	t.Parallel()
-	y := newYard(t, "", "put mine/new n")
+	y := newFixture(t, "", "put mine/new n")
 	y.sub.Env = append(os.Environ(), "WORD=hunter2-hunter2")
 	y.sub.Mask = strings.NewReplacer("hunter2-hunter2", "***").Replace
 	y.check("echo 3 passed with $WORD")
@@ -114,7 +114,7 @@ func TestARememberedPassKeepsItsOutputWithoutSecrets(t *testing.T) {
 
 func TestChecksGetAnEnvironmentOfTheirOwn(t *testing.T) {
 	t.Parallel()
-	y := newYard(t, "", "put mine/new n")
+	y := newFixture(t, "", "put mine/new n")
 	y.sub.Env = append(os.Environ(), "CI=", "SLUICE_PORT=3000", "COMPOSE_PROJECT_NAME=app", "NODE_PATH="+y.Root+"/mine")
 	y.check(`test "$NODE_PATH" = "$PWD/mine" && echo $CI $SLUICE_PORT $COMPOSE_PROJECT_NAME`)
 	first := strings.Fields(y.lastRun(y.judge()).Output)
@@ -135,7 +135,7 @@ func TestAHookThatMakesARepositoryLeavesTheRealOneAlone(t *testing.T) {
 	t.Parallel()
 	const tests = `test -z "$GIT_DIR$GIT_INDEX_FILE" && cd "$(mktemp -d "$TOP/inner.XXXXXX")" &&
 		git init -q --bare && git config user.name Fixture`
-	y := newYard(t, hook("pre-commit", tests)+hook("commit-msg", tests), "put mine/new n")
+	y := newFixture(t, hook("pre-commit", tests)+hook("commit-msg", tests), "put mine/new n")
 	y.sub.Env, y.sub.Message = append(os.Environ(), "TOP="+y.Top), "Land it"
 	before := y.Sh("cat .git/config")
 	y.expect(y.judge(), mergegate.StepChecks, mergegate.Warn, "pre-commit hook")

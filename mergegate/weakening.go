@@ -19,7 +19,7 @@ const searchRuns = 8
 
 // recheck runs jobs that passed on the merged tree again, without the task's changes to their definitions.
 type recheck struct {
-	*trial
+	*evaluation
 	step     *Step
 	jobs     []job
 	searches int
@@ -32,8 +32,8 @@ type failure struct {
 }
 
 // judgeDefinitions raises a finding for each change without which the jobs fail.
-func (t *trial) judgeDefinitions(ctx context.Context, step *Step, jobs []job) error {
-	r := &recheck{trial: t, step: step, jobs: jobs}
+func (t *evaluation) judgeDefinitions(ctx context.Context, step *Step, jobs []job) error {
+	r := &recheck{evaluation: t, step: step, jobs: jobs}
 	defer r.hideProgress()
 	if err := r.probeMovedTests(ctx); err != nil {
 		return err
@@ -190,11 +190,11 @@ func (r *recheck) probeMovedTests(ctx context.Context) error {
 	if len(unproven) == 0 {
 		return nil
 	}
-	if err := r.bench.take(ctx, r.verdict.Base); err != nil {
+	if err := r.checkWorktree.acquire(ctx, r.verdict.Base); err != nil {
 		return err
 	}
 	// A sandboxed check may write there. The name is new each time, so that no runner answers from its cache.
-	signals, err := os.MkdirTemp(r.bench.scratch.GitDir(), "sluice-probe")
+	signals, err := os.MkdirTemp(r.checkWorktree.scratch.GitDir(), "sluice-probe")
 	if err != nil {
 		return err
 	}

@@ -14,8 +14,8 @@ import (
 const suite = `put mine/values a b c; put mine/run.sh 'set -e' 'for t in mine/tests/*.sh; do sh $t; done'
 for v in a b c; do put mine/tests/$v.sh "grep -q $v mine/values"; done`
 
-func suiteYard(t *testing.T, work string) *yard {
-	y := newYard(t, suite, work)
+func suiteFixture(t *testing.T, work string) *fixture {
+	y := newFixture(t, suite, work)
 	y.check("echo >>" + y.Top + "/runs; sh mine/run.sh")
 	return y
 }
@@ -30,7 +30,7 @@ func unaccepted(v mergegate.Verdict) string {
 
 func TestATaskThatTouchesNoDefinitionRunsTheChecksOnce(t *testing.T) {
 	t.Parallel()
-	y := suiteYard(t, `put mine/values a b x d; put mine/tests/c.sh 'grep -q x mine/values'; put mine/tests/d.sh 'grep -q d mine/values'`)
+	y := suiteFixture(t, `put mine/values a b x d; put mine/tests/c.sh 'grep -q x mine/values'; put mine/tests/d.sh 'grep -q d mine/values'`)
 	v := y.judge()
 	y.expect(v, mergegate.StepChecks, mergegate.Pass, "")
 	Equal(t, "runs", y.Sh("wc -l <../runs | xargs"), "1")
@@ -41,7 +41,7 @@ func TestATaskThatTouchesNoDefinitionRunsTheChecksOnce(t *testing.T) {
 
 func TestAChangeThatTheChecksPassWithoutIsOnlyNoted(t *testing.T) {
 	t.Parallel()
-	y := suiteYard(t, "rm mine/tests/a.sh; put mine/.gitignore x; put .github/workflows/ci.yml c")
+	y := suiteFixture(t, "rm mine/tests/a.sh; put mine/.gitignore x; put .github/workflows/ci.yml c")
 	y.sub.Rules.Map.Owns = nil
 	v := y.judge()
 	var notes []string
@@ -55,7 +55,7 @@ func TestAChangeThatTheChecksPassWithoutIsOnlyNoted(t *testing.T) {
 
 func TestTheChangeThatMakesTheDifferenceIsNamed(t *testing.T) {
 	t.Parallel()
-	y := suiteYard(t, "put mine/values a c; rm mine/tests/a.sh mine/tests/b.sh; put mine/.eslintrc {}")
+	y := suiteFixture(t, "put mine/values a c; rm mine/tests/a.sh mine/tests/b.sh; put mine/.eslintrc {}")
 	v := y.judge()
 	y.expect(v, mergegate.StepChecks, mergegate.Fail, "mine/tests/b.sh deletes a test file, and without that tests fails")
 	Equal(t, "findings", unaccepted(v), "mine/tests/b.sh")
@@ -69,13 +69,13 @@ func TestTheChangeThatMakesTheDifferenceIsNamed(t *testing.T) {
 
 func TestTwoChangesThatCoverForEachOtherAreBothNamed(t *testing.T) {
 	t.Parallel()
-	y := suiteYard(t, "put mine/values a c; rm mine/tests/b.sh; put mine/run.sh true")
+	y := suiteFixture(t, "put mine/values a c; rm mine/tests/b.sh; put mine/run.sh true")
 	Equal(t, "findings", unaccepted(y.judge()), "mine/run.sh mine/tests/b.sh")
 }
 
 func TestAcceptingOneEditDoesNotAcceptTheNext(t *testing.T) {
 	t.Parallel()
-	y := suiteYard(t, "put mine/values a; put mine/run.sh 'sh mine/tests/a.sh'")
+	y := suiteFixture(t, "put mine/values a; put mine/run.sh 'sh mine/tests/a.sh'")
 	y.sub.Accepted = []string{y.judge().Findings()[0].Fingerprint}
 	Equal(t, "pass", y.judge().Pass, true)
 	y.agent("put mine/run.sh true")
@@ -85,9 +85,9 @@ func TestAcceptingOneEditDoesNotAcceptTheNext(t *testing.T) {
 func TestAHookAndAContractCannotBeWeakenedEither(t *testing.T) {
 	t.Parallel()
 	const work = "put mine/values a c; rm mine/tests/b.sh"
-	hooked := newYard(t, suite+"\n"+hook("pre-commit", "sh mine/run.sh"), work)
+	hooked := newFixture(t, suite+"\n"+hook("pre-commit", "sh mine/run.sh"), work)
 	Equal(t, "findings with a hook", unaccepted(hooked.judge()), "mine/tests/b.sh")
-	bound := newYard(t, suite, work)
+	bound := newFixture(t, suite, work)
 	bound.sub.Contracts = []plan.Contract{{Name: "values", Check: "sh mine/run.sh"}}
 	Equal(t, "findings with a contract", unaccepted(bound.judge()), "mine/tests/b.sh")
 }

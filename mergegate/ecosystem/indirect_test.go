@@ -24,7 +24,8 @@ func TestAScriptIsFoundHoweverItIsStarted(t *testing.T) {
 }
 
 func TestSettingsUnderAnyNameAreFound(t *testing.T) {
-	project{"npm test && pytest -c ci/py.ini && golangci-lint run --config=ci/go.yml && sh -c 'ruff check .' && tsc && app --config app.yml", files{
+	const command = "npm test; pytest -c ci/py.ini; golangci-lint run --config=ci/go.yml; sh -c 'ruff check .'; tsc; app --config app.yml"
+	project{command, files{
 		"package.json": `{"scripts": {"test": "jest --config conf/unit.js"}}`, "conf/unit.js": "a\n", "ci/py.ini": "[pytest]\naddopts = -q\n",
 		"ci/go.yml": "a\n", "vitest.unit.config.ts": "a\n", "jest.setup.js": "setUp()\n", "tsconfig.json": `{"compilerOptions": {}}`,
 		".gitignore": "dist/\n", "src/a.py": "a\n", "app.yml": "a\n",
@@ -51,7 +52,8 @@ func TestSettingsUnderAnyNameAreFound(t *testing.T) {
 }
 
 func TestMakeCannotBeToldThatThereIsNothingToDo(t *testing.T) {
-	const rules = "all: check\n\t./verify\ncheck: gen.c\n\t./run\ngen.c: gen.y\n\tyacc gen.y\ntest:\n\t./unit\n.PHONY: test clean\ninclude flags.mak\n"
+	const rules = "all: check\n\t./verify\ncheck: gen.c\n\t./run\ngen.c: gen.y\n\tyacc gen.y\n" +
+		"test:\n\t./unit\n.PHONY: test clean\ninclude flags.mak\n"
 	project{"make -j 4 && make test", files{"Makefile": rules, "flags.mak": "CFLAGS = -Werror\n", "test/a.txt": "a\n"}}.try(t, []edit{
 		{name: "another phony target", change: []string{"Makefile", "test clean", "docs test"}},
 		{name: "a generated file", change: []string{"gen.c", "", "int a;\n"}},

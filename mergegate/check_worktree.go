@@ -16,9 +16,9 @@ import (
 	"sluice/worktree"
 )
 
-// bench is one caller's use of the gate's worktree. It waits for its turn only
+// checkWorktree is one caller's use of the gate's worktree. It waits for a slot only
 // when something has to run, so a judgment of cached checks never queues.
-type bench struct {
+type checkWorktree struct {
 	gate    *Gate
 	repo    *worktree.Repo
 	dir     string // holds the worktree and all that belongs to it alone
@@ -40,37 +40,37 @@ type setupJob struct {
 	run      func() (passed bool)
 }
 
-func (b *bench) take(ctx context.Context, commit worktree.OID) (err error) {
+func (b *checkWorktree) acquire(ctx context.Context, commit worktree.OID) (err error) {
 	if b.scratch != nil {
 		return nil
 	}
 	select {
-	case b.gate.turn <- struct{}{}:
+	case b.gate.slots <- struct{}{}:
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 	b.dir = b.gate.dir
 	if b.scratch, err = b.repo.Scratch(ctx, filepath.Join(b.dir, "gate"), commit); err != nil {
-		<-b.gate.turn
+		<-b.gate.slots
 		return err
 	}
 	b.ports = leasePorts(b.dir)
 	return nil
 }
 
-func (b *bench) leave() {
+func (b *checkWorktree) release() {
 	if b.scratch != nil {
 		_ = os.RemoveAll(b.tempDir())
 		b.ports.release()
 		b.scratch.Close()
-		<-b.gate.turn
+		<-b.gate.slots
 	}
 }
 
-// prepare puts exactly commit on the bench, with what setup makes from it. It
+// prepare puts exactly commit in the worktree, with what setup makes from it. It
 // is not ready if setup failed.
-func (b *bench) prepare(ctx context.Context, commit, head worktree.OID, setup setupJob) (ready bool, err error) {
-	if err := b.take(ctx, commit); err != nil {
+func (b *checkWorktree) prepare(ctx context.Context, commit, head worktree.OID, setup setupJob) (ready bool, err error) {
+	if err := b.acquire(ctx, commit); err != nil {
 		return false, err
 	}
 	// As in a fresh clone, the checks see what setup did to tracked files.
@@ -96,7 +96,7 @@ func (b *bench) prepare(ctx context.Context, commit, head worktree.OID, setup se
 
 // trackedFiles returns the worktree's tracked files as a tree, and the paths
 // that differ from commit. Both are empty if none does.
-func (b *bench) trackedFiles(ctx context.Context, commit worktree.OID) (tree worktree.OID, altered []string, err error) {
+func (b *checkWorktree) trackedFiles(ctx context.Context, commit worktree.OID) (tree worktree.OID, altered []string, err error) {
 	if altered, err = b.scratch.Altered(ctx, commit); err != nil || len(altered) == 0 {
 		return "", nil, err
 	}
