@@ -211,7 +211,7 @@ func TestStopAllCancelsLandings(t *testing.T) {
 	stopped := s.Run("stop", "--all").String()
 	s.Write(s.Home+"/go", "")
 	s.says("stop", stopped, "merge of first is cancelled", "merge of second is cancelled")
-	s.says("merge", <-merged, "exit 1", "merge of first was cancelled", "landing of second was cancelled")
+	s.says("merge", <-merged, "exit 1", "merge of first was cancelled", "merge of second was cancelled")
 	if s.Git("rev-parse", "main") != base {
 		t.Error("the base moved")
 	}

@@ -178,21 +178,43 @@ func (p *Plan) credentials(tasks []Task, variables []string) []string {
 	return found
 }
 
-// Text lays the summary out for a terminal of the given width.
+// SheetRow is one line of the launch summary. The zero value is a blank line.
+type SheetRow struct {
+	Label     string // padded to the width of the margin
+	Text      string
+	Attention bool // it is part of a warning, or of a change since the last approval
+}
+
+// Heading says how many tasks start, and where.
+func (s Sheet) Heading() string {
+	base := plain.Line(cmp.Or(s.Base, "the current branch"))
+	return fmt.Sprintf("%s on %s, at most %d at once", plain.Count(len(s.Tasks), "task"), base, s.Parallel)
+}
+
+// Text is the heading and the rows, without styles.
 func (s Sheet) Text(width int) string {
+	var out strings.Builder
+	out.WriteString("Launch summary: " + s.Heading() + "\n\n")
+	for _, row := range s.Rows(width) {
+		out.WriteString(row.Label + row.Text + "\n")
+	}
+	return out.String()
+}
+
+// Rows lays the summary out for a terminal of the given width.
+func (s Sheet) Rows(width int) (rows []SheetRow) {
 	const margin = 13
 	room := max(width-margin-2, 20)
-	var out strings.Builder
-	section := func(label string, lines ...string) {
+	add := func(label string, attention bool, lines ...string) {
 		for _, line := range lines {
 			indent := ""
 			for piece := range strings.SplitSeq(ansi.Hardwrap(plain.WrapWords(plain.Line(line), room), room, true), "\n") {
-				fmt.Fprintf(&out, "%-*s%s%s\n", margin, label, indent, piece)
+				rows = append(rows, SheetRow{fmt.Sprintf("%-*s", margin, label), indent + piece, attention})
 				label, indent = "", "  "
 			}
 		}
 	}
-	fmt.Fprintf(&out, "Launch summary: %s on %s, at most %d at once\n\n", plain.Count(len(s.Tasks), "task"), plain.Line(cmp.Or(s.Base, "the current branch")), s.Parallel)
+	section := func(label string, lines ...string) { add(label, false, lines...) }
 	for i, task := range s.Tasks {
 		label := ""
 		if i == 0 || task.Wave != s.Tasks[i-1].Wave {
@@ -202,7 +224,7 @@ func (s Sheet) Text(width int) string {
 		section("", "  "+strings.Join(task.terms(s.Permissions), " · "))
 	}
 	if len(s.Tasks) > 0 {
-		out.WriteByte('\n')
+		rows = append(rows, SheetRow{})
 	}
 	edits := "edits go ahead, commands need a rule or you"
 	if s.Sandbox.Active {
@@ -236,13 +258,13 @@ func (s Sheet) Text(width int) string {
 		section("", "a model with no price is held at a million tokens for each dollar")
 	}
 	if len(s.Changes)+len(s.Warnings) > 0 {
-		out.WriteByte('\n')
+		rows = append(rows, SheetRow{})
 	}
-	section("Changed", s.Changes...)
+	add("Changed", true, s.Changes...)
 	for _, warning := range s.Warnings {
-		section("! Warning", warning)
+		add("! Warning", true, warning)
 	}
-	return out.String()
+	return rows
 }
 
 func (t Task) terms(mode agent.Mode) []string {

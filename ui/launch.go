@@ -3,7 +3,6 @@ package ui
 import (
 	"errors"
 	"slices"
-	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -53,29 +52,18 @@ func (m *model) showLaunchSummary(preview api.LaunchPreview, request api.LaunchR
 		approve.Does = "start " + plain.Count(n, "task")
 	}
 	m.dialog = &widget.Page{Title: "Launch summary", MaxWidth: 104, Answers: []widget.Answer{approve}, Text: func(width int) []string {
-		return m.summaryLines(preview.Sheet.Text(width))
+		return m.summaryLines(preview.Sheet, width)
 	}}
 }
 
-// summaryLines styles the launch summary, whose labels stand in a margin of their own.
-func (m *model) summaryLines(text string) []string {
-	// Its first line opens with a heading, which the dialog's title replaces.
-	if _, rest, found := strings.Cut(text, ": "); found {
-		text = rest
-	}
-	lines := strings.Split(strings.TrimRight(text, "\n"), "\n")
-	style := m.theme.Plain
-	for i, line := range lines[1:] {
-		label, rest, labelled := strings.Cut(line, "  ")
-		if !labelled || label == "" {
-			lines[i+1] = style.Render(line)
-			continue
-		}
-		style = m.theme.Plain
-		if strings.HasPrefix(label, "Warning") || label == "Changed" {
+func (m *model) summaryLines(sheet plan.Sheet, width int) []string {
+	lines := []string{sheet.Heading(), ""}
+	for _, row := range sheet.Rows(width) {
+		style := m.theme.Plain
+		if row.Attention {
 			style = m.theme.Warn
 		}
-		lines[i+1] = m.theme.Dim.Render(label) + "  " + style.Render(rest)
+		lines = append(lines, m.theme.Dim.Render(row.Label)+style.Render(row.Text))
 	}
 	return lines
 }
