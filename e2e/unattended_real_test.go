@@ -115,6 +115,7 @@ func (u *unattended) start() {
 	u.finish(1)
 	u.tree = u.Show("api").Worktree
 	u.Write(filepath.Join(u.tree, "build/keep"), "")
+	u.Write(filepath.Join(u.tree, "src/b.txt"), "b\n") // a handoff needs a change, also when only one step is run
 	u.Eventually("the neighbour's work", func() bool { return u.Exists(u.Show("neighbour").Worktree + "/other/work") })
 }
 
