@@ -319,6 +319,7 @@ func (f jsonFixture) pinMerging() {
 	f.Git("remote", "add", "origin", filepath.Join(f.Root, "forge.git"))
 	f.Git("push", "-q", "-u", "origin", "main")
 	f.Program("gh", `[ "$2" = create ] && echo https://forge.test/pull/1`)
+	f.Must("gate", "other") // so that its checks are cached
 	f.pin("pr", "other", "--yes")
 	f.finish("merge-refused", 1, f.command("merge", "docs", "--yes"))
 	f.pin("merge", "api", "--yes")
