@@ -69,6 +69,12 @@ func (q *Queue) finishMove() error {
 		return fmt.Errorf("a merge of %s was interrupted, and can't be repaired: %w", m.Landing.Task, err)
 	}
 	q.endMove(*m, made)
+	q.Store.Do(func(tx *store.Tx) {
+		// Its own merge has long been refused, so nobody else would clean up. During recovery, that does.
+		if task := m.Landing.Task; tx.Phase() == store.Serving && tx.Task(task).Closing {
+			_ = tx.Go(task, "cleaning up", func() error { _, err := q.Agents.Finish(task, m.Landing.Work); return err })
+		}
+	})
 	return nil
 }
 

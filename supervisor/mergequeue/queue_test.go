@@ -124,3 +124,14 @@ func TestUndoIsRefusedWhenAnotherMergeComesFirst(t *testing.T) {
 	}
 	f.wantBase(t, "a", "b")
 }
+
+func TestAMoveThatALaterMergeRepairsIsCleanedUp(t *testing.T) {
+	f := newFixture(t, "a", "b")
+	f.during["land a"] = func() error { f.base = append(f.base, "a"); return errors.New("git was killed") }
+	f.during["recover a"] = func() error { delete(f.during, "recover a"); return errors.New("the index is locked") }
+	f.merge(false, "a", "b")
+	f.wantBase(t, "a", "b")
+	if err := f.Wait(t.Context(), func(tx *store.Tx) bool { return tx.Task("a").Phase == fleet.Merged }); err != nil {
+		t.Fatal(err)
+	}
+}
