@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"net/url"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -28,44 +27,10 @@ const credentials = `~/.ssh ~/.gnupg $GNUPGHOME ~/.netrc $NETRC ~/.git-credentia
 	$XDG_CONFIG_HOME/doctl $XDG_CONFIG_HOME/hcloud ~/.fly/config.yml $XDG_CONFIG_HOME/netlify $XDG_DATA_HOME/com.vercel.cli
 	$XDG_CONFIG_HOME/.wrangler/config ~/.wrangler/config ~/.pulumi/credentials.json ~/.terraform.d/credentials.tfrc.json ~/.vault-token
 	~/.kube $KUBECONFIG /var/run/secrets ~/.docker/config.json $DOCKER_CONFIG/config.json $XDG_CONFIG_HOME/containers/auth.json
-	~/.pgpass ~/.my.cnf ~/.pypirc ~/.password-store $XDG_DATA_HOME/keyrings`
-
-// agentVariables lead to a program that signs or logs in for the user.
-var agentVariables = []string{
-	"SSH_AUTH_SOCK", "SSH_AGENT_PID", "SSH_ASKPASS", "GIT_ASKPASS", "SUDO_ASKPASS", "GPG_AGENT_INFO", "DBUS_SESSION_BUS_ADDRESS",
-	"DOCKER_HOST", "KRB5CCNAME", "TMUX",
-}
-
-// LooksSecret reports whether a variable's name is that of a credential.
-func LooksSecret(name string) bool {
-	return slices.ContainsFunc(strings.Split(strings.ToUpper(name), "_"), func(word string) bool {
-		return slices.Contains([]string{"TOKEN", "SECRET", "KEY", "APIKEY", "CREDENTIALS", "PASSWD", "PAT"}, word) ||
-			strings.HasSuffix(word, "PASSWORD")
-	})
-}
-
-// Withholds reports whether a confined command goes without a variable.
-func (c Confinement) Withholds(name, value string) bool {
-	// Git refuses to start without a GIT_CONFIG_KEY_n, and nothing reaches the network without its proxy.
-	if slices.Contains(c.Keep, name) || strings.HasPrefix(name, "SLUICE_") || strings.HasPrefix(name, "GIT_CONFIG_KEY_") ||
-		strings.HasSuffix(strings.ToUpper(name), "_PROXY") {
-		return false
-	}
-	if address, err := url.Parse(value); err == nil {
-		if _, hasPassword := address.User.Password(); hasPassword {
-			return true
-		}
-	}
-	return LooksSecret(name) || slices.Contains(agentVariables, name)
-}
-
-// Environ returns env without the variables that it withholds.
-func (c Confinement) Environ(env []string) []string {
-	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
-		name, value, _ := strings.Cut(entry, "=")
-		return c.Withholds(name, value)
-	})
-}
+	~/.pgpass ~/.my.cnf ~/.pypirc ~/.password-store $XDG_DATA_HOME/keyrings ~/.mylogin.cnf ~/.pg_service.conf $PGPASSFILE
+	~/.gsutil ~/.databrickscfg ~/.snowsql ~/.snowflake ~/.cloudflared ~/.railway/config.json ~/.supabase/access-token ~/.netlify/config.json
+	~/.talos ~/.minikube/profiles $XDG_CONFIG_HOME/argocd $XDG_CONFIG_HOME/helm/registry $XDG_CONFIG_HOME/scw $XDG_CONFIG_HOME/linode-cli
+	$XDG_CONFIG_HOME/configstore/firebase-tools.json $XDG_CONFIG_HOME/stripe $XDG_CONFIG_HOME/op $XDG_CONFIG_HOME/sops`
 
 // Hidden lists the credentials on this machine that a confined command can't read.
 func (c Confinement) Hidden(env []string) (hidden []string) {
@@ -81,8 +46,12 @@ func (c Confinement) Hidden(env []string) (hidden []string) {
 			hidden = append(hidden, path)
 		}
 	}
+	var places []string
 	for entry := range strings.FieldsSeq(credentials) {
-		path := environment(env).locate(entry)
+		// Some tools, such as gcloud, use ~/.config whatever XDG_CONFIG_HOME says.
+		places = append(places, environment(env).locate(entry), environment{"HOME=" + environment(env).home()}.locate(entry))
+	}
+	for _, path := range slices.Compact(places) {
 		hide(path)
 		// A manager of dotfiles links each file to another place.
 		links, _ := os.ReadDir(path)

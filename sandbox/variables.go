@@ -1,0 +1,66 @@
+package sandbox
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// agentVariables lead to a program that signs or logs in for the user.
+var agentVariables = []string{
+	"SSH_AUTH_SOCK", "SSH_AGENT_PID", "SSH_ASKPASS", "GIT_ASKPASS", "SUDO_ASKPASS", "GPG_AGENT_INFO", "DBUS_SESSION_BUS_ADDRESS",
+	"DOCKER_HOST", "KRB5CCNAME", "TMUX",
+}
+
+// LooksSecret reports whether a variable's name is that of a credential.
+func LooksSecret(name string) bool {
+	name = strings.TrimRight(strings.ToUpper(name), "0123456789")
+	return hasAnySuffix(name, "TOKEN", "SECRET", "PASSPHRASE", "_PASS", "SSHPASS") ||
+		slices.ContainsFunc(strings.Split(name, "_"), func(word string) bool {
+			return slices.Contains([]string{"TOKEN", "SECRET", "KEY", "APIKEY", "CREDENTIALS", "PASSWD", "PAT"}, word) ||
+				strings.HasSuffix(word, "PASSWORD")
+		})
+}
+
+// mayBeSecret goes further than LooksSecret, whose mistakes raise false alarms at the gate. Withholding a variable costs less.
+func mayBeSecret(name, value string) bool {
+	upper := strings.ToUpper(name)
+	return LooksSecret(name) || strings.Contains(upper, "WEBHOOK") || strings.HasPrefix(upper, "OP_SESSION_") ||
+		hasAnySuffix(upper, "KEY", "_KEYS", "SECRETS", "CREDENTIAL", "CREDS", "_PWD", "_PW", "_AUTH", "_AUTH_CONFIG", "_JWT", "BW_SESSION") ||
+		strings.HasPrefix(upper, "BUNDLE_") && hasAnySuffix(upper, "__COM", "__ORG", "__NET", "__IO", "__DEV") ||
+		strings.ContainsAny(value, ":=-") && loginInValue().MatchString(value)
+}
+
+// loginInValue finds an address with a password or a token before its host, a connection string, a header and a key.
+var loginInValue = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)://(?:[^/@\s:]*:[^/@\s]*|[^/@\s]{16,})@|` +
+		`(?:^|[\s;?&])(?:password|pwd|accountkey|sharedaccesskey|token)=|authorization: |PRIVATE KEY-----`)
+})
+
+func hasAnySuffix(text string, suffixes ...string) bool {
+	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(text, suffix) })
+}
+
+// Withholds reports whether a confined command goes without a variable.
+func (c Confinement) Withholds(name, value string) bool {
+	// Git refuses to start without a GIT_CONFIG_KEY_n, and nothing reaches the network without its proxy.
+	if slices.Contains(c.Keep, name) || strings.HasPrefix(name, "SLUICE_") || strings.HasPrefix(name, "GIT_CONFIG_KEY_") ||
+		strings.HasSuffix(strings.ToUpper(name), "_PROXY") {
+		return false
+	}
+	return mayBeSecret(name, value) || slices.Contains(agentVariables, name)
+}
+
+// Environ returns env without the variables that it withholds.
+func (c Confinement) Environ(env []string) (kept []string) {
+	for _, entry := range env {
+		switch name, value, _ := strings.Cut(entry, "="); {
+		case !c.Withholds(name, value):
+			kept = append(kept, entry)
+		case strings.HasPrefix(name, "GIT_CONFIG_VALUE_"):
+			kept = append(kept, name+"=") // git refuses to start without it
+		}
+	}
+	return kept
+}
