@@ -37,13 +37,13 @@ func TestOnlyListedCommandsAskInTheSandbox(t *testing.T) {
 			¶ pkill -f server ¶ rm -rf "$X/" ¶ sluice outside -- docker ps ¶ echo 'open ¶ terraform fmt`,
 		"Pushes": `git push ¶ npm test && git -C x --no-pager push -f ¶ env A=b timeout -k 1 5 git push ¶ bash -lc 'cd x; git push'
 			¶ echo $(git push) ¶ G=git; $G push ¶ git push; echo 'open ¶ curl a.test; git push ¶ sh <<E` + "\ngit push\nE",
-		"Releases":                "npm publish ¶ pnpm --filter a publish ¶ cargo +nightly publish ¶ python -m twine upload dist/*",
-		"Deployments":                 "terraform -chdir=x apply ¶ npx -y vercel@latest --prod",
+		"Releases":                  "npm publish ¶ pnpm --filter a publish ¶ cargo +nightly publish ¶ python -m twine upload dist/*",
+		"Deployments":               "terraform -chdir=x apply ¶ npx -y vercel@latest --prod",
 		"Deploy scripts":            "./scripts/deploy.sh ¶ bash deploy-prod.sh ¶ make build deploy ¶ npm run deploy:prod ¶ ./gradlew publishPlugins",
 		"Forge clients":             "gh pr merge 3",
 		"Cloud and cluster clients": "aws s3 ls ¶ /usr/bin/kubectl get pods",
 		"Containers":                "docker compose up ¶ ls | xargs -n 1 docker rm",
-		"Commands as another user":     "sudo ls",
+		"Commands as another user":  "sudo ls",
 		"Changes of mode or owner": `chmod 000 ~/x ¶ chmod -R 777 "$EMPTY/" ¶ cd .. && chmod -R a-w . ¶ cd $X && chmod 600 * ¶ chown me ../*
 			¶ find ~ -type f | xargs chmod 600 ¶ find / -exec chmod 600 {} \; ¶ chmod -x $HOME/a`,
 		"Database clients": "psql -c 'drop table a'",

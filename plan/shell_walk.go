@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"os"
 	"path"
 	"path/filepath"
@@ -16,7 +17,8 @@ import (
 type walker struct {
 	around    asklist.Surroundings
 	variables map[string]string
-	found     []string // where the latest find searched
+	found     []string // where the latest find or ls looked
+	pushed    []string // the directories that popd returns to
 	visit     func(words []string, around asklist.Surroundings)
 }
 
@@ -58,24 +60,76 @@ func (w *walker) node(command string, root syntax.Node, depth int) {
 				w.variables[node.Name.Value] = w.expand(unquote(command, node.Value.Parts))
 			}
 		case *syntax.WordIter:
-			delete(w.variables, node.Name.Value)
+			w.variables[node.Name.Value] = w.farthest(w.words(command, node.Items))
+		case *syntax.BinaryCmd:
+			if echo, ok := node.X.Cmd.(*syntax.CallExpr); ok && node.Op == syntax.Pipe && readsScript(command, node.Y) {
+				if words := argv(command, echo); len(words) > 0 && (words[0] == "echo" || words[0] == "printf") {
+					w.script(strings.Join(words[1:], " "), depth+1)
+				}
+			}
 		case *syntax.Stmt:
 			if call, ok := node.Cmd.(*syntax.CallExpr); ok && len(call.Args) > 0 && isShell(unquote(command, call.Args[0].Parts)) {
 				for _, redirect := range node.Redirs {
 					if redirect.Hdoc != nil {
 						w.script(unquote(command, redirect.Hdoc.Parts), depth+1)
+					} else if redirect.Op == syntax.WordHdoc {
+						w.script(unquote(command, redirect.Word.Parts), depth+1)
 					}
 				}
 			}
 		case *syntax.CallExpr:
-			words := argv(command, node)
-			for i, word := range words {
-				words[i] = w.expand(word)
-			}
-			w.call(words, depth)
+			w.call(w.words(command, node.Args), depth)
 		}
 		return true
 	})
+}
+
+// readsScript reports whether a statement is a shell that takes its script from its input.
+func readsScript(command string, statement *syntax.Stmt) bool {
+	call, ok := statement.Cmd.(*syntax.CallExpr)
+	if !ok || len(call.Args) == 0 {
+		return false
+	}
+	words := argv(command, call)
+	return isShell(words[0]) && len(operandsOf(words[1:])) == 0
+}
+
+func operandsOf(args []string) []string {
+	return slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return strings.HasPrefix(arg, "-") })
+}
+
+// words expands arguments. For what find or ls would print, it gives a path in the place that they look at.
+func (w *walker) words(command string, args []*syntax.Word) (words []string) {
+	for _, arg := range args {
+		word := unquote(command, arg.Parts)
+		if fields := strings.Fields(strings.TrimSuffix(word, ")")); len(fields) > 1 && (fields[0] == "$(find" || fields[0] == "$(ls") {
+			places := operandsOf(fields[1:])
+			for i, place := range places {
+				places[i] = w.expand(strings.Trim(place, `"`))
+			}
+			word = cmp.Or(w.farthest(places), word)
+		}
+		words = append(words, w.expand(word))
+	}
+	return words
+}
+
+// farthest picks the value that stands for all that a variable takes in turn: a path outside the sandbox, if there is one.
+func (w *walker) farthest(values []string) string {
+	for _, value := range values {
+		place := value
+		if !filepath.IsAbs(place) {
+			place = filepath.Join(w.around.Dir, place)
+		}
+		if filepath.IsAbs(place) && !w.around.Writable(place) {
+			return value
+		}
+	}
+	// Values that differ may be addresses or programs, of which one says nothing about the others.
+	if len(values) > 0 && !slices.ContainsFunc(values, func(value string) bool { return strings.ContainsAny(value, ":$`") }) {
+		return "./" + values[0]
+	}
+	return ""
 }
 
 // expand puts in the values that are known, and leaves the rest as written.
@@ -86,8 +140,10 @@ func (w *walker) expand(word string) string {
 	if strings.HasPrefix(word, "$(mktemp") {
 		return filepath.Join(w.around.Worktree, "tmp") // stands for any place that is writable
 	}
-	return os.Expand(strings.ReplaceAll(word, "$(pwd)", "$PWD"), func(name string) string {
-		value := w.variables[name]
+	word = strings.NewReplacer("$(pwd)", "$PWD", "$(git rev-parse --show-toplevel)", w.topLevel()).Replace(word)
+	return os.Expand(word, func(name string) string {
+		name, fallback, _ := strings.Cut(name, ":-")
+		value := cmp.Or(w.variables[name], fallback)
 		if name == "PWD" {
 			value = w.around.Dir
 		}
@@ -98,22 +154,43 @@ func (w *walker) expand(word string) string {
 	})
 }
 
+func (w *walker) topLevel() string {
+	if strings.HasPrefix(w.around.Dir+"/", w.around.Worktree+"/") {
+		return w.around.Worktree
+	}
+	return "${top}" // unknown
+}
+
 func (w *walker) call(words []string, depth int) {
 	if len(words) == 0 || depth > maxShells {
 		return
 	}
 	w.visit(words, w.around)
 	switch program, args := path.Base(words[0]), words[1:]; {
-	case program == "cd" || program == "pushd":
+	case program == "cd":
 		w.changeDir(args)
+	case program == "pushd":
+		w.pushed = append(w.pushed, w.around.Dir)
+		w.changeDir(args)
+	case program == "popd" && len(w.pushed) > 0:
+		w.around.Dir, w.pushed = w.pushed[len(w.pushed)-1], w.pushed[:len(w.pushed)-1]
+	case program == "env" && len(args) > 1 && args[0] == "-C":
+		defer func(dir string) { w.around.Dir = dir }(w.around.Dir)
+		w.changeDir(args[1:2])
+		w.call(wrapped(words), depth+1)
+	case program == "ls":
+		w.found = operandsOf(args)
+	case program == "read" && len(args) > 0:
+		w.variables[args[len(args)-1]] = w.farthest(w.found)
 	case program == "eval":
 		w.script(strings.Join(args, " "), depth+1)
 	case isShell(program):
 		isC := func(arg string) bool {
 			return strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "--") && strings.Contains(arg, "c")
 		}
-		if at := slices.IndexFunc(args, isC); at >= 0 && at+1 < len(args) {
-			w.script(args[at+1], depth+1)
+		if at := slices.IndexFunc(args, isC); at >= 0 && len(operandsOf(args[at:])) > 0 {
+			defer func(dir string) { w.around.Dir = dir }(w.around.Dir)
+			w.script(operandsOf(args[at:])[0], depth+1)
 		}
 	case program == "find":
 		w.find(args, depth)
@@ -160,16 +237,30 @@ var wrappers = map[string]string{
 	"env": "-u -C", "command": "", "builtin": "", "exec": "-a", "nohup": "", "setsid": "", "nice": "-n", "ionice": "-c -n", "time": "-f -o",
 	"timeout": "-k -s", "stdbuf": "-i -o -e", "xargs": "-I -n -P -L -d -a -s -E", "watch": "-n", "flock": "-w",
 	"busybox": "", "caffeinate": "", "npx": "-p --package", "bunx": "", "uvx": "--from --with",
-	"npm exec": "", "pnpm exec": "", "pnpm dlx": "", "yarn dlx": "", "yarn exec": "",
+	"npm exec": "", "pnpm exec": "", "pnpm dlx": "", "yarn dlx": "", "yarn exec": "", "bun x": "", "cross-env": "", "pipenv run": "",
 	"uv run": "--with --project --python", "poetry run": "", "pipx run": "", "bundle exec": "", "python -m": "", "python3 -m": "",
 }
+
+// environmentLoaders run the command that follows "--".
+var environmentLoaders = []string{"dotenv", "dotenvx", "mise", "doppler", "op", "infisical"}
 
 // wrapped returns the command that a wrapper runs, or nothing.
 func wrapped(words []string) []string {
 	program, rest := path.Base(words[0]), words[1:]
+	if end := slices.Index(rest, "--"); end >= 0 && slices.Contains(environmentLoaders, program) {
+		return rest[end+1:]
+	}
+	if program == "yarn" && len(rest) > 1 && rest[0] == "workspace" {
+		return append([]string{program}, rest[2:]...)
+	}
+	for program == "pnpm" && len(rest) > 1 && slices.Contains([]string{"--filter", "-F", "-C", "--dir"}, rest[0]) {
+		rest = rest[2:]
+	}
 	valued, ok := wrappers[program]
 	if !ok && len(rest) > 0 {
-		valued, ok = wrappers[program+" "+rest[0]]
+		if valued, ok = wrappers[program+" "+rest[0]]; !ok && (program == "pnpm" || program == "yarn") {
+			return rest // they run an installed program by its name
+		}
 		rest = rest[1:]
 	}
 	ownOperand := program == "timeout" || program == "flock"

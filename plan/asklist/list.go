@@ -57,29 +57,35 @@ var Groups = []Group{
 	{Name: "Releases", Outside: true, Exact: true, Commands: "npm|pnpm|yarn|bun publish|unpublish|deprecate|dist-tag|login, " +
 		"yarn npm publish, npm|pnpm|yarn|bun run release, cargo publish|yank|owner|login, uv|poetry|hatch|flit|pdm publish, " +
 		"twine upload, gem push|yank, dotnet nuget push, mix hex.publish, dart|flutter pub publish, deno|jsr|lerna|changeset|vsce publish, " +
-		"goreleaser release, semantic-release|release-it"},
+		"goreleaser release, semantic-release|release-it|gh-pages|fastlane, mvn|mvnw release:perform, eas submit|update, mkdocs gh-deploy"},
 	{Name: "Deployments", Outside: true, Exact: true, Commands: "terraform|tofu|terragrunt apply|destroy|import|plan|refresh|state, " +
-		"pulumi|ansible|ansible-playbook|kamal|cap|serverless|sls, cdk|sam|sst deploy|destroy|bootstrap, " +
-		"wrangler|firebase|netlify deploy|publish|login, vercel|fly|flyctl|heroku|railway"},
+		"pulumi|ansible|ansible-playbook|kamal|serverless|sls, cap production|staging, cdk|sam|sst deploy|destroy|bootstrap, " +
+		"wrangler|firebase|netlify deploy|publish|login, vercel|fly|flyctl|heroku|railway, " +
+		"helmfile apply|sync|destroy, skaffold run|deploy|delete, packer build"},
 	{
 		Name: "Deploy scripts", Outside: true, Exact: true, applies: namedDeploy,
-		When: "a program, a script or a target of make, npm, Gradle and the like has a name that starts with deploy or publish",
+		When: "a program, a script or a target of make, npm, Gradle and the like has the word deploy or publish in its name",
 	},
 	{Name: "Forge clients", Outside: true, Commands: "gh|glab|hub|tea"},
 	{Name: "Cloud and cluster clients", Outside: true, Commands: "aws|gcloud|gsutil|bq|az|doctl|hcloud|oci|s3cmd|rclone|vault|eksctl, " +
-		"kubectl|oc|argocd|flux|nomad, helm install|upgrade|uninstall|rollback|push|list|status"},
-	{Name: "Containers", Outside: true, Commands: "docker|docker-compose|podman|podman-compose|nerdctl|buildah|kind|minikube"},
+		"aws-vault|stripe|supabase|kubectl|oc|argocd|flux|nomad, helm install|upgrade|uninstall|rollback|push|list|status"},
+	{Name: "Containers", Outside: true, Commands: "docker|docker-compose|podman|podman-compose|nerdctl|buildah|skopeo|crane|kind|minikube"},
 	{Name: "Commands as another user", Outside: true, Exact: true, Commands: "sudo|doas|su|pkexec|run0"},
 	{Name: "System packages", Outside: true, Commands: "apt|apt-get|dnf|yum|zypper|brew|snap install|remove|uninstall|purge|update|upgrade, " +
 		"apk add|del|update|upgrade"},
-	{Name: "Services", Outside: true, Commands: "systemctl|systemd-run|service|launchctl|crontab|tmux|screen|osascript|shutdown|reboot"},
+	{
+		Name: "Services", Outside: true, applies: func(c call, _ Surroundings) bool { return !c.relative },
+		Commands: "systemctl|systemd-run|service|launchctl|crontab|tmux|screen|osascript|shutdown|reboot",
+		When:     "the program is the system's, and not one such as ./bin/service",
+	},
 	{
 		Name: "Changes of mode or owner", Outside: true, Exact: true, applies: changesOutside,
 		Commands: "chmod|chown|chgrp|chattr|chflags|setfacl|setfattr|xattr", When: "a path may lie outside what the sandbox can write",
 	},
 	{Name: "Database clients", Exact: true, Commands: "psql|pg_dump|pg_restore|createdb|dropdb|mysql|mysqldump|mysqladmin|mariadb, " +
-		"mongo|mongosh|mongorestore|redis-cli|valkey-cli|cqlsh|sqlcmd|sqlplus|clickhouse-client|snowsql"},
-	{Name: "Remote shells", Exact: true, Commands: "ssh|scp|sftp|mosh|ssh-add|ssh-copy-id"},
+		"mongo|mongosh|mongorestore|redis-cli|valkey-cli|cqlsh|sqlcmd|sqlplus|clickhouse-client|snowsql, " +
+		"pg_dumpall|pgcli|mycli|usql|mongodump|mongoimport, prisma migrate deploy"},
+	{Name: "Remote shells", Exact: true, Commands: "ssh|scp|sftp|mosh|ssh-add|ssh-copy-id|sshpass|autossh|ngrok|cloudflared"},
 	{
 		Name: "Network tools", Exact: true, applies: beyondLoopback,
 		Commands: "curl|wget|http|https|xh|grpcurl|websocat|nc|ncat|netcat|socat|telnet|ftp|nmap|rsync",
@@ -104,13 +110,14 @@ var Groups = []Group{
 
 // call is a program with its arguments. Expansions stand as they were written.
 type call struct {
-	program string // without its directory
-	args    []string
+	program  string // without its directory
+	args     []string
+	relative bool // it is named by a relative path
 }
 
 // Match returns the first group that a program with its arguments belongs to, or nil.
 func Match(words []string, s Surroundings) *Group {
-	c := call{path.Base(words[0]), words[1:]}
+	c := call{path.Base(words[0]), words[1:], strings.Contains(words[0], "/") && !path.IsAbs(words[0])}
 	if len(c.args) == 1 && (c.args[0] == "--version" || c.args[0] == "--help") && !strings.Contains(words[0], "/") {
 		return nil
 	}

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"sluice/plain"
 )
@@ -51,7 +53,8 @@ func installNeedsLogin(c call, s Surroundings) bool {
 	switch c.program {
 	case "npm", "pnpm", "yarn", "bun":
 		wanted += s.read("package.json")
-		private = s.refersToWithheld(s.read(".npmrc", ".yarnrc.yml", "bunfig.toml")) || s.npmUsesWithheld(wanted)
+		private = s.refersToWithheld(s.read(".npmrc", ".yarnrc.yml", "bunfig.toml")) || s.npmUsesWithheld(wanted) ||
+			s.withholdsAny("npm_config_", "NPM_CONFIG_", "YARN_NPM_")
 	case "go":
 		wanted += s.read("go.mod")
 		patterns := s.getenv("GOPRIVATE")
@@ -60,7 +63,7 @@ func installNeedsLogin(c call, s Surroundings) bool {
 				patterns = cmp.Or(patterns, saved)
 			}
 		}
-		private = requiresPrivateModule(wanted, patterns)
+		private = requiresPrivateModule(wanted, patterns) || s.withholdsAny("GOPROXY")
 	case "cargo":
 		wanted += s.read("Cargo.toml")
 		private = strings.Contains(wanted, "registry") && s.withholdsAny("CARGO_REGISTRIES_")
@@ -77,11 +80,14 @@ func installNeedsLogin(c call, s Surroundings) bool {
 	return private || dependsOverSSH(wanted)
 }
 
+// sshAddress doesn't match a package with its version, such as simple-git@3, or a mail address.
+var sshAddress = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|[^\w/-])git@[\w.-]+:`) })
+
 func dependsOverSSH(manifest string) bool {
 	for line := range strings.Lines(manifest) {
 		// A package names its own repository too.
 		own := strings.Contains(line, `"url"`) || strings.Contains(strings.ToLower(line), "repository")
-		if !own && (strings.Contains(line, "ssh://") || strings.Contains(line, "git@")) {
+		if !own && (strings.Contains(line, "ssh://") || sshAddress().MatchString(line)) {
 			return true
 		}
 	}

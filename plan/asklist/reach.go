@@ -9,8 +9,17 @@ import (
 	"unicode"
 )
 
+// placeOptions take a directory, a file or a package, whose name says nothing of what is run.
+const placeOptions = "-C|-f|-F|-o|-pl|--file|--directory|--dir|--cwd|--prefix|--filter|--workspace|--project|--project-dir"
+
 func namedDeploy(c call, _ Surroundings) bool {
-	names, operands := []string{c.program}, c.operands()
+	names := []string{c.program}
+	var operands []string
+	for i, arg := range c.args {
+		if !isOption(arg) && (i == 0 || !oneOf(placeOptions, c.args[i-1]) && (c.program != "npm" || c.args[i-1] != "-w")) {
+			operands = append(operands, arg)
+		}
+	}
 	switch {
 	case oneOf("make|just|task|rake|mage|mvn|mvnw|gradle|gradlew|turbo|nx", c.program):
 		names = operands
@@ -20,10 +29,25 @@ func namedDeploy(c call, _ Surroundings) bool {
 		names = operands[:min(len(operands), 1)]
 	}
 	return slices.ContainsFunc(names, func(name string) bool {
-		words := strings.FieldsFunc(path.Base(name), func(r rune) bool { return !unicode.IsLower(r) })
-		return len(words) > 0 && oneOf("deploy|publish", words[0]) && !slices.Contains(words, "test") &&
-			!strings.Contains(name, "Local") && !strings.ContainsAny(name, " =")
+		words := nameWords(path.Base(name))
+		return slices.ContainsFunc(words, func(word string) bool { return oneOf("deploy|publish", word) }) &&
+			!slices.ContainsFunc(words, func(word string) bool { return oneOf("test|tests|spec|lint|check|local", word) }) &&
+			!strings.ContainsAny(name, " =")
 	})
+}
+
+// nameWords splits a name such as publishPlugins or Deploy-prod.sh into words in lower case.
+func nameWords(name string) []string {
+	var spaced strings.Builder
+	afterLower := false
+	for _, r := range name {
+		if afterLower && unicode.IsUpper(r) {
+			spaced.WriteByte(' ')
+		}
+		spaced.WriteRune(unicode.ToLower(r))
+		afterLower = unicode.IsLower(r)
+	}
+	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) })
 }
 
 // changesOutside covers what Landlock doesn't: a file's mode, owner and attributes.
@@ -94,9 +118,11 @@ func (c call) targets() (targets []string) {
 		if i > 0 && TakesValue(c.args[i-1]) {
 			option = c.args[i-1]
 		}
-		isValue := option != "" && strings.Contains(valuedLetters[c.program], option[len(option)-1:])
+		// In -XPOST the value is attached, and only a letter that ends the option takes the next argument.
+		isValue := option != "" && strings.IndexAny(option, valuedLetters[c.program]) == len(option)-1
 		if strings.HasPrefix(option, "--") {
-			isValue = !oneOf(flags, option) && (!strings.HasPrefix(arg, "http") || strings.HasPrefix(option, "--data") || option == "--referer")
+			isAddress := strings.HasPrefix(arg, "http") || host(arg) != "" && isLoopback(arg) && !strings.HasPrefix(arg, "0")
+			isValue = !oneOf(flags, option) && (!isAddress || strings.HasPrefix(option, "--data") || option == "--referer")
 		}
 		if address, ok := strings.CutPrefix(arg, "--url="); ok {
 			targets = append(targets, address)
