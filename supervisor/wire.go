@@ -2,7 +2,6 @@ package supervisor
 
 import (
 	"os"
-	"path/filepath"
 	"time"
 
 	"sluice/mergegate"
@@ -58,7 +57,7 @@ type supervisor struct {
 func wire(repo *worktree.Repo, home api.Home, socket string, records *journal.Journal, st *store.Store, childLock *os.File) *supervisor {
 	s := &supervisor{repo: repo, home: home, socket: socket, journal: records, store: st}
 	launcher, gate := holder.Launcher{Lock: childLock}, mergegate.New(repo, home.Path("gate"))
-	box := repo.NewSandbox(filepath.Dir(string(home)), func() (active bool, write []string) {
+	box := repo.NewSandbox(home.StateDirs(), func() (active bool, write []string) {
 		var settings plan.Sandbox
 		st.Do(func(tx *store.Tx) {
 			if tx.Plan != nil {

@@ -13,14 +13,14 @@ import (
 // Sandbox makes the policies for all that runs an agent's code in one repository. A nil Sandbox makes none.
 type Sandbox struct {
 	repo     *Repo
-	state    string
+	state    []string
 	settings func() (active bool, write []string)
 	forGit   sync.Map // gitPolicyKey → *sandbox.Policy, with the paths that all trees share
 }
 
-// NewSandbox keeps the user's checkouts, their git directory and the state directory closed.
+// NewSandbox keeps the user's checkouts, their git directory and Sluice's state directories closed.
 // settings gives what the approved plan says at the moment, and is called for each git.
-func (r *Repo) NewSandbox(state string, settings func() (active bool, write []string)) *Sandbox {
+func (r *Repo) NewSandbox(state []string, settings func() (active bool, write []string)) *Sandbox {
 	return &Sandbox{repo: r, state: state, settings: settings}
 }
 
@@ -39,7 +39,7 @@ func (s *Sandbox) Policy(env []string, tempDir string, own ...string) (*sandbox.
 
 func (s *Sandbox) closed() []string {
 	r := s.repo
-	dirs := []string{r.Root, r.Checkout, r.CommonDir, s.state}
+	dirs := append([]string{r.Root, r.Checkout, r.CommonDir}, s.state...)
 	for _, entry := range r.entries() {
 		if link := readLine(filepath.Join(entry, "gitdir")); link != "" && exists(pathFrom(entry, link)) {
 			dirs = append(dirs, filepath.Dir(pathFrom(entry, link)))

@@ -17,7 +17,7 @@ func sandboxed(tb testing.TB, script string, active *bool) *gitrepo.Repo {
 		tb.Skip(sandbox.Probe().Reason)
 	}
 	r := gitrepo.New(tb, script)
-	r.UseSandbox(r.NewSandbox(r.Top+"/storage", func() (bool, []string) { return *active, nil }))
+	r.UseSandbox(r.NewSandbox([]string{r.Top + "/storage"}, func() (bool, []string) { return *active, nil }))
 	return r
 }
 

@@ -128,6 +128,12 @@ func (h Home) Socket() (string, error) {
 	return fmt.Sprintf("%s/%.12x", dir, sha256.Sum256([]byte(h))), private(dir)
 }
 
+// StateDirs is what a sandbox keeps closed: every repository's state, and the socket's directory, which may be in /tmp.
+func (h Home) StateDirs() []string {
+	socket, _ := h.Socket() // the path is right even if its directory can't be made
+	return []string{filepath.Dir(string(h)), filepath.Dir(socket)}
+}
+
 // Answers reports whether a supervisor listens at the socket.
 func (h Home) Answers() bool {
 	socket, err := h.Socket()

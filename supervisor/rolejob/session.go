@@ -80,7 +80,7 @@ func (s *session) run(ctx context.Context, ask func(role.Panel)) (err error) {
 // policy opens a call's scratch directory, and not the files. It follows the session's plan, as a planner may run before any is approved.
 func (s *session) policy(scratch string) (*sandbox.Policy, error) {
 	settings := func() (bool, []string) { return s.plan.Sandbox.Active(), s.plan.Sandbox.Write }
-	return s.Repo.NewSandbox(filepath.Dir(string(s.Home)), settings).Policy(s.Env, filepath.Join(scratch, "tmp"), scratch)
+	return s.Repo.NewSandbox(s.Home.StateDirs(), settings).Policy(s.Env, filepath.Join(scratch, "tmp"), scratch)
 }
 
 func (s *session) files() string { return filepath.Join(s.dir, "files") }
