@@ -76,12 +76,23 @@ func (p *Policy) explainPath(path string, isDirectory bool) string {
 		return refused + ", which is in your checkout or Sluice's state; only a [[check]] with sandbox = false can write there"
 	}
 	// The directory is the better advice, since tools replace files and give them passing names.
-	advice := path
-	if parent := filepath.Dir(path); !isDir(path) && !isDirectory && p.closed.canOpen(parent) {
+	advice, caveat := path, ""
+	switch parent := filepath.Dir(path); {
+	case isDirectory || isDir(path):
+	case p.closed.canOpen(parent) && !p.sharedByAllTools(parent):
 		advice = parent
+	case exists(path):
+		caveat = "; a [[check]] that replaces or removes this file needs sandbox = false"
+	default:
+		caveat = "; if it is to be a file, create it first"
 	}
 	if within(advice, p.closed.home) {
 		advice = "~" + strings.TrimPrefix(advice, p.closed.home)
 	}
-	return fmt.Sprintf("%s; to allow it, add write = [%q] under [sandbox] in the plan", refused, advice)
+	return fmt.Sprintf("%s; to allow it, add write = [%q] under [sandbox] in the plan%s", refused, advice, caveat)
+}
+
+// sharedByAllTools reports a directory such as ~/.config. It holds logins, and what is writable can't be hidden.
+func (p *Policy) sharedByAllTools(dir string) bool {
+	return dir == resolve(filepath.Join(p.closed.home, ".config")) || dir == resolve(filepath.Join(p.closed.home, ".local/share"))
 }

@@ -6,7 +6,7 @@ import (
 )
 
 func TestARefusalIsFoundInWhatToolsPrint(t *testing.T) {
-	m := newMachine(t, "home/.tool/ repo/ state/tree/ temp/")
+	m := newMachine(t, "home/.tool/ home/.config/ home/.gitconfig repo/ state/tree/ temp/")
 	p, err := New(Spec{Env: m.list("HOME=@/home TMPDIR=@/temp"), Own: m.list("@/state/tree"), Closed: m.list("@/repo @/state")})
 	m.check(err)
 	const tool = `add write = ["~/.tool"] under [sandbox]`
@@ -19,6 +19,9 @@ func TestARefusalIsFoundInWhatToolsPrint(t *testing.T) {
 		"error: failed to open `@/home/.tool/x`\n\nCaused by:\n  Permission denied (os error 13)": tool,
 		"touch: cannot touch '../../home/.tool/x': Permission denied":                             tool,
 		"mkdir: cannot create directory ‘@/home/.other’: Permission denied":                       `write = ["~/.other"]`,
+		"PermissionError: [Errno 13] Permission denied: '@/home/.config/tool'":                    `write = ["~/.config/tool"]`,
+		"sh: 1: cannot create @/home/.toolrc: Permission denied":                                  "create it first",
+		"error: could not lock config file @/home/.gitconfig: Permission denied":                  "needs sandbox = false",
 		"rm: cannot remove '@/repo/x': Permission denied":                                         "in your checkout",
 		"bwrap: setting up uid map: Permission denied":                                            "sandbox = false",
 		"/bin/sh: 1: @/state/tree/test.sh: Permission denied":                                     "",
