@@ -26,8 +26,8 @@ func LooksSecret(name string) bool {
 // mayBeSecret goes further than LooksSecret, whose mistakes raise false alarms at the gate. Withholding a variable costs less.
 func mayBeSecret(name, value string) bool {
 	upper := strings.ToUpper(name)
-	return LooksSecret(name) || strings.Contains(upper, "WEBHOOK") || strings.HasPrefix(upper, "OP_SESSION_") ||
-		hasAnySuffix(upper, "KEY", "_KEYS", "SECRETS", "CREDENTIAL", "CREDS", "_PWD", "_PW", "_AUTH", "_AUTH_CONFIG", "_JWT", "BW_SESSION") ||
+	return LooksSecret(name) || strings.Contains(upper, "WEBHOOK") || strings.HasPrefix(upper, "OP_SESSION_") || upper == "BW_SESSION" ||
+		hasAnySuffix(upper, "KEY", "_KEYS", "SECRETS", "CREDENTIAL", "CREDS", "_PWD", "_PW", "_AUTH", "_AUTH_CONFIG", "_JWT") ||
 		strings.HasPrefix(upper, "BUNDLE_") && hasAnySuffix(upper, "__COM", "__ORG", "__NET", "__IO", "__DEV") ||
 		strings.ContainsAny(value, ":=-") && loginInValue().MatchString(value)
 }
