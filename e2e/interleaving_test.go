@@ -294,9 +294,7 @@ func TestAMergeIsCleanedUpThoughTheSupervisorGoesDown(t *testing.T) {
 	b.close()
 	merge := c.inBackground("merge", "api", "--yes")
 	b.await()
-	down := c.inBackground("down", "--yes")
-	c.Eventually("the agent to be stopped", func() bool { return strings.Contains(c.journal(), `"by_user":true`) })
-	b.open()
+	down := c.inBackground("down", "--yes") // which ends the hook, so the clean-up begins during the shutdown
 	if down().Exit != 0 || merge().Exit != 0 {
 		t.Errorf("want both to succeed:\n%v\n%v", down(), merge())
 	}

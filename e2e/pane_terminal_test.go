@@ -56,6 +56,7 @@ func TestTheTerminalIsRestoredAfterEveryExit(t *testing.T) {
 		kill(syscall.SIGTERM), kill(syscall.SIGINT), kill(syscall.SIGHUP), kill(syscall.SIGQUIT),
 		func() { r.Must("down", "--yes") },
 	} {
+		screen.Press("ctrl+u") // the answer to a colour query may have come after a quick exit
 		screen.Type(`sh -c 'echo $$ >~/pid; exec sluice'; sane ` + strconv.Itoa(i) + "\r")
 		screen.WaitFor("@agent")
 		end()
