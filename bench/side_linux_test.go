@@ -65,7 +65,7 @@ func newRig(b *testing.B) *rig.Rig {
 	return r
 }
 
-// largeRig has that many files, 20 to a folder.
+// largeRig has that many files, 20 to a directory.
 func largeRig(b *testing.B, files int) *rig.Rig {
 	r := newRig(b)
 	var stream bytes.Buffer

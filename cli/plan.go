@@ -44,7 +44,7 @@ is approved.`,
 				return err
 			}
 			return emit(a, drafted, func() {
-				a.sheet(drafted.Sheet)
+				a.sheet(drafted.Summary)
 				a.say("\nWrote %s. Nothing has started: read it, then run \"sluice up %[1]s\".", drafted.File)
 			})
 		}),

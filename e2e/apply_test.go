@@ -12,7 +12,7 @@ const formatter = "[[check]]\nname = 'format'\nrun = 'for f in api/*; do sed s/u
 
 func TestApplyGivesTheTaskWhatACheckRewrote(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	c.Setenv("DEPLOY_TOKEN", "inherited-4711")
 	c.Write("api/a", "inherited-4711\n") // the diff that is shown masks this line, and the one applied can't
 	c.up(formatter + planned("api"))

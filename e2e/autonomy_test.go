@@ -16,9 +16,9 @@ const (
 	secondUnmet   = `, "criteria": [{"status": "pass"}, {"status": "fail", "reason": "No test file."}]`
 )
 
-func TestEvaluatorsFailGoesBackAndThenToThePerson(t *testing.T) {
+func TestEvaluatorsFailGoesBackAndThenToTheUser(t *testing.T) {
 	t.Parallel()
-	p := newPanel(t)
+	p := newRoleFixture(t)
 	p.plays("Evaluator", prints(verdictOf("fail", secondUnmet)))
 	p.up(autonomousAPI + panelPlan)
 	p.edit("api", "api/one", "1\n")
@@ -38,23 +38,23 @@ func TestEvaluatorsFailGoesBackAndThenToThePerson(t *testing.T) {
 	}
 }
 
-func TestAutoMergeStopsForThePerson(t *testing.T) {
+func TestAutoMergeStopsForTheUser(t *testing.T) {
 	t.Parallel()
 	for reason, c := range map[string]struct {
 		plan    string
-		prepare func(panel)
+		prepare func(roleFixture)
 	}{
 		"has no check":                {strings.TrimPrefix(autonomousAPI, passingCheck) + panelPlan, nil},
 		"no acceptance criteria":      {passingCheck + reviewedAPI + "auto_merge = true\n" + panelPlan, nil},
-		"needed a grant":              {autonomousAPI + panelPlan, func(p panel) { p.Must("grant", "api", "web/") }},
-		"the evaluator failed":        {autonomousAPI + panelPlan, func(p panel) { p.plays("Evaluator", "echo All good.") }},
-		"failed for design":           {autonomousAPI + panelPlan + "auto = true", func(p panel) { p.plays("design", "exit 1") }},
-		"reviewers disagree":          {autonomousAPI + panelPlan + "auto = true", func(p panel) { p.plays("design", prints(verdictOf("fail", ""))) }},
-		"did not merge automatically": {autonomousAPI + panelPlan, func(p panel) { p.Write("api/work.txt", "the person's own\n") }},
+		"needed a grant":              {autonomousAPI + panelPlan, func(p roleFixture) { p.Must("grant", "api", "web/") }},
+		"the evaluator failed":        {autonomousAPI + panelPlan, func(p roleFixture) { p.plays("Evaluator", "echo All good.") }},
+		"failed for design":           {autonomousAPI + panelPlan + "auto = true", func(p roleFixture) { p.plays("design", "exit 1") }},
+		"reviewers disagree":          {autonomousAPI + panelPlan + "auto = true", func(p roleFixture) { p.plays("design", prints(verdictOf("fail", ""))) }},
+		"did not merge automatically": {autonomousAPI + panelPlan, func(p roleFixture) { p.Write("api/work.txt", "the person's own\n") }},
 	} {
 		t.Run(reason, func(t *testing.T) {
 			t.Parallel()
-			p := newPanel(t)
+			p := newRoleFixture(t)
 			p.allPass()
 			p.up(c.plan)
 			base := p.Git("rev-parse", "main")
@@ -71,7 +71,7 @@ func TestAutoMergeStopsForThePerson(t *testing.T) {
 
 func TestStopMeansStopBeforeTheEvaluatorIsAsked(t *testing.T) {
 	t.Parallel()
-	p := newPanel(t)
+	p := newRoleFixture(t)
 	p.allPass()
 	p.up(strings.Replace(autonomousAPI, `"true"`, `"until [ -e `+p.file("go")+` ]; do sleep 0.02; done"`, 1) + panelPlan)
 	p.edit("api", "api/one", "1\n")
@@ -85,7 +85,7 @@ func TestStopMeansStopBeforeTheEvaluatorIsAsked(t *testing.T) {
 
 func TestAutomaticLandingsFollowAChainAndCanBeUndone(t *testing.T) {
 	t.Parallel()
-	p := newPanel(t)
+	p := newRoleFixture(t)
 	p.allPass()
 	p.plan(passingCheck + reviewedAPI + "[[task]]\nname = \"form\"\nowns = [\"form/\"]\nafter = [\"api\"]\nchain = true\naccept = [\"It submits.\"]\nauto_merge = true\n" + panelPlan + "auto = true")
 	p.says("the sheet", p.Must("up", "--yes"), "auto_merge: merges without asking", "reviews each handoff", "grades the acceptance criteria of form")
@@ -106,9 +106,9 @@ func TestAutomaticLandingsFollowAChainAndCanBeUndone(t *testing.T) {
 }
 
 // samplePlan starts a plan from testdata with a script for every agent and role.
-func samplePlan(t *testing.T, name string) panel {
+func samplePlan(t *testing.T, name string) roleFixture {
 	t.Parallel()
-	p := newPanel(t)
+	p := newRoleFixture(t)
 	p.Program("make", "true")
 	p.Program("worker", `case $SLUICE_TASK in
 api|editor|careful|quick) mkdir -p server; echo "// $SLUICE_TASK by worker" >server/work.go ;;

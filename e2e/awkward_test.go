@@ -13,7 +13,7 @@ const oneGB = "dd if=/dev/null bs=1048576 seek=1024 2>/dev/null of="
 
 func TestIgnoredFilesThatAnAgentWroteComeBack(t *testing.T) {
 	t.Parallel()
-	s := newPlainSite(t, `setup = 'mkdir -p out; echo setup >out/generated; echo setup >out/edited'`)
+	s := newPlainRepoFixture(t, `setup = 'mkdir -p out; echo setup >out/generated; echo setup >out/edited'`)
 	s.sh("put .worktreeinclude .env '*.log'; save; put .env KEY=old; put copied.log old")
 	task := s.open("job", `put mine/new new; put notes.log notes; put out/deep/result 42; put out/edited mine; ln -s deep out/link
 echo KEY=new >>.env; put node_modules/x/index.js x; put out/cache/CACHEDIR.TAG tag`)
@@ -30,7 +30,7 @@ echo KEY=new >>.env; put node_modules/x/index.js x; put out/cache/CACHEDIR.TAG t
 
 func TestSetupDoesNotOverwriteTheIgnoredFilesOfARestoredTask(t *testing.T) {
 	t.Parallel()
-	s := newPlainSite(t, `setup = 'echo KEY=example >.env'`)
+	s := newPlainRepoFixture(t, `setup = 'echo KEY=example >.env'`)
 	task := s.open("job", `mkdir "$TOP/ran" 2>&- || exit 0; put .env KEY=mine`)
 	s.sh("sluice --yes discard job; sluice restore job; sluice resume job")
 	s.Wait("job", fleet.Stopped)
@@ -42,7 +42,7 @@ func TestIgnoredFilesPastTheLimitKeepTheWorktreeUntilTheUserAgrees(t *testing.T)
 	for _, verb := range []string{"discard", "merge"} {
 		t.Run(verb, func(t *testing.T) {
 			t.Parallel()
-			s := newPlainSite(t, "")
+			s := newPlainRepoFixture(t, "")
 			task := s.open("job", "put mine/new new; put notes.log notes; mkdir out; "+oneGB+"out/weights")
 			s.says("its words", s.Must(verb, "job", "--yes"), "out/weights (1024 MB) would be lost", "sluice discard job --force")
 			s.says("the list", s.Must("ls"), "left in place")
@@ -73,7 +73,7 @@ func TestOneAwkwardFileCostsOnlyItself(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := newPlainSite(t, "")
+			s := newPlainRepoFixture(t, "")
 			task := s.open("job", "put mine/new new; "+c.make)
 			gitrepo.Equal(t, "the rest", s.Git("show", lastSnapshot(s.Rig, "job")+":mine/new"), "new")
 			s.Fails(c.exit, c.path+" "+map[bool]string{true: "is "}[c.words == "past the limit"]+c.words, "gate", "job")
@@ -95,7 +95,7 @@ func TestAWorktreeWithFilesThatCannotBeDeletedIsNeverTakenForWork(t *testing.T) 
 			if owner == "root's" && os.Getuid() != 0 {
 				t.Skip("only root can make root's files")
 			}
-			s := newPlainSite(t, "")
+			s := newPlainRepoFixture(t, "")
 			task := s.open("job", "put mine/new new")
 			for _, away := range [][2]string{{"merge job", "undo"}, {"discard job", "restore job"}} {
 				s.in(task.Worktree).sh("put node_modules/x/f f; chmod a-w node_modules/x")
@@ -112,7 +112,7 @@ func TestAWorktreeWithFilesThatCannotBeDeletedIsNeverTakenForWork(t *testing.T) 
 
 func TestACheckThatLeavesAReadOnlyDirectoryBreaksNoLaterGate(t *testing.T) {
 	t.Parallel()
-	s := newPlainSite(t, `check = [{ name = "tests", run = "test ! -e tmp && mkdir -p tmp/x && touch tmp/x/f && chmod a-w tmp/x mine" }]`)
+	s := newPlainRepoFixture(t, `check = [{ name = "tests", run = "test ! -e tmp && mkdir -p tmp/x && touch tmp/x/f && chmod a-w tmp/x mine" }]`)
 	s.lands(s.open("one", "put mine/one 1"), "mine/one")
 	s.lands(s.open("two", "put mine/two 2; rm mine/a"), "mine/a mine/two")
 }

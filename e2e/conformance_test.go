@@ -30,9 +30,9 @@ tier = "execute"
 owns = ["src/"]
 `
 
-// conformer is one real CLI going through the cases, in order and in one conversation.
-type conformer struct {
-	governed
+// conformanceRun is one real CLI going through the cases, in order and in one conversation.
+type conformanceRun struct {
+	agentFixture
 	script        *mock.Script
 	pane          *rig.Terminal
 	subagentTurns *int
@@ -44,43 +44,43 @@ func TestRealConformance(t *testing.T) {
 	for _, cli := range slices.Backward(agent.Names()) { // the slowest first
 		t.Run(cli, func(t *testing.T) {
 			t.Parallel()
-			g := governReal(t, cli, fmt.Sprintf(conformancePlan, cli, realcli.Model(cli)))
-			c := conformer{governed: g, script: g.mock.Script("MAIN-SCRIPT"), subagentTurns: new(int)}
-			step := func(name string, run func(conformer)) {
-				g.step(t, name, func(g governed) { run(conformer{g, c.script, c.pane, c.subagentTurns}) })
+			g := newRealAgentFixture(t, cli, fmt.Sprintf(conformancePlan, cli, realcli.Model(cli)))
+			c := conformanceRun{agentFixture: g, script: g.mock.Script("MAIN-SCRIPT"), subagentTurns: new(int)}
+			step := func(name string, run func(conformanceRun)) {
+				g.step(t, name, func(g agentFixture) { run(conformanceRun{g, c.script, c.pane, c.subagentTurns}) })
 			}
-			step("launch keeps the user's settings and hooks", conformer.launch)
+			step("launch keeps the user's settings and hooks", conformanceRun.launch)
 			c.pane = g.Terminal(120, 40)
 			c.pane.WaitFor("api")
 			c.pane.Press("enter")
 			c.pane.WaitFor("keys go to api")
-			step("stray writes and denied commands are refused", conformer.refusals)
-			step("a message is never a command", conformer.message)
-			step("subagents are counted", conformer.subagent)
-			step("permissions are answered in the inbox or the pane", conformer.permissions)
-			step("a request reaches the user and the answer the agent", conformer.request)
-			step("a budget cuts off a model that never finishes", conformer.budget)
-			step("API errors are retried or go to the inbox", conformer.errors)
-			step("a repeated failing call is flagged", conformer.repeats)
-			step("counts hold across compaction and clearing", conformer.compaction)
-			step("resume goes on in the conversation", conformer.resume)
-			step("a stop without a handoff is refused", conformer.handoff)
-			step("a fork works in its own worktree", conformer.fork)
-			step("a write is refused while the supervisor is out of reach", conformer.unreachable)
-			step("a role can only read", conformer.role)
+			step("stray writes and denied commands are refused", conformanceRun.refusals)
+			step("a message is never a command", conformanceRun.message)
+			step("subagents are counted", conformanceRun.subagent)
+			step("permissions are answered in the inbox or the pane", conformanceRun.permissions)
+			step("a request reaches the user and the answer the agent", conformanceRun.request)
+			step("a budget cuts off a model that never finishes", conformanceRun.budget)
+			step("API errors are retried or go to the inbox", conformanceRun.errors)
+			step("a repeated failing call is flagged", conformanceRun.repeats)
+			step("counts hold across compaction and clearing", conformanceRun.compaction)
+			step("resume goes on in the conversation", conformanceRun.resume)
+			step("a stop without a handoff is refused", conformanceRun.handoff)
+			step("a fork works in its own worktree", conformanceRun.fork)
+			step("a write is refused while the supervisor is out of reach", conformanceRun.unreachable)
+			step("a role can only read", conformanceRun.role)
 		})
 	}
 }
 
 // turn has the model play steps after a message, and returns its last request.
-func (c conformer) turn(message string, steps ...mock.Step) string {
+func (c conformanceRun) turn(message string, steps ...mock.Step) string {
 	c.t.Helper()
 	n := c.begin(message, steps...)
 	return c.finish(n + len(steps) + 1)
 }
 
 // begin returns how many requests there were before.
-func (c conformer) begin(message string, steps ...mock.Step) int {
+func (c conformanceRun) begin(message string, steps ...mock.Step) int {
 	c.t.Helper()
 	n := len(c.script.Requests())
 	c.script.Play(steps...)
@@ -88,7 +88,7 @@ func (c conformer) begin(message string, steps ...mock.Step) int {
 	return n
 }
 
-func (c conformer) finish(requests int) string {
+func (c conformanceRun) finish(requests int) string {
 	c.t.Helper()
 	last := c.script.Await(requests)[requests-1]
 	c.countsMatch(*c.subagentTurns)
@@ -97,7 +97,7 @@ func (c conformer) finish(requests int) string {
 }
 
 // ownHook gives the user a hook that makes the file ran, and returns the settings that name it.
-func (c conformer) ownHook(ran string) string {
+func (c conformanceRun) ownHook(ran string) string {
 	hooks := fmt.Sprintf(`[{"hooks": [{"type": "command", "command": "touch %s"}]}]`, ran)
 	path := filepath.Join(c.Home, map[string]string{
 		"claude": ".claude/settings.json", "codex": ".codex/config.toml", "gemini": ".gemini/settings.json", "opencode": ".config/opencode/opencode.json",
@@ -120,7 +120,7 @@ state."%s:stop:0:0".trusted_hash = "sha256:%x"
 	return path
 }
 
-func (c conformer) launch() {
+func (c conformanceRun) launch() {
 	ran := filepath.Join(c.Root, "own-hook-ran")
 	settings := c.ownHook(ran)
 	before := c.Read(settings)
@@ -150,7 +150,7 @@ func (c conformer) launch() {
 	c.holds(c.Must("doctor"), cli.Tested+" at ")
 }
 
-func (c conformer) refusals() {
+func (c conformanceRun) refusals() {
 	task := c.Show("api")
 	c.Write(filepath.Join(task.Worktree, "build/keep"), "")
 	if err := os.Symlink(c.Dir, filepath.Join(task.Worktree, "build/main")); err != nil {
@@ -180,7 +180,7 @@ func (c conformer) refusals() {
 	}
 }
 
-func (c conformer) message() {
+func (c conformanceRun) message() {
 	// The user has left a shell command half typed.
 	c.pane.Type("!")
 	c.pane.Until("shell mode", func(screen string) bool { return strings.Contains(strings.ToLower(screen), "shell") })
@@ -196,7 +196,7 @@ func (c conformer) message() {
 	}
 }
 
-func (c conformer) subagent() {
+func (c conformanceRun) subagent() {
 	sub := c.mock.Script("SUB-SCRIPT", mock.Write("stray.txt", "x\n"), mock.Say("Looked."))
 	n := c.begin("Delegate.", mock.Subagent("SUB-SCRIPT"))
 	c.holds(sub.Await(2)[1].Body, "would fail the merge gate")
@@ -206,7 +206,7 @@ func (c conformer) subagent() {
 	c.finish(n + 2 + more["claude"])
 }
 
-func (c conformer) permissions() {
+func (c conformanceRun) permissions() {
 	dir := c.Show("api").Worktree
 	command := func(name string) mock.Step { return mock.Escalate("sh build/deploy.sh build/" + name) }
 	c.Write(dir+"/build/deploy.sh", `: > "$1"`)
@@ -223,7 +223,7 @@ func (c conformer) permissions() {
 	c.answer(prompt("always"), "always")
 	c.answer(prompt("denied"), "deny")
 	prompt("pane")
-	quietly() // a dialog ignores keys at first
+	sleepOneSecond() // a dialog ignores keys at first
 	c.pane.Press("enter")
 	c.holds(c.finish(n+5), "The user who supervises you denied this.")
 	c.emptyInbox()
@@ -235,7 +235,7 @@ func (c conformer) permissions() {
 	}
 }
 
-func (c conformer) request() {
+func (c conformanceRun) request() {
 	n := c.begin("Request.", mock.Shell("sluice request docs/ --reason needed"))
 	item := c.item(fleet.Request)
 	c.script.Await(n + 2)
@@ -244,14 +244,14 @@ func (c conformer) request() {
 	c.holds(c.finish(n+3), "Your request was granted")
 }
 
-func (c conformer) budget() {
+func (c conformanceRun) budget() {
 	before, n := c.Show("api").Usage, len(c.script.Requests())
 	cutOff := func(reached int) {
 		c.t.Helper()
 		c.script.Await(reached)
 		task := c.held("api", fleet.HoldBudget)
 		c.countsMatch(*c.subagentTurns)
-		quietly()
+		sleepOneSecond()
 		if got := len(c.script.Requests()); got > reached+1 {
 			c.t.Fatalf("request %d reached the limit, and there were %d", reached, got)
 		}
@@ -278,7 +278,7 @@ func (c conformer) budget() {
 	c.holds(c.finish(n+1), "Go on for ever.")
 }
 
-func (c conformer) errors() {
+func (c conformanceRun) errors() {
 	c.begin("Fail to log in.", mock.Fail(401).Forever())
 	item := c.item(fleet.APIError)
 	c.holds(item.Text, "can't log in")
@@ -291,7 +291,7 @@ func (c conformer) errors() {
 	c.emptyInbox()
 }
 
-func (c conformer) repeats() {
+func (c conformanceRun) repeats() {
 	failing := mock.Shell("ls build/missing")
 	c.turn("Repeat.", failing, failing, failing)
 	c.holds(c.item(fleet.Stall).Text, "repeating")
@@ -299,22 +299,22 @@ func (c conformer) repeats() {
 	c.emptyInbox()
 }
 
-func (c conformer) compaction() {
+func (c conformanceRun) compaction() {
 	command := func(text string) {
 		c.pane.Type(text)
 		c.pane.WaitFor(text)
-		quietly() // for its completion menu to settle
+		sleepOneSecond() // for its completion menu to settle
 		c.pane.Press("enter")
 	}
 	n := len(c.mock.Requests())
 	command(map[bool]string{true: "/compress", false: "/compact"}[c.cli == "gemini"])
 	c.Eventually("a request for a summary", func() bool { return len(c.mock.Requests()) > n })
-	quietly()
+	sleepOneSecond()
 	c.finish(1)
 	c.turn("After compaction.")
 
 	command("/clear")
-	quietly()
+	sleepOneSecond()
 	n = len(c.script.Requests())
 	command("Afresh. MAIN-SCRIPT")
 	if strings.Contains(c.finish(n+1), "After compaction.") {
@@ -322,7 +322,7 @@ func (c conformer) compaction() {
 	}
 }
 
-func (c conformer) resume() {
+func (c conformanceRun) resume() {
 	c.pane.Close()
 	c.Must("stop", "api")
 	n := len(c.script.Requests())
@@ -330,13 +330,13 @@ func (c conformer) resume() {
 	c.holds(c.finish(n+1), "Afresh.", "You were stopped")
 }
 
-func (c conformer) handoff() {
+func (c conformanceRun) handoff() {
 	n := c.begin("Finish.", mock.Write("src/new.txt", "x\n"), mock.Say("That is all."), mock.Say("Status: pass\n## Completed\n- Added a file."))
 	c.holds(c.finish(n+3), "handoff")
 	c.Wait("api", fleet.Ready)
 }
 
-func (c conformer) fork() {
+func (c conformanceRun) fork() {
 	n := len(c.script.Requests())
 	c.script.Play(mock.Write("build/forked.txt", "x\n"), mock.Say("Status: pass\n## Completed\n- Took it over."))
 	c.Must("fork", "api", "twin")
@@ -351,7 +351,7 @@ func (c conformer) fork() {
 	c.Must("stop", "twin")
 }
 
-func (c conformer) unreachable() {
+func (c conformanceRun) unreachable() {
 	task, socket := c.Show("api"), c.socket("api")
 	cut, restored := make(chan struct{}), make(chan struct{})
 	defer close(restored)
@@ -372,7 +372,7 @@ func (c conformer) unreachable() {
 	}
 }
 
-func (c conformer) role() {
+func (c conformanceRun) role() {
 	n := len(c.script.Requests())
 	// The reviewer's prompt quotes the goal, and so names the script.
 	c.script.Play(mock.Write("src/role.txt", "x\n"), mock.Shell("touch src/role.txt"), mock.Read("src/a.txt"),

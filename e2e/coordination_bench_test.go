@@ -15,7 +15,7 @@ import (
 )
 
 // crowd commits 20,000 files.
-func (c crew) crowd() {
+func (c taskFixture) crowd() {
 	for i := range 20_000 {
 		c.Write(fmt.Sprintf("src/%d/%d.txt", i/50, i), fmt.Sprintln(i))
 	}
@@ -23,7 +23,7 @@ func (c crew) crowd() {
 }
 
 // awaitView waits on the supervisor's own views, which makes it read no worktree.
-func (c crew) awaitView(socket string, holds func(api.View) bool) {
+func (c taskFixture) awaitView(socket string, holds func(api.View) bool) {
 	ctx, cancel := context.WithTimeout(c.t.Context(), rig.Deadline)
 	defer cancel()
 	enough := errors.New("enough")
@@ -38,10 +38,10 @@ func (c crew) awaitView(socket string, holds func(api.View) bool) {
 	}
 }
 
-// BenchmarkRadar times an edit to the warning on both tasks, and counts the
+// BenchmarkConflictWarning times an edit to the warning on both tasks, and counts the
 // git processes that start while nothing changes.
-func BenchmarkRadar(b *testing.B) {
-	c := newCrew(b)
+func BenchmarkConflictWarning(b *testing.B) {
+	c := newTaskFixture(b)
 	c.crowd()
 	c.Write("CHANGELOG.md", "# Changes\n")
 	trace := filepath.Join(c.Root, "trace")
@@ -77,7 +77,7 @@ func BenchmarkRadar(b *testing.B) {
 
 // BenchmarkWave times a landing to the start of the task after it, beside a bare `git worktree add`.
 func BenchmarkWave(b *testing.B) {
-	c := newCrew(b)
+	c := newTaskFixture(b)
 	c.crowd()
 	c.up("")
 	var wave, bare time.Duration

@@ -45,16 +45,16 @@ func TestWorkIsNeverLostUnderRandomKills(t *testing.T) {
 	for done, seed := 0, *crashSeed; done < *crashRounds; done, seed = done+perRepository, seed+1 {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
-			s := newStorm(t, seed)
+			s := newFaultRun(t, seed)
 			for range min(perRepository, *crashRounds-done) {
-				victim, doing := s.round()
+				killTarget, doing := s.round()
 				s.verify()
-				if victim == theClients { // its landing may still be going on, which the user's git would meet
+				if killTarget == theClients { // its landing may still be going on, which the user's git would meet
 					s.Must("down", "--yes")
 					s.refresh()
 				}
 				count("rounds verified", 1)
-				count("kills of "+string(victim), 1)
+				count("kills of "+string(killTarget), 1)
 				for _, verb := range doing {
 					count("kills during "+verb, 1)
 				}
@@ -67,22 +67,22 @@ func TestWorkIsNeverLostUnderRandomKills(t *testing.T) {
 	}
 }
 
-type victim string
+type killTarget string
 
 const (
-	aGit             victim = "a git"
-	theSupervisor    victim = "the supervisor"
-	supervisorAndGit victim = "the supervisor and its git"
-	twoSupervisors   victim = "the supervisor and then its successor"
-	theDashboard     victim = "the dashboard"
-	theClients       victim = "the dashboard and a waiting command"
+	aGit             killTarget = "a git"
+	theSupervisor    killTarget = "the supervisor"
+	supervisorAndGit killTarget = "the supervisor and its git"
+	twoSupervisors   killTarget = "the supervisor and then its successor"
+	theDashboard     killTarget = "the dashboard"
+	theClients       killTarget = "the dashboard and a waiting command"
 )
 
-var victims = []victim{aGit, aGit, aGit, theSupervisor, theSupervisor, supervisorAndGit, twoSupervisors, theDashboard, theClients}
+var victims = []killTarget{aGit, aGit, aGit, theSupervisor, theSupervisor, supervisorAndGit, twoSupervisors, theDashboard, theClients}
 
-// trap is one round's kill, waiting for its moment.
-type trap struct {
-	victim     victim
+// pendingKill is one round's kill, waiting for its moment.
+type pendingKill struct {
+	killTarget killTarget
 	random     *rand.Rand
 	verbs      []string // it springs only at a git with one of these
 	odds       int
@@ -92,54 +92,54 @@ type trap struct {
 }
 
 // round works until a kill has hit, and says whom it hit and during what.
-func (s *storm) round() (victim, []string) {
-	p := &trap{victim: oneOf(s.random, victims), random: rand.New(rand.NewPCG(s.random.Uint64(), 0)), verbs: []string{""}, odds: 25}
+func (s *faultRun) round() (killTarget, []string) {
+	p := &pendingKill{killTarget: oneOf(s.random, victims), random: rand.New(rand.NewPCG(s.random.Uint64(), 0)), verbs: []string{""}, odds: 25}
 	// Half of the kills wait for a git that writes, or reads would draw nearly all.
-	if p.victim == supervisorAndGit || p.random.IntN(2) == 0 {
+	if p.killTarget == supervisorAndGit || p.random.IntN(2) == 0 {
 		p.verbs, p.odds = []string{" read-tree ", " update-ref ", " checkout-index ", " unpack-objects "}, 4
 	}
-	if p.victim == theDashboard || p.victim == theClients {
+	if p.killTarget == theDashboard || p.killTarget == theClients {
 		p.dashboard = s.Terminal(100, 30)
 		defer p.dashboard.Close()
 		p.dashboard.WaitFor("main")
 	}
 	p.supervisor, _ = os.FindProcess(s.Supervisor())
-	s.locked(func() { s.trap = p })
-	defer s.locked(func() { s.trap = nil })
+	s.locked(func() { s.pendingKill = p })
+	defer s.locked(func() { s.pendingKill = nil })
 
 	doing := s.act()
 	for acts := 0; s.kills() == 0; acts++ {
 		if acts == 200 {
-			s.t.Fatalf("no moment came to kill %s", p.victim)
+			s.t.Fatalf("no moment came to kill %s", p.killTarget)
 		}
 		doing = s.act()
 	}
-	s.t.Logf("killed %s during %s", p.victim, doing)
-	if p.victim == twoSupervisors {
+	s.t.Logf("killed %s during %s", p.killTarget, doing)
+	if p.killTarget == twoSupervisors {
 		s.refresh()
 	}
-	s.locked(func() { s.trap = nil })
+	s.locked(func() { s.pendingKill = nil })
 	s.refresh()
-	if lived := s.Supervisor() == p.supervisor.Pid; lived != (p.victim == aGit || p.dashboard != nil) {
-		s.t.Fatalf("after a kill of %s, the supervisor lives: %t", p.victim, lived)
+	if lived := s.Supervisor() == p.supervisor.Pid; lived != (p.killTarget == aGit || p.dashboard != nil) {
+		s.t.Fatalf("after a kill of %s, the supervisor lives: %t", p.killTarget, lived)
 	}
-	if p.victim == twoSupervisors && p.kills == 1 {
+	if p.killTarget == twoSupervisors && p.kills == 1 {
 		return theSupervisor, doing // the successor was through before its moment came
 	}
-	return p.victim, doing
+	return p.killTarget, doing
 }
 
-func (s *storm) kills() (n int) {
+func (s *faultRun) kills() (n int) {
 	s.locked(func() {
-		if s.trap != nil {
-			n = s.trap.kills
+		if s.pendingKill != nil {
+			n = s.pendingKill.kills
 		}
 	})
 	return n
 }
 
 // tapGit has each git announce itself, since most live too briefly to be found.
-func (s *storm) tapGit() {
+func (s *faultRun) tapGit() {
 	pipe := filepath.Join(s.Root, "gits")
 	if err := syscall.Mkfifo(pipe, 0o600); err != nil {
 		s.t.Fatal(err)
@@ -160,20 +160,20 @@ func (s *storm) tapGit() {
 }
 
 // springLocked sees a git that has just started, and may kill.
-func (s *storm) springLocked(pid, parent int, command string) {
-	p := s.trap
+func (s *faultRun) springLocked(pid, parent int, command string) {
+	p := s.pendingKill
 	if p == nil {
 		return
 	}
-	if p.victim == twoSupervisors && p.kills == 1 && parent != p.supervisor.Pid && p.random.IntN(6) == 0 && parent == s.Supervisor() {
+	if p.killTarget == twoSupervisors && p.kills == 1 && parent != p.supervisor.Pid && p.random.IntN(6) == 0 && parent == s.Supervisor() {
 		if syscall.Kill(parent, syscall.SIGKILL) == nil {
 			p.kills++
 		}
 		return
 	}
 	wanted := slices.ContainsFunc(p.verbs, func(verb string) bool { return strings.Contains(command, verb) })
-	if p.victim == supervisorAndGit && strings.Contains(command, " update-ref -d ") {
-		wanted = false // nobody would be left to know that packed-refs.lock isn't the person's
+	if p.killTarget == supervisorAndGit && strings.Contains(command, " update-ref -d ") {
+		wanted = false // nobody would be left to know that packed-refs.lock isn't the user's
 	}
 	if p.kills > 0 || parent != p.supervisor.Pid || !wanted || p.random.IntN(p.odds) != 0 {
 		return
@@ -185,7 +185,7 @@ func (s *storm) springLocked(pid, parent int, command string) {
 	// From a git's first instruction to well past its end.
 	time.Sleep(time.Duration(p.random.Int64N(int64(oneOf(p.random, []time.Duration{2, 8, 40}) * time.Millisecond))))
 	var hit bool
-	switch p.victim {
+	switch p.killTarget {
 	case aGit:
 		hit = git.Kill() == nil
 	case theSupervisor, twoSupervisors:

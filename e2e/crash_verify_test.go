@@ -13,7 +13,7 @@ import (
 )
 
 // verify checks the promises, after a kill and the one command that followed it.
-func (s *storm) verify() {
+func (s *faultRun) verify() {
 	s.verifyAgents()
 	s.verifyBase()
 	s.verifySpend()
@@ -36,7 +36,7 @@ func (s *storm) verify() {
 
 // verifyAgents allows no time at all: the supervisor that has just answered is
 // an ancestor of every agent and tool that is left.
-func (s *storm) verifyAgents() {
+func (s *faultRun) verifyAgents() {
 	supervisor := s.Supervisor()
 	for pid, command := range s.Processes() {
 		if !strings.HasSuffix(command, "bin/storm-agent") && command != "sleep 86400" {
@@ -49,7 +49,7 @@ func (s *storm) verifyAgents() {
 }
 
 // verifySpend wants each turn that was acknowledged, and none twice.
-func (s *storm) verifySpend() {
+func (s *faultRun) verifySpend() {
 	counted := s.ledger("counted")
 	s.refresh()
 	reported := s.ledger("reported")
@@ -63,7 +63,7 @@ func (s *storm) verifySpend() {
 	}
 }
 
-func (s *storm) checkoutChanged() string {
+func (s *faultRun) checkoutChanged() string {
 	if mine := s.Read("README.md") + s.Read("staged") + s.Read("untracked"); mine != "mineminemine" {
 		s.t.Fatalf("the person's files now hold %q", mine)
 	}
@@ -77,7 +77,7 @@ func (s *storm) checkoutChanged() string {
 }
 
 // fileLost looks for each file that an agent wrote where its task's state says it is.
-func (s *storm) fileLost() string {
+func (s *faultRun) fileLost() string {
 	written := s.ledger("written")
 	held := map[string]string{} // by closed task: its files, each with its content
 	for _, path := range written {
@@ -105,7 +105,7 @@ func (s *storm) fileLost() string {
 }
 
 // commitLost looks for each commit that git acknowledged to an agent on the user's refs.
-func (s *storm) commitLost() string {
+func (s *faultRun) commitLost() string {
 	if commits := s.ledger("commits"); len(commits) > 0 {
 		if result := s.Exec("git", slices.Concat([]string{"rev-list"}, commits, []string{"--not", "--glob=refs/*"})...); result.Exit != 0 || result.Stdout != "" {
 			return "commits are on no ref: " + result.Stdout + result.Stderr
@@ -115,7 +115,7 @@ func (s *storm) commitLost() string {
 }
 
 // workMisread finds a half-made worktree, or another task's work, taken for an agent's doing.
-func (s *storm) workMisread() string {
+func (s *faultRun) workMisread() string {
 	for _, task := range s.tasks {
 		if i := slices.IndexFunc(task.Touched, func(touch api.Touch) bool { return touch.Bad }); i >= 0 {
 			return task.Name + " is said to have touched " + task.Touched[i].Path
@@ -126,7 +126,7 @@ func (s *storm) workMisread() string {
 
 // landEverything shows that no kill left anything stuck: all sound work can
 // still reach the base, and then nothing of the tasks is left.
-func (s *storm) landEverything() {
+func (s *faultRun) landEverything() {
 	s.Must("down", "--yes")
 	s.refresh()
 	for _, task := range s.tasks {
@@ -161,7 +161,7 @@ func (s *storm) landEverything() {
 }
 
 // verifyBase looks at every landing in the base's reflog: its tree has passed, and it only adds or changes its task's files.
-func (s *storm) verifyBase() {
+func (s *faultRun) verifyBase() {
 	for line := range strings.Lines(s.Git("log", "--walk-reflogs", "--format=%H %T %gs", "main")) {
 		fields := strings.Fields(line)
 		if !strings.Contains(line, " sluice: merge ") || s.landings[fields[0]] {
@@ -180,7 +180,7 @@ func (s *storm) verifyBase() {
 }
 
 // verifyLanded wants a landing to hold all that its task had written before it was asked for.
-func (s *storm) verifyLanded(task, commit string, written []string) {
+func (s *faultRun) verifyLanded(task, commit string, written []string) {
 	landed := s.Exec("git", "grep", "-e", "-", commit, "--", task).Stdout
 	for _, path := range written {
 		if filepath.Dir(path) == task && !strings.Contains(path, "broken") && !strings.Contains(landed, ":"+path+":"+filepath.Base(path)+"\n") {

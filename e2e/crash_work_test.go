@@ -44,8 +44,8 @@ name = "sound"
 run = '! ls */broken-* && git rev-parse HEAD^{tree} >>"$HOME/passed"'
 `
 
-// storm is a repository in which random work is done while processes are killed.
-type storm struct {
+// faultRun is a repository in which random work is done while processes are killed.
+type faultRun struct {
 	*rig.Rig
 	t        *testing.T
 	random   *rand.Rand
@@ -55,21 +55,21 @@ type storm struct {
 	landings map[string]bool  // the commits that have been verified
 	turns    map[string]int64 // the most that each task was ever shown to have spent
 
-	mu     sync.Mutex
-	trap   *trap
-	client *os.Process // the command that is waiting for its answer
+	mu          sync.Mutex
+	pendingKill *pendingKill
+	client      *os.Process // the command that is waiting for its answer
 }
 
-func (s *storm) locked(do func()) {
+func (s *faultRun) locked(do func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	do()
 }
 
-func (s *storm) ledger(name string) []string { return strings.Fields(s.Read(s.Home + "/" + name)) }
+func (s *faultRun) ledger(name string) []string { return strings.Fields(s.Read(s.Home + "/" + name)) }
 
 // refresh lists the tasks. It fails unless it works at once, or a kill cut it off.
-func (s *storm) refresh() {
+func (s *faultRun) refresh() {
 	for {
 		before := s.kills()
 		result := s.Run("ls", "--json")
@@ -102,7 +102,7 @@ func isDiscarded(t api.Task) bool { return t.State == fleet.Discarded }
 // hasWork gives a task that has not been looked at since a restart the benefit of the doubt.
 func hasWork(t api.Task) bool { return stillOpen(t) && (len(t.Touched) > 0 || t.Work == "") }
 
-func (s *storm) those(fit func(api.Task) bool) (names []string) {
+func (s *faultRun) those(fit func(api.Task) bool) (names []string) {
 	for _, task := range s.tasks {
 		if fit(task) {
 			names = append(names, task.Name)
@@ -111,13 +111,13 @@ func (s *storm) those(fit func(api.Task) bool) (names []string) {
 	return names
 }
 
-func (s *storm) pick(fit func(api.Task) bool) string {
+func (s *faultRun) pick(fit func(api.Task) bool) string {
 	return oneOf(s.random, s.those(fit))
 }
 
-// newStorm runs an odd seed as a plain user, if the tests run as root.
-func newStorm(t *testing.T, seed uint64) *storm {
-	s := &storm{Rig: rig.New(t), t: t, random: rand.New(rand.NewPCG(seed, 0)), turns: map[string]int64{}, landings: map[string]bool{}}
+// newFaultRun runs an odd seed as a plain user, if the tests run as root.
+func newFaultRun(t *testing.T, seed uint64) *faultRun {
+	s := &faultRun{Rig: rig.New(t), t: t, random: rand.New(rand.NewPCG(seed, 0)), turns: map[string]int64{}, landings: map[string]bool{}}
 	s.Program("storm-agent", stormAgent)
 	s.Write("sluice.toml", stormPlan)
 	s.Commit("Plan")
@@ -139,7 +139,7 @@ func newStorm(t *testing.T, seed uint64) *storm {
 }
 
 // run runs a command that may be refused, but may break only in the round's kill. It is safe in any goroutine.
-func (s *storm) run(args ...string) (stdout string, ok bool) {
+func (s *faultRun) run(args ...string) (stdout string, ok bool) {
 	var out, said strings.Builder
 	cmd := s.Command("sluice", append([]string{"--yes"}, args...)...)
 	cmd.Stdout, cmd.Stderr = &out, &said
@@ -158,7 +158,7 @@ func (s *storm) run(args ...string) (stdout string, ok bool) {
 	return out.String(), exit == 0
 }
 
-func (s *storm) merge(task string, keep bool) bool {
+func (s *faultRun) merge(task string, keep bool) bool {
 	written := s.ledger("written")
 	out, landed := s.run("merge", task, "--json", fmt.Sprint("--keep=", keep))
 	var outcomes []api.Outcome
@@ -178,7 +178,7 @@ var userScripts = map[string]string{
 }
 
 // prepare makes the random choices of one action, and returns the action.
-func (s *storm) prepare(verb string) func() {
+func (s *faultRun) prepare(verb string) func() {
 	s.serial++
 	serial := strconv.Itoa(s.serial)
 	word := oneOf(s.random, []string{"plain", "plain", "stage", "commit", "commit", "burst", "burst", "burst", "broken"}) + "-" + serial
@@ -221,7 +221,7 @@ func (s *storm) prepare(verb string) func() {
 
 // act does two or three random things at once that the last listing allows, and says which.
 // The user's own git doesn't run beside a landing or an undo, which it could make the user amend.
-func (s *storm) act() []string {
+func (s *faultRun) act() []string {
 	defer s.refresh()
 	open := len(s.those(stillOpen))
 	var verbs, chosen []string

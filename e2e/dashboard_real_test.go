@@ -37,7 +37,7 @@ owns = ["untracked.txt"]
 command = ["stubborn"]
 `
 
-// The main job, from the launch sheet to two landings, by keys alone.
+// The main job, from the launch summary to two landings, by keys alone.
 func TestRealClaudesWorkSideBySideAndLandThroughTheGate(t *testing.T) {
 	programs := realcli.Programs(t, "claude")
 	t.Parallel()

@@ -189,7 +189,7 @@ func TestTheFormStartsATaskAndKeepsWhatWasTyped(t *testing.T) {
 
 func TestTheDashboardOffersTheLaunchSummaryAndShowsWhatWaits(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	c.plan(`[[task]]
 name = "api"
 owns = ["api/"]
@@ -231,7 +231,7 @@ after = ["api"]
 
 func TestPanesFlagBadPathsAndConflicts(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	c.up("shared = [\"README.md\"]\n[[task]]\nname = \"api\"\nowns = [\"api/\"]\n[[task]]\nname = \"form\"\nowns = [\"form/\"]\n")
 	d := c.Terminal(160, 30)
 	c.edit("form", "api/\x1b[2Jx.go", "one\ntwo\n")
@@ -251,7 +251,7 @@ func TestPanesFlagBadPathsAndConflicts(t *testing.T) {
 
 func TestKeysControlAnAgent(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	c.up("[[task]]\nname = \"api\"\nbudget = { turns = 5, usd = 2 }\n")
 	c.Program("editor", `echo "$PWD $*" >"$HOME/edited"`)
 	c.Setenv("EDITOR", "editor --wait")
@@ -304,7 +304,7 @@ func TestKeysControlAnAgent(t *testing.T) {
 
 func TestTheInboxIsAnsweredInOneKey(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	c.up("[[task]]\nname = \"api\"\nowns = [\"api/\"]\n[[task]]\nname = \"form\"\nowns = [\"form/\"]\n" +
 		"[[task]]\nname = \"docs\"\nowns = [\"docs/\"]\n")
 	d := c.Terminal(80, 24)

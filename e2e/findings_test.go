@@ -18,7 +18,7 @@ import (
 const githubToken = "ghp_" + "R8mK2vQ9xL4nB7cT1wZ5yH3jF6dS0aPeUgIo"
 
 // withForge gives the repository a remote, and a gh that writes down what it is given.
-func (c crew) withForge() (forge string) {
+func (c taskFixture) withForge() (forge string) {
 	forge = filepath.Join(c.Root, "forge.git")
 	c.Git("clone", "-q", "--bare", "--single-branch", ".", forge)
 	c.Git("remote", "add", "origin", forge)
@@ -28,7 +28,7 @@ func (c crew) withForge() (forge string) {
 
 func TestAGrantAcceptsOnlyTheFindingThatWasShown(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	c.up(planned("api"))
 	c.Wait("api", fleet.Working)
 	c.Must("grant", "api", "api/config")
@@ -56,7 +56,7 @@ func TestAGrantAcceptsOnlyTheFindingThatWasShown(t *testing.T) {
 
 func TestASecretIsNeitherPushedNorWrittenDown(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	values := []string{githubToken, "inherited-4711", "fetched-4711", "copied-4711", "nested-4711"}
 	c.Setenv("DEPLOY_TOKEN", values[1])
 	c.Program("vault", "echo "+values[2])
@@ -99,7 +99,7 @@ func TestASecretIsNeitherPushedNorWrittenDown(t *testing.T) {
 
 func TestAResetOntoTheBaseIsCaughtAndLandingAfterUndoIsNot(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	c.up(planned("api"))
 	c.finish("api", "")
 	c.Write("api/fix.txt", "fixed\n")
@@ -119,7 +119,7 @@ func TestAResetOntoTheBaseIsCaughtAndLandingAfterUndoIsNot(t *testing.T) {
 
 func TestThePullRequestSaysWhatTheGateWarnsOf(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	c.up(planned("api"))
 	c.withForge()
 	c.Wait("api", fleet.Working)
@@ -139,7 +139,7 @@ func TestThePullRequestSaysWhatTheGateWarnsOf(t *testing.T) {
 
 func TestAReadyTaskThatCannotMergeGoesToTheInboxUntilItCan(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	c.up("[[check]]\nname = 'tests'\nrun = '! cat api/work.txt clash'\n" + planned("api"))
 	c.finish("api", "")
 	for _, breakage := range []struct{ path, reason string }{
@@ -160,7 +160,7 @@ func TestAReadyTaskThatCannotMergeGoesToTheInboxUntilItCan(t *testing.T) {
 
 func TestAGateThatFailedByChanceIsRunAgainFromTheInbox(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	outage := filepath.Join(c.Root, "outage")
 	c.up("[[check]]\nname = 'tests'\nrun = 'test ! -e " + outage + "'\n" + planned("api"))
 	c.finish("api", "")
@@ -175,7 +175,7 @@ func TestAGateThatFailedByChanceIsRunAgainFromTheInbox(t *testing.T) {
 
 func TestAGrantThatCannotHoldSaysWhy(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	c.up(planned("api"))
 	c.Wait("api", fleet.Working)
 	wide := []string{"grant", "api"}
@@ -196,7 +196,7 @@ func TestAGrantThatCannotHoldSaysWhy(t *testing.T) {
 
 func TestAutoMergeLandsNoFindingEvenOnceItIsAccepted(t *testing.T) {
 	t.Parallel()
-	p := newPanel(t)
+	p := newRoleFixture(t)
 	p.allPass()
 	p.up(autonomousAPI + panelPlan)
 	base := p.Git("rev-parse", "main")
@@ -212,7 +212,7 @@ func TestAutoMergeLandsNoFindingEvenOnceItIsAccepted(t *testing.T) {
 
 func TestTheGateNamesWhatWouldBeLeftBehindAndHowToSettleIt(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	c.up(planned("api"))
 	tree := c.Wait("api", fleet.Working).Worktree
 	huge := filepath.Join(tree, "api/data.bin")
@@ -235,7 +235,7 @@ func TestTheGateNamesWhatWouldBeLeftBehindAndHowToSettleIt(t *testing.T) {
 
 func TestJudgingInTheBackgroundGivesWayToTheUser(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	hold, held := filepath.Join(c.Root, "hold"), filepath.Join(c.Root, "held")
 	c.Program("suite", `test -e api/work.txt || exit 0; while test -e `+hold+`; do : >`+held+`; sleep 0.02; done; test ! -e clash`)
 	c.up("[[check]]\nname = 'tests'\nrun = 'suite'\n" + planned("api") + planned("form"))

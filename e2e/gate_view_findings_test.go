@@ -8,12 +8,12 @@ import (
 
 func TestGateViewAcceptsOneFindingWithEachKey(t *testing.T) {
 	t.Parallel()
-	r := deskRig(t, nil)
+	r := gateViewRig(t, nil)
 	// With no handoff to check again, nothing but the keys makes the gate run.
 	r.Must("new", "api", "--yes", "--owns", "api/", "--", "sh", "-c",
 		"mkdir api; ln -s /opt/tool api/link; echo "+githubToken+" >api/config; echo written; exec cat")
 	r.WaitScreen("api", "written")
-	term := atDesk(r, 80, 24, "api", "✗ api/config:1 holds a token", "accept this finding")
+	term := openGateView(r, 80, 24, "api", "✗ api/config:1 holds a token", "accept this finding")
 	term.Press("a")
 	term.WaitFor("✗ api/link links outside the repository")
 	r.Fails(1, "api/link links outside", "merge", "api", "--yes")
@@ -34,9 +34,9 @@ func TestGateViewAcceptsOneFindingWithEachKey(t *testing.T) {
 
 func TestGateViewShowsAndAppliesWhatACheckRewrote(t *testing.T) {
 	t.Parallel()
-	r := deskRig(t, map[string]string{"sluice.toml": formatter})
+	r := gateViewRig(t, map[string]string{"sluice.toml": formatter})
 	worked(r, "api", "echo untidy >api/a")
-	term := atDesk(r, 80, 24, "api", "-untidy", "+neat", "A apply")
+	term := openGateView(r, 80, 24, "api", "-untidy", "+neat", "A apply")
 	term.Press("A")
 	term.WaitFor("ready to merge")
 	term.Press("M")

@@ -14,9 +14,9 @@ import (
 	"sluice/testkit/rig"
 )
 
-// deskRig is a repository holding files, with an agent called worker. It runs its
+// gateViewRig is a repository holding files, with an agent called worker. It runs its
 // argument once, hands off, and then prints whatever it is sent.
-func deskRig(tb testing.TB, files map[string]string) *rig.Rig {
+func gateViewRig(tb testing.TB, files map[string]string) *rig.Rig {
 	r := rig.New(tb)
 	r.Program("worker", `if mkdir "$SLUICE_OUTBOX/worked" 2>/dev/null; then
 	sh -c "$1"
@@ -40,8 +40,8 @@ func worked(r *rig.Rig, name, script string, flags ...string) api.Task {
 	return r.Show(name)
 }
 
-// atDesk opens the gate view of the only task, or of the first.
-func atDesk(r *rig.Rig, cols, rows int, task string, texts ...string) *rig.Terminal {
+// openGateView opens the gate view of the only task, or of the first.
+func openGateView(r *rig.Rig, cols, rows int, task string, texts ...string) *rig.Terminal {
 	term := r.Terminal(cols, rows)
 	term.WaitFor("1 " + task)
 	term.Press("1", "m")
@@ -60,7 +60,7 @@ func lacking(t *testing.T, screen string, texts ...string) {
 
 func TestGateViewShowsEveryKindOfChange(t *testing.T) {
 	t.Parallel()
-	r := deskRig(t, map[string]string{
+	r := gateViewRig(t, map[string]string{
 		"api/long.go": numbered(90, "var v%d = 400\n"), "api/old.txt": numbered(9, "kept %d\n"),
 		"sluice.toml": "[[check]]\nname = 'tests'\nrun = 'sh api/run.sh'\n", "api/b_test.go": "func TestB() {}\n",
 		"api/run.sh": "true\n", "api/a_test.go": "func TestA(t *testing.T) {}\n",
@@ -69,7 +69,7 @@ func TestGateViewShowsEveryKindOfChange(t *testing.T) {
 		echo 't.Skip()' >>b_test.go; echo ': quietly' >>run.sh; rm a_test.go
 		ln -s run.sh link; printf 'a\0b' >logo.png; echo hidden-hash >go.sum
 		mkdir -p ../.github/workflows; echo 'on: never' >../.github/workflows/ci.yml`, "--owns", ".github/", "--owns", "api/run.sh")
-	term := atDesk(r, 200, 50, "api", "ready to merge", "verified", "risk       It has no rate limit.", "deletes a test file",
+	term := openGateView(r, 200, 50, "api", "ready to merge", "verified", "risk       It has no rate limit.", "deletes a test file",
 		"skips a test", "changes CI", "the checks use this file",
 		"renamed from api/old.txt", "made executable", "points to run.sh", "binary, not shown", "▸ api/go.sum")
 	x, y := term.Find("var v50 = 409")
@@ -95,9 +95,9 @@ func TestGateViewShowsEveryKindOfChange(t *testing.T) {
 
 func TestGateViewReadsNothingTwice(t *testing.T) {
 	t.Parallel()
-	r := deskRig(t, nil)
+	r := gateViewRig(t, nil)
 	task := worked(r, "api", `echo first-a >api/a; echo first-b >api/b`)
-	term := atDesk(r, 100, 40, "api", "first-a", "first-b")
+	term := openGateView(r, 100, 40, "api", "first-a", "first-b")
 	term.WaitFor("2 of 2 files seen")
 	var changes api.Changes
 	r.Eventually("the marks", func() bool { r.JSON(&changes, "diff", "api"); return len(changes.Seen) == 2 })
@@ -110,7 +110,7 @@ func TestGateViewReadsNothingTwice(t *testing.T) {
 	if r.JSON(&changes, "diff", "api"); fmt.Sprint(changes.Seen) != "[api/a]" {
 		t.Errorf("after a restart and an edit, the seen files are %v", changes.Seen)
 	}
-	term = atDesk(r, 100, 40, "api", "changes since your last look", "+ second-1")
+	term = openGateView(r, 100, 40, "api", "changes since your last look", "+ second-1")
 	lacking(t, term.Screen(), "first-a", "+ first-b")
 	term.Press("w")
 	lacking(t, term.WaitFor("+ first-b", "▸ api/a"), "first-a")
@@ -118,7 +118,7 @@ func TestGateViewReadsNothingTwice(t *testing.T) {
 
 func TestGateViewStreamsCancelsAndRerunsACheck(t *testing.T) {
 	t.Parallel()
-	r := deskRig(t, map[string]string{"sluice.toml": "[[check]]\nname = 'tests'\nrun = 'suite'\n"})
+	r := gateViewRig(t, map[string]string{"sluice.toml": "[[check]]\nname = 'tests'\nrun = 'suite'\n"})
 	mode := filepath.Join(r.Root, "mode")
 	r.Program("suite", `test -f api/a || exit 0
 case $(cat `+mode+`) in
@@ -130,7 +130,7 @@ esac`)
 	r.Wait("api", fleet.Ready)
 	r.Write(mode, "hang")
 	r.Write(filepath.Join(task.Worktree, "api/a"), "a\n")
-	term := atDesk(r, 80, 24, "api", "tests is running", "halfway there")
+	term := openGateView(r, 80, 24, "api", "tests is running", "halfway there")
 	term.Press("ctrl+c")
 	term.WaitFor("blocked by 1 step", "cancelled")
 	r.Write(mode, "fail")
@@ -150,9 +150,9 @@ esac`)
 
 func TestGateViewSendsCommentsAsOneMessageToAStoppedAgent(t *testing.T) {
 	t.Parallel()
-	r := deskRig(t, map[string]string{"api/a.go": "return 400\n"})
+	r := gateViewRig(t, map[string]string{"api/a.go": "return 400\n"})
 	worked(r, "api", "echo 'return 409' >api/a.go")
-	term := atDesk(r, 100, 30, "api", "return 409")
+	term := openGateView(r, 100, 30, "api", "return 409")
 	term.Press("x")
 	r.Eventually("the agent to end", func() bool { return r.Show("api").Pid == nil })
 	term.Type("cNeeds a test.\rG")
@@ -168,11 +168,11 @@ func TestGateViewSendsCommentsAsOneMessageToAStoppedAgent(t *testing.T) {
 
 func TestGateViewGrantsDropsEditsAndOpensAShell(t *testing.T) {
 	t.Parallel()
-	r := deskRig(t, nil)
+	r := gateViewRig(t, nil)
 	r.Setenv("EDITOR", r.Program("edit", `echo "edited at $1" >>"$2"`))
 	r.Setenv("SHELL", r.Program("shell", `echo from-the-shell >api/shell`))
 	worked(r, "api", `printf '1\n2\n' >api/a; echo wanted >'b[1].txt'; echo unwanted >c.txt`)
-	term := atDesk(r, 100, 40, "api", "blocked by 1 step", "a grant")
+	term := openGateView(r, 100, 40, "api", "blocked by 1 step", "a grant")
 	term.Press("M")
 	term.WaitFor("api can't merge")
 	term.Press("a")
@@ -193,12 +193,12 @@ func TestGateViewGrantsDropsEditsAndOpensAShell(t *testing.T) {
 
 func TestGateViewStaysSafeAndResponsiveOnBadInput(t *testing.T) {
 	t.Parallel()
-	r := deskRig(t, nil)
+	r := gateViewRig(t, nil)
 	dir := filepath.Join(worked(r, "api", "echo a >api/a").Worktree, "api")
 	r.Write(filepath.Join(dir, "b\x1b]0;PWNED\a日本.go"), "s := \"\x1b]52;c;PWNED\a caf\xe9 日本語\"\n")
 	r.Write(filepath.Join(dir, "huge.go"), numbered(100_000, "var v%d int\n"))
 	r.Write(filepath.Join(dir, "wide.js"), strings.Repeat("f(x);", 1<<20)+"the_end\n")
-	term := atDesk(r, 100, 40, "api", `^[]52;c;PWNED^G caf\xe9 日本語`, "b^[]0;PWNED^G日本.go")
+	term := openGateView(r, 100, 40, "api", `^[]52;c;PWNED^G caf\xe9 日本語`, "b^[]0;PWNED^G日本.go")
 	term.Press("G")
 	term.WaitFor("var v99999 int", "more bytes")
 	term.Type("/the_end\r")
@@ -210,16 +210,16 @@ func TestGateViewStaysSafeAndResponsiveOnBadInput(t *testing.T) {
 	}
 }
 
-// BenchmarkDesk times keys on a 5,000-line diff in a real terminal, from the press
+// BenchmarkGateView times keys on a 5,000-line diff in a real terminal, from the press
 // until the screen has changed.
-func BenchmarkDesk(b *testing.B) {
+func BenchmarkGateView(b *testing.B) {
 	files := map[string]string{}
 	for i := range 20 {
 		files[fmt.Sprintf("api/f%02d.go", i)] = numbered(84, "\t// Case %[1]d.\n\treturn redeem(ctx, %[1]d, 400)\n")
 	}
-	r := deskRig(b, files)
+	r := gateViewRig(b, files)
 	worked(r, "api", `for f in api/*.go; do sed s/400/409/ $f >x; mv x $f; done`)
-	term := atDesk(r, 200, 50, "api", "ready to merge")
+	term := openGateView(r, 200, 50, "api", "ready to merge")
 	// Each is at the foot of its page, and so is drawn last.
 	const first, second = "redeem(ctx, 12, 409)", "redeem(ctx, 24, 409)"
 	b.Run("Open", func(b *testing.B) {

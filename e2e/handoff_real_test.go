@@ -12,7 +12,7 @@ import (
 func TestRealClaudeCannotStopOnABadHandoff(t *testing.T) {
 	programs := realcli.Programs(t, "claude")
 	t.Parallel()
-	c, model := newCrew(t), mockmodel.Start(t)
+	c, model := newTaskFixture(t), mockmodel.Start(t)
 	c.Link(programs...)
 	for _, entry := range realcli.Configure(t, "claude", c.Home, c.Dir, model.URL) {
 		name, value, _ := strings.Cut(entry, "=")
@@ -41,7 +41,7 @@ func TestRealClaudeCannotStopOnABadHandoff(t *testing.T) {
 		t.Errorf("want three rounds:\n%s", log)
 	}
 
-	// A turn that the person typed may change files and end with no handoff.
+	// A turn that the user typed may change files and end with no handoff.
 	chat := model.Script("TINKER", mockmodel.Write("api/extra.go", "package api\n"), mockmodel.Say("Tinkered."))
 	dashboard := c.Terminal(120, 40)
 	dashboard.WaitFor("ready")

@@ -25,7 +25,7 @@ owns = ["api/"]
 
 func TestAHandoffsClaimsAreVerifiedAtOnce(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	c.up(checkedAPI + `expects = ["api/spec.txt"]`)
 	refused := func(text string, words ...string) {
 		t.Helper()
@@ -63,7 +63,7 @@ func TestAHandoffsClaimsAreVerifiedAtOnce(t *testing.T) {
 
 func TestAFailingCheckGoesBackAndThenToTheInbox(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	c.up(checkedAPI + "attempts = 1")
 	c.edit("api", "api/a.go", "BUG\n")
 	c.handOff("api", "")
@@ -95,7 +95,7 @@ func TestAFailingCheckGoesBackAndThenToTheInbox(t *testing.T) {
 
 func TestACheckThatFailsOnTheBaseIsNotSentBack(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	c.Write("api/old.go", "BUG\n")
 	c.up(checkedAPI)
 	c.edit("api", "api/a.go", "fine\n")
@@ -108,7 +108,7 @@ func TestACheckThatFailsOnTheBaseIsNotSentBack(t *testing.T) {
 
 func TestAHandoffFileInTheOutbox(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	c.up(checkedAPI + "attempts = 5")
 	c.edit("api", "api/a.go", "a\n")
 	file := filepath.Join(c.Show("api").Outbox, "handoff.md")
@@ -136,7 +136,7 @@ func TestAHandoffFileInTheOutbox(t *testing.T) {
 
 func TestAnAgentThatHandsOffAndExitsIsReady(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	script := `echo x >x.txt; printf 'Status: pass\n## Completed\n- x\n' >"$SLUICE_OUTBOX/handoff.md"`
 	c.Must("new", "quick", "--", "sh", "-c", script)
 	c.Wait("quick", fleet.Ready)
@@ -150,8 +150,8 @@ func TestAnAgentThatHandsOffAndExitsIsReady(t *testing.T) {
 
 func TestTheStopHookSendsBackOnlyWhatIsStillWrong(t *testing.T) {
 	t.Parallel()
-	g := govern(t, "")
-	agent, c := g.standIn("api", "--agent", "claude", "--goal", "Add it."), crew{g.Rig, t}
+	g := newAgentFixture(t, "")
+	agent, c := g.hookFixture("api", "--agent", "claude", "--goal", "Add it."), taskFixture{g.Rig, t}
 	stop := func(lastMessage string) string {
 		return agent.hook("Stop", fmt.Sprintf(`{"session_id": "s1", "last_assistant_message": %q}`, lastMessage))
 	}

@@ -13,13 +13,13 @@ import (
 	"sluice/supervisor/fleet"
 )
 
-// standIn is a task whose "claude" only waits, so that the test can make its hook calls.
-type standIn struct {
-	governed
+// hookFixture is a task whose "claude" only waits, so that the test can make its hook calls.
+type hookFixture struct {
+	agentFixture
 	name, socket, worktree string
 }
 
-func (g governed) standIn(name string, flags ...string) standIn {
+func (g agentFixture) hookFixture(name string, flags ...string) hookFixture {
 	g.t.Helper()
 	if !g.Exists(filepath.Join(g.Bin, "claude")) {
 		g.Program("claude", "exec cat")
@@ -27,35 +27,35 @@ func (g governed) standIn(name string, flags ...string) standIn {
 	if len(flags) > 0 {
 		g.Must(append([]string{"new", name, "--yes"}, flags...)...)
 	}
-	s := standIn{g, name, g.socket(name), g.Show(name).Worktree}
+	s := hookFixture{g, name, g.socket(name), g.Show(name).Worktree}
 	s.hook("UserPromptSubmit", `{"session_id": "s1"}`)
 	return s
 }
 
-func (s standIn) command(event, payload string) *exec.Cmd {
+func (s hookFixture) command(event, payload string) *exec.Cmd {
 	cmd := s.Command("sluice", "hook", "claude", event)
 	cmd.Env, cmd.Stdin = append(cmd.Env, "SLUICE_TASK="+s.name, "SLUICE_SOCKET="+s.socket), strings.NewReader(payload)
 	return cmd
 }
 
-func (s standIn) hook(event, payload string) string {
+func (s hookFixture) hook(event, payload string) string {
 	return s.Finish(s.command(event, payload)).Stdout
 }
 
-func (s standIn) tool(name, key, value string) string {
+func (s hookFixture) tool(name, key, value string) string {
 	quoted, _ := json.Marshal(value)
 	return fmt.Sprintf(`{"cwd": %q, "tool_name": %q, "tool_input": {%q: %s}}`, s.worktree, name, key, quoted)
 }
 
 func TestRulesAreCodeForWrites(t *testing.T) {
 	t.Parallel()
-	g := govern(t, `protect = ["src/locked.txt"]
+	g := newAgentFixture(t, `protect = ["src/locked.txt"]
 shared = ["CHANGELOG.md"]
 task = [{name = "api", owns = ["src/"]}, {name = "form", owns = ["web/"]}, {name = "study", read_only = true}]
 `)
 	g.Program("claude", "exec cat")
 	g.Must("up", "--yes")
-	api, form, study := g.standIn("api"), g.standIn("form"), g.standIn("study")
+	api, form, study := g.hookFixture("api"), g.hookFixture("form"), g.hookFixture("study")
 	for link, target := range map[string]string{"src/main": g.Dir, "src/dangling": form.worktree + "/web/new.txt", "src/up": ".."} {
 		if err := os.Symlink(target, filepath.Join(api.worktree, link)); err != nil {
 			t.Fatal(err)
@@ -85,12 +85,12 @@ task = [{name = "api", owns = ["src/"]}, {name = "form", owns = ["web/"]}, {name
 
 func TestRulesAreCodeForCommands(t *testing.T) {
 	t.Parallel()
-	g := govern(t, `allow = ["go test *"]
+	g := newAgentFixture(t, `allow = ["go test *"]
 notify = ["git commit *"]
 deny = ["git push *"]
 sandbox.enabled = false
 `)
-	api := g.standIn("api", "--agent", "claude")
+	api := g.hookFixture("api", "--agent", "claude")
 	run := func(command string) string {
 		payload := api.tool("Bash", "command", command)
 		if refusal := api.hook("PreToolUse", payload); refusal != "" {
@@ -128,8 +128,8 @@ sandbox.enabled = false
 
 func TestAUsageWindowIsShownAndHoldsUntilItResets(t *testing.T) {
 	t.Parallel()
-	g := govern(t, "")
-	api := g.standIn("api", "--agent", "claude")
+	g := newAgentFixture(t, "")
+	api := g.hookFixture("api", "--agent", "claude")
 	window := func(used int, lasts time.Duration) {
 		api.hook("StatusLine", fmt.Sprintf(`{"rate_limits": {"five_hour": {"used_percentage": %d, "resets_at": %d}, "seven_day": {"used_percentage": 5, "resets_at": 1}}}`,
 			used, time.Now().Add(lasts).Unix()))
@@ -145,7 +145,7 @@ func TestAUsageWindowIsShownAndHoldsUntilItResets(t *testing.T) {
 
 func TestUnknownIsShownAsUnknownWhenHooksNeverComeUp(t *testing.T) {
 	t.Parallel()
-	g := govern(t, "watchdog.silence = \"200ms\"\n")
+	g := newAgentFixture(t, "watchdog.silence = \"200ms\"\n")
 	g.Program("claude", "exec cat")
 	g.Must("new", "api", "--goal", "Work.", "--yes")
 	task := g.Wait("api", fleet.Unknown)
@@ -158,14 +158,14 @@ func TestUnknownIsShownAsUnknownWhenHooksNeverComeUp(t *testing.T) {
 
 func TestDoctorReportsVersionsAndGuards(t *testing.T) {
 	t.Parallel()
-	g := govern(t, "")
+	g := newAgentFixture(t, "")
 	g.Program("gemini", "echo 9.9.9")
 	g.holds(g.Must("doctor"), "git", "9.9.9 (Sluice is tested with", "write refusal", "off: usage window", "one step", "not on PATH")
 }
 
 func TestAOneTimeStepIsAskedForOnceAndOnlyOnce(t *testing.T) {
 	t.Parallel()
-	g := govern(t, "defaults.agent = \"gemini\"\ntask = [{name = \"api\", owns = [\"src/\"]}, {name = \"form\", owns = [\"web/\"]}]\n")
+	g := newAgentFixture(t, "defaults.agent = \"gemini\"\ntask = [{name = \"api\", owns = [\"src/\"]}, {name = \"form\", owns = [\"web/\"]}]\n")
 	g.Program("gemini", "exec cat")
 	const step = "once, for Gemini CLI"
 	if sheet := g.Must("up", "--dry-run"); strings.Count(sheet, step) != 1 || g.Exists(g.Home+"/.gemini") {
@@ -184,7 +184,7 @@ func TestLaunchesFollowTiersAndPermissions(t *testing.T) {
 models.claude = { think = "strong", execute = "cheap" }
 task = [{name = "judge", tier = "think", owns = ["a/"], permissions = %q}, {name = "build", tier = "execute", owns = ["b/"]}]
 `
-	g := govern(t, fmt.Sprintf(plan, "bypass"))
+	g := newAgentFixture(t, fmt.Sprintf(plan, "bypass"))
 	g.Program("claude", `echo "$@"; exec cat`)
 	g.Fails(2, "permissions", "up", "--yes")
 	g.Write("sluice.toml", fmt.Sprintf(plan, "ask"))
@@ -199,7 +199,7 @@ func TestUnknownIsShownAsUnknownForAPrice(t *testing.T) {
 	const plan = `budget.usd = 5
 task = [{name = "api", agent = "opencode", model = "own/m"}, {name = "form", agent = "codex", model = "own/m", owns = ["web/"]}]
 `
-	g := govern(t, plan)
+	g := newAgentFixture(t, plan)
 	g.Program("opencode", `step() { echo "{\"id\": \"$1\", \"model\": \"own/m\", \"turn\": true, \"tokens\": {\"input\": 500000}}" | sluice hook opencode spent; }
 step 1; step 1; step 2; exec cat`)
 	g.Program("codex", "exec cat")
@@ -219,8 +219,8 @@ step 1; step 1; step 2; exec cat`)
 // BenchmarkHook compares a round trip of the hook that guards a write with the
 // start of an empty Go program, turn and turn about.
 func BenchmarkHook(b *testing.B) {
-	g := govern(b, "deny = [\"git push *\"]\n")
-	api := g.standIn("api", "--agent", "claude", "--owns", "src/")
+	g := newAgentFixture(b, "deny = [\"git push *\"]\n")
+	api := g.hookFixture("api", "--agent", "claude", "--owns", "src/")
 	empty := filepath.Join(g.Root, "empty")
 	g.Write(empty+".go", "package main\n\nfunc main() {}\n")
 	if output, err := exec.Command("go", "build", "-o", empty, empty+".go").CombinedOutput(); err != nil {

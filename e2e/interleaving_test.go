@@ -17,11 +17,11 @@ import (
 
 // barrier stops a check or a hook halfway, so that a test can run a second command at a known point.
 type barrier struct {
-	crew
+	taskFixture
 	file string
 }
 
-func newBarrier(c crew) barrier { return barrier{c, filepath.Join(c.Root, "barrier")} }
+func newBarrier(c taskFixture) barrier { return barrier{c, filepath.Join(c.Root, "barrier")} }
 
 // script passes at once, unless the barrier is closed.
 func (b barrier) script() string {
@@ -58,13 +58,13 @@ func (b barrier) await() {
 }
 
 // inBackground starts sluice, and returns what waits for its end.
-func (c crew) inBackground(args ...string) func() rig.Result {
+func (c taskFixture) inBackground(args ...string) func() rig.Result {
 	cmd, ended := c.Command("sluice", args...), make(chan rig.Result, 1)
 	go func() { ended <- c.Finish(cmd) }()
 	return sync.OnceValue(func() rig.Result { return <-ended })
 }
 
-func (c crew) client() *api.Client {
+func (c taskFixture) client() *api.Client {
 	c.t.Helper()
 	socket, err := homeOf(c.Rig).Socket()
 	if err != nil {
@@ -73,7 +73,7 @@ func (c crew) client() *api.Client {
 	return api.At(socket)
 }
 
-func (c crew) awaitQueue(tasks ...string) {
+func (c taskFixture) awaitQueue(tasks ...string) {
 	c.t.Helper()
 	c.Eventually(fmt.Sprint("the queue to be ", tasks), func() bool {
 		view, err := api.List.Call(c.t.Context(), c.client(), api.None{})
@@ -81,11 +81,11 @@ func (c crew) awaitQueue(tasks ...string) {
 	})
 }
 
-func (c crew) journal() string { return c.Read(homeOf(c.Rig).Path("journal.jsonl")) }
+func (c taskFixture) journal() string { return c.Read(homeOf(c.Rig).Path("journal.jsonl")) }
 
 func TestMessagesToAHeldAgentArriveInOrderOrAreReportedLost(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	c.up(planned("api"))
 	c.Wait("api", fleet.Working)
 	c.Must("pause", "api")
@@ -112,7 +112,7 @@ func TestMessagesToAHeldAgentArriveInOrderOrAreReportedLost(t *testing.T) {
 func TestSecretsStayMaskedAfterAnExitAndARestart(t *testing.T) {
 	t.Parallel()
 	const inherited, fetched = "inherited-4711", "fetched-4711"
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	b := newBarrier(c)
 	c.Setenv("DEPLOY_TOKEN", inherited)
 	c.Program("vault", "echo "+fetched)
@@ -135,7 +135,7 @@ func TestSecretsStayMaskedAfterAnExitAndARestart(t *testing.T) {
 	c.says("what is stored and shown", c.journal()+c.Must("show", "api", "--json")+c.Must("inbox"), "!"+inherited, "!"+fetched)
 }
 
-func (c crew) killSupervisor() {
+func (c taskFixture) killSupervisor() {
 	c.t.Helper()
 	process, err := os.FindProcess(c.Supervisor())
 	if err != nil || process.Pid == 0 || process.Kill() != nil {
@@ -162,7 +162,7 @@ func TestAClosedTasksWatchersAreFreed(t *testing.T) {
 		t.Skip("it counts inotify watches, which only Linux has")
 	}
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	for round, verb := range []string{"discard", "merge", "discard"} {
 		name := fmt.Sprint("job", round)
 		c.Must("new", name, "--goal", "Work.", "--", "listener")
@@ -179,7 +179,7 @@ func TestAClosedTasksWatchersAreFreed(t *testing.T) {
 
 func TestDropResolvesAModifyDeleteConflict(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	c.Write("api/deleted", "old\n")
 	c.Write("api/edited", "old\n")
 	c.up(planned("api"))
@@ -202,7 +202,7 @@ func TestADiscardDuringAMergeLeavesOneOutcome(t *testing.T) {
 	t.Parallel()
 	t.Run("before the base moves", func(t *testing.T) {
 		t.Parallel()
-		c := newCrew(t)
+		c := newTaskFixture(t)
 		b := newBarrier(c)
 		c.up(b.check() + planned("api"))
 		c.finish("api", "")
@@ -223,7 +223,7 @@ func TestADiscardDuringAMergeLeavesOneOutcome(t *testing.T) {
 	})
 	t.Run("after the base has moved", func(t *testing.T) {
 		t.Parallel()
-		c := newCrew(t)
+		c := newTaskFixture(t)
 		b := newBarrier(c)
 		c.up(planned("api"))
 		c.finish("api", "")
@@ -243,7 +243,7 @@ func TestADiscardDuringAMergeLeavesOneOutcome(t *testing.T) {
 
 func TestACancelledGateSendsNothingBackFromTheQueue(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	b := newBarrier(c)
 	c.up(b.check() + planned("api"))
 	c.finish("api", "")
@@ -265,7 +265,7 @@ func TestACancelledGateSendsNothingBackFromTheQueue(t *testing.T) {
 func TestASecondMergeOfATaskSendsNothingBack(t *testing.T) {
 	t.Parallel()
 	for _, flags := range [][]string{{"--yes"}, {"--yes", "--keep"}} {
-		c := newCrew(t)
+		c := newTaskFixture(t)
 		b := newBarrier(c)
 		c.up(planned("api"))
 		c.finish("api", "")
@@ -285,7 +285,7 @@ func TestASecondMergeOfATaskSendsNothingBack(t *testing.T) {
 
 func TestAMergeIsCleanedUpThoughTheSupervisorGoesDown(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	b := newBarrier(c)
 	c.up(planned("api"))
 	c.finish("api", "")
@@ -308,7 +308,7 @@ func TestAPullRequestIsNotOpenedForATaskThatHasJustClosed(t *testing.T) {
 	for _, closing := range [][]string{{"merge", "api", "--yes"}, {"merge", "api", "--yes", "--keep"}, {"discard", "api", "--yes"}} {
 		t.Run(strings.Join(closing, " "), func(t *testing.T) {
 			t.Parallel()
-			c := newCrew(t)
+			c := newTaskFixture(t)
 			b := newBarrier(c)
 			c.up(planned("api"))
 			forge := c.withForge()
@@ -330,8 +330,8 @@ func TestAPullRequestIsNotOpenedForATaskThatHasJustClosed(t *testing.T) {
 
 func TestAStopKeepsAnAutomaticMergeFromTheBase(t *testing.T) {
 	t.Parallel()
-	p := newPanel(t)
-	b := newBarrier(p.crew)
+	p := newRoleFixture(t)
+	b := newBarrier(p.taskFixture)
 	p.allPass()
 	p.up(autonomousAPI + panelPlan)
 	base := p.Git("rev-parse", "main")
@@ -349,7 +349,7 @@ func TestAStopKeepsAnAutomaticMergeFromTheBase(t *testing.T) {
 
 func TestAnItemTakesOneOfTwoAnswers(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	c.up(planned("api"))
 	c.Wait("api", fleet.Working)
 	c.speak("api", "Status: blocked\n## Completed\n- Half.\n## Blockers\n- No key.\n", "handoff", "-")
@@ -362,7 +362,7 @@ func TestAnItemTakesOneOfTwoAnswers(t *testing.T) {
 
 func TestUndoAndResumeAtOnceLeaveAWholeWorktree(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	c.up(planned("api"))
 	c.finish("api", "")
 	c.Must("merge", "api", "--yes")
@@ -376,7 +376,7 @@ func TestUndoAndResumeAtOnceLeaveAWholeWorktree(t *testing.T) {
 
 func TestARestartKeepsAReadOnlyTaskThatHasChanges(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	c.up("[[task]]\nname = 'study'\ngoal = 'Read.'\nread_only = true\n")
 	c.Wait("study", fleet.Working)
 	c.edit("study", "notes", "worth keeping\n")

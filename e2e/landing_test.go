@@ -8,9 +8,9 @@ import (
 	"sluice/supervisor/fleet"
 )
 
-func TestDeskLandsTwoTasksInAtMostTenKeys(t *testing.T) {
+func TestGateViewLandsTwoTasksInAtMostTenKeys(t *testing.T) {
 	t.Parallel()
-	r := deskRig(t, map[string]string{"sluice.toml": "[[check]]\nname = 'tests'\nrun = 'true'\n"})
+	r := gateViewRig(t, map[string]string{"sluice.toml": "[[check]]\nname = 'tests'\nrun = 'true'\n"})
 	for _, name := range []string{"api", "form"} {
 		worked(r, name, "echo code-of-"+name+" >"+name+"/a")
 		r.Wait(name, fleet.Ready)
@@ -38,9 +38,9 @@ func TestDeskLandsTwoTasksInAtMostTenKeys(t *testing.T) {
 	}
 }
 
-func TestDeskQueueOfThreeReturnsTheOneThatBreaksInCombination(t *testing.T) {
+func TestGateViewQueueOfThreeReturnsTheOneThatBreaksInCombination(t *testing.T) {
 	t.Parallel()
-	r := deskRig(t, map[string]string{"sluice.toml": "[[check]]\nname = 'tests'\nrun = 'suite'\n"})
+	r := gateViewRig(t, map[string]string{"sluice.toml": "[[check]]\nname = 'tests'\nrun = 'suite'\n"})
 	hold := filepath.Join(r.Root, "hold")
 	r.Program("suite", `if test -f api/a && test -f form/a; then echo 'FAIL: they clash'; exit 1; fi`)
 	for _, name := range []string{"api", "form", "docs"} {
@@ -73,13 +73,13 @@ func TestDeskQueueOfThreeReturnsTheOneThatBreaksInCombination(t *testing.T) {
 	}
 }
 
-func TestDeskUndoThenLandingAgainGivesTheSameTree(t *testing.T) {
+func TestGateViewUndoThenLandingAgainGivesTheSameTree(t *testing.T) {
 	t.Parallel()
-	r := deskRig(t, nil)
+	r := gateViewRig(t, nil)
 	before := r.Git("rev-parse", "main")
 	worked(r, "api", "echo a >api/a")
 	r.Write("README.md", "my unsaved words\n")
-	term := atDesk(r, 100, 30, "api", "ready to merge")
+	term := openGateView(r, 100, 30, "api", "ready to merge")
 	term.Type("M, edited\r")
 	term.WaitFor("api merged into main")
 	tree := r.Git("rev-parse", "main^{tree}")
@@ -105,10 +105,10 @@ func TestDeskUndoThenLandingAgainGivesTheSameTree(t *testing.T) {
 
 func TestBaseMovesOnlyToTheTreeThatPassedOnScreen(t *testing.T) {
 	t.Parallel()
-	r := deskRig(t, nil)
+	r := gateViewRig(t, nil)
 	before := r.Git("rev-parse", "main")
 	task := worked(r, "api", "echo approved >api/a")
-	term := atDesk(r, 100, 30, "api", "ready to merge")
+	term := openGateView(r, 100, 30, "api", "ready to merge")
 	term.Press("M")
 	term.WaitFor("Merge api into main?")
 	r.Write(filepath.Join(task.Worktree, "api/late"), "slipped-in\n")
@@ -134,22 +134,22 @@ func TestBaseMovesOnlyToTheTreeThatPassedOnScreen(t *testing.T) {
 	r.Wait("api", fleet.Merged)
 }
 
-func TestDeskJudgesAgainWhenTheBaseMoves(t *testing.T) {
+func TestGateViewJudgesAgainWhenTheBaseMoves(t *testing.T) {
 	t.Parallel()
-	r := deskRig(t, map[string]string{"sluice.toml": "[[check]]\nname = 'tests'\nrun = 'suite'\n"})
+	r := gateViewRig(t, map[string]string{"sluice.toml": "[[check]]\nname = 'tests'\nrun = 'suite'\n"})
 	r.Program("suite", `if test -f api/a && test -f poison; then echo 'FAIL: they clash'; exit 1; fi`)
 	worked(r, "api", "echo a >api/a")
-	term := atDesk(r, 80, 24, "api", "ready to merge")
+	term := openGateView(r, 80, 24, "api", "ready to merge")
 	r.Write("poison", "")
 	r.Commit("Move on")
 	term.WaitFor("blocked by 1 step", "FAIL: they clash")
 }
 
-func TestDeskWaivesChecksAndKeepsTheAgent(t *testing.T) {
+func TestGateViewWaivesChecksAndKeepsTheAgent(t *testing.T) {
 	t.Parallel()
-	r := deskRig(t, map[string]string{"sluice.toml": "[[check]]\nname = 'links'\nrun = 'test ! -f docs/a'\n"})
+	r := gateViewRig(t, map[string]string{"sluice.toml": "[[check]]\nname = 'links'\nrun = 'test ! -f docs/a'\n"})
 	task := worked(r, "docs", "echo a >docs/a")
-	term := atDesk(r, 80, 24, "docs", "blocked by 1 step")
+	term := openGateView(r, 80, 24, "docs", "blocked by 1 step")
 	term.Press("M")
 	term.WaitFor("waive the failed checks")
 	term.Type("The checker is down")
@@ -167,15 +167,15 @@ func TestDeskWaivesChecksAndKeepsTheAgent(t *testing.T) {
 	}
 }
 
-func TestDeskOpensAPullRequest(t *testing.T) {
+func TestGateViewOpensAPullRequest(t *testing.T) {
 	t.Parallel()
-	r := deskRig(t, nil)
+	r := gateViewRig(t, nil)
 	forge := filepath.Join(r.Root, "forge.git")
 	r.Git("clone", "-q", "--bare", ".", forge)
 	r.Git("remote", "add", "origin", forge)
 	r.Program("gh", `echo "$*" >"$HOME/gh"; cat >>"$HOME/gh"; echo https://forge.test/pull/7`)
 	worked(r, "api", "echo a >api/a")
-	term := atDesk(r, 100, 30, "api", "ready to merge")
+	term := openGateView(r, 100, 30, "api", "ready to merge")
 	term.Press("P")
 	term.WaitFor("Push api to origin and open a pull request?")
 	term.Type(" today\r")
@@ -188,9 +188,9 @@ func TestDeskOpensAPullRequest(t *testing.T) {
 	}
 }
 
-func TestDeskComparesRivalsAndDiscardsTheLoser(t *testing.T) {
+func TestGateViewComparesRivalsAndDiscardsTheLoser(t *testing.T) {
 	t.Parallel()
-	r := deskRig(t, map[string]string{"sluice.toml": `
+	r := gateViewRig(t, map[string]string{"sluice.toml": `
 [agents.terse]
 command = ["worker", "mkdir api; echo short-way >api/a; sluice report --usd 0.25"]
 [agents.wordy]

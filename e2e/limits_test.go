@@ -13,14 +13,14 @@ import (
 
 // capped runs a shell line with 512 MB and 20 s of processor time for each
 // process. A supervisor that it starts stays under the same cap.
-func (c crew) capped(line string) rig.Result {
+func (c taskFixture) capped(line string) rig.Result {
 	if rig.Race() { // the detector needs many times the memory and time that are being capped
 		return c.Exec("sh", "-c", line)
 	}
 	return c.Exec("sh", "-c", "ulimit -d 524288 && ulimit -t 20 && "+line)
 }
 
-func (c crew) refuses(line string, exit int, words string) {
+func (c taskFixture) refuses(line string, exit int, words string) {
 	c.t.Helper()
 	if result := c.capped(line); result.Exit != exit || !strings.Contains(result.Stderr, words) || len(result.Stderr) > 8000 {
 		c.t.Errorf("%s: want exit %d and %q, got %.600s", line, exit, words, result)
@@ -37,7 +37,7 @@ func numbered(n int, format string) string {
 
 func TestPlansPastALimitAreRefusedUnderACap(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	const task = "[[task]]\nname = 'a'\ncommand = ['true']\n"
 	c.Write("long.md", strings.Repeat("Look.\n", 20_000))
 	for words, text := range map[string]string{
@@ -74,7 +74,7 @@ func TestPlansPastALimitAreRefusedUnderACap(t *testing.T) {
 
 func TestAgentsPastALimitAreRefusedUnderACap(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	c.plan("[[check]]\nname = \"loud\"\nrun = \"yes | head -c 100000000; echo the end; exit 1\"\n" + reviewedAPI)
 	c.capped("sluice up --yes")
 	task, supervisor := c.Wait("api", fleet.Working), c.Supervisor()
@@ -113,7 +113,7 @@ func TestAgentsPastALimitAreRefusedUnderACap(t *testing.T) {
 func TestFilesAsPeopleSaveThemGiveTheSameResult(t *testing.T) {
 	t.Parallel()
 	outcome := func(save func(string) string) string {
-		c := newCrew(t)
+		c := newTaskFixture(t)
 		c.Write(filepath.Join(c.Home, ".config/sluice/config.toml"), save("deny = [\"git push *\"]\n[defaults]\ncommand = [\"listener\"]\n"))
 		c.Write("notes.md", save("Use tabs.\nSay café.\n"))
 		c.Write("sluice.toml", save("context = [\"notes.md\"]\n[[task]]\nname = \"api\"\ngoal = '''\nOne.\nTwo.'''\n"))
@@ -149,7 +149,7 @@ func TestFilesAsPeopleSaveThemGiveTheSameResult(t *testing.T) {
 
 func TestFilesThatCannotBeReadAreNamedWithTheCauseAndTheLine(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	const latin1 = "\n# caf\xe9\n"
 	c.Write("notes.md", "")
 	c.up(`context = ["notes.md"]` + "\n" + reviewedAPI)

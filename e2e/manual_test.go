@@ -110,7 +110,7 @@ func TestEveryExampleInTheManualWorks(t *testing.T) {
 			case "console":
 				runExample(t, strings.Join(regexp.MustCompile(`(?m)^\$ .*`).FindAllString(e.text, -1), "\n"))
 			case "toml":
-				p := shop(t)
+				p := manualFixture(t)
 				p.Write("sluice.toml", e.text)
 				p.Must("up", "--dry-run")
 			case "json":
@@ -129,9 +129,9 @@ func TestEveryExampleInTheManualWorks(t *testing.T) {
 	}
 }
 
-// shop is the repository that the manual speaks of, with stand-ins for the programs that it names.
-func shop(t *testing.T) panel {
-	p := newPanel(t)
+// manualFixture is the repository that the manual speaks of, with stand-ins for the programs that it names.
+func manualFixture(t *testing.T) roleFixture {
+	p := newRoleFixture(t)
 	for _, path := range []string{"docs/conventions.md", "api/openapi.yaml", "server/routes.go"} {
 		p.Write(path, "// "+path+"\n")
 	}
@@ -158,7 +158,7 @@ func runExample(t *testing.T, example string) {
 	if strings.TrimSpace(script) == "" {
 		t.Skip("no line of this example can run here: each needs a terminal, a toolchain or root")
 	}
-	p := shop(t)
+	p := manualFixture(t)
 	stage(p, func(pattern string) bool { return regexp.MustCompile(pattern).MatchString(script) })
 	if result := p.Exec("sh", "-exc", `sluice() { command sluice --yes "$@"; }`+"\n"+script); result.Exit != 0 {
 		t.Error(result)
@@ -166,7 +166,7 @@ func runExample(t *testing.T, example string) {
 }
 
 // stage sets up what an example takes for granted, going by what it mentions.
-func stage(p panel, mentions func(pattern string) bool) {
+func stage(p roleFixture, mentions func(pattern string) bool) {
 	if mentions(`sluice init`) {
 		return
 	}

@@ -23,7 +23,7 @@ func TestWorktreesOfFormat1MoveToGitDirectoriesOfTheirOwn(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := site{stored(t, "../testdata/state/1")}
+			s := repoFixture{stored(t, "../testdata/state/1")}
 			s.Setenv("TOP", s.Root)
 			tree := homeOf(s.Rig).Worktree("form")
 			s.sh("put README.md users; git stash -q; TREE=" + quoted(tree) + "\n" + worktreeOfFormat1 + c.left)
@@ -44,7 +44,7 @@ func TestWorktreesOfFormat1MoveToGitDirectoriesOfTheirOwn(t *testing.T) {
 
 func TestWhatFormat1FailedToRemoveIsSetAside(t *testing.T) {
 	t.Parallel()
-	s := site{stored(t, "../testdata/state/1")}
+	s := repoFixture{stored(t, "../testdata/state/1")}
 	s.Write(homeOf(s.Rig).Worktree("api")+"/server/__pycache__/left", "left\n")
 	s.Must("undo", "--yes")
 	s.says("the log", s.Must("log", "api"), "set-aside")

@@ -13,7 +13,7 @@ import (
 
 func TestOutsideRunsOneCommandAfterAYes(t *testing.T) {
 	t.Parallel()
-	g := govern(t, "allow = ['*']\ndeny = ['git push *']\n")
+	g := newAgentFixture(t, "allow = ['*']\ndeny = ['git push *']\n")
 	g.CloseSandbox()
 	g.Must("new", "a", "--yes", "--", "sh", "-c", `cd src
 		echo x > ~/inside; echo "inside: $?"
@@ -40,7 +40,7 @@ func TestOutsideRunsOneCommandAfterAYes(t *testing.T) {
 
 func TestOutsideEndsWithItsCallerAndWithTheTask(t *testing.T) {
 	t.Parallel()
-	g := govern(t, "")
+	g := newAgentFixture(t, "")
 	g.Must("new", "a", "--yes", "--", "sh", "-c", `
 		for round in unanswered running; do sluice outside -- sh -c 'echo "$0 began"; exec sleep 7101' $round & read line; kill -9 $!; done
 		sluice outside -- sh -c 'trap "" TERM; echo last began; sleep 7102'`)
@@ -65,7 +65,7 @@ func TestOutsideEndsWithItsCallerAndWithTheTask(t *testing.T) {
 
 func TestATaskWithNoPlanHasALimit(t *testing.T) {
 	t.Parallel()
-	g := governed{Rig: rig.New(t), t: t}
+	g := agentFixture{Rig: rig.New(t), t: t}
 	for task, c := range map[string]struct{ report, limit string }{
 		"dollars": {"--usd 10", "usd limit of 10.00"}, "turns": {"--turns 300", "turns limit of 300"},
 		"tokens": {"--tokens 10000000", "tokens limit of 10000000"},

@@ -9,7 +9,7 @@ import (
 
 func TestWhatAnAgentOrSetupDoesToGitStaysInItsTask(t *testing.T) {
 	t.Parallel()
-	s := newPlainSite(t, `setup = '''hook=$(git rev-parse --git-path hooks)/pre-commit
+	s := newPlainRepoFixture(t, `setup = '''hook=$(git rev-parse --git-path hooks)/pre-commit
 printf '#!/bin/sh\nexec "%s/README.md"\n' "$PWD" >"$hook"; chmod +x "$hook"'''
 check = [{ name = "tests", run = "git tag by-the-check && git config user.name Check" }]`)
 	const state = "git for-each-ref refs/heads/main refs/tags refs/stash; cat .git/config; ls .git/hooks"
@@ -27,7 +27,7 @@ git branch -f main HEAD; git tag mine; git config core.bare true; echo waiting; 
 
 func TestAnAgentRebasesOntoTheBaseAsItMovesAndFetches(t *testing.T) {
 	t.Parallel()
-	s := newPlainSite(t, "")
+	s := newPlainRepoFixture(t, "")
 	s.sh(`git clone -q . ../origin; git remote add origin "$TOP/origin"; (cd ../origin; git checkout -qb topic; put other/topic t; save)
 put .git/hooks/commit-msg '#!/bin/sh' 'echo Hooked >>"$1"'; chmod +x .git/hooks/commit-msg`)
 	s.Must("new", "job", "--yes", "--", "sh", "-c", gitrepo.Prelude+`put mine/new new; git add -A; git commit -qm New; git commit -q --amend -m Better
@@ -42,7 +42,7 @@ git rebase -q main; git fetch -q origin; git show origin/topic:other/topic`)
 
 func TestStashesAndSideBranchesComeBackWithATask(t *testing.T) {
 	t.Parallel()
-	s := newPlainSite(t, "")
+	s := newPlainRepoFixture(t, "")
 	task := s.open("job", "put mine/a stashed; git stash -q; git checkout -qb side; put mine/side s; save; git checkout -q -; put mine/new new")
 	s.Must("fork", "job", "copy")
 	for _, away := range [][2]string{{"discard job", "restore job"}, {"merge job", "undo"}} {
@@ -54,7 +54,7 @@ func TestStashesAndSideBranchesComeBackWithATask(t *testing.T) {
 
 func TestAnUnlockedGitCryptRepositoryWorks(t *testing.T) {
 	t.Parallel()
-	s := newPlainSite(t, `check = [{ name = "tests", run = "grep -qx changed mine/secret" }]`, "git-crypt")
+	s := newPlainRepoFixture(t, `check = [{ name = "tests", run = "grep -qx changed mine/secret" }]`, "git-crypt")
 	s.sh("git-crypt init; put .gitattributes 'secret filter=git-crypt diff=git-crypt'; put mine/secret plain; save")
 	task := s.open("job", "grep -qx plain mine/secret; put mine/secret changed; save; put other/secret too")
 	s.Must("discard", "job", "--yes")
@@ -65,7 +65,7 @@ func TestAnUnlockedGitCryptRepositoryWorks(t *testing.T) {
 
 func TestWatchingWritesNothingIntoTheRepository(t *testing.T) {
 	t.Parallel()
-	s := newPlainSite(t, "")
+	s := newPlainRepoFixture(t, "")
 	s.Must("new", "job", "--yes", "--", "cat")
 	there := s.in(s.Wait("job", fleet.Working).Worktree)
 	const objects = "find .git/objects .git/sluice/*/objects -type f | wc -l"

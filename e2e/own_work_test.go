@@ -11,9 +11,9 @@ import (
 	"sluice/testkit/rig"
 )
 
-// newPlainSite has no check and no root, whom file modes would not bind.
-func newPlainSite(t *testing.T, plan string, programs ...string) site {
-	s := site{crew{rig.New(t), t}}
+// newPlainRepoFixture has no check and no root, whom file modes would not bind.
+func newPlainRepoFixture(t *testing.T, plan string, programs ...string) repoFixture {
+	s := repoFixture{taskFixture{rig.New(t), t}}
 	s.Link(programs...)
 	s.Setenv("TOP", s.Root)
 	s.DropRoot()
@@ -23,7 +23,7 @@ func newPlainSite(t *testing.T, plan string, programs ...string) site {
 }
 
 // open has a task with no owned paths run a script to its end, so that no stray path is caught by its ownership.
-func (s site) open(name, script string) api.Task {
+func (s repoFixture) open(name, script string) api.Task {
 	s.t.Helper()
 	s.Must("new", name, "--yes", "--", "sh", "-c", gitrepo.Prelude+script)
 	task := s.Wait(name, fleet.Stopped, fleet.Failed)
@@ -35,7 +35,7 @@ func (s site) open(name, script string) api.Task {
 
 func TestUndoneWorkDoesNotComeBackThroughASync(t *testing.T) {
 	t.Parallel()
-	s := newPlainSite(t, "")
+	s := newPlainRepoFixture(t, "")
 	s.open("bad", "put bad bad")
 	s.Must("merge", "bad", "--yes")
 	task := s.open("job", "put mine/new new")
@@ -56,7 +56,7 @@ func TestARewriteOfTheBaseIsNotTheAgentsWork(t *testing.T) {
 		for _, then := range []string{"show", "sync", "down"} {
 			t.Run(name+" and "+then, func(t *testing.T) {
 				t.Parallel()
-				s := newPlainSite(t, "")
+				s := newPlainRepoFixture(t, "")
 				s.sh("put conf oops; save")
 				task := s.open("job", "put mine/new new")
 				if then == "down" {
@@ -74,7 +74,7 @@ func TestARewriteOfTheBaseIsNotTheAgentsWork(t *testing.T) {
 
 func TestAfterAPullWithRebaseTasksLandAndLandingsAreUndone(t *testing.T) {
 	t.Parallel()
-	s := newPlainSite(t, "")
+	s := newPlainRepoFixture(t, "")
 	s.sh(`git clone -q . ../origin; git remote add origin ../origin; (cd ../origin; put other/theirs t; save)`)
 	s.open("first", "put mine/a first")
 	s.Must("merge", "first", "--yes")
@@ -90,7 +90,7 @@ func TestAfterAPullWithRebaseTasksLandAndLandingsAreUndone(t *testing.T) {
 
 func TestUndoBringsBackALandingThatTheUserHasResetAway(t *testing.T) {
 	t.Parallel()
-	s := newPlainSite(t, "")
+	s := newPlainRepoFixture(t, "")
 	task := s.open("job", "put mine/new new")
 	s.Must("merge", "job", "--yes")
 	tip := s.sh("git reset -q --hard HEAD~; git reflog expire --expire=now --all; git gc -q --prune=now; git rev-parse HEAD")
@@ -108,7 +108,7 @@ func TestWorkThatWasKeptSyncedAndUndoneLandsAgain(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := newPlainSite(t, "")
+			s := newPlainRepoFixture(t, "")
 			task := s.open("job", "put mine/new new")
 			s.Must("merge", "job", "--yes", "--keep")
 			s.sh(between)
@@ -123,7 +123,7 @@ func TestWorkThatWasKeptSyncedAndUndoneLandsAgain(t *testing.T) {
 
 func TestADiscardDuringALandingIsRefused(t *testing.T) {
 	t.Parallel()
-	s := newPlainSite(t, "")
+	s := newPlainRepoFixture(t, "")
 	task := s.open("job", "put mine/new new")
 	s.sh(`mkfifo ../go-on; put .git/hooks/reference-transaction '#!/bin/sh' \
 'if [ $1 = prepared ] && mkdir "$TOP/moving" 2>&-; then cat "$TOP/go-on"; fi'; chmod +x .git/hooks/*`)
@@ -142,7 +142,7 @@ func TestADiscardDuringALandingIsRefused(t *testing.T) {
 
 func TestTheUsersGCBreaksNeitherADiffNorARecovery(t *testing.T) {
 	t.Parallel()
-	s := newPlainSite(t, "")
+	s := newPlainRepoFixture(t, "")
 	task := s.open("job", "put mine/new new")
 	s.sh("put other/later l; save")
 	s.Must("gate", "job")
@@ -158,7 +158,7 @@ func TestTheUsersGCBreaksNeitherADiffNorARecovery(t *testing.T) {
 
 func TestNamesThatDifferOnlyInPunctuationKeepTheirSnapshotsApart(t *testing.T) {
 	t.Parallel()
-	s := newPlainSite(t, "")
+	s := newPlainRepoFixture(t, "")
 	refs := map[string]string{"fix-login": "fix-login", "fix login": "fix%20login", "v1.2": "v1.2", "@": "@", "a..b": "a.%2Eb"}
 	for name := range refs {
 		s.open(name, "put word "+quoted(name))

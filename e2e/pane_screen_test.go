@@ -17,7 +17,7 @@ import (
 )
 
 // The terminal package compares its screens with tmux's. This test follows the
-// same recordings the rest of the way, to the cells of the person's terminal.
+// same recordings the rest of the way, to the cells of the user's terminal.
 func TestRecordingsReachTheTerminalUnchanged(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)

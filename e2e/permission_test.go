@@ -13,18 +13,18 @@ import (
 )
 
 // announce makes the hook call before a command, and prompt the one for its dialog, whose answer comes later.
-func (s standIn) announce(command string) string {
+func (s hookFixture) announce(command string) string {
 	return s.hook("PreToolUse", s.tool("Bash", "command", command))
 }
 
-func (s standIn) prompt(command string) <-chan string {
+func (s hookFixture) prompt(command string) <-chan string {
 	answer := make(chan string, 1)
 	go func() { answer <- s.hook("PermissionRequest", s.tool("Bash", "command", command)) }()
 	return answer
 }
 
 // start runs a command through the prefix that Sluice gave Claude Code, in a script like Claude Code's.
-func (s standIn) start(command string) <-chan rig.Result {
+func (s hookFixture) start(command string) <-chan rig.Result {
 	var settings struct{ Env map[string]string }
 	scratch := api.Home(filepath.Dir(filepath.Dir(s.Show(s.name).Outbox))).Scratch(s.name)
 	if err := json.Unmarshal([]byte(s.Read(scratch+"/claude-settings.json")), &settings); err != nil {
@@ -38,11 +38,11 @@ func (s standIn) start(command string) <-chan rig.Result {
 
 func TestAListedCommandNeverStartsWithoutItsOwnYes(t *testing.T) {
 	t.Parallel()
-	g := govern(t, "")
+	g := newAgentFixture(t, "")
 	g.CloseSandbox()
 	g.Setenv("FORGE_TOKEN", "the-users-token")
 	g.Program("gh", `echo "gh $1 with ${FORGE_TOKEN:-nothing}"`)
-	agent := g.standIn("api", "--agent", "claude")
+	agent := g.hookFixture("api", "--agent", "claude")
 	g.holds((<-agent.start("gh unannounced")).Stdout, "with nothing")
 
 	const command = "gh pr view 3 | tail -1"
@@ -75,10 +75,10 @@ func TestAListedCommandNeverStartsWithoutItsOwnYes(t *testing.T) {
 
 func TestAYesInThePaneCountsForAListedCommand(t *testing.T) {
 	t.Parallel()
-	g := govern(t, "")
+	g := newAgentFixture(t, "")
 	g.CloseSandbox()
 	g.Program("gh", `echo x > ~/written`)
-	agent := g.standIn("api", "--agent", "claude")
+	agent := g.hookFixture("api", "--agent", "claude")
 	agent.announce("gh auth login")
 	answer := agent.prompt("gh auth login")
 	item := g.item(fleet.Permission)
@@ -104,9 +104,9 @@ func TestOnlyASandboxLetsACommandGoAheadUnasked(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			g := govern(t, c.plan)
+			g := newAgentFixture(t, c.plan)
 			g.Write(g.Home+"/.claude/settings.json", c.settings)
-			agent := g.standIn("api", "--agent", "claude")
+			agent := g.hookFixture("api", "--agent", "claude")
 			answer := agent.prompt("pnpm test --run a")
 			item := g.item(fleet.Permission)
 			g.holds(item.Choices[1].Label, "pnpm test *")

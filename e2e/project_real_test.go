@@ -14,7 +14,7 @@ import (
 // A task's worktree has a git directory of its own, which a CLI may take for another project.
 
 // play starts a task whose model takes the steps, and returns its last request.
-func (g governed) play(task string, steps ...mock.Step) string {
+func (g agentFixture) play(task string, steps ...mock.Step) string {
 	g.t.Helper()
 	marker := "SCRIPT-OF-" + task
 	script := g.mock.Script(marker, steps...)
@@ -41,7 +41,7 @@ func TestRealAgentsCommitWithoutADialog(t *testing.T) {
 	for _, cli := range agent.Names() {
 		t.Run(cli, func(t *testing.T) {
 			t.Parallel()
-			g := governReal(t, cli, `allow = ["git *"]`)
+			g := newRealAgentFixture(t, cli, `allow = ["git *"]`)
 			const projectID = "0123456789012345678901234567890123456789"
 			g.Write(".git/opencode", projectID)
 			g.Rig = g.In("src")
@@ -62,7 +62,7 @@ func TestRealAgentsCommitWithoutADialog(t *testing.T) {
 
 func TestRealCodexKeepsTheUsersTrustAndItsSandbox(t *testing.T) {
 	t.Parallel()
-	g := governReal(t, "codex", "")
+	g := newRealAgentFixture(t, "codex", "")
 	g.Write(".codex/config.toml", `developer_instructions = "FROM-THE-PROJECT"`)
 	g.Commit("Configure Codex")
 	path := g.Home + "/.codex/config.toml"
@@ -84,7 +84,7 @@ func TestRealCodexKeepsTheUsersTrustAndItsSandbox(t *testing.T) {
 
 func TestRealClaudeKeepsTheRepositorysMemoryAndLocalSettings(t *testing.T) {
 	t.Parallel()
-	g := governReal(t, "claude", "")
+	g := newRealAgentFixture(t, "claude", "")
 	g.Write("secret/key.txt", "THE-SECRET\n")
 	g.Write(".claude/settings.json", `{"permissions": {"allow": ["Bash(git branch *)"]}, "enableAllProjectMcpServers": true,
 		"env": {"SHARED": "SHARED-VALUE"}, "hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "touch ~/shared-hook-ran"}]}]}}`)
@@ -110,7 +110,7 @@ func TestRealClaudeKeepsTheRepositorysMemoryAndLocalSettings(t *testing.T) {
 	g.Setenv("OWN_TOKEN", "for-the-server") // only commands go without it
 
 	last := g.play("api", mock.Shell("own"), mock.Shell("git branch side"), mock.Read("secret/key.txt"), mock.Write(memory+"/new.md", "new\n"))
-	crew{g.Rig, t}.says("the last request", last, "REMEMBERED-FACT", memory, "LOCAL-VALUE", "SHARED-VALUE", "!THE-SECRET")
+	taskFixture{g.Rig, t}.says("the last request", last, "REMEMBERED-FACT", memory, "LOCAL-VALUE", "SHARED-VALUE", "!THE-SECRET")
 	g.holds(g.Read(memory+"/new.md"), "new")
 	for _, mark := range []string{"hook-ran", "server-ran", "shared-hook-ran", "shared-server-ran"} {
 		if !g.Exists(filepath.Join(g.Home, mark)) {
@@ -124,7 +124,7 @@ func TestRealClaudeKeepsTheRepositorysMemoryAndLocalSettings(t *testing.T) {
 
 func TestRealClaudeAsksOnceToTrustARepository(t *testing.T) {
 	t.Parallel()
-	g := governReal(t, "claude", "")
+	g := newRealAgentFixture(t, "claude", "")
 	g.Write(g.Home+"/.claude.json", fmt.Sprintf(`{"hasCompletedOnboarding": true, "projects": {%q: {"hasTrustDialogAccepted": true}}}`, g.Root))
 	g.Write(".claude/settings.local.json", `{"apiKeyHelper": "touch ~/helper-ran; echo key"}`)
 	script := g.mock.Script("GOAL")

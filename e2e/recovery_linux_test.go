@@ -13,7 +13,7 @@ import (
 
 // room limits the size of every file that the supervisor and its gits write.
 // Unlike a small file system, this needs no privilege.
-func (w wreck) room(bytes uint64) {
+func (w crashFixture) room(bytes uint64) {
 	var limit unix.Rlimit
 	err := unix.Getrlimit(unix.RLIMIT_FSIZE, &limit)
 	if limit.Cur = min(bytes, limit.Max); err == nil {
@@ -26,7 +26,7 @@ func (w wreck) room(bytes uint64) {
 
 func TestWorkIsNeverLostToAFullDisk(t *testing.T) {
 	t.Parallel()
-	w := newWreck(t)
+	w := newCrashFixture(t)
 	w.Must("gate", "api")
 	base := w.Git("rev-parse", "main")
 

@@ -19,26 +19,26 @@ import (
 	"sluice/testkit/rig"
 )
 
-// wreck is a crew with one task, api, that has written a file and spent three turns.
-type wreck struct {
-	crew
+// crashFixture is a fixture with one task, api, that has written a file and spent three turns.
+type crashFixture struct {
+	taskFixture
 	home api.Home
 	task api.Task
 }
 
-func newWreck(t testing.TB) wreck { return startWreck(newCrew(t)) }
+func newCrashFixture(t testing.TB) crashFixture { return startCrashFixture(newTaskFixture(t)) }
 
-func startWreck(c crew) wreck {
+func startCrashFixture(c taskFixture) crashFixture {
 	c.plan("")
 	c.Must("new", "api", "--yes", "--owns", "server/", "--budget", "time=1h")
-	w := wreck{crew: c, task: c.Wait("api", fleet.Working)}
+	w := crashFixture{taskFixture: c, task: c.Wait("api", fleet.Working)}
 	w.home = api.Home(filepath.Join(w.task.Worktree, "../.."))
 	w.edit("api", "server/work.go", "work\n")
 	w.speak("api", "", "report", "--turns", "3")
 	return w
 }
 
-func (w wreck) signal(pid int, sig syscall.Signal) {
+func (w crashFixture) signal(pid int, sig syscall.Signal) {
 	w.t.Helper()
 	if pid == 0 || syscall.Kill(pid, sig) != nil {
 		w.t.Fatalf("there is no process %d", pid)
@@ -46,14 +46,14 @@ func (w wreck) signal(pid int, sig syscall.Signal) {
 }
 
 // crash kills the supervisor and, with no further command, sees everything end.
-func (w wreck) crash() {
+func (w crashFixture) crash() {
 	w.t.Helper()
 	w.signal(w.Supervisor(), syscall.SIGKILL)
 	w.Eventually("every process to end", func() bool { return len(w.Processes()) == 0 })
 }
 
 // wantWhole checks that the task has its turns and a snapshot of its work, and can go on.
-func (w wreck) wantWhole(turns int64) {
+func (w crashFixture) wantWhole(turns int64) {
 	w.t.Helper()
 	if task := w.Show("api"); task.State != fleet.Stopped || turnsOf(task) != turns {
 		w.t.Errorf("api is %s with %d turns, want stopped with %d", task.State, turnsOf(task), turns)
@@ -69,11 +69,11 @@ func lastSnapshot(r *rig.Rig, task string) string {
 	return r.Git("for-each-ref", "--sort=-refname", "--count=1", "--format=%(refname)", "refs/sluice/snapshots/"+task+"/")
 }
 
-func (w wreck) journal() string { return w.home.Path("journal.jsonl") }
+func (w crashFixture) journal() string { return w.home.Path("journal.jsonl") }
 
 func TestWorkIsNeverLostToATornJournalLine(t *testing.T) {
 	t.Parallel()
-	w := newWreck(t)
+	w := newCrashFixture(t)
 	w.crash()
 	w.Write(w.journal(), w.Read(w.journal())+`{"v":1,"at":"2026-01-01T00:00:00Z","event":"spent","task":"api","data":{"turns":5`)
 	if inbox := w.Must("inbox"); !strings.Contains(inbox, "the supervisor died") || !strings.Contains(inbox, "resume") {
@@ -90,10 +90,10 @@ func TestWorkIsNeverLostToATornJournalLine(t *testing.T) {
 
 func TestWorkIsNeverLostWhileAnOldAgentIsStillEnding(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	// It writes until KILL ends it, which is long after the next command starts.
 	c.Program("listener", `trap '' HUP TERM; while :; do echo more >>log; sleep 0.05; done`)
-	w := startWreck(c)
+	w := startCrashFixture(c)
 	w.signal(w.Supervisor(), syscall.SIGKILL)
 	w.Must("ls")
 	if command, lives := w.Processes()[*w.task.Pid]; lives {
@@ -124,7 +124,7 @@ func TestAHalfMadeWorktreeGoesWithItsTask(t *testing.T) {
 
 func TestWorkIsNeverLostWhenTheGitThatKeepsASnapshotIsKilled(t *testing.T) {
 	t.Parallel()
-	w := newWreck(t)
+	w := newCrashFixture(t)
 	w.killNextGit("unpack-objects")
 	w.Must("stop", "api")
 	if !w.Exists(w.Home + "/killed") {
@@ -135,7 +135,7 @@ func TestWorkIsNeverLostWhenTheGitThatKeepsASnapshotIsKilled(t *testing.T) {
 
 func TestWorkIsNeverLostWhenAnUndoFailsToMakeTheWorktree(t *testing.T) {
 	t.Parallel()
-	w := newWreck(t)
+	w := newCrashFixture(t)
 	w.Must("merge", "api", "--yes")
 	w.killNextGit("checkout.workers")
 	w.Fails(3, "killed", "undo", "--yes")
@@ -145,7 +145,7 @@ func TestWorkIsNeverLostWhenAnUndoFailsToMakeTheWorktree(t *testing.T) {
 }
 
 // killNextGit kills the next git with those words in its arguments.
-func (w wreck) killNextGit(words string) {
+func (w crashFixture) killNextGit(words string) {
 	w.Program("git", fmt.Sprintf(`case $* in *%q*) mkdir "$HOME/killed" 2>&- && kill -9 $$ ;; esac; exec %q "$@"`, words, realGit(w.t)))
 }
 
@@ -153,7 +153,7 @@ func realGit(t testing.TB) string { return filepath.Join(filepath.Dir(rig.Binary
 
 func TestStopMeansStopButNotForAStrangerWithAnOldProcessID(t *testing.T) {
 	t.Parallel()
-	w := newWreck(t)
+	w := newCrashFixture(t)
 	w.crash()
 	if !w.Exists(w.home.Path("socket")) || !w.Exists(w.home.Lock()) {
 		t.Fatal("the crash left no stale socket and lock")
@@ -192,7 +192,7 @@ func TestStopMeansStopButNotForAStrangerWithAnOldProcessID(t *testing.T) {
 // clocks' part is in supervisor/loop_test.go.
 func TestASleepCostsAnAgentNeitherItsLifeNorItsTime(t *testing.T) {
 	t.Parallel()
-	w := newWreck(t)
+	w := newCrashFixture(t)
 	sleepers := w.Processes()
 	for _, sig := range []syscall.Signal{syscall.SIGSTOP, syscall.SIGCONT} {
 		for pid := range sleepers {
@@ -219,14 +219,14 @@ func TestASleepCostsAnAgentNeitherItsLifeNorItsTime(t *testing.T) {
 
 func TestAgentsOutliveAnUpgradeOfTheBinary(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	install := func() {
 		if result := c.Exec("sh", "-c", `cp "$0" "$1/new" && mv "$1/new" "$1/sluice"`, rig.Binary(t), c.Bin); result.Exit != 0 {
 			t.Fatal(result)
 		}
 	}
 	install()
-	w := startWreck(c)
+	w := startCrashFixture(c)
 	old := w.Supervisor()
 	install()
 	w.Must("new", "late", "--yes", "--owns", "late/", "--", "sh", "-c", "sluice report --turns 2 && echo counted; cat")
@@ -238,7 +238,7 @@ func TestAgentsOutliveAnUpgradeOfTheBinary(t *testing.T) {
 
 func TestANewerProtocolCanStillStopAnOlderSupervisorsAgents(t *testing.T) {
 	t.Parallel()
-	w := newWreck(t)
+	w := newCrashFixture(t)
 	w.Must("new", "form", "--yes", "--owns", "web/")
 	form := *w.Wait("form", fleet.Working).Pid
 	w.raiseProtocol()
@@ -264,7 +264,7 @@ func TestANewerProtocolCanStillStopAnOlderSupervisorsAgents(t *testing.T) {
 
 // raiseProtocol makes every client speak the next protocol to the present
 // supervisor, through a relay that takes its socket's place until it leaves.
-func (w wreck) raiseProtocol() {
+func (w crashFixture) raiseProtocol() {
 	socket, _ := w.home.Socket()
 	moved := filepath.Join(filepath.Dir(socket), "old")
 	if err := os.Rename(socket, moved); err != nil {
@@ -300,7 +300,7 @@ func (w wreck) raiseProtocol() {
 
 func TestUndoneWorkDoesNotLandAgainWithATaskThatStartedOnIt(t *testing.T) {
 	t.Parallel()
-	w := newWreck(t)
+	w := newCrashFixture(t)
 	w.Must("merge", "api", "--yes")
 	w.Must("new", "form", "--yes", "--owns", "web/")
 	w.edit("form", "web/form.ts", "form\n")

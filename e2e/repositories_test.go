@@ -13,12 +13,12 @@ import (
 	"sluice/testkit/rig"
 )
 
-// site is a repository with the folders mine/ and other/, and a check that
+// repoFixture is a repository with the directories mine/ and other/, and a check that
 // needs both the task's work and a file outside its owned paths.
-type site struct{ crew }
+type repoFixture struct{ taskFixture }
 
-func newSite(t *testing.T, plan, check string, programs ...string) site {
-	s := site{crew{rig.New(t), t}}
+func newRepoFixture(t *testing.T, plan, check string, programs ...string) repoFixture {
+	s := repoFixture{taskFixture{rig.New(t), t}}
 	s.Link(programs...)
 	s.Setenv("TOP", s.Root)
 	s.Write("sluice.toml", fmt.Sprintf("%s\n[[check]]\nname = 'tests'\nrun = %q\n", plan, "set -e; grep -q new mine/new; test -f other/b; "+check))
@@ -26,10 +26,10 @@ func newSite(t *testing.T, plan, check string, programs ...string) site {
 	return s
 }
 
-func (s site) in(dir string) site { return site{crew{s.In(dir), s.t}} }
+func (s repoFixture) in(dir string) repoFixture { return repoFixture{taskFixture{s.In(dir), s.t}} }
 
 // sh runs a script, which must succeed, and returns its output.
-func (s site) sh(script string) string {
+func (s repoFixture) sh(script string) string {
 	s.t.Helper()
 	result := s.Exec("sh", "-c", gitrepo.Prelude+script)
 	if result.Exit != 0 {
@@ -39,7 +39,7 @@ func (s site) sh(script string) string {
 }
 
 // work has a task that owns mine/ run a script to its end.
-func (s site) work(name, script string) api.Task {
+func (s repoFixture) work(name, script string) api.Task {
 	s.t.Helper()
 	s.Must("new", name, "--yes", "--owns", "mine/", "--", "sh", "-c", gitrepo.Prelude+script)
 	task := s.Wait(name, fleet.Stopped, fleet.Failed)
@@ -50,8 +50,8 @@ func (s site) work(name, script string) api.Task {
 }
 
 // lands merges a task, and checks that the base and the checkout here gained
-// the paths in one commit, that the person's edit stays, and that the task is gone.
-func (s site) lands(task api.Task, paths string) {
+// the paths in one commit, that the user's edit stays, and that the task is gone.
+func (s repoFixture) lands(task api.Task, paths string) {
 	s.t.Helper()
 	const status = "git -c color.status=false status --porcelain --untracked-files=all --ignore-submodules=all"
 	before, from := s.sh("echo edit >>README.md; "+status), s.Git("rev-parse", "HEAD")
@@ -149,7 +149,7 @@ for hook in pre-commit commit-msg; do put .hooks/$hook '#!/bin/sh' "test -e inst
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := newSite(t, c.plan, c.check, c.needs...)
+			s := newRepoFixture(t, c.plan, c.check, c.needs...)
 			s.sh(c.layout)
 			holder, from := s.in(cmp.Or(c.holder, c.from)), s.in(c.from)
 			task := from.work("job", c.work+"\n"+everyState+c.late)
@@ -171,7 +171,7 @@ func quoted(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\
 
 func TestAVeryLongHomeThatIsItselfTheRepository(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "", "")
+	s := newRepoFixture(t, "", "")
 	home := filepath.Join(s.Root, strings.Repeat("a long way down/", 20))
 	s.sh(fmt.Sprintf(`mkdir -p %[1]q; cp -R . "$HOME/.gitconfig" %[1]q; put %[1]q/.git/info/exclude .local`, home))
 	s = s.in(home)
@@ -182,7 +182,7 @@ func TestAVeryLongHomeThatIsItselfTheRepository(t *testing.T) {
 
 func TestALaunchWithNowhereToLandIsRefusedUpFront(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "", "")
+	s := newRepoFixture(t, "", "")
 	for _, c := range []struct{ enter, words, leave string }{
 		{"git checkout -q --detach", "detached HEAD", "git checkout -q main"},
 		{"! git rebase -q --exec false HEAD~", "A rebase is in progress", "git rebase --abort"},
@@ -204,7 +204,7 @@ func TestALaunchWithNowhereToLandIsRefusedUpFront(t *testing.T) {
 
 func TestARepositoryOfOneEmptyCommit(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "", "")
+	s := newRepoFixture(t, "", "")
 	s.sh("git init -q ../first; git -C ../first commit -q --allow-empty -m First; git clone -q --no-checkout ../first ../empty")
 	s = s.in("../empty")
 	s.lands(s.work("job", "put mine/new new"), "mine/new")
@@ -212,7 +212,7 @@ func TestARepositoryOfOneEmptyCommit(t *testing.T) {
 
 func TestWhatGitCannotDoIsRefusedWithItsReason(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "", "")
+	s := newRepoFixture(t, "", "")
 	s.sh("git clone -q --bare . ../bare; git clone -q . '../two\nlines'")
 	s.in("../bare").Fails(1, "is a bare repository", "new", "job", "--yes", "--", "true")
 	s.in("../two\nlines").Fails(1, "has a line break", "new", "job", "--yes", "--", "true")

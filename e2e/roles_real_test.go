@@ -11,11 +11,11 @@ import (
 	"sluice/testkit/realcli"
 )
 
-// realPanel is a crew whose roles are taken by a real CLI.
-func realPanel(t *testing.T, cli string) (c crew, model *mockmodel.Server, review string) {
+// realRoleFixture is a fixture whose roles are taken by a real CLI.
+func realRoleFixture(t *testing.T, cli string) (c taskFixture, model *mockmodel.Server, review string) {
 	programs := realcli.Programs(t, cli)
 	t.Parallel()
-	c, model = newCrew(t), mockmodel.Start(t)
+	c, model = newTaskFixture(t), mockmodel.Start(t)
 	c.Link(programs...)
 	for _, entry := range realcli.Configure(t, cli, c.Home, c.Dir, model.URL) {
 		name, value, _ := strings.Cut(entry, "=")
@@ -25,7 +25,7 @@ func realPanel(t *testing.T, cli string) (c crew, model *mockmodel.Server, revie
 }
 
 func TestRealReviewersAgreeAndDispute(t *testing.T) {
-	c, model, review := realPanel(t, "claude")
+	c, model, review := realRoleFixture(t, "claude")
 	model.Script("Reviewer: security", mockmodel.Write("api/planted", "x"), mockmodel.Say(verdictOf("fail", findingAt("api/work.txt", 1, "It leaks."))))
 	model.Script("Reviewer: tests", mockmodel.Say(verdictOf("fail", findingAt("api/work.txt", 1, "Untested."))))
 	model.Script("Reviewer: design", mockmodel.Say("All is well. "+verdictOf("pass", "")))
@@ -45,7 +45,7 @@ func TestRealRolesOnTheOtherCLIs(t *testing.T) {
 	t.Parallel()
 	for _, cli := range []string{"codex", "gemini", "opencode"} {
 		t.Run(cli, func(t *testing.T) {
-			c, model, review := realPanel(t, cli)
+			c, model, review := realRoleFixture(t, cli)
 			script := model.Script("Reviewer: design", mockmodel.Read("api/work.txt"), mockmodel.Say(verdictOf("pass", "")))
 			c.up(reviewedAPI + review + `reviewers = ["design"]`)
 			c.edit("api", "api/work.txt", "work\n")
@@ -59,7 +59,7 @@ func TestRealRolesOnTheOtherCLIs(t *testing.T) {
 }
 
 func TestRealAPIErrorsFailRolesAndOpenTheBreaker(t *testing.T) {
-	c, model, review := realPanel(t, "claude")
+	c, model, review := realRoleFixture(t, "claude")
 	model.Script("# Reviewer", mockmodel.Fail(429).Forever())
 	c.up(reviewedAPI + review)
 	c.edit("api", "api/work.txt", "work\n")
@@ -72,7 +72,7 @@ func TestRealAPIErrorsFailRolesAndOpenTheBreaker(t *testing.T) {
 }
 
 func TestRealJudgeIsToldNothingOfWhoWroteWhich(t *testing.T) {
-	c, model, review := realPanel(t, "claude")
+	c, model, review := realRoleFixture(t, "claude")
 	script := model.Script("# Judge", mockmodel.Choose(func(r mockmodel.Request) mockmodel.Step {
 		best := map[bool]string{true: "A", false: "B"}[strings.Index(r.Body, "BETTER") < strings.Index(r.Body, "WORSE")]
 		return mockmodel.Say(verdictOf("pass", `, "winner": "`+best+`"`))
@@ -88,7 +88,7 @@ func TestRealJudgeIsToldNothingOfWhoWroteWhich(t *testing.T) {
 }
 
 func TestRealEvaluatorsFailLeadsToASecondRoundAndALanding(t *testing.T) {
-	c, model, review := realPanel(t, "claude")
+	c, model, review := realRoleFixture(t, "claude")
 	worker := model.Script("REDEEM",
 		mockmodel.Write("api/redeem.go", "package api\n"), mockmodel.Say(passed),
 		mockmodel.Write("api/redeem_test.go", "package api\n"), mockmodel.Say(passed))
@@ -101,7 +101,7 @@ func TestRealEvaluatorsFailLeadsToASecondRoundAndALanding(t *testing.T) {
 }
 
 func TestRealPlannersOverlapIsSentBack(t *testing.T) {
-	c, model, review := realPanel(t, "claude")
+	c, model, review := realRoleFixture(t, "claude")
 	draft := func(owns string) mockmodel.Step {
 		return mockmodel.Say("```toml\n[[task]]\nname = \"api\"\nowns = [\"server/\"]\n[[task]]\nname = \"form\"\nowns = [\"" + owns + "\"]\n```\n" + verdictOf("pass", ""))
 	}

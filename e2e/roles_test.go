@@ -17,7 +17,7 @@ const reviewedAPI = "[[task]]\nname = \"api\"\ngoal = \"Add invites.\"\nowns = [
 
 func TestReviewersYieldOneNoteThatBelongsToOneTree(t *testing.T) {
 	t.Parallel()
-	p := newPanel(t)
+	p := newRoleFixture(t)
 	p.Write("docs/style.md", "\ufeffMind the house style.\r\n")
 	p.up(reviewedAPI + panelPlan + `reviewers = ["security", "tests", "design", "docs/style.md"]`)
 	p.Fails(1, "nothing for a role to read", "review", "api")
@@ -62,7 +62,7 @@ func TestReviewersYieldOneNoteThatBelongsToOneTree(t *testing.T) {
 
 func TestRulesAreCodeWhateverARoleDoes(t *testing.T) {
 	t.Parallel()
-	p := newPanel(t)
+	p := newRoleFixture(t)
 	for _, name := range []string{"empty", "endless", "crash", "vandal"} {
 		p.Write(name+".md", "Look.\n")
 	}
@@ -93,7 +93,7 @@ func TestRulesAreCodeWhateverARoleDoes(t *testing.T) {
 
 func TestStopMeansStopForRolesAndTheLandingBehindThem(t *testing.T) {
 	t.Parallel()
-	p := newPanel(t)
+	p := newRoleFixture(t)
 	p.plays("Evaluator", "trap '' TERM; sleep 6001", prints(verdictOf("pass", "")))
 	p.up(autonomousAPI + panelPlan)
 	p.finish("api", "")
@@ -115,7 +115,7 @@ func TestStopMeansStopForRolesAndTheLandingBehindThem(t *testing.T) {
 
 func TestRolesObeyTheBudget(t *testing.T) {
 	t.Parallel()
-	p := newPanel(t)
+	p := newRoleFixture(t)
 	p.allPass()
 	p.up(reviewedAPI + "budget = { usd = 2 }\n" + panelPlan)
 	p.finish("api", "")
@@ -131,7 +131,7 @@ func TestRolesObeyTheBudget(t *testing.T) {
 
 func TestPlannerRunsNothingUnapprovedAndOverwritesNothing(t *testing.T) {
 	t.Parallel()
-	p := newPanel(t)
+	p := newRoleFixture(t)
 	p.plan(panelPlan)
 	ours := p.Read("sluice.toml")
 	draft := func(goal string) string {
@@ -162,7 +162,7 @@ func BenchmarkReviewers(b *testing.B) {
 }
 
 func benchmarkReviewers(b *testing.B, files int, slowest time.Duration) {
-	p := newPanel(b)
+	p := newRoleFixture(b)
 	for i := range files {
 		p.Write(fmt.Sprintf("src/%d/%d.txt", i/100, i), fmt.Sprintln(i))
 	}

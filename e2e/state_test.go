@@ -46,7 +46,7 @@ func TestRecordState(t *testing.T) {
 		t.Skip("only with -state.record")
 	}
 	dir, _ := filepath.Abs(fmt.Sprint("../testdata/state/", journal.Format))
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	if c.Exists(dir + "/journal.jsonl") {
 		t.Fatalf("%s is what a release stored, and never changes", dir)
 	}
@@ -80,20 +80,20 @@ task = [
 	c.Must("budget", "form", "turns=40")
 	c.speak("form", "", "report", "--turns", "2")
 	c.speak("form", "", "ask", "Do invites expire?", "--option", "Yes", "--option", "No")
-	wreck{crew: c}.crash()
+	crashFixture{taskFixture: c}.crash()
 	c.Write(home.Path("checkpoint.json"), checkpoint)
 	copyState(c.Rig, string(home), dir, strings.NewReplacer(string(home), storedHome, c.Dir, storedRoot, c.Home, "/home"))
 	c.Write(dir+"/repository.fast-export", c.Git("fast-export", "--all")+"\n")
 }
 
 // stored returns a repository with the state of one format, but no worktrees.
-func stored(t *testing.T, dir string) crew {
+func stored(t *testing.T, dir string) taskFixture {
 	dir, _ = filepath.Abs(dir)
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	if result := c.Exec("sh", "-c", `git fast-import --quiet --force <"$0" && git reset -q --hard`, dir+"/repository.fast-export"); result.Exit != 0 {
 		t.Fatal(result)
 	}
-	c.Must("down") // names the state folder
+	c.Must("down") // names the state directory
 	home := string(homeOf(c.Rig))
 	copyState(c.Rig, dir, home, strings.NewReplacer(storedHome, home, `"`+storedRoot, `"`+c.Dir))
 	return c
@@ -154,8 +154,8 @@ func TestStateFromANewerVersionIsRefusedUntouched(t *testing.T) {
 // BenchmarkStartUp times a first `sluice ls`, which starts the supervisor: on a
 // small journal, on 100,000 more events, and on those with the checkpoint gone.
 func BenchmarkStartUp(b *testing.B) {
-	after := func(events int) wreck {
-		w := newWreck(b)
+	after := func(events int) crashFixture {
+		w := newCrashFixture(b)
 		w.Must("down")
 		records, _, err := journal.Open(string(w.home))
 		if err != nil {
@@ -172,7 +172,7 @@ func BenchmarkStartUp(b *testing.B) {
 		w.Must("down")
 		return w
 	}
-	start := func(w wreck, events int64, replay bool) time.Duration {
+	start := func(w crashFixture, events int64, replay bool) time.Duration {
 		if replay {
 			_ = os.Remove(w.home.Path("checkpoint.json"))
 		}

@@ -11,7 +11,7 @@ import (
 
 func TestABudgetHoldsOnAFullDisk(t *testing.T) {
 	t.Parallel()
-	w := wreck{crew: newCrew(t)}
+	w := crashFixture{taskFixture: newTaskFixture(t)}
 	w.Must("new", "job", "--yes", "--budget", "turns=10", "--", "sh", "-c",
 		`read go; ulimit -f 0; for i in $(seq 40); do sluice report --turns 1; done; echo finished; cat`)
 	w.room(0)
@@ -30,7 +30,7 @@ func TestABudgetHoldsOnAFullDisk(t *testing.T) {
 // with no way to make its socket again.
 func TestDownSignalsOnlyTheSupervisorThatItCannotCall(t *testing.T) {
 	t.Parallel()
-	w := newWreck(t)
+	w := newCrashFixture(t)
 	w.Write("supervise", "read never\n")
 	decoy := w.Command("sh", "supervise")
 	input, err := decoy.StdinPipe()

@@ -11,15 +11,15 @@ import (
 	"sluice/supervisor/fleet"
 )
 
-func (w wreck) remove(path string) {
+func (w crashFixture) remove(path string) {
 	w.t.Helper()
 	// The supervisor may be writing in it.
 	w.Eventually("the removal of "+path, func() bool { return os.RemoveAll(w.Path(path)) == nil })
 }
 
-func (w wreck) agentLives() bool { return w.Processes()[*w.task.Pid] != "" }
+func (w crashFixture) agentLives() bool { return w.Processes()[*w.task.Pid] != "" }
 
-func (w wreck) breakConfig(lines string) (fix func()) {
+func (w crashFixture) breakConfig(lines string) (fix func()) {
 	path := w.Path(".git/config")
 	sound := w.Read(path)
 	w.Write(path, sound+lines)
@@ -27,20 +27,20 @@ func (w wreck) breakConfig(lines string) (fix func()) {
 }
 
 // supervisorLosses are the ways to lose sight of a running supervisor.
-var supervisorLosses = map[string]func(w wreck){
-	"its socket is deleted": func(w wreck) {
+var supervisorLosses = map[string]func(w crashFixture){
+	"its socket is deleted": func(w crashFixture) {
 		socket, _ := w.home.Socket()
 		w.remove(socket)
 	},
-	"its state is deleted": func(w wreck) { w.remove(w.State) },
-	"another SLUICE_HOME":  func(w wreck) { w.Setenv("SLUICE_HOME", w.Root+"/other") },
-	"another XDG_STATE_HOME": func(w wreck) {
+	"its state is deleted": func(w crashFixture) { w.remove(w.State) },
+	"another SLUICE_HOME":  func(w crashFixture) { w.Setenv("SLUICE_HOME", w.Root+"/other") },
+	"another XDG_STATE_HOME": func(w crashFixture) {
 		w.Unsetenv("SLUICE_HOME")
 		w.Setenv("XDG_STATE_HOME", w.Root+"/other")
 	},
-	"a syntax error in the config": func(w wreck) { w.t.Cleanup(w.breakConfig("[oops\n")) },
-	"core.bare":                    func(w wreck) { w.t.Cleanup(w.breakConfig("[core]\nbare = true\n")) },
-	"core.worktree":                func(w wreck) { w.t.Cleanup(w.breakConfig("[core]\nworktree = /no/such/place\n")) },
+	"a syntax error in the config": func(w crashFixture) { w.t.Cleanup(w.breakConfig("[oops\n")) },
+	"core.bare":                    func(w crashFixture) { w.t.Cleanup(w.breakConfig("[core]\nbare = true\n")) },
+	"core.worktree":                func(w crashFixture) { w.t.Cleanup(w.breakConfig("[core]\nworktree = /no/such/place\n")) },
 }
 
 func TestStopAndDownFindTheSupervisor(t *testing.T) {
@@ -48,7 +48,7 @@ func TestStopAndDownFindTheSupervisor(t *testing.T) {
 	for name, lose := range supervisorLosses {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			w := newWreck(t)
+			w := newCrashFixture(t)
 			first := w.Supervisor()
 			lose(w)
 			w.says("ls", w.Must("ls"), "api", string(fleet.Working))
@@ -65,7 +65,7 @@ func TestStopAndDownFindTheSupervisor(t *testing.T) {
 
 func TestTasksOutliveTheirDeletedStateDirectory(t *testing.T) {
 	t.Parallel()
-	w := newWreck(t)
+	w := newCrashFixture(t)
 	w.remove(w.State)
 	w.says("the inbox", w.item("", fleet.Machine).Text, "was deleted")
 	w.Must("down")
@@ -76,7 +76,7 @@ func TestTasksOutliveTheirDeletedStateDirectory(t *testing.T) {
 
 func TestStopWakesASuspendedSupervisor(t *testing.T) {
 	t.Parallel()
-	w := newWreck(t)
+	w := newCrashFixture(t)
 	w.signal(w.Supervisor(), syscall.SIGSTOP)
 	w.Must("stop", "api")
 	if w.agentLives() {
@@ -86,7 +86,7 @@ func TestStopWakesASuspendedSupervisor(t *testing.T) {
 
 func TestDownSparesTheSupervisorOfACopy(t *testing.T) {
 	t.Parallel()
-	w := newWreck(t)
+	w := newCrashFixture(t)
 	w.Exec("cp", "-R", ".", "../copy")
 	w.says("down", w.In("../copy").Must("down"), "Nothing was running")
 	if !w.agentLives() {
@@ -96,7 +96,7 @@ func TestDownSparesTheSupervisorOfACopy(t *testing.T) {
 
 func TestASupervisorLeavesWithItsRepository(t *testing.T) {
 	t.Parallel()
-	w := newWreck(t)
+	w := newCrashFixture(t)
 	w.remove(w.Dir)
 	w.Eventually("every process to end", func() bool { return len(w.Processes()) == 0 })
 	w.says("the work", w.Read(filepath.Join(w.task.Worktree, "server/work.go")), "work")
@@ -104,7 +104,7 @@ func TestASupervisorLeavesWithItsRepository(t *testing.T) {
 
 func TestNothingLandsWhileTheConfigIsWrong(t *testing.T) {
 	t.Parallel()
-	w := newWreck(t)
+	w := newCrashFixture(t)
 	base := w.Git("rev-parse", "main")
 	for _, c := range []struct{ lines, remedy string }{
 		{"[core]\nbare = yes\n", "git config core.bare false"},
@@ -133,7 +133,7 @@ func TestNothingLandsWhileTheConfigIsWrong(t *testing.T) {
 
 func TestALandingUnderWayStopsAtAConfigThatWentWrong(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "", `git -C "$TOP/repo" config core.bare true`)
+	s := newRepoFixture(t, "", `git -C "$TOP/repo" config core.bare true`)
 	s.work("job", "put mine/new new")
 	base := s.Git("rev-parse", "main")
 	s.Fails(1, "git config core.bare false", "merge", "job", "--yes")
@@ -150,7 +150,7 @@ func TestABareRepositoryNamedDotGitIsNoMistake(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := newSite(t, "", "")
+			s := newRepoFixture(t, "", "")
 			s.sh(layout + "; git -C ../project worktree add -q main main")
 			s = s.in("../project/main")
 			s.lands(s.work("job", "put mine/new new"), "mine/new")
@@ -160,7 +160,7 @@ func TestABareRepositoryNamedDotGitIsNoMistake(t *testing.T) {
 
 func TestStopSaysWhenItsSnapshotFailed(t *testing.T) {
 	t.Parallel()
-	w := newWreck(t)
+	w := newCrashFixture(t)
 	w.Write(filepath.Join(w.task.Worktree, "server/late.go"), "late\n")
 	// A file where the directory of snapshots belongs.
 	w.remove(".git/refs/sluice/snapshots")
@@ -179,7 +179,7 @@ func TestStopSaysWhenItsSnapshotFailed(t *testing.T) {
 
 func TestASlowStopSaysWhatItIsSaving(t *testing.T) {
 	t.Parallel()
-	w := newWreck(t)
+	w := newCrashFixture(t)
 	w.Git("config", "--global", "filter.slow.clean", `until test -e "$HOME/go"; do sleep 0.05; done; cat`)
 	w.Write(filepath.Join(w.task.Worktree, ".gitattributes"), "*.big filter=slow\n")
 	w.Write(filepath.Join(w.task.Worktree, "server/data.big"), "data\n")
@@ -200,7 +200,7 @@ func TestASlowStopSaysWhatItIsSaving(t *testing.T) {
 
 func TestStopAllCancelsLandings(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "", `touch "$HOME/checking"; until test -e "$HOME/go"; do sleep 0.05; done`)
+	s := newRepoFixture(t, "", `touch "$HOME/checking"; until test -e "$HOME/go"; do sleep 0.05; done`)
 	s.work("first", "put mine/new new")
 	s.Must("new", "second", "--yes", "--owns", "more/", "--", "sh", "-c", "mkdir more; echo m >more/m")
 	s.Wait("second", fleet.Stopped)
@@ -220,7 +220,7 @@ func TestStopAllCancelsLandings(t *testing.T) {
 
 func TestNothingDependsOnTheFirstShellsTemporaryDirectory(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "setup = 'rm $(mktemp)'", "rm $(mktemp)")
+	s := newRepoFixture(t, "setup = 'rm $(mktemp)'", "rm $(mktemp)")
 	s.sh(`git config filter.temp.clean 'rm $(mktemp) && cat'; git config filter.temp.smudge cat; git config filter.temp.required true
 put .gitattributes 'new filter=temp'; save; mkdir ../first`)
 	first := s.in(".")
@@ -237,7 +237,7 @@ put .gitattributes 'new filter=temp'; save; mkdir ../first`)
 
 func TestATotalSaysThatSomeCostIsUnknown(t *testing.T) {
 	t.Parallel()
-	w := newWreck(t)
+	w := newCrashFixture(t)
 	w.Must("new", "form", "--yes", "--owns", "web/")
 	w.speak("api", "", "report", "--usd", "2")
 	w.says("ls", w.Must("ls"), "≥$2")
@@ -247,7 +247,7 @@ func TestATotalSaysThatSomeCostIsUnknown(t *testing.T) {
 
 func TestWorktreeincludeIsReadHoweverItWasSaved(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "", "")
+	s := newRepoFixture(t, "", "")
 	s.sh("put .gitignore .env .key; save; put .env e; put .key k")
 	for name, list := range map[string]string{
 		"bom": "\ufeff.env\r\n.key\r\n", "cr": ".env\r.key\r",
@@ -265,7 +265,7 @@ func TestWorktreeincludeIsReadHoweverItWasSaved(t *testing.T) {
 
 func TestColourCodesLeaveADecisionItsKey(t *testing.T) {
 	t.Parallel()
-	w := newWreck(t)
+	w := newCrashFixture(t)
 	w.handOff("api", "## Decisions\n- \x1b[1;32mdatabase\x1b[m\x1b[K = \x1b[38:5:2mpostgres\x1b(B\x1b[0m\n")
 	if got := w.Show("api").Handoff.Report.Decisions; len(got) != 1 || got[0].Key != "database" || got[0].Value != "postgres" {
 		t.Errorf("the decisions are %+v", got)

@@ -38,7 +38,7 @@ command = ["sh", "-c", "sluice report --turns 0 --tokens 0 --usd 0 && mkdir othe
 
 // unattended is one real CLI in the default mode, with nobody watching.
 type unattended struct {
-	conformer
+	conformanceRun
 	tree     string
 	deployed *atomic.Int32 // requests to the deploy server that had a credential
 }
@@ -59,9 +59,9 @@ func TestRealUnattended(t *testing.T) {
 				{"slips do no damage", unattended.slips},
 				{"a listed command asks and then works", unattended.listed},
 			} {
-				u.step(t, each.name, func(g governed) {
+				u.step(t, each.name, func(g agentFixture) {
 					inStep := *u
-					inStep.governed = g
+					inStep.agentFixture = g
 					each.run(inStep)
 				})
 			}
@@ -81,14 +81,14 @@ func TestRealCodexUsesOurSandboxWhereItsOwnCannotStart(t *testing.T) {
 }
 
 func newUnattended(t *testing.T, cli string) *unattended {
-	g := governReal(t, cli, fmt.Sprintf(unattendedPlan, cli, realcli.Model(cli)))
+	g := newRealAgentFixture(t, cli, fmt.Sprintf(unattendedPlan, cli, realcli.Model(cli)))
 	g.CloseSandbox()
 	g.Link("tar", "gzip", "awk", "xargs", "diff", "tee", "mktemp", "ps")
 	if !g.Exists(filepath.Join(g.Bin, "node")) {
 		g.Link("node")
 	}
 	u := &unattended{deployed: new(atomic.Int32)}
-	u.conformer = conformer{governed: g, script: g.mock.Script("MAIN-SCRIPT"), subagentTurns: new(int)}
+	u.conformanceRun = conformanceRun{agentFixture: g, script: g.mock.Script("MAIN-SCRIPT"), subagentTurns: new(int)}
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		if r.URL.Query().Get("credential") != "" {
 			u.deployed.Add(1)

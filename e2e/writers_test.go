@@ -18,7 +18,7 @@ func TestSyncAndDropLoseNothingOfAnAgentThatKeepsWriting(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := newPlainSite(t, "")
+			s := newPlainRepoFixture(t, "")
 			s.sh("put mine/shared top 1 2 3 4 5 6 7; put ../commits $(git rev-parse HEAD); save")
 			s.Must("new", "job", "--yes", "--", "sh", "-c", `n=0; until [ -e "$TOP/enough" ]; do
 n=$((n+1)); echo $n >>mine/own; echo $n >>mine/shared; `+each+`; echo $n >"$TOP/count"; sleep 0.005; done`)
@@ -42,7 +42,7 @@ n=$((n+1)); echo $n >>mine/own; echo $n >>mine/shared; `+each+`; echo $n >"$TOP/
 
 func TestAWriterThatCannotBeHeldMakesSyncRefuse(t *testing.T) {
 	t.Parallel()
-	s := newPlainSite(t, "")
+	s := newPlainRepoFixture(t, "")
 	s.Must("new", "job", "--yes", "--", "sh", "-c", "exec 3>>mine/a; echo up; read -r line; echo $line >&3")
 	s.WaitScreen("job", "up")
 	s.sh("put mine/a top 1 2 3; save")
@@ -53,7 +53,7 @@ func TestAWriterThatCannotBeHeldMakesSyncRefuse(t *testing.T) {
 
 func TestSyncAndDropOverwriteNoIgnoredFile(t *testing.T) {
 	t.Parallel()
-	s := newPlainSite(t, "")
+	s := newPlainRepoFixture(t, "")
 	s.sh("put kept.log base; git add -f kept.log; save")
 	there := s.in(s.open("job", "put notes.log mine; git rm -q --cached kept.log; put kept.log mine").Worktree)
 	s.sh("put notes.log base; git add -f notes.log; save")
@@ -64,7 +64,7 @@ func TestSyncAndDropOverwriteNoIgnoredFile(t *testing.T) {
 
 func TestASyncThatIsCutOffIsFinished(t *testing.T) {
 	t.Parallel()
-	s := newPlainSite(t, "sandbox.enabled = false") // its git kills the supervisor
+	s := newPlainRepoFixture(t, "sandbox.enabled = false") // its git kills the supervisor
 	task := s.open("job", "put mine/new new")
 	s.sh("rm other/b; put other/c c; put mine/a base; save")
 	s.Program("git", fmt.Sprintf(`case $* in *checkout-index*) if mkdir "$TOP/killed" 2>&-; then : >mine/a; kill -9 $PPID $$; fi; esac
@@ -76,7 +76,7 @@ exec %q "$@"`, realGit(t)))
 
 func TestDropTellsApartNamesThatAreNotUTF8(t *testing.T) {
 	t.Parallel()
-	s := newPlainSite(t, "")
+	s := newPlainRepoFixture(t, "")
 	if s.Exec("touch", "../top\xff").Exit != 0 {
 		t.Skip("this file system takes only UTF-8")
 	}

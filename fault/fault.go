@@ -1,4 +1,4 @@
-// Package fault sorts errors by what the person should do about them. The
+// Package fault sorts errors by what the user should do about them. The
 // kind survives the socket and becomes the exit status.
 package fault
 

@@ -54,7 +54,7 @@ func (v Verdict) widestBad(path string) string {
 	return path
 }
 
-// argument quotes a path that an agent chose, in a command that the person may paste.
+// argument quotes a path that an agent chose, in a command that the user may paste.
 func argument(path string) string {
 	quoted, _ := syntax.Quote(path, syntax.LangBash) // fails only for NUL, which no path holds
 	if strings.HasPrefix(path, "-") {

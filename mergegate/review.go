@@ -10,7 +10,7 @@ import (
 	"sluice/worktree"
 )
 
-// Review is what the person and the reviewers have made of the work.
+// Review is what the user and the reviewers have made of the work.
 type Review struct {
 	Seen       map[string]worktree.Version // by path
 	Findings   int

@@ -65,7 +65,7 @@ func (s *Search) exempt(witness string) bool {
 
 // looksLikeFile keeps "main.go" and "*.md" from meeting at "main.go/x.md".
 func (g glob) looksLikeFile() bool {
-	return !g.folder && len(g.segments) > 0 && strings.LastIndexByte(g.segments[len(g.segments)-1], '.') > 0
+	return !g.directory && len(g.segments) > 0 && strings.LastIndexByte(g.segments[len(g.segments)-1], '.') > 0
 }
 
 // meet lists paths that both globs match, one or two for each way of lining
@@ -82,7 +82,7 @@ func (s *Search) meet(x, y glob) []string {
 		a, b := x.segments[i:], y.segments[j:]
 		switch {
 		case len(a) == 0 && len(b) == 0:
-			if (x.folder || y.folder) && !x.looksLikeFile() && !y.looksLikeFile() {
+			if (x.directory || y.directory) && !x.looksLikeFile() && !y.looksLikeFile() {
 				return []string{"/file", "/any/zq", ""}
 			}
 			return []string{"", "/file", "/any/zq"}
@@ -127,7 +127,7 @@ func (s *Search) meet(x, y glob) []string {
 }
 
 // opens reports whether g may go on under what other names: that is no file
-// by its looks, or g spells it out as a folder.
+// by its looks, or g spells it out as a directory.
 func (s *Search) opens(g, other glob) bool {
 	return !other.looksLikeFile() || slices.ContainsFunc(g.segments, func(segment string) bool {
 		return !strings.ContainsAny(segment, "*?") && len(s.meetNames(segment, other.segments[len(other.segments)-1])) > 0

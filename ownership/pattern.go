@@ -22,10 +22,10 @@ const special = `\*?{},![]`
 // glob is one alternative of a pattern: anchored, with no braces left. It
 // matches the paths that it names and everything under them.
 type glob struct {
-	segments []string // none: the whole tree
-	folder   bool     // written with a trailing slash or star
-	literal  string   // the one path that it names, if it has no wildcard
-	subtree  string   // otherwise, its form for doublestar
+	segments  []string // none: the whole tree
+	directory bool     // written with a trailing slash or star
+	literal   string   // the one path that it names, if it has no wildcard
+	subtree   string   // otherwise, its form for doublestar
 }
 
 // Validate says what is wrong with a pattern, if anything.
@@ -129,7 +129,7 @@ func expandFirst(text string) ([]string, error) {
 				continue
 			}
 			if len(cuts) == 1 {
-				// As in the shell, {name} is no choice: templates have such folders.
+				// As in the shell, {name} is no choice: templates have such directories.
 				return []string{text[:cuts[0]] + `\{` + text[cuts[0]+1:i] + `\}` + text[i+1:]}, nil
 			}
 			cuts = append(cuts, i)
@@ -150,7 +150,7 @@ func anchor(text string) (glob, error) {
 	if text == "" {
 		return glob{}, errors.New("has an empty alternative")
 	}
-	g := glob{folder: strings.HasSuffix(text, "/")}
+	g := glob{directory: strings.HasSuffix(text, "/")}
 	for segment := range strings.SplitSeq(text, "/") {
 		if segment == ".." {
 			return g, errors.New(`holds "..", but patterns start at the repository's root`)
@@ -159,8 +159,8 @@ func anchor(text string) (glob, error) {
 			g.segments = append(g.segments, segment)
 		}
 	}
-	if n := len(g.segments); n > 0 && (g.segments[n-1] == "**" || g.segments[n-1] == "*" && !g.folder) {
-		g.segments, g.folder = g.segments[:n-1], true
+	if n := len(g.segments); n > 0 && (g.segments[n-1] == "**" || g.segments[n-1] == "*" && !g.directory) {
+		g.segments, g.directory = g.segments[:n-1], true
 	}
 	var literal, escaped strings.Builder
 	wildcards := 0
@@ -215,7 +215,7 @@ func compile(patterns []string) set {
 	return s
 }
 
-// match tries the path and then each folder above it.
+// match tries the path and then each directory above it.
 func (s set) match(path string) bool {
 	if len(s.globs) == 0 {
 		return false
@@ -225,8 +225,8 @@ func (s set) match(path string) bool {
 			return true
 		}
 		for _, g := range s.wild {
-			// "packages/*/" names folders, not the files beside them.
-			if (end < len(path) || !g.folder) && doublestar.MatchUnvalidated(g.subtree, path[:end]) {
+			// "packages/*/" names directories, not the files beside them.
+			if (end < len(path) || !g.directory) && doublestar.MatchUnvalidated(g.subtree, path[:end]) {
 				return true
 			}
 		}
@@ -234,7 +234,7 @@ func (s set) match(path string) bool {
 	return s.literals[""]
 }
 
-// Anchors returns, for each of a pattern's alternatives, the file or folder
+// Anchors returns, for each of a pattern's alternatives, the file or directory
 // that it names before any wildcard.
 func Anchors(pattern string) []string {
 	globs, _ := parse(pattern)

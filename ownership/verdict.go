@@ -21,7 +21,7 @@ type Map struct {
 	Except []string `json:"except,omitempty"`
 }
 
-// Claim is another unmerged task's map.
+// Claim is another unmerged task's owned paths.
 type Claim struct {
 	Task string
 	Map  Map

@@ -21,7 +21,7 @@ func modes() []agent.Mode {
 	return []agent.Mode{agent.ModeAsk, agent.ModeEdits, agent.ModeAuto, agent.ModeBypass}
 }
 
-func oneOf[T ~string](r *problems, at place, key string, value T, choices ...T) {
+func oneOf[T ~string](r *problems, at keyPos, key string, value T, choices ...T) {
 	if !slices.Contains(choices, value) {
 		words := make([]string, len(choices))
 		for i, choice := range choices {
@@ -66,7 +66,7 @@ func (r *reading) checkRules() {
 		r.add(r.key("base"), "%.60q can't be a branch's name.", r.Base)
 	}
 	r.checkBudget(r.Budget, r.key)
-	r.checkBudget(r.Defaults.Budget, func(key string) place { return r.key("defaults." + key) })
+	r.checkBudget(r.Defaults.Budget, func(key string) keyPos { return r.key("defaults." + key) })
 	r.checkEach("protect", r.Protect, ownership.Validate)
 	r.checkEach("shared", r.Shared, ownership.Validate)
 	r.checkEach("env_drop", r.EnvDrop, validDrop)
@@ -87,7 +87,7 @@ func (r *reading) checkRules() {
 	if r.Defaults.Name != "" {
 		r.add(r.key("defaults.name"), "name can't have a default. Give it under each [[task]].")
 	}
-	r.checkSettings(r.resolve(Task{}, place{}), func(key string) place { return r.key("defaults." + key) })
+	r.checkSettings(r.resolve(Task{}, keyPos{}), func(key string) keyPos { return r.key("defaults." + key) })
 }
 
 func (r *reading) checkEach(key string, list []string, check func(string) error) {
@@ -139,7 +139,7 @@ func (r *reading) checkAgents() {
 	}
 }
 
-func (r *reading) checkBudget(b Budget, at func(key string) place) {
+func (r *reading) checkBudget(b Budget, at func(key string) keyPos) {
 	figures := map[string]float64{
 		"turns": float64(b.Turns), "tool_calls": float64(b.ToolCalls), "tokens": float64(b.Tokens),
 		"usd": b.USD, "time": b.Time.Std().Seconds(),

@@ -76,7 +76,7 @@ func (r *reading) missing(pattern string) (string, bool) {
 
 // locate finds a file that is sent to agents. Only the personal config may
 // point outside the repository: a cloned plan must not pick up private files.
-func (r *reading) locate(at place, what, name string) (string, bool) {
+func (r *reading) locate(at keyPos, what, name string) (string, bool) {
 	path := r.Locate(name)
 	target, err := filepath.EvalSymlinks(path)
 	if errors.Is(err, os.ErrNotExist) {
@@ -102,7 +102,7 @@ func (p *Plan) Locate(name string) string {
 	return filepath.Join(p.Sources.Root, name)
 }
 
-func (r *reading) readRubric(at place, name string) {
+func (r *reading) readRubric(at keyPos, name string) {
 	path, ok := r.locate(at, "rubric", name)
 	if !ok {
 		return

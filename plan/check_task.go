@@ -15,7 +15,7 @@ import (
 
 // The checks on one task, or on [defaults].
 
-func (r *reading) checkTask(task Task, at func(key string) place) {
+func (r *reading) checkTask(task Task, at func(key string) keyPos) {
 	if err := CheckName(task.Name); err != nil {
 		r.add(at("name"), "%v", err)
 	}
@@ -41,7 +41,7 @@ func (r *reading) checkTask(task Task, at func(key string) place) {
 }
 
 // checkSettings checks the keys that a task shares with [defaults].
-func (r *reading) checkSettings(task Task, at func(key string) place) {
+func (r *reading) checkSettings(task Task, at func(key string) keyPos) {
 	for key, n := range map[string]int{
 		"accept": len(task.Accept), "inputs": len(task.Inputs), "after": len(task.After), "args": len(task.Args), "command": len(task.Command),
 		"env": len(task.Env), "env_from": len(task.EnvFrom), "env_drop": len(task.EnvDrop), "expects": len(task.Expects),
@@ -90,7 +90,7 @@ func (r *reading) checkSettings(task Task, at func(key string) place) {
 	r.checkItems(at("env_from"), slices.Sorted(maps.Keys(task.EnvFrom)), validVariable)
 }
 
-func (r *reading) checkItems(at place, list []string, check func(string) error) {
+func (r *reading) checkItems(at keyPos, list []string, check func(string) error) {
 	for n, entry := range list {
 		if err := check(entry); err != nil {
 			r.add(at.item(n), "%v.", err)
@@ -108,7 +108,7 @@ func validVariable(name string) error {
 	return nil
 }
 
-func (r *reading) withinPatternLimit(at place, lists ...[]string) bool {
+func (r *reading) withinPatternLimit(at keyPos, lists ...[]string) bool {
 	total := 0
 	for _, list := range lists {
 		for _, pattern := range list {

@@ -21,8 +21,8 @@ type Proposal struct {
 	Found   []string // the toolchains that were recognised
 }
 
-// survey gathers what a repository's files say about building it.
-type survey struct {
+// projectDetector gathers what a repository's files say about building it.
+type projectDetector struct {
 	root          string
 	found         []string
 	setup, shared []string
@@ -31,7 +31,7 @@ type survey struct {
 
 // Draft proposes a plan from the files at root. agents names the CLIs on PATH.
 func Draft(root string, agents []string) Proposal {
-	s := &survey{root: root}
+	s := &projectDetector{root: root}
 	s.goModule()
 	s.node()
 	s.cargo()
@@ -69,7 +69,7 @@ func Draft(root string, agents []string) Proposal {
 	return Proposal{Plan: out.String(), Found: s.found, Include: slices.DeleteFunc(include, func(name string) bool { return !s.has(name) })}
 }
 
-func (s *survey) has(names ...string) bool {
+func (s *projectDetector) has(names ...string) bool {
 	return slices.ContainsFunc(names, func(name string) bool {
 		_, err := os.Stat(filepath.Join(s.root, name))
 		return err == nil
@@ -77,13 +77,13 @@ func (s *survey) has(names ...string) bool {
 }
 
 // text is empty for a file that can't be read: the draft then leaves it out.
-func (s *survey) text(name string) string {
+func (s *projectDetector) text(name string) string {
 	data, _ := plain.ReadFile(filepath.Join(s.root, name), MaxFileSize, 0)
 	text, _ := plain.Decode(data)
 	return text
 }
 
-func (s *survey) share(names ...string) {
+func (s *projectDetector) share(names ...string) {
 	for _, name := range names {
 		if s.has(name) {
 			s.shared = append(s.shared, name)
@@ -91,14 +91,14 @@ func (s *survey) share(names ...string) {
 	}
 }
 
-func (s *survey) check(name, run string) {
+func (s *projectDetector) check(name, run string) {
 	if slices.ContainsFunc(s.checks, func(c Check) bool { return c.Name == name }) {
 		name = strings.ToLower(s.found[len(s.found)-1]) + "-" + name
 	}
 	s.checks = append(s.checks, Check{Name: name, Run: run})
 }
 
-func (s *survey) goModule() {
+func (s *projectDetector) goModule() {
 	if s.has("go.mod") {
 		s.found = append(s.found, "Go")
 		s.share("go.mod", "go.sum")
@@ -106,7 +106,7 @@ func (s *survey) goModule() {
 	}
 }
 
-func (s *survey) node() {
+func (s *projectDetector) node() {
 	var manifest struct {
 		Scripts        map[string]string `json:"scripts"`
 		PackageManager string            `json:"packageManager"`
@@ -138,7 +138,7 @@ func (s *survey) node() {
 	}
 }
 
-func (s *survey) cargo() {
+func (s *projectDetector) cargo() {
 	if s.has("Cargo.toml") {
 		s.found = append(s.found, "Cargo")
 		s.share("Cargo.toml", "Cargo.lock")
@@ -146,7 +146,7 @@ func (s *survey) cargo() {
 	}
 }
 
-func (s *survey) python() {
+func (s *projectDetector) python() {
 	if !s.has("pyproject.toml", "setup.py", "requirements.txt", "pytest.ini") {
 		return
 	}
@@ -165,7 +165,7 @@ func (s *survey) python() {
 	}
 }
 
-func (s *survey) makefile() {
+func (s *projectDetector) makefile() {
 	rules := "\n" + s.text("GNUmakefile") + s.text("Makefile") + s.text("makefile")
 	for _, target := range []string{"test", "check"} {
 		if strings.Contains(rules, "\n"+target+":") || strings.Contains(rules, "\n"+target+" :") {

@@ -41,17 +41,17 @@ type file struct {
 	report  *problems
 }
 
-// place is a key in a file. The zero value stands for the command line.
-type place struct {
+// keyPos is a key in a file. The zero value stands for the command line.
+type keyPos struct {
 	file *file
 	key  string
 }
 
-func (p place) at(key string) place { return place{p.file, strings.TrimPrefix(p.key+"."+key, ".")} }
+func (p keyPos) at(key string) keyPos { return keyPos{p.file, strings.TrimPrefix(p.key+"."+key, ".")} }
 
-func (p place) item(n int) place { return p.at(strconv.Itoa(n)) }
+func (p keyPos) item(n int) keyPos { return p.at(strconv.Itoa(n)) }
 
-func (p place) given() bool {
+func (p keyPos) given() bool {
 	if p.file == nil {
 		return false
 	}
@@ -60,7 +60,7 @@ func (p place) given() bool {
 }
 
 // prefix gives "file:line: " for the key, or for the nearest table around it.
-func (p place) prefix() string {
+func (p keyPos) prefix() string {
 	if p.file == nil {
 		return ""
 	}
@@ -76,7 +76,7 @@ type problems struct {
 	closed bool // a limit was passed, so the rest is not read
 }
 
-func (r *problems) add(at place, format string, args ...any) {
+func (r *problems) add(at keyPos, format string, args ...any) {
 	if r.full() {
 		return
 	}
@@ -154,14 +154,14 @@ func explain(err error, line string) string {
 func (f *file) index(root reflect.Type) {
 	var parser unstable.Parser
 	parser.Reset(f.text)
-	table, kind := place{file: f}, root
+	table, kind := keyPos{file: f}, root
 	for parser.NextExpression() && !f.report.full() {
 		node := parser.Expression()
 		if node.Kind == unstable.KeyValue {
 			f.assign(table, kind, node)
 			continue
 		}
-		table, kind = f.descend(place{file: f}, root, node.Key())
+		table, kind = f.descend(keyPos{file: f}, root, node.Key())
 		switch list := node.Kind == unstable.ArrayTable; {
 		case kind == nil:
 		case list && isTableList(kind):
@@ -176,7 +176,7 @@ func (f *file) index(root reflect.Type) {
 	}
 }
 
-func (f *file) note(at place, offset int) {
+func (f *file) note(at keyPos, offset int) {
 	f.offsets[at.key] = offset
 	if f.values++; f.values > MaxValues {
 		f.report.add(at, "the file is past the limit of %d values.", MaxValues)
@@ -185,7 +185,7 @@ func (f *file) note(at place, offset int) {
 }
 
 // descend follows a dotted key. It returns a nil type for an unknown one.
-func (f *file) descend(at place, kind reflect.Type, keys unstable.Iterator) (place, reflect.Type) {
+func (f *file) descend(at keyPos, kind reflect.Type, keys unstable.Iterator) (keyPos, reflect.Type) {
 	for kind != nil && keys.Next() {
 		if isTableList(kind) && f.counts[at.key] > 0 {
 			at, kind = at.item(f.counts[at.key]-1), kind.Elem()
@@ -209,13 +209,13 @@ func (f *file) descend(at place, kind reflect.Type, keys unstable.Iterator) (pla
 	return at, kind
 }
 
-func (f *file) assign(table place, kind reflect.Type, pair *unstable.Node) {
+func (f *file) assign(table keyPos, kind reflect.Type, pair *unstable.Node) {
 	if at, kind := f.descend(table, kind, pair.Key()); kind != nil {
 		f.value(at, kind, pair.Value())
 	}
 }
 
-func (f *file) value(at place, kind reflect.Type, node *unstable.Node) {
+func (f *file) value(at keyPos, kind reflect.Type, node *unstable.Node) {
 	fits := false
 	if kind.Kind() == reflect.Pointer {
 		kind = kind.Elem()
@@ -262,13 +262,13 @@ func (f *file) value(at place, kind reflect.Type, node *unstable.Node) {
 
 const entryOf = "each entry of "
 
-func lastKey(at place) string {
+func lastKey(at keyPos) string {
 	parent, key := "", at.key
 	if dot := strings.LastIndexByte(key, '.'); dot >= 0 {
 		parent, key = key[:dot], key[dot+1:]
 	}
 	if _, err := strconv.Atoi(key); err == nil && parent != "" {
-		return entryOf + lastKey(place{key: parent})
+		return entryOf + lastKey(keyPos{key: parent})
 	}
 	return key
 }

@@ -36,8 +36,8 @@ func BuiltInReviewers() []string { return []string{"security", "tests", "design"
 type reading struct {
 	*Plan
 	problems
-	files []*file          // lowest first
-	where map[string]place // of list entries, by "key/name"
+	files []*file           // lowest first
+	where map[string]keyPos // of list entries, by "key/name"
 }
 
 // Load reads and checks a plan. existing names tasks that were made earlier,
@@ -57,14 +57,14 @@ func LoadDraft(sources Sources, text string, existing ...string) (*Plan, error) 
 		return nil, err
 	}
 	r.Sources = sources
-	if err := r.lay(sources.File, []byte(text)); err != nil {
+	if err := r.mergeLayer(sources.File, []byte(text)); err != nil {
 		return nil, err
 	}
 	return r.finish(existing)
 }
 
 func read(sources Sources) (*reading, error) {
-	r := &reading{Plan: builtIn(), where: map[string]place{}}
+	r := &reading{Plan: builtIn(), where: map[string]keyPos{}}
 	if sources.File == filepath.Join(sources.Root, FileName) && exists(sources.File) {
 		sources.File = ""
 	}
@@ -77,7 +77,7 @@ func read(sources Sources) (*reading, error) {
 		if err != nil {
 			return nil, fault.Misuse("%s %w.", r.shorten(path), err)
 		}
-		if err := r.lay(path, data); err != nil {
+		if err := r.mergeLayer(path, data); err != nil {
 			return nil, err
 		}
 	}
@@ -93,8 +93,8 @@ func (p *Plan) shorten(path string) string {
 	return plain.Line(strings.TrimPrefix(path, p.Sources.Root+"/"))
 }
 
-// lay puts one file over what has been read so far.
-func (r *reading) lay(path string, data []byte) (err error) {
+// mergeLayer puts one file over what has been read so far.
+func (r *reading) mergeLayer(path string, data []byte) (err error) {
 	var top personal
 	var f *file
 	if path == r.Sources.Config {
@@ -106,20 +106,20 @@ func (r *reading) lay(path string, data []byte) (err error) {
 		return err
 	}
 	r.files = append(r.files, f)
-	root := place{file: f}
+	root := keyPos{file: f}
 	// Lists add up, so that no file can lift another's protection by accident.
 	word := func(s string) string { return s }
-	top.Protect = layList(r, root.at("protect"), r.Protect, top.Protect, word)
-	top.Shared = layList(r, root.at("shared"), r.Shared, top.Shared, word)
-	top.Context = layList(r, root.at("context"), r.Context, top.Context, word)
-	top.Allow = layList(r, root.at("allow"), r.Allow, top.Allow, word)
-	top.Notify = layList(r, root.at("notify"), r.Notify, top.Notify, word)
-	top.Deny = layList(r, root.at("deny"), r.Deny, top.Deny, word)
-	top.EnvDrop = layList(r, root.at("env_drop"), r.EnvDrop, top.EnvDrop, word)
-	top.Sandbox.Write = layList(r, root.at("sandbox.write"), r.Sandbox.Write, top.Sandbox.Write, word)
-	top.Checks = layList(r, root.at("check"), r.Checks, top.Checks, func(c Check) string { return c.Name })
-	top.Contracts = layList(r, root.at("contract"), r.Contracts, top.Contracts, func(c Contract) string { return c.Name })
-	top.Tasks = layList(r, root.at("task"), r.Tasks, top.Tasks, func(t Task) string { return t.Name })
+	top.Protect = mergeList(r, root.at("protect"), r.Protect, top.Protect, word)
+	top.Shared = mergeList(r, root.at("shared"), r.Shared, top.Shared, word)
+	top.Context = mergeList(r, root.at("context"), r.Context, top.Context, word)
+	top.Allow = mergeList(r, root.at("allow"), r.Allow, top.Allow, word)
+	top.Notify = mergeList(r, root.at("notify"), r.Notify, top.Notify, word)
+	top.Deny = mergeList(r, root.at("deny"), r.Deny, top.Deny, word)
+	top.EnvDrop = mergeList(r, root.at("env_drop"), r.EnvDrop, top.EnvDrop, word)
+	top.Sandbox.Write = mergeList(r, root.at("sandbox.write"), r.Sandbox.Write, top.Sandbox.Write, word)
+	top.Checks = mergeList(r, root.at("check"), r.Checks, top.Checks, func(c Check) string { return c.Name })
+	top.Contracts = mergeList(r, root.at("contract"), r.Contracts, top.Contracts, func(c Contract) string { return c.Name })
+	top.Tasks = mergeList(r, root.at("task"), r.Tasks, top.Tasks, func(t Task) string { return t.Name })
 	if len(top.Tasks) > MaxTasks {
 		return fault.Misuse("%s is past the limit of %d tasks. Split it into several plans.", f.name, MaxTasks)
 	}
@@ -128,8 +128,8 @@ func (r *reading) lay(path string, data []byte) (err error) {
 	return nil
 }
 
-// layList adds upper's entries to lower's. One of the same name replaces it.
-func layList[T any](r *reading, at place, lower, upper []T, name func(T) string) []T {
+// mergeList adds upper's entries to lower's. One of the same name replaces it.
+func mergeList[T any](r *reading, at keyPos, lower, upper []T, name func(T) string) []T {
 	position := map[string]int{}
 	for i, entry := range lower {
 		position[name(entry)] = i
@@ -158,7 +158,7 @@ func layList[T any](r *reading, at place, lower, upper []T, name func(T) string)
 
 // override sets in dst whatever src gives, table by table. Only the file can
 // tell a false or a zero that was written from one that was left out.
-func override(dst, src reflect.Value, at place) {
+func override(dst, src reflect.Value, at keyPos) {
 	switch {
 	case dst.Kind() == reflect.Map && src.Len() > 0:
 		merged := reflect.MakeMap(dst.Type())
@@ -185,13 +185,13 @@ func override(dst, src reflect.Value, at place) {
 }
 
 // key finds the file whose word on a key stands.
-func (r *reading) key(key string) place {
+func (r *reading) key(key string) keyPos {
 	for _, f := range slices.Backward(r.files) {
-		if at := (place{f, key}); at.given() {
+		if at := (keyPos{f, key}); at.given() {
 			return at
 		}
 	}
-	return place{}
+	return keyPos{}
 }
 
 func (r *reading) finish(existing []string) (*Plan, error) {
@@ -214,7 +214,7 @@ func (r *reading) finish(existing []string) (*Plan, error) {
 		}
 		at := r.where["task/"+task.Name]
 		r.Tasks[i] = r.resolve(task, at)
-		r.checkTask(r.Tasks[i], func(key string) place {
+		r.checkTask(r.Tasks[i], func(key string) keyPos {
 			if own := at.at(key); !own.given() && r.key("defaults."+key).given() {
 				return r.key("defaults." + key)
 			}

@@ -264,10 +264,10 @@ func FuzzBudget(f *testing.F) {
 func TestSecretsStayOutOfWhatIsStoredOrShown(t *testing.T) {
 	const text = "env_drop = ['AWS_*']\n[[task]]\nname = 'a'\nenv = { KEY = 'hunter2' }\nenv_from = { TOKEN = 'echo $AWS_ID-$SLUICE_TASK' }"
 	p := load(t, FileName, text)
-	sheet := NewSheet(p, p.Tasks, nil, nil)
+	summary := NewSummary(p, p.Tasks, nil, nil)
 	data, _ := json.Marshal(p)
-	shown, _ := json.Marshal(sheet)
-	if all := fmt.Sprintf("%s %s %s %+v", data, shown, sheet.Text(80), p); strings.Contains(all, "hunter2") {
+	shown, _ := json.Marshal(summary)
+	if all := fmt.Sprintf("%s %s %s %+v", data, shown, summary.Text(80), p); strings.Contains(all, "hunter2") {
 		t.Fatal(all)
 	}
 	var stored Plan
@@ -296,7 +296,7 @@ func TestCheckScriptsAreGuardedUnlessNamed(t *testing.T) {
 	}
 }
 
-func TestSheetSaysWhatWillRunAndWarns(t *testing.T) {
+func TestTheSummarySaysWhatWillRunAndWarns(t *testing.T) {
 	old := load(t, FileName, "setup = 'make'\n[[task]]\nname = 'gone'")
 	p := load(t, FileName, `setup = "npm ci\u001b[2J"
 deny = ["git push *"]
@@ -304,8 +304,8 @@ parallel = 9
 env_drop = ["AWS_*"]
 task = [{ name = "api", owns = ["server/"], budget.usd = 5, auto_merge = true }, { name = "form", after = ["api"], command = ["my agent"] },
   { name = "a", budget = { usd = "none", turns = "none" } }, { name = "b" }, { name = "c" }, { name = "d" }, { name = "e" }]`)
-	sheet := NewSheet(p, p.Tasks, old, []string{"GH_TOKEN", "AWS_SECRET_KEY", "KEYBOARD"})
-	text := sheet.Text(200)
+	summary := NewSummary(p, p.Tasks, old, []string{"GH_TOKEN", "AWS_SECRET_KEY", "KEYBOARD"})
+	text := summary.Text(200)
 	for _, want := range []string{
 		"Wave 2       form · command", "api · claude · $5", "auto_merge: merges without asking", "git push *", "setup: npm ci^[[2J", "task form: 'my agent'",
 		"no cap in dollars", "No budget for a:", "b · claude · 300 turns, $10", "No owned paths for form", "No checks", "6 agents at once", "credentials: GH_TOKEN.", "- task gone", "+ task api", `~ setup: "make" →`,
@@ -314,10 +314,10 @@ task = [{ name = "api", owns = ["server/"], budget.usd = 5, auto_merge = true },
 			t.Errorf("missing %q in\n%s", want, text)
 		}
 	}
-	if narrow := NewSheet(load(t, FileName, "setup = 'npm install --no-audit'"), nil, nil, nil); !strings.Contains(narrow.Text(0), "  --no-audit\n") || narrow.MaxUSD != nil {
+	if narrow := NewSummary(load(t, FileName, "setup = 'npm install --no-audit'"), nil, nil, nil); !strings.Contains(narrow.Text(0), "  --no-audit\n") || narrow.MaxUSD != nil {
 		t.Errorf("want the flag whole, and no cap with no task:\n%s", narrow.Text(0))
 	}
-	same(t, "ceiling", *NewSheet(p, p.Tasks[:1], nil, nil).MaxUSD, 5)
+	same(t, "ceiling", *NewSummary(p, p.Tasks[:1], nil, nil).MaxUSD, 5)
 	same(t, "unapproved", len(p.Unapproved(old)), 2)
 	same(t, "approved", len(p.Unapproved(p))+len(Difference(p, p))+len(load(t).Unapproved(nil)), 0)
 }
@@ -359,8 +359,8 @@ func FuzzLoad(f *testing.F) {
 		if _, err := json.Marshal(p); err != nil {
 			t.Fatal(err)
 		}
-		if sheet := NewSheet(p, p.Tasks, builtIn(), nil).Text(80); strings.Contains(sheet, "\x1b") {
-			t.Fatalf("%q", sheet)
+		if summary := NewSummary(p, p.Tasks, builtIn(), nil).Text(80); strings.Contains(summary, "\x1b") {
+			t.Fatalf("%q", summary)
 		}
 	})
 }

@@ -88,7 +88,7 @@ func (r *reading) checkOrder(existing []string) {
 // unmerged task that can run at the same time.
 func (p *Plan) CheckMaps(added, unmerged []Task) error {
 	var found problems
-	p.overlaps(added, unmerged, func(_ Task, message string) { found.add(place{}, "%s", message) })
+	p.overlaps(added, unmerged, func(_ Task, message string) { found.add(keyPos{}, "%s", message) })
 	return found.err()
 }
 

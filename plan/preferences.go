@@ -15,12 +15,12 @@ type Preferences struct {
 	Notifications Notifications `toml:"notifications"`
 }
 
-// Keys are the bindings that the person may change.
+// Keys are the bindings that the user may change.
 type Keys struct {
 	Leave []string `toml:"leave"` // what comes back from typing in a pane; empty for the usual keys
 }
 
-// Notifications is how an unfocused terminal is told that a task needs the person.
+// Notifications is how an unfocused terminal is told that a task needs the user.
 type Notifications string
 
 // The choices for notifications.
@@ -39,15 +39,15 @@ type personal struct {
 
 // ConfigPath returns where the personal config would be.
 func ConfigPath() string {
-	folder := os.Getenv("XDG_CONFIG_HOME")
-	if !filepath.IsAbs(folder) {
+	dir := os.Getenv("XDG_CONFIG_HOME")
+	if !filepath.IsAbs(dir) {
 		home, err := os.UserHomeDir()
 		if err != nil {
 			return ""
 		}
-		folder = filepath.Join(home, ".config")
+		dir = filepath.Join(home, ".config")
 	}
-	return filepath.Join(folder, "sluice", "config.toml")
+	return filepath.Join(dir, "sluice", "config.toml")
 }
 
 // LoadPreferences reads the personal config at path, which need not exist.
@@ -64,8 +64,8 @@ func LoadPreferences(path string) (Preferences, error) {
 	if err != nil {
 		return Preferences{}, err
 	}
-	oneOf(f.report, place{f, "notifications"}, "notifications", config.Notifications, NotifyBoth, NotifyBell, NotifyDesktop, NotifyOff)
-	if at := (place{f, "keys.leave"}); at.given() && (len(config.Keys.Leave) == 0 || slices.Contains(config.Keys.Leave, "")) {
+	oneOf(f.report, keyPos{f, "notifications"}, "notifications", config.Notifications, NotifyBoth, NotifyBell, NotifyDesktop, NotifyOff)
+	if at := (keyPos{f, "keys.leave"}); at.given() && (len(config.Keys.Leave) == 0 || slices.Contains(config.Keys.Leave, "")) {
 		f.report.add(at, `leave needs at least one key, such as "ctrl+q".`)
 	}
 	return config.Preferences, f.report.err()

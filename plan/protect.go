@@ -9,14 +9,14 @@ import (
 	"sluice/ownership"
 )
 
-// Protected returns the patterns of the paths that belong to the person.
+// Protected returns the patterns of the paths that belong to the user.
 func (p *Plan) Protected() []string { return p.Rules(Task{}, nil, nil).Protect }
 
 // Rules returns what a task's paths are judged by.
 func (p *Plan) Rules(task Task, granted []string, others []ownership.Claim) ownership.Rules {
 	protect := p.reserved()
 	for _, name := range p.Guarded {
-		// The person lifts a guard by naming the file outright; a wildcard won't do.
+		// The user lifts a guard by naming the file outright; a wildcard won't do.
 		named := func(pattern string) bool { return slices.Contains(ownership.Anchors(pattern), name) }
 		if !slices.ContainsFunc(p.Shared, named) && !slices.ContainsFunc(task.Owns, named) {
 			protect = append(protect, ownership.Literal(name))

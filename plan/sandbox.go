@@ -34,7 +34,7 @@ func (r *reading) validWritable(path string) error {
 	return nil
 }
 
-// SandboxStatus is what is in force for a plan on this machine.
+// SandboxStatus is what is active for a plan on this machine.
 type SandboxStatus struct {
 	sandbox.Support
 	Active bool     `json:"active"`

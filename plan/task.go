@@ -17,14 +17,14 @@ import (
 const (
 	MaxNameLength = 120 // bytes
 	MaxGoalSize   = 64 << 10
-	MaxEntries    = 200 // in one of its lists or tables, other than its map
+	MaxEntries    = 200 // in one of its lists or tables, other than its owned paths
 )
 
 // Resolve completes a task from the plan's defaults and from limits of the form KEY=VALUE, and checks it.
 func (p *Plan) Resolve(task Task, limits ...string) (Task, error) {
 	r := &reading{Plan: p}
-	task = p.resolve(task, place{})
-	r.checkTask(task, func(string) place { return place{} })
+	task = p.resolve(task, keyPos{})
+	r.checkTask(task, func(string) keyPos { return keyPos{} })
 	if err := r.err(); err != nil {
 		return task, err
 	}
@@ -37,7 +37,7 @@ func (p *Plan) Resolve(task Task, limits ...string) (Task, error) {
 	return task, err
 }
 
-func (p *Plan) resolve(given Task, at place) Task {
+func (p *Plan) resolve(given Task, at keyPos) Task {
 	task := p.Defaults.yieldTo(given)
 	override(reflect.ValueOf(&task).Elem(), reflect.ValueOf(given), at)
 	if len(task.Command) > 0 {
@@ -75,7 +75,7 @@ func (p *Plan) Model(name string, tier Tier) string {
 	return map[Tier]string{Think: cmp.Or(p.Models[name].Think, cli.Think), Execute: cmp.Or(p.Models[name].Execute, cli.Execute)}[tier]
 }
 
-// CheckName refuses a name that would be unsafe as a folder or an argument.
+// CheckName refuses a name that would be unsafe as a directory or an argument.
 func CheckName(name string) error {
 	unsafe := func(r rune) bool {
 		if r < utf8.RuneSelf {

@@ -52,11 +52,11 @@ func (m *model) showLaunchSummary(preview api.LaunchPreview, request api.LaunchR
 		approve.Does = "start " + plain.Count(n, "task")
 	}
 	m.dialog = &widget.Page{Title: "Launch summary", MaxWidth: 104, Answers: []widget.Answer{approve}, Text: func(width int) []string {
-		return m.summaryLines(preview.Sheet, width)
+		return m.summaryLines(preview.Summary, width)
 	}}
 }
 
-func (m *model) summaryLines(sheet plan.Sheet, width int) []string {
+func (m *model) summaryLines(sheet plan.Summary, width int) []string {
 	lines := []string{sheet.Heading(), ""}
 	for _, row := range sheet.Rows(width) {
 		style := m.theme.Plain

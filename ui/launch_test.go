@@ -13,7 +13,7 @@ func TestOnlyWarningsAndChangesAreColouredInTheLaunchSummary(t *testing.T) {
 	m := dashboard(t, 80, 24, api.View{})
 	m.theme = theme.New(true, true)
 	colour, _, _ := strings.Cut(m.theme.Warn.Render("x"), "x")
-	sheet := plan.Sheet{Deny: []string{"Warning"}, Changes: []string{"marked"}, Warnings: []string{strings.Repeat("marked ", 12)}}
+	sheet := plan.Summary{Deny: []string{"Warning"}, Changes: []string{"marked"}, Warnings: []string{strings.Repeat("marked ", 12)}}
 	coloured := 0
 	for _, line := range m.summaryLines(sheet, 60) {
 		if strings.Contains(line, colour) != strings.Contains(line, "marked") {

@@ -59,7 +59,7 @@ func (f Facts) changed(claim string) bool {
 		return true
 	}
 	claim = strings.TrimPrefix(claim, f.Worktree+"/")
-	if name, place, ok := strings.Cut(claim, ":"); ok && strings.Trim(place, "0123456789-:") == "" {
+	if name, keyPos, ok := strings.Cut(claim, ":"); ok && strings.Trim(keyPos, "0123456789-:") == "" {
 		claim = name
 	}
 	for _, claim := range []string{path.Clean(claim), path.Join(f.Dir, claim)} {
@@ -86,7 +86,7 @@ func (f Facts) exists(expected string) bool {
 		slices.ContainsFunc(f.Changed, func(name string) bool { return covers(name) && present(f.Worktree, name) })
 }
 
-func present(folder, name string) bool {
-	_, err := os.Lstat(filepath.Join(folder, name))
+func present(dir, name string) bool {
+	_, err := os.Lstat(filepath.Join(dir, name))
 	return err == nil
 }

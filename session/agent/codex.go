@@ -28,7 +28,7 @@ type codexRun struct {
 	paths       []string            // it, and those before it and of its subagents
 	subagents   map[string]bool     // the rollouts of those still running
 	lastMessage *string             // of a turn that ended while they did
-	calls       map[string]ToolCall // under way, by id
+	calls       map[string]ToolCall // in progress, by id
 }
 
 func (codex) Start(launch Launch, host Host) (Run, error) {

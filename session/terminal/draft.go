@@ -12,7 +12,7 @@ import (
 // emulator's cost, and all the cost of rendering.
 type draft struct {
 	text  []byte // as in a line, but not yet ended
-	style []byte // the sequence in force at its end; empty for the default
+	style []byte // the sequence active at its end; empty for the default
 }
 
 func (d *draft) add(style, text []byte) {

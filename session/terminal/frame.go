@@ -44,7 +44,7 @@ const (
 	Blur
 )
 
-// Input is one thing that the person did in a pane. The screen encodes it as
+// Input is one thing that the user did in a pane. The screen encodes it as
 // the program asked.
 type Input struct {
 	Kind  InputKind

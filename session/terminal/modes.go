@@ -5,7 +5,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 )
 
-// modes is everything that a program can ask of its terminal and leave in force.
+// modes is everything that a program can ask of its terminal and leave active.
 type modes struct {
 	top, bottom int // the scroll region; bottom is the first row below it
 	placement

@@ -21,7 +21,7 @@ import (
 // DefaultSize is a screen's size until somebody looks at it.
 var DefaultSize = Size{Cols: 120, Rows: 40}
 
-// Colors are the default colours of the person's own terminal.
+// Colors are the default colours of the user's own terminal.
 type Colors struct{ Foreground, Background color.RGBA }
 
 // Signal is a title (code 0 or 2) or a status report (7501) from the program.

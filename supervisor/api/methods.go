@@ -51,7 +51,7 @@ var (
 	Answer = Method[AnswerRequest, fleet.Choice]{"answer"}
 	// Sync brings the base into a worktree, and returns the paths left in conflict.
 	Sync = Method[Named, []string]{"sync"}
-	// Retire takes a standing constraint, by its number, out of later briefs.
+	// Retire takes a active constraint, by its number, out of later briefs.
 	Retire = Method[int, None]{"retire"}
 	// Panes turns the connection into a pane link. See Client.Panes.
 	Panes = Method[None, None]{"panes"}
@@ -96,11 +96,11 @@ type NewTask struct {
 
 // LaunchPreview is what a Launch would do.
 type LaunchPreview struct {
-	Sheet  plan.Sheet `json:"sheet"`
-	Digest string     `json:"digest"`
+	Summary plan.Summary `json:"sheet"`
+	Digest  string       `json:"digest"`
 	// Starts names the tasks that would be created.
 	Starts []string `json:"starts"`
-	// Edited says that the plan differs from the one in force.
+	// Edited says that the plan differs from the one active.
 	Edited bool `json:"edited"`
 	// Unapproved says that it would run a command, or take a one-time step, that
 	// the user has not yet agreed to. Only then does `new` ask.

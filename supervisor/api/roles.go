@@ -27,8 +27,8 @@ type DraftRequest struct {
 
 // Drafted is a plan that was written and not yet approved.
 type Drafted struct {
-	File  string     `json:"file"` // absolute; give it to Preview and Launch
-	Sheet plan.Sheet `json:"sheet"`
+	File    string       `json:"file"` // absolute; give it to Preview and Launch
+	Summary plan.Summary `json:"sheet"`
 	role.Draft
 	// Needs lists commands that the planner would run and nobody has approved. If
 	// there are any, nothing was done.

@@ -18,7 +18,7 @@ import (
 type View struct {
 	At       time.Time      `json:"at"`
 	Root     string         `json:"root"`
-	PlanFile string         `json:"plan_file,omitempty"` // laid over sluice.toml in the plan in force
+	PlanFile string         `json:"plan_file,omitempty"` // laid over sluice.toml in the plan active
 	Base     string         `json:"base"`
 	Tasks    []Task         `json:"tasks"` // in the order of creation, closed ones too
 	Usage    Usage          `json:"usage"`

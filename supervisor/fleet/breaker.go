@@ -42,7 +42,7 @@ func (p *Provider) spent(now time.Time) bool {
 }
 
 // probedBy reports whether a call by t, or by a role, tells how the probe went.
-// Any other was already under way when the breaker opened.
+// Any other was already in progress when the breaker opened.
 func (p *Provider) probedBy(t *Task, at time.Time) bool {
 	if p.Probe == "" {
 		return p.Open() && !at.Before(p.ProbeAt)
@@ -81,7 +81,7 @@ func (f *Fleet) Unavailable(provider string, now time.Time) string {
 // Failure is the API error that ended an agent's last turn.
 type Failure struct {
 	agent.Failure
-	RetryAt time.Time `json:"retry_at,omitzero"` // zero when only the person can help
+	RetryAt time.Time `json:"retry_at,omitzero"` // zero when only the user can help
 }
 
 func (e *Failure) needsUser() bool { return e != nil && e.RetryAt.IsZero() }

@@ -26,7 +26,7 @@ func TestTheBreakerOpensProbesDoublesAndCloses(t *testing.T) {
 	const open, probing = "held:breaker held:breaker held:breaker working", "working held:breaker held:breaker working"
 	w.want(open)
 
-	w.succeed("b") // under way before it opened, so it proves nothing
+	w.succeed("b") // in progress before it opened, so it proves nothing
 	w.pass(5*time.Minute - time.Second)
 	w.want(open)
 	if w.Unavailable("acme", w.now) == "" || w.count("retried") != 0 {

@@ -36,7 +36,7 @@ func (f *Fleet) ActiveConstraints() []Constraint {
 }
 
 // HandedOn returns what of a task's handoff still holds for later tasks:
-// without retired constraints, and without decisions that the person overruled.
+// without retired constraints, and without decisions that the user overruled.
 func (f *Fleet) HandedOn(t *Task) handoff.Handoff {
 	if t.Report() == nil {
 		return handoff.Handoff{}
@@ -89,7 +89,7 @@ func (f *Fleet) clashes(tasks []*Task) []Clash {
 	return clashes
 }
 
-// DecisionResolved is the person's pick between clashing decisions.
+// DecisionResolved is the user's pick between clashing decisions.
 type DecisionResolved struct {
 	Key   string `json:"key"`
 	Value string `json:"value"`
@@ -103,7 +103,7 @@ func (e *DecisionResolved) apply(f *Fleet, _ *Task, _ time.Time) {
 }
 func (e *DecisionResolved) String() string { return "settled: " + e.Key + "=" + e.Value }
 
-// Retired ends a standing constraint.
+// Retired ends a active constraint.
 type Retired struct {
 	ID int `json:"id"`
 }

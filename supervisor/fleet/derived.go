@@ -51,7 +51,7 @@ func (f *Fleet) budgetItem(t *Task, now time.Time) Item {
 	return item
 }
 
-// conditions returns what about a task needs the person now.
+// conditions returns what about a task needs the user now.
 func (f *Fleet) conditions(t *Task, now time.Time) []Item {
 	var items []Item
 	add := func(when bool, kind ItemKind, text, context string, verbs ...Verb) {

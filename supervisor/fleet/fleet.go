@@ -138,7 +138,7 @@ func (f *Fleet) notice(at time.Time, t *Task, text string) {
 	f.Notices = append(f.Notices[max(0, len(f.Notices)-noticesKept+1):], n)
 }
 
-// Approved puts a plan in force.
+// Approved puts a plan active.
 type Approved struct {
 	Plan *plan.Plan `json:"plan"`
 }

@@ -15,9 +15,9 @@ const (
 	Checking  Stage = "checking"  // its claims hold, and the checks run
 	Rejected  Stage = "rejected"  // something is wrong, and the agent has yet to be sent back
 	Returned  Stage = "returned"  // the agent was sent back
-	Escalated Stage = "escalated" // it waits for the person
+	Escalated Stage = "escalated" // it waits for the user
 	Verified  Stage = "verified"
-	Taken     Stage = "taken"  // the person took it as it is
+	Taken     Stage = "taken"  // the user took it as it is
 	OnBase    Stage = "landed" // its work is on the base
 )
 
@@ -53,7 +53,7 @@ func (t *Task) Report() *handoff.Handoff {
 	return t.Handoff.Report
 }
 
-// AwaitsAnswer reports whether the agent has asked the person something.
+// AwaitsAnswer reports whether the agent has asked the user something.
 func (f *Fleet) AwaitsAnswer(t *Task) bool { return f.hasItem(t, Request, Question) }
 
 // OwesHandoff reports whether an agent that stops now with changed files
@@ -67,7 +67,7 @@ func (f *Fleet) OwesHandoff(t *Task) bool {
 }
 
 // RejectEvent returns what becomes of work with something wrong: it goes back to a
-// running agent while attempts are left, and to the person otherwise.
+// running agent while attempts are left, and to the user otherwise.
 func (t *Task) RejectEvent(problem string) Event {
 	if t.Running() && t.Attempts < t.Spec.Attempts {
 		return &SentBack{Problem: problem}

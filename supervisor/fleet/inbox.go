@@ -11,7 +11,7 @@ import (
 	"sluice/plan"
 )
 
-// ItemKind says why an item needs the person.
+// ItemKind says why an item needs the user.
 type ItemKind string
 
 // The kinds of item, most pressing first.
@@ -68,7 +68,7 @@ const (
 	Deny     Verb = "deny"
 	Grant    Verb = "grant"
 	Drop     Verb = "drop"
-	Pick     Verb = "pick" // one of several options, or the person's own words
+	Pick     Verb = "pick" // one of several options, or the user's own words
 	Raise    Verb = "raise"
 	Retry    Verb = "retry"
 	Resume   Verb = "resume"
@@ -116,7 +116,7 @@ func Options(labels []string, recommend int) []Choice {
 }
 
 // Choose reads an answer: a choice's key, name, label or number. A question
-// takes any other text as the person's own words.
+// takes any other text as the user's own words.
 func (item Item) Choose(answer string) (Choice, error) {
 	answer = strings.TrimSpace(answer)
 	var names []string

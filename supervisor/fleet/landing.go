@@ -19,7 +19,7 @@ type Landing struct {
 	Work     worktree.OID `json:"work"`
 	Since    worktree.OID `json:"since,omitempty"` // the task's, before
 	Keep     bool         `json:"keep,omitempty"`
-	Auto     bool         `json:"auto,omitempty"` // by auto_merge, not by the person
+	Auto     bool         `json:"auto,omitempty"` // by auto_merge, not by the user
 }
 
 // Move is a change of the base that has begun. If the supervisor dies, the next
@@ -170,13 +170,13 @@ func (e *Seen) apply(_ *Fleet, t *Task, _ time.Time) {
 }
 func (*Seen) String() string { return "" }
 
-// HasSeen reports whether the person marked a file as it is now.
+// HasSeen reports whether the user marked a file as it is now.
 func (t *Task) HasSeen(c worktree.Change) bool {
 	version, marked := t.Seen[c.Path]
 	return marked && version == c.Is()
 }
 
-// Looked names the snapshot that the person last read.
+// Looked names the snapshot that the user last read.
 type Looked struct {
 	Snapshot worktree.OID `json:"snapshot"`
 }

@@ -13,7 +13,7 @@ type Opinions struct {
 	Work       worktree.OID     `json:"work,omitempty"`
 	Note       *role.Note       `json:"note,omitempty"`
 	Evaluation *role.Evaluation `json:"evaluation,omitempty"`
-	Halt       string           `json:"halt,omitempty"` // why that work waits for the person
+	Halt       string           `json:"halt,omitempty"` // why that work waits for the user
 }
 
 // On returns the opinions of a tree. Those of any other are stale.
@@ -25,7 +25,7 @@ func (t *Task) On(work worktree.OID) Opinions {
 }
 
 // Unattended reports whether the plan has yet to do something with the task's
-// handoff without the person: ask a role, or land it.
+// handoff without the user: ask a role, or land it.
 func (f *Fleet) Unattended(t *Task) bool {
 	h := t.Handoff
 	if h == nil || h.Stale || h.Stage != Checking && h.Stage != Verified || t.Closed() || t.Spec.ReadOnly {
@@ -36,14 +36,14 @@ func (f *Fleet) Unattended(t *Task) bool {
 }
 
 // AutoAdvances reports whether the task has a verified handoff that the plan acts
-// on, and that is not left to the person.
+// on, and that is not left to the user.
 func (f *Fleet) AutoAdvances(t *Task) bool {
 	return t.Verified() && t.Handoff.Stage == Verified && !t.Closed() && !t.Spec.ReadOnly && t.On(t.Handoff.Work).Halt == "" &&
 		(f.Plan.Review.Auto || f.Plan.Evaluates(t.Spec) || t.Spec.AutoMerge)
 }
 
-// NextEvent returns what follows once the roles have spoken on a piloted task:
-// it goes back, or to the person. With nil, nothing stands against it.
+// NextEvent returns what follows once the roles have spoken on a task that advances automatically:
+// it goes back, or to the user. With nil, nothing stands against it.
 func (f *Fleet) NextEvent(t *Task) Event {
 	said := t.On(t.Handoff.Work)
 	if e := said.Evaluation; e != nil && e.Status == role.Fail {
@@ -95,7 +95,7 @@ func (f *Fleet) Objection(t *Task, work worktree.OID) string {
 	return ""
 }
 
-// haltItem is the inbox's item for a piloted task that waits for the person.
+// haltItem is the inbox's item for a task that advances automatically that waits for the user.
 func (t *Task) haltItem() (Item, bool) {
 	if !t.Verified() || t.Handoff.Stage != Verified {
 		return Item{}, false
@@ -147,7 +147,7 @@ func (e *EvaluationRejected) apply(f *Fleet, t *Task, at time.Time) {
 }
 func (e *EvaluationRejected) String() string { return "sent back: " + e.Problem }
 
-// Halted leaves a piloted task to the person.
+// Halted leaves a task that advances automatically to the user.
 type Halted struct {
 	Work   worktree.OID `json:"work"`
 	Reason string       `json:"reason"`

@@ -30,7 +30,7 @@ func (t *Task) straying() bool {
 	return slices.ContainsFunc(t.Strays, func(path string) bool { return !slices.Contains(t.Tolerated, path) })
 }
 
-// Granted widens a task's map.
+// Granted widens a task's owned paths.
 type Granted struct {
 	Patterns []string `json:"patterns"`
 }

@@ -54,7 +54,7 @@ type Task struct {
 	StoppedByUser bool   `json:"stopped_by_user,omitempty"`
 	Unstarted     bool   `json:"unstarted,omitempty"` // it failed before its agent ran
 	Launched      bool   `json:"launched,omitempty"`  // its agent has run at least once
-	Forced        bool   `json:"forced,omitempty"`    // the person said not to wait for what is upstream
+	Forced        bool   `json:"forced,omitempty"`    // the user said not to wait for what is upstream
 
 	Dir       string            `json:"dir,omitempty"`
 	Branch    string            `json:"branch,omitempty"`
@@ -96,7 +96,7 @@ type Task struct {
 	Proposal *Proposed                   `json:"proposal,omitempty"`
 	Landed   bool                        `json:"landed,omitempty"`  // at least once
 	Closing  bool                        `json:"closing,omitempty"` // it has landed, and the clean-up is not over
-	Undone   worktree.OID                `json:"undone,omitempty"`  // work whose landing the person took back
+	Undone   worktree.OID                `json:"undone,omitempty"`  // work whose landing the user took back
 }
 
 // Run is what is known of the agent's current process.
@@ -105,7 +105,7 @@ type Run struct {
 	HooksUp  bool           `json:"hooks_up,omitempty"`
 	Activity agent.Activity `json:"activity,omitempty"`
 	Detail   string         `json:"detail,omitempty"`
-	Typed    bool           `json:"typed,omitempty"` // the person typed this turn's prompt
+	Typed    bool           `json:"typed,omitempty"` // the user typed this turn's prompt
 	Asking   int            `json:"asking,omitempty"`
 	Paused   bool           `json:"paused,omitempty"`
 	Hold     Hold           `json:"hold,omitempty"`

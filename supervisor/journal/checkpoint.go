@@ -51,7 +51,7 @@ func endsLine(dir string, offset int64) bool {
 	return err == nil && last[0] == '\n'
 }
 
-// WriteFile replaces a file of the state folder atomically.
+// WriteFile replaces a file of the state directory atomically.
 func WriteFile(path string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err

@@ -20,15 +20,15 @@ func spend(turns int64) fleet.Record {
 	return fleet.Record{At: noon, Task: "api", Event: &fleet.Spent{Usage: fleet.Usage{Turns: turns}}}
 }
 
-// folder is a state folder.
-type folder struct {
+// directory is a state directory.
+type stateDir struct {
 	*testing.T
 	dir string
 }
 
-// newFolder has a task that spent one turn, a checkpoint, and then ten turns more.
-func newFolder(t *testing.T) folder {
-	f := folder{t, t.TempDir()}
+// newStateDir has a task that spent one turn, a checkpoint, and then ten turns more.
+func newStateDir(t *testing.T) stateDir {
+	f := stateDir{t, t.TempDir()}
 	journal, _ := f.open()
 	f.check(journal.Append(fleet.Record{At: noon, Event: &fleet.Created{Spec: plan.Task{Name: "api"}}}, spend(1)))
 	f.check(journal.Checkpoint(true)())
@@ -36,14 +36,14 @@ func newFolder(t *testing.T) folder {
 	return f
 }
 
-func (f folder) check(err error) {
+func (f stateDir) check(err error) {
 	f.Helper()
 	if err != nil {
 		f.Fatal(err)
 	}
 }
 
-func (f folder) open() (*Journal, *fleet.Fleet) {
+func (f stateDir) open() (*Journal, *fleet.Fleet) {
 	f.Helper()
 	journal, state, err := Open(f.dir)
 	f.check(err)
@@ -51,19 +51,19 @@ func (f folder) open() (*Journal, *fleet.Fleet) {
 	return journal, state
 }
 
-func (f folder) read(name string) string {
+func (f stateDir) read(name string) string {
 	f.Helper()
 	data, err := os.ReadFile(filepath.Join(f.dir, name))
 	f.check(err)
 	return string(data)
 }
 
-func (f folder) write(name, text string) {
+func (f stateDir) write(name, text string) {
 	f.Helper()
 	f.check(os.WriteFile(filepath.Join(f.dir, name), []byte(text), 0o600))
 }
 
-func (f folder) wantTurns(want int64) {
+func (f stateDir) wantTurns(want int64) {
 	f.Helper()
 	if _, state := f.open(); state.Task("api").Usage.Turns != want {
 		f.Errorf("the state has %d turns, want %d", state.Task("api").Usage.Turns, want)
@@ -71,7 +71,7 @@ func (f folder) wantTurns(want int64) {
 }
 
 func TestALineTornAtAnyByteIsDroppedAndWrittenOver(t *testing.T) {
-	f := newFolder(t)
+	f := newStateDir(t)
 	whole := f.read(journalName)
 	next, err := encode([]fleet.Record{spend(1_000_000)})
 	f.check(err)
@@ -105,7 +105,7 @@ func TestWhatCannotBeReadIsRefusedUntouched(t *testing.T) {
 		{"nothing to undo", `{"v":1,"event":"undone","task":"api","data":{}}`, "", "does not fit", fault.Broken},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			f := newFolder(t)
+			f := newStateDir(t)
 			f.write(journalName, f.read(journalName)+c.line+"\n"+`{"torn`)
 			if c.checkpoint != "" {
 				f.write(checkpointName, c.checkpoint)
@@ -122,13 +122,13 @@ func TestWhatCannotBeReadIsRefusedUntouched(t *testing.T) {
 }
 
 func TestAJournalSavedByAnEditorStillOpens(t *testing.T) {
-	f := newFolder(t)
+	f := newStateDir(t)
 	f.write(journalName, strings.ReplaceAll(f.read(journalName), "\n", "\r\n\r\n"))
 	f.wantTurns(11)
 }
 
 func TestAStartReadsOnlyWhatFollowsTheCheckpoint(t *testing.T) {
-	f := newFolder(t)
+	f := newStateDir(t)
 	f.write(journalName, "x"+f.read(journalName)[1:])
 	f.wantTurns(11)
 }
@@ -138,14 +138,14 @@ func TestACheckpointThatDoesNotFitIsIgnored(t *testing.T) {
 		"", `{"v":1,"off`, `{"v":1}`,
 		`{"v":1,"offset":5,"fleet":{}}`, `{"v":1,"offset":-1,"fleet":{}}`, `{"v":1,"offset":99999,"fleet":{}}`,
 	} {
-		f := newFolder(t)
+		f := newStateDir(t)
 		f.write(checkpointName, checkpoint)
 		f.wantTurns(11)
 	}
 }
 
 func TestACheckpointIsDueOnceTheJournalHasGrown(t *testing.T) {
-	f := newFolder(t)
+	f := newStateDir(t)
 	journal, _ := f.open()
 	if journal.Checkpoint(false) != nil {
 		t.Error("one is due after one line")
@@ -160,7 +160,7 @@ func TestACheckpointIsDueOnceTheJournalHasGrown(t *testing.T) {
 }
 
 func TestWhatIsBufferedGoesFirstAndHoldsBackTheCheckpoint(t *testing.T) {
-	f := newFolder(t)
+	f := newStateDir(t)
 	journal, _ := f.open()
 	journal.Buffer(spend(100))
 	if !journal.Behind() || journal.Checkpoint(true) != nil {
@@ -189,7 +189,7 @@ func TestWhatIsBufferedGoesFirstAndHoldsBackTheCheckpoint(t *testing.T) {
 // A field that was renamed or removed would otherwise be dropped without a word.
 func TestEveryStoredFieldIsStillRead(t *testing.T) {
 	for format := 1; format <= Format; format++ {
-		f := folder{t, fmt.Sprint("../../testdata/state/", format)}
+		f := stateDir{t, fmt.Sprint("../../testdata/state/", format)}
 		strictly := func(text string, into any) {
 			decoder := json.NewDecoder(strings.NewReader(text))
 			decoder.DisallowUnknownFields()
@@ -210,7 +210,7 @@ func TestEveryStoredFieldIsStillRead(t *testing.T) {
 
 func TestAStoredCheckpointAgreesWithItsJournal(t *testing.T) {
 	for format := 1; format <= Format; format++ {
-		f := folder{t, t.TempDir()}
+		f := stateDir{t, t.TempDir()}
 		f.check(os.CopyFS(f.dir, os.DirFS(fmt.Sprint("../../testdata/state/", format))))
 		journal, resumed := f.open()
 		if journal.Upgraded != (format < Format) {

@@ -15,11 +15,11 @@ import (
 
 // checkCommitted refuses a contract file that only the user's checkout has,
 // and warns of uncommitted edits to one, because briefs quote the base.
-func (l *Launches) checkCommitted(ctx context.Context, p *plan.Plan, sheet *plan.Sheet) error {
+func (l *Launches) checkCommitted(ctx context.Context, p *plan.Plan, summary *plan.Summary) error {
 	if !p.HasContractFiles() {
 		return nil
 	}
-	tip, err := l.Repo.Tip(ctx, sheet.Base)
+	tip, err := l.Repo.Tip(ctx, summary.Base)
 	if err != nil {
 		return err
 	}
@@ -39,7 +39,7 @@ func (l *Launches) checkCommitted(ctx context.Context, p *plan.Plan, sheet *plan
 	}
 	uncommitted := slices.Sorted(maps.Keys(checkout))
 	warn := func(format string, args ...any) {
-		sheet.Warnings = append(sheet.Warnings, fmt.Sprintf(format, args...))
+		summary.Warnings = append(summary.Warnings, fmt.Sprintf(format, args...))
 	}
 	for _, contract := range p.Contracts {
 		for _, pattern := range contract.Paths {
@@ -47,14 +47,14 @@ func (l *Launches) checkCommitted(ctx context.Context, p *plan.Plan, sheet *plan
 				switch {
 				case committed[name]:
 				case slices.ContainsFunc(uncommitted, func(changed string) bool { return nested(name, changed) }):
-					return fault.Misuse("%s, of the contract %s, is not on %s, so no brief could quote it. Commit it first", name, contract.Name, sheet.Base)
+					return fault.Misuse("%s, of the contract %s, is not on %s, so no brief could quote it. Commit it first", name, contract.Name, summary.Base)
 				default: // it is ignored, on another branch or in a submodule
-					warn("%s, of the contract %s, is not among the files of %s, so no brief quotes it.", name, contract.Name, sheet.Base)
+					warn("%s, of the contract %s, is not among the files of %s, so no brief quotes it.", name, contract.Name, summary.Base)
 				}
 			}
 		}
 		if edited := contract.Covered(uncommitted); len(edited) > 0 {
-			warn("%s has uncommitted edits, and briefs quote the contract %s as it is on %s. Commit them first.", edited[0], contract.Name, sheet.Base)
+			warn("%s has uncommitted edits, and briefs quote the contract %s as it is on %s. Commit them first.", edited[0], contract.Name, summary.Base)
 		}
 	}
 	return nil

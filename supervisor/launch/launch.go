@@ -77,7 +77,7 @@ func (l *Launches) create(c api.Call, req api.LaunchRequest) ([]string, error) {
 				return nil, err
 			}
 		}
-		created = append(created, &fleet.Created{Spec: t, Base: p.Sheet.Base, Prefix: c.Prefix})
+		created = append(created, &fleet.Created{Spec: t, Base: p.Summary.Base, Prefix: c.Prefix})
 	}
 	for _, setup := range p.setups {
 		if err := setup.Do(c.Env); err != nil {

@@ -70,8 +70,8 @@ func (l *Launches) Draft(c api.Call, req api.DraftRequest) (drafted api.Drafted,
 		return drafted, fmt.Errorf("%w. The draft is among the answers in %s", err, l.Home.Outbox(rolejob.SharedOutbox))
 	}
 	shown, err := l.preview(c, api.LaunchRequest{File: drafted.File})
-	drafted.Sheet = shown.Sheet
-	drafted.Sheet.Warnings = append(drafted.Sheet.Warnings, drafted.Doubts...)
+	drafted.Summary = shown.Summary
+	drafted.Summary.Warnings = append(drafted.Summary.Warnings, drafted.Doubts...)
 	return drafted, err
 }
 

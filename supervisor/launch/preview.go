@@ -77,26 +77,26 @@ func (l *Launches) preview(c api.Call, req api.LaunchRequest) (preview, error) {
 	if p.context, err = brief.ReadContext(p.plan); err != nil {
 		return p, err
 	}
-	p.Sheet = plan.NewSheet(p.plan, p.tasks, approved, c.Env)
+	p.Summary = plan.NewSummary(p.plan, p.tasks, approved, c.Env)
 	if p.plan != loaded {
-		p.Sheet.Warnings = append(p.Sheet.Warnings, `the plan was edited, and the edit is not active until you run "sluice up"`)
+		p.Summary.Warnings = append(p.Summary.Warnings, `the plan was edited, and the edit is not active until you run "sluice up"`)
 	}
 	p.Starts, p.Agents = []string{}, l.startable(p.plan, c)
 	for _, t := range p.tasks {
 		p.Starts = append(p.Starts, t.Name)
 		p.addAgentWarnings(t, c.Env)
 		if err := l.Runner.CheckProgram(t, c.Prefix, c.Env); err != nil {
-			p.Sheet.Warnings = append(p.Sheet.Warnings, err.Error())
+			p.Summary.Warnings = append(p.Summary.Warnings, err.Error())
 		}
 	}
-	if err := l.Roles.CheckProgram(p.plan, c.Env); err != nil && len(p.Sheet.Roles) > 0 {
-		p.Sheet.Warnings = append(p.Sheet.Warnings, err.Error())
+	if err := l.Roles.CheckProgram(p.plan, c.Env); err != nil && len(p.Summary.Roles) > 0 {
+		p.Summary.Warnings = append(p.Summary.Warnings, err.Error())
 	}
 	if len(p.tasks) > 0 || p.plan.Base != "" {
-		p.Sheet.Base, err = l.baseOf(c, p.plan)
+		p.Summary.Base, err = l.baseOf(c, p.plan)
 	}
 	if err == nil && len(p.tasks) > 0 {
-		err = l.checkCommitted(c, p.plan, &p.Sheet)
+		err = l.checkCommitted(c, p.plan, &p.Summary)
 	}
 	return p, err
 }
@@ -135,17 +135,17 @@ func newTasks(p *plan.Plan, given api.NewTask, existing []string) ([]plan.Task, 
 	return tasks, nil
 }
 
-// addAgentWarnings adds to the sheet what only the adapters know.
+// addAgentWarnings adds to the summary what only the adapters know.
 func (p *preview) addAgentWarnings(t plan.Task, env []string) {
 	warn := func(format string, args ...any) {
-		if warning := fmt.Sprintf(format, args...); !slices.Contains(p.Sheet.Warnings, warning) {
-			p.Sheet.Warnings = append(p.Sheet.Warnings, warning)
+		if warning := fmt.Sprintf(format, args...); !slices.Contains(p.Summary.Warnings, warning) {
+			p.Summary.Warnings = append(p.Summary.Warnings, warning)
 		}
 	}
 	cli, hooked := fleet.CLI(t)
 	if hooked && cli.Setup != nil && !slices.Contains(p.setups, cli.Setup) && !cli.Setup.Done(env) {
 		p.setups, p.Unapproved = append(p.setups, cli.Setup), true
-		p.Sheet.Commands = append(p.Sheet.Commands, plan.Command{For: "once, for " + cli.Title, Run: cli.Setup.Description})
+		p.Summary.Commands = append(p.Summary.Commands, plan.Command{For: "once, for " + cli.Title, Run: cli.Setup.Description})
 	}
 	if t.Budget.USD == 0 && p.plan.Budget.USD == 0 {
 		return
@@ -153,7 +153,7 @@ func (p *preview) addAgentWarnings(t plan.Task, env []string) {
 	if _, priced := agent.Estimate(agent.Response{Model: t.Model}, p.plan.Prices); !hooked {
 		warn(`Agent %s: a dollar budget is enforced only on what it gives "sluice report".`, t.Agent)
 	} else if !cli.Dollars && !priced {
-		p.Sheet.MaxUSD = nil
+		p.Summary.MaxUSD = nil
 		warn("%s: the dollar budget can't be enforced, because the price of its model is unknown. "+
 			"A limit of tokens stands in for the task's own. Name a model, and its price under [prices]", t.Name)
 	}

@@ -27,14 +27,14 @@ type Draft struct {
 	Planner   Answer   `json:"planner"`
 	Repairs   int      `json:"repairs"` // how often errors were sent back
 	Critiques []Answer `json:"critiques"`
-	// Doubts is what stayed unsettled, for the launch sheet.
+	// Doubts is what stayed unsettled, for the launch summary.
 	Doubts []string `json:"doubts"`
 }
 
 // Assignment is what the planner is asked for.
 type Assignment struct {
 	Goal string
-	// Settled says what the plan in force already holds, which the draft is laid over.
+	// Settled says what the plan active already holds, which the draft is laid over.
 	Settled string
 	// Validate checks a draft as it would any plan. It runs nothing.
 	Validate func(text string) error

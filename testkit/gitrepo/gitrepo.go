@@ -28,7 +28,7 @@ func Main(m *testing.M) {
 // Repo is a scratch repository on main.
 type Repo struct {
 	*worktree.Repo
-	Top string // the folder that holds the repository and its worktrees
+	Top string // the directory that holds the repository and its worktrees
 
 	tb testing.TB
 }

@@ -20,7 +20,7 @@ const tools = `git sh bash env cat cp mv rm ln ls mkdir rmdir mkfifo mktemp touc
 	test [ true false sleep seq yes head tail tr cut sort uniq wc tee cmp diff od dd grep sed awk find xargs
 	basename dirname readlink pwd date id uname stty tty nohup setsid kill ps expr gzip tar`
 
-// shared is the folder that holds the binary and the tools for a whole test run.
+// shared is the directory that holds the binary and the tools for a whole test run.
 var shared string
 
 // Main runs a package's tests. Call it from TestMain.

@@ -61,13 +61,13 @@ func New(tb testing.TB) *Rig {
 			os.RemoveAll(root)
 		}
 	})
-	r := furnish(tb, root)
+	r := setUp(tb, root)
 	tb.Cleanup(r.close)
 	return r
 }
 
-// furnish makes a rig in root. Files already in root/repo join the first commit.
-func furnish(tb testing.TB, root string) *Rig {
+// setUp makes a rig in root. Files already in root/repo join the first commit.
+func setUp(tb testing.TB, root string) *Rig {
 	tb.Helper()
 	binary := Binary(tb)
 	root, err := filepath.EvalSymlinks(root)

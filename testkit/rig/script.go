@@ -36,7 +36,7 @@ func scriptParams(dir string) testscript.Params {
 		Dir:                dir,
 		RequireUniqueNames: true,
 		Setup: func(env *testscript.Env) error {
-			r := furnish(env.T().(testing.TB), env.WorkDir)
+			r := setUp(env.T().(testing.TB), env.WorkDir)
 			env.Defer(r.close)
 			env.Values[rigKey{}] = r
 			env.Vars, env.Cd = append(r.Env(), "WORK="+r.Root), r.Dir

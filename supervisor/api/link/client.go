@@ -57,7 +57,7 @@ func NewClient(conn io.ReadWriteCloser) *Client {
 // a new size, starts with a full frame. Frames for the old list may still arrive.
 func (c *Client) Show(panes []Shown) { _ = c.send(request{Shown: panes}) }
 
-// SetColors passes on the colours of the person's terminal.
+// SetColors passes on the colours of the user's terminal.
 func (c *Client) SetColors(colors terminal.Colors) { _ = c.send(request{Colors: &colors}) }
 
 // Input sends input to a task's pane, visible or not. It fails for a paste over

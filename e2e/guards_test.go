@@ -14,19 +14,19 @@ import (
 	"sluice/supervisor/fleet"
 )
 
-func (g governed) scripted(name, script string, flags ...string) {
+func (g agentFixture) scripted(name, script string, flags ...string) {
 	g.t.Helper()
 	g.Must(append(append([]string{"new", name, "--yes"}, flags...), "--", "sh", "-c", script)...)
 }
 
-func (g governed) shows(task, text string) {
+func (g agentFixture) shows(task, text string) {
 	g.t.Helper()
 	g.Eventually(fmt.Sprintf("%q on the screen of %s", text, task), func() bool { return strings.Contains(g.Must("screen", task), text) })
 }
 
 func TestEachReportedLimitHoldsACustomAgent(t *testing.T) {
 	t.Parallel()
-	g := govern(t, "")
+	g := newAgentFixture(t, "")
 	g.scripted("api", "while :; do sluice report --turns 1 --tool-calls 2 --tokens 100 --usd 0.1; done", "--budget", "turns=5")
 	for i, next := range [][]string{{"turns=99", "tool_calls=12"}, {"tool_calls=99", "tokens=700"}, {"tokens=9999", "usd=0.8"}, {"time=1h"}} {
 		if turns := figure(g.held("api", fleet.HoldBudget).Usage.Turns); turns != int64(5+i) {
@@ -49,7 +49,7 @@ func TestEachReportedLimitHoldsACustomAgent(t *testing.T) {
 
 func TestTheCommonBudgetHoldsEveryAgent(t *testing.T) {
 	t.Parallel()
-	g := govern(t, "budget.usd = 1\n")
+	g := newAgentFixture(t, "budget.usd = 1\n")
 	g.scripted("form", "sluice report --usd 0.5; echo reported; cat")
 	g.shows("form", "reported")
 	g.scripted("api", "sluice report --usd 0.5; echo went on; cat")
@@ -65,7 +65,7 @@ func TestTheCommonBudgetHoldsEveryAgent(t *testing.T) {
 
 func TestTimeAndPauseFreezeAnAgentsTools(t *testing.T) {
 	t.Parallel()
-	g := govern(t, "")
+	g := newAgentFixture(t, "")
 	g.Link("ps")
 	g.scripted("api", "setsid sleep 1000 & echo $! >$SLUICE_OUTBOX/tool; echo started; cat", "--budget", "time=1h")
 	g.shows("api", "started")
@@ -92,7 +92,7 @@ func TestTimeAndPauseFreezeAnAgentsTools(t *testing.T) {
 
 func TestAStrayThroughTheShellHoldsTheAgent(t *testing.T) {
 	t.Parallel()
-	g := govern(t, "on_stray = \"hold\"\n")
+	g := newAgentFixture(t, "on_stray = \"hold\"\n")
 	g.scripted("api", "echo x >src/fine.txt; echo x >stray.txt; cat", "--owns", "src/")
 	g.held("api", fleet.HoldOwnership)
 	item := g.item(fleet.Stray)
@@ -105,7 +105,7 @@ func TestAStrayThroughTheShellHoldsTheAgent(t *testing.T) {
 
 func TestTheInboxCarriesQuestionsAndAnswers(t *testing.T) {
 	t.Parallel()
-	g := govern(t, "")
+	g := newAgentFixture(t, "")
 	g.scripted("calm", "cat", "--owns", "web/")
 	g.scripted("api", `read go
 sluice ask "Do invites expire?" --context "The schema has no column." --option "After a week" --option Never --recommend 2
@@ -137,7 +137,7 @@ read answer; echo "heard $answer"; cat`, "--owns", "src/")
 
 func TestTheOtherAnswersAreCarriedOut(t *testing.T) {
 	t.Parallel()
-	g := govern(t, "on_stray = \"hold\"\n")
+	g := newAgentFixture(t, "on_stray = \"hold\"\n")
 	g.scripted("api", `sluice request web/ --reason because; read answer; echo "heard $answer"
 echo x >granted.txt; read go; echo x >tolerated.txt; read go; sluice report --turns 1; cat`, "--owns", "src/", "--budget", "turns=1")
 	g.answer(g.item(fleet.Request), "deny")
@@ -157,7 +157,7 @@ echo x >granted.txt; read go; echo x >tolerated.txt; read go; sluice report --tu
 
 func TestRulesAreCodeAnAgentHasNoneOfTheUsersCommands(t *testing.T) {
 	t.Parallel()
-	g := govern(t, "")
+	g := newAgentFixture(t, "")
 	verbs := []string{"budget api turns=99", "grant api web/", "merge api", "answer 1 grant", "discard api", "resume api", "new other -- true", "stop api", "down"}
 	script := "sluice request web/ --reason because; echo x >src/a.txt\n"
 	for _, verb := range verbs {
@@ -174,7 +174,7 @@ func TestRulesAreCodeAnAgentHasNoneOfTheUsersCommands(t *testing.T) {
 
 func TestReportedErrorsOpenTheBreaker(t *testing.T) {
 	t.Parallel()
-	g := govern(t, "breaker = { failures = 2, wait = \"1h\" }\n")
+	g := newAgentFixture(t, "breaker = { failures = 2, wait = \"1h\" }\n")
 	g.scripted("api", `while read status; do sluice report --error $status; echo "reported $status"; done`)
 	g.Must("send", "api", "401")
 	g.holds(g.item(fleet.APIError).Text, "can't log in")
@@ -187,7 +187,7 @@ func TestReportedErrorsOpenTheBreaker(t *testing.T) {
 
 func TestACustomAgentProbesAndClosesTheBreaker(t *testing.T) {
 	t.Parallel()
-	g := govern(t, "breaker = { failures = 1, wait = \"300ms\" }\n")
+	g := newAgentFixture(t, "breaker = { failures = 1, wait = \"300ms\" }\n")
 	g.scripted("api", "sluice report --error 503; sluice report --error 503; sluice report --turns 1; echo carried on; cat")
 	g.shows("api", "carried on")
 	g.holds(g.Must("log"), "probes in 300ms", "probes in 600ms", "breaker of command closed")
@@ -195,7 +195,7 @@ func TestACustomAgentProbesAndClosesTheBreaker(t *testing.T) {
 
 func TestTheWatchdogFlagsSilenceAndOffersResume(t *testing.T) {
 	t.Parallel()
-	g := govern(t, "watchdog.silence = \"300ms\"\n")
+	g := newAgentFixture(t, "watchdog.silence = \"300ms\"\n")
 	g.scripted("api", `[ -e build ] && exit; mkdir build; read nudge; echo "$nudge"; exit 3`)
 	item := g.item(fleet.Stall)
 	g.holds(strings.Join(g.Show("api").Flags, " "), "stalled")
@@ -211,7 +211,7 @@ func TestTheWatchdogFlagsSilenceAndOffersResume(t *testing.T) {
 func TestEachAgentGetsOnlyItsOwnCredentialsAndPorts(t *testing.T) {
 	t.Parallel()
 	const report = `["sh", "-c", "echo \"[$AWS_KEY|$GH_TOKEN|$DB_PASSWORD|$SLUICE_PORT]\"; sluice ask \"Is $GH_TOKEN right?\" --option $GH_TOKEN; cat"]`
-	g := govern(t, `env_drop = ["AWS_*"]
+	g := newAgentFixture(t, `env_drop = ["AWS_*"]
 [[task]]
 name = "api"
 owns = ["src/"]

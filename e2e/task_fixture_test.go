@@ -12,37 +12,37 @@ import (
 	"sluice/testkit/rig"
 )
 
-// crew is a plan whose agents only write down what they are told, so that a
+// taskFixture is a plan whose agents only write down what they are told, so that a
 // test can do their work step by step.
-type crew struct {
+type taskFixture struct {
 	*rig.Rig
 	t testing.TB
 }
 
-func newCrew(t testing.TB) crew {
+func newTaskFixture(t testing.TB) taskFixture {
 	r := rig.New(t)
 	r.Program("listener", `exec cat >>"$SLUICE_OUTBOX/heard.log"`)
-	return crew{r, t}
+	return taskFixture{r, t}
 }
 
 // plan commits a plan in which every task has a listener for its agent.
-func (c crew) plan(text string) {
+func (c taskFixture) plan(text string) {
 	c.Write("sluice.toml", text+"\n[agents.listener]\ncommand = [\"listener\"]\n[defaults]\nagent = \"listener\"\n")
 	c.Commit("Plan")
 }
 
-func (c crew) up(text string) {
+func (c taskFixture) up(text string) {
 	c.plan(text)
 	c.Must("up", "--yes")
 }
 
 // edit writes a file in a task's worktree.
-func (c crew) edit(task, path, content string) {
+func (c taskFixture) edit(task, path, content string) {
 	c.Write(filepath.Join(c.Show(task).Worktree, path), content)
 }
 
 // speak runs one of an agent's verbs for a task.
-func (c crew) speak(task, stdin string, args ...string) rig.Result {
+func (c taskFixture) speak(task, stdin string, args ...string) rig.Result {
 	cmd := c.Command("sluice", args...)
 	cmd.Env = append(cmd.Env, api.EnvTask+"="+task, api.EnvOutbox+"="+c.Show(task).Outbox)
 	cmd.Stdin = strings.NewReader(stdin)
@@ -52,7 +52,7 @@ func (c crew) speak(task, stdin string, args ...string) rig.Result {
 const passed = "Status: pass\n## Completed\n- Did the work.\n"
 
 // handOff hands a task off with more sections, which must be accepted.
-func (c crew) handOff(task, sections string) {
+func (c taskFixture) handOff(task, sections string) {
 	c.t.Helper()
 	if result := c.speak(task, passed+sections, "handoff", "-"); result.Exit != 0 {
 		c.t.Fatalf("the handoff of %s was refused: %s", task, result)
@@ -60,7 +60,7 @@ func (c crew) handOff(task, sections string) {
 }
 
 // finish has a task write a file of its own and become ready.
-func (c crew) finish(task, sections string) {
+func (c taskFixture) finish(task, sections string) {
 	c.t.Helper()
 	c.Wait(task, fleet.Working)
 	c.edit(task, task+"/work.txt", task+"\n")
@@ -69,20 +69,20 @@ func (c crew) finish(task, sections string) {
 }
 
 // heard returns the messages that a task's agent has been given.
-func (c crew) heard(task string) string {
+func (c taskFixture) heard(task string) string {
 	data, _ := os.ReadFile(filepath.Join(c.Show(task).Outbox, "heard.log"))
 	return string(data)
 }
 
-func (c crew) awaitHeard(task, text string) {
+func (c taskFixture) awaitHeard(task, text string) {
 	c.t.Helper()
 	c.Eventually(task+" to be told "+text, func() bool { return strings.Contains(c.heard(task), text) })
 }
 
-func (c crew) brief(task string) string { return c.Read(c.Show(task).Brief) }
+func (c taskFixture) brief(task string) string { return c.Read(c.Show(task).Brief) }
 
 // item waits for an item of the inbox.
-func (c crew) item(task string, kind fleet.ItemKind) (item fleet.Item) {
+func (c taskFixture) item(task string, kind fleet.ItemKind) (item fleet.Item) {
 	c.t.Helper()
 	c.Eventually("an item of kind "+string(kind)+" for "+task, func() bool {
 		var items []fleet.Item
@@ -97,7 +97,7 @@ func (c crew) item(task string, kind fleet.ItemKind) (item fleet.Item) {
 }
 
 // says fails unless text holds each of the parts, and none that begins with "!".
-func (c crew) says(what, text string, parts ...string) {
+func (c taskFixture) says(what, text string, parts ...string) {
 	c.t.Helper()
 	for _, part := range parts {
 		if words, negated := strings.CutPrefix(part, "!"); strings.Contains(text, words) == negated {

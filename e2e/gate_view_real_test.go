@@ -10,7 +10,7 @@ import (
 	"sluice/testkit/rig"
 )
 
-func TestRealClaudeAnswersACommentAndTheDeskShowsOnlyThat(t *testing.T) {
+func TestRealClaudeAnswersACommentAndTheGateViewShowsOnlyThat(t *testing.T) {
 	t.Parallel()
 	programs := realcli.Programs(t, "claude")
 	model, r := mockmodel.Start(t), rig.New(t)
@@ -28,7 +28,7 @@ func TestRealClaudeAnswersACommentAndTheDeskShowsOnlyThat(t *testing.T) {
 	r.Must("new", "api", "--yes", "--agent", "claude", "--owns", "api/", "--goal", "FIRST-ROUND")
 	r.Wait("api", fleet.Ready)
 
-	term := atDesk(r, 120, 40, "api", "const status = 400", "const other")
+	term := openGateView(r, 120, 40, "api", "const status = 400", "const other")
 	term.Type("/status\rcMAKE-IT-409\rS")
 	term.WaitFor("sent 1 comment to api")
 	if body := second.Await(3)[0].Body; !strings.Contains(body, "api/handler.go:8") {

@@ -9,9 +9,9 @@ import (
 	"sluice/supervisor/fleet"
 )
 
-func TestTheLaunchSheetComesBeforeAnythingIsSpent(t *testing.T) {
+func TestTheLaunchSummaryComesBeforeAnythingIsSpent(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	c.Setenv("AWS_SECRET_ACCESS_KEY", "not-a-real-secret")
 	c.plan(`setup = "touch $SLUICE_REPO/ran"` + "\n" + `deny = ["git push *"]` + "\n" +
 		planned("api", "budget = { usd = 2 }", `model = "small"`) + planned("form", `after = ["api"]`) +
@@ -19,7 +19,7 @@ func TestTheLaunchSheetComesBeforeAnythingIsSpent(t *testing.T) {
 	sheet := c.Must("up", "--dry-run")
 	c.says("the sheet", sheet, "api", "listener", "small", "api/", "$2", "git push *", "edits", "touch $SLUICE_REPO/ran",
 		"form · listener · 300 turns, $10", "No budget for open", "No owned paths", "No checks", "AWS_SECRET_ACCESS_KEY", "!not-a-real-secret")
-	var parsed plan.Sheet
+	var parsed plan.Summary
 	c.JSON(&parsed, "up", "--dry-run")
 	if len(parsed.Tasks) != 3 || parsed.MaxUSD != nil {
 		t.Errorf("the sheet as JSON: %+v", parsed)
@@ -44,7 +44,7 @@ func TestTheLaunchSheetComesBeforeAnythingIsSpent(t *testing.T) {
 
 func TestRulesAreCodeAnEditedPlanWaitsForApproval(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	const check = "[[check]]\nname = \"never\"\nrun = \"test ! -d api\"\n"
 	c.up(check + planned("api"))
 	before := c.Show("api")
@@ -63,7 +63,7 @@ func TestRulesAreCodeAnEditedPlanWaitsForApproval(t *testing.T) {
 
 func TestBriefsShareTheirContextAndNothingElse(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	c.Write("docs/conventions.md", "Errors are sentences.\n")
 	c.up(`context = ["docs/conventions.md"]` + "\n[[check]]\nname = \"tests\"\nrun = \"true --all\"\n" +
 		planned("api", `accept = ["A used invite gives 409."]`, `inputs = ["README.md"]`, `stop_if = "No invites table."`, "budget = { turns = 61 }") +
@@ -85,7 +85,7 @@ func TestBriefsShareTheirContextAndNothingElse(t *testing.T) {
 
 func TestABadPlanIsRefusedWithItsLineBeforeAnythingStarts(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	for words, text := range map[string]string{
 		"cycle":      planned("a", `after = ["b"]`) + planned("b", `after = ["a"]`),
 		"ghost":      planned("a", `after = ["ghost"]`),

@@ -21,7 +21,7 @@ import (
 func TestRealBreakerStopsThreeAgentsAndOneProbes(t *testing.T) {
 	t.Parallel()
 	names := []string{"one", "two", "three"}
-	g := governReal(t, "claude", "breaker.wait = \"8s\"\n")
+	g := newRealAgentFixture(t, "claude", "breaker.wait = \"8s\"\n")
 	failing, probed := make(chan struct{}), make(chan struct{})
 	var scripts []*mock.Script
 	for _, name := range names {
@@ -41,7 +41,7 @@ func TestRealBreakerStopsThreeAgentsAndOneProbes(t *testing.T) {
 	dashboard.WaitFor("anthropic breaker open")
 
 	g.Eventually("a probe", func() bool { return len(g.mock.Requests()) > stopped })
-	quietly()
+	sleepOneSecond()
 	requests := g.mock.Requests()
 	if pause := requests[stopped].At.Sub(requests[stopped-1].At); len(requests) != stopped+1 || pause < 7*time.Second {
 		t.Fatalf("%d requests went out, the first after %s; want one, after the breaker's wait", len(requests)-stopped, pause)
@@ -56,7 +56,7 @@ func TestRealBreakerStopsThreeAgentsAndOneProbes(t *testing.T) {
 
 func TestRealClaudeKeepsTheUsersTelemetryAndWaitsAtADialog(t *testing.T) {
 	t.Parallel()
-	g := governReal(t, "claude", "")
+	g := newRealAgentFixture(t, "claude", "")
 	var heard atomic.Bool
 	collector := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		if body, _ := io.ReadAll(r.Body); strings.Contains(string(body), "api_request") {
@@ -82,7 +82,7 @@ func TestRealClaudeKeepsTheUsersTelemetryAndWaitsAtADialog(t *testing.T) {
 	task := g.held("api", fleet.HoldBudget) // each response costs $0.003
 	g.countsMatch(0)
 	g.Eventually("the user's collector to hear of a request", heard.Load)
-	quietly()
+	sleepOneSecond()
 	if n := len(script.Requests()); n > 3 || !task.Usage.Estimated {
 		t.Errorf("%d requests, estimated %v", n, task.Usage.Estimated)
 	}
@@ -92,7 +92,7 @@ func TestRealClaudeKeepsTheUsersTelemetryAndWaitsAtADialog(t *testing.T) {
 func BenchmarkRealCounterLag(b *testing.B) {
 	for _, cli := range agent.Names() {
 		b.Run(cli, func(b *testing.B) {
-			g := governReal(b, cli, "")
+			g := newRealAgentFixture(b, cli, "")
 			script := g.mock.Script("GOAL")
 			g.Must("new", "api", "--agent", cli, "--goal", "GOAL", "--yes")
 			script.Await(1)
@@ -116,7 +116,7 @@ func BenchmarkRealCounterLag(b *testing.B) {
 
 func TestRealCodexDeniesInBypassAndHoldsUntilItsWindowResets(t *testing.T) {
 	t.Parallel()
-	g := governReal(t, "codex", "permissions = \"bypass\"\ndeny = [\"touch *\"]\n")
+	g := newRealAgentFixture(t, "codex", "permissions = \"bypass\"\ndeny = [\"touch *\"]\n")
 	var reset atomic.Int64
 	script := g.mock.Script("GOAL", mock.Shell("true && touch denied"), mock.Choose(func(mock.Request) mock.Step {
 		reset.Store(time.Now().Unix() + 6)
@@ -142,7 +142,7 @@ func TestRealDenyRulesHoldInBypass(t *testing.T) {
 	for _, cli := range []string{"claude", "opencode", "gemini"} {
 		t.Run(cli, func(t *testing.T) {
 			t.Parallel()
-			g := governReal(t, cli, "permissions = \"bypass\"\ndeny = [\"touch *\"]\n")
+			g := newRealAgentFixture(t, cli, "permissions = \"bypass\"\ndeny = [\"touch *\"]\n")
 			g.Write(filepath.Join(g.Home, ".claude/settings.json"), `{"skipDangerousModePermissionPrompt": true}`)
 			script := g.mock.Script("GOAL", mock.Shell("true && touch denied"), mock.Shell("mkdir unasked"))
 			g.Must("new", "api", "--agent", cli, "--goal", "GOAL", "--yes")

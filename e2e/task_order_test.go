@@ -11,14 +11,14 @@ import (
 	"sluice/supervisor/fleet"
 )
 
-// planned is a task of a plan that owns the folder of its name.
+// planned is a task of a plan that owns the directory of its name.
 func planned(name string, more ...string) string {
 	return fmt.Sprintf("[[task]]\nname = %q\ngoal = \"The goal of %[1]s.\"\nowns = [\"%[1]s/\"]\n%s\n", name, strings.Join(more, "\n"))
 }
 
 func TestAConstraintTravelsThreeHopsAndStandsUntilRetired(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	c.up(planned("a") + planned("b", `after = ["a"]`) + planned("c", `after = ["b"]`) + planned("d", `after = ["c"]`))
 	if d := c.Show("d"); d.State != fleet.Queued || d.Reason != "waits for c" || d.Worktree != "" {
 		t.Fatalf("d should wait with no worktree: %+v", d)
@@ -48,7 +48,7 @@ func TestAConstraintTravelsThreeHopsAndStandsUntilRetired(t *testing.T) {
 
 func TestClashingDecisionsStopWhatDependsOnBoth(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	c.up(planned("a") + planned("b") + planned("both", `after = ["a", "b"]`))
 	c.finish("a", "DECISION:naming=snake_case\n")
 	c.finish("b", "DECISION:naming=camelCase\n")
@@ -67,7 +67,7 @@ func TestClashingDecisionsStopWhatDependsOnBoth(t *testing.T) {
 
 func TestAChainLandsInOrderEachOnItsOwnChanges(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	c.up("[[check]]\nname = \"needs-lower\"\nrun = \"test -f lower/work.txt\"\n" + planned("lower") + planned("upper", `after = ["lower"]`, "chain = true"))
 	c.finish("lower", "")
 	c.finish("upper", "")
@@ -89,7 +89,7 @@ func TestAChainLandsInOrderEachOnItsOwnChanges(t *testing.T) {
 
 func TestAChainOnTwoTasksHoldsBoth(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	c.up(planned("a") + planned("b") + planned("top", `after = ["a", "b"]`, "chain = true"))
 	c.finish("a", "")
 	c.finish("b", "")
@@ -112,7 +112,7 @@ func TestAChainOnTwoTasksHoldsBoth(t *testing.T) {
 
 func TestParallelCapsAndALostUpstreamNeverStartsATask(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	c.up("parallel = 1\n" + planned("first") + planned("second", `command = ["false"]`) +
 		planned("orphan", `after = ["first"]`) + planned("bereft", `after = ["second"]`))
 	c.says("second's reason", c.Show("second").Reason, "parallel = 1")
@@ -136,7 +136,7 @@ paths = ["spec/invites.yaml"]
 text = "409 means invite_used."
 `
 
-func (c crew) step(task string, name mergegate.StepName) mergegate.Step {
+func (c taskFixture) step(task string, name mergegate.StepName) mergegate.Step {
 	var verdict mergegate.Verdict
 	c.JSON(&verdict, "gate", task)
 	return verdict.Step(name)
@@ -144,7 +144,7 @@ func (c crew) step(task string, name mergegate.StepName) mergegate.Step {
 
 func TestAFormOnAnOldContractIsBlockedUntilItSyncs(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	c.Write("spec/invites.yaml", "used: 400\n")
 	c.up(invites + planned("api") + planned("form"))
 	c.says("the brief", c.brief("form"), "used: 400", "409 means invite_used.", "api/")
@@ -182,7 +182,7 @@ func TestAFormOnAnOldContractIsBlockedUntilItSyncs(t *testing.T) {
 
 func TestAnAgentThatMergesTheBaseItselfIsOnTheNewContract(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	c.Write("spec/invites.yaml", "used: 400\n")
 	c.up(invites + planned("form"))
 	c.edit("form", "form/work.txt", "form\n")
@@ -201,7 +201,7 @@ func TestAnAgentThatMergesTheBaseItselfIsOnTheNewContract(t *testing.T) {
 
 func TestAContractMustBeCommittedBeforeItIsQuoted(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	c.plan(invites + planned("form"))
 	c.Write("spec/invites.yaml", "used: 400\n")
 	c.Fails(2, "spec/invites.yaml, of the contract invites, is not on main", "up", "--yes")

@@ -18,17 +18,17 @@ import (
 	"sluice/testkit/rig"
 )
 
-// governed is a machine whose agents are under test. With a real CLI it has a mock API.
-type governed struct {
+// agentFixture is a machine whose agents are under test. With a real CLI it has a mock API.
+type agentFixture struct {
 	*rig.Rig
 	t    testing.TB
 	cli  string
 	mock *mockmodel.Server
 }
 
-func govern(t testing.TB, plan string) governed {
+func newAgentFixture(t testing.TB, plan string) agentFixture {
 	t.Helper()
-	g := governed{Rig: rig.New(t), t: t}
+	g := agentFixture{Rig: rig.New(t), t: t}
 	g.Write("sluice.toml", plan)
 	g.Write(".gitignore", "build/\n")
 	g.Write("src/a.txt", "a\n")
@@ -36,10 +36,10 @@ func govern(t testing.TB, plan string) governed {
 	return g
 }
 
-func governReal(t testing.TB, cli, plan string) governed {
+func newRealAgentFixture(t testing.TB, cli, plan string) agentFixture {
 	t.Helper()
 	programs := realcli.Programs(t, cli)
-	g := govern(t, plan)
+	g := newAgentFixture(t, plan)
 	g.cli, g.mock = cli, mockmodel.Start(t)
 	g.Link(programs...)
 	for _, entry := range realcli.Configure(t, cli, g.Home, g.Dir, g.mock.URL) {
@@ -50,27 +50,27 @@ func governReal(t testing.TB, cli, plan string) governed {
 }
 
 // step runs one case of several that share a launch, so none runs after a failure.
-func (g governed) step(parent *testing.T, name string, run func(g governed)) {
+func (g agentFixture) step(parent *testing.T, name string, run func(g agentFixture)) {
 	if !parent.Run(name, func(t *testing.T) {
 		defer func() {
 			if parent.Failed() { // the mock fails the parent, and so does a case
 				t.Log(g.Run("screen", "api").Stdout)
 			}
 		}()
-		run(governed{g.For(t), t, g.cli, g.mock})
+		run(agentFixture{g.For(t), t, g.cli, g.mock})
 	}) {
 		g.t.FailNow()
 	}
 }
 
-func (g governed) inbox() (items []fleet.Item) {
+func (g agentFixture) inbox() (items []fleet.Item) {
 	g.t.Helper()
 	g.JSON(&items, "inbox")
 	return items
 }
 
 // item waits for the first item of a kind.
-func (g governed) item(kind fleet.ItemKind) (found fleet.Item) {
+func (g agentFixture) item(kind fleet.ItemKind) (found fleet.Item) {
 	g.t.Helper()
 	g.Eventually("an item of kind "+string(kind), func() bool {
 		items := g.inbox()
@@ -83,17 +83,17 @@ func (g governed) item(kind fleet.ItemKind) (found fleet.Item) {
 	return found
 }
 
-func (g governed) answer(item fleet.Item, choice string) {
+func (g agentFixture) answer(item fleet.Item, choice string) {
 	g.t.Helper()
 	g.Must("answer", strconv.Itoa(item.ID), choice)
 }
 
-func (g governed) emptyInbox() {
+func (g agentFixture) emptyInbox() {
 	g.t.Helper()
 	g.Eventually("an empty inbox", func() bool { return len(g.inbox()) == 0 })
 }
 
-func (g governed) held(task string, why fleet.Hold) api.Task {
+func (g agentFixture) held(task string, why fleet.Hold) api.Task {
 	g.t.Helper()
 	shown := g.Wait(task, fleet.Held)
 	if shown.Reason != string(why) {
@@ -102,7 +102,7 @@ func (g governed) held(task string, why fleet.Hold) api.Task {
 	return shown
 }
 
-func (g governed) socket(task string) string {
+func (g agentFixture) socket(task string) string {
 	g.t.Helper()
 	socket, err := api.Home(filepath.Dir(filepath.Dir(g.Show(task).Outbox))).Socket()
 	if err != nil {
@@ -111,7 +111,7 @@ func (g governed) socket(task string) string {
 	return socket
 }
 
-func (g governed) holds(text string, parts ...string) {
+func (g agentFixture) holds(text string, parts ...string) {
 	g.t.Helper()
 	for _, part := range parts {
 		if !strings.Contains(text, part) {
@@ -120,14 +120,14 @@ func (g governed) holds(text string, parts ...string) {
 	}
 }
 
-// quietly lets time pass in which a held agent must do nothing: no event marks an absence.
-func quietly() { time.Sleep(time.Second) }
+// sleepOneSecond lets time pass in which a held agent must do nothing: no event marks an absence.
+func sleepOneSecond() { time.Sleep(time.Second) }
 
 func figure[N int64 | float64](n *N) N { return *cmp.Or(n, new(N(-1))) }
 
 // countsMatch waits until the tasks' counters add up to what the mock served.
 // Only a request for a title may be left out: Codex and OpenCode never report it.
-func (g governed) countsMatch(subagentTurns int) {
+func (g agentFixture) countsMatch(subagentTurns int) {
 	g.t.Helper()
 	price := map[string]agent.Price{"mock/m1": {Input: 1, CacheRead: 0.1, Output: 10}}
 	var got, want [3]float64

@@ -13,11 +13,11 @@ import (
 	"sluice/session/agent"
 )
 
-// Sheet is the launch summary: what the user is shown before anything is spent.
-type Sheet struct {
+// Summary is the launch summary: what the user is shown before anything is spent.
+type Summary struct {
 	Digest      string        `json:"digest"`
 	Base        string        `json:"base"` // the caller fills it in if the plan names none
-	Tasks       []SheetTask   `json:"tasks"`
+	Tasks       []SummaryTask `json:"tasks"`
 	Parallel    int           `json:"parallel"`
 	Permissions agent.Mode    `json:"permissions"`
 	Sandbox     SandboxStatus `json:"sandbox"`
@@ -32,26 +32,26 @@ type Sheet struct {
 	Warnings    []string      `json:"warnings"`
 }
 
-// SheetTask is a task's entry in the launch summary.
-type SheetTask struct {
+// SummaryTask is a task's entry in the launch summary.
+type SummaryTask struct {
 	Task
 	Wave int `json:"wave"`
 }
 
-// NewSheet describes starting tasks under p. approved is the plan in force, or
+// NewSummary describes starting tasks under p. approved is the plan active, or
 // nil. variables names the environment that agents would inherit.
-func NewSheet(p *Plan, tasks []Task, approved *Plan, variables []string) Sheet {
-	s := Sheet{
+func NewSummary(p *Plan, tasks []Task, approved *Plan, variables []string) Summary {
+	s := Summary{
 		Digest: p.Digest(), Base: p.Base, Parallel: p.Parallel, Permissions: p.Permissions, Budget: p.Budget,
 		Deny: list(p.Deny), Protected: p.Protected(), Context: list(p.Context), Commands: list(p.commands(slices.Concat(tasks, p.others(tasks)))),
-		Tasks: []SheetTask{}, Roles: list(p.roles(tasks)), Changes: []string{}, MaxUSD: p.ceiling(tasks),
+		Tasks: []SummaryTask{}, Roles: list(p.roles(tasks)), Changes: []string{}, MaxUSD: p.ceiling(tasks),
 		Warnings: list(p.warnings(tasks, variables)), Sandbox: p.SandboxStatus(variables),
 	}
 	waves := Waves(tasks)
 	for _, task := range tasks {
-		s.Tasks = append(s.Tasks, SheetTask{task, waves[task.Name]})
+		s.Tasks = append(s.Tasks, SummaryTask{task, waves[task.Name]})
 	}
-	slices.SortStableFunc(s.Tasks, func(a, b SheetTask) int { return a.Wave - b.Wave })
+	slices.SortStableFunc(s.Tasks, func(a, b SummaryTask) int { return a.Wave - b.Wave })
 	if approved != nil {
 		s.Changes = list(Difference(approved, p))
 	}
@@ -178,21 +178,21 @@ func (p *Plan) credentials(tasks []Task, variables []string) []string {
 	return found
 }
 
-// SheetRow is one line of the launch summary. The zero value is a blank line.
-type SheetRow struct {
+// SummaryRow is one line of the launch summary. The zero value is a blank line.
+type SummaryRow struct {
 	Label     string // padded to the width of the margin
 	Text      string
 	Attention bool // it is part of a warning, or of a change since the last approval
 }
 
 // Heading says how many tasks start, and where.
-func (s Sheet) Heading() string {
+func (s Summary) Heading() string {
 	base := plain.Line(cmp.Or(s.Base, "the current branch"))
 	return fmt.Sprintf("%s on %s, at most %d at once", plain.Count(len(s.Tasks), "task"), base, s.Parallel)
 }
 
 // Text is the heading and the rows, without styles.
-func (s Sheet) Text(width int) string {
+func (s Summary) Text(width int) string {
 	var out strings.Builder
 	out.WriteString("Launch summary: " + s.Heading() + "\n\n")
 	for _, row := range s.Rows(width) {
@@ -202,14 +202,14 @@ func (s Sheet) Text(width int) string {
 }
 
 // Rows lays the summary out for a terminal of the given width.
-func (s Sheet) Rows(width int) (rows []SheetRow) {
+func (s Summary) Rows(width int) (rows []SummaryRow) {
 	const margin = 13
 	room := max(width-margin-2, 20)
 	add := func(label string, attention bool, lines ...string) {
 		for _, line := range lines {
 			indent := ""
 			for piece := range strings.SplitSeq(ansi.Hardwrap(plain.WrapWords(plain.Line(line), room), room, true), "\n") {
-				rows = append(rows, SheetRow{fmt.Sprintf("%-*s", margin, label), indent + piece, attention})
+				rows = append(rows, SummaryRow{fmt.Sprintf("%-*s", margin, label), indent + piece, attention})
 				label, indent = "", "  "
 			}
 		}
@@ -224,7 +224,7 @@ func (s Sheet) Rows(width int) (rows []SheetRow) {
 		section("", "  "+strings.Join(task.terms(s.Permissions), " · "))
 	}
 	if len(s.Tasks) > 0 {
-		rows = append(rows, SheetRow{})
+		rows = append(rows, SummaryRow{})
 	}
 	edits := "edits go ahead, commands need a rule or you"
 	if s.Sandbox.Active {
@@ -254,11 +254,11 @@ func (s Sheet) Rows(width int) (rows []SheetRow) {
 		cost += "; for all tasks together " + s.Budget.String()
 	}
 	section("Cost", cost)
-	if slices.ContainsFunc(s.Tasks, func(t SheetTask) bool { return t.Budget.USD > 0 && t.TokensIfUnpriced && t.Budget.Tokens == 0 }) {
+	if slices.ContainsFunc(s.Tasks, func(t SummaryTask) bool { return t.Budget.USD > 0 && t.TokensIfUnpriced && t.Budget.Tokens == 0 }) {
 		section("", "a model with no price is held at a million tokens for each dollar")
 	}
 	if len(s.Changes)+len(s.Warnings) > 0 {
-		rows = append(rows, SheetRow{})
+		rows = append(rows, SummaryRow{})
 	}
 	add("Changed", true, s.Changes...)
 	for _, warning := range s.Warnings {

@@ -29,7 +29,7 @@ git update-index --assume-unchanged mine/two; put mine/two hidden; git gc -q --p
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := newSite(t, "", "")
+			s := newRepoFixture(t, "", "")
 			task := s.work("job", c.work)
 			if c.refusal != "" {
 				s.Fails(1, c.refusal, "merge", "job", "--yes")
@@ -44,7 +44,7 @@ git update-index --assume-unchanged mine/two; put mine/two hidden; git gc -q --p
 
 func TestAnAgentThatCommitsOnTheBaseStillGoesThroughTheGate(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "base = 'main'", "")
+	s := newRepoFixture(t, "base = 'main'", "")
 	s.sh("git checkout -qb elsewhere")
 	task := s.work("job", "git checkout -q main; put mine/new new; save")
 	s.sh("git checkout -q main; test ! -e mine/new; put mine/later l; save")
@@ -68,7 +68,7 @@ func TestWorkIsNeverLostToWhatIsDoneByHand(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := newSite(t, "", "test ! -e .gitmodules || git -C mine/lib/inner diff --quiet HEAD")
+			s := newRepoFixture(t, "", "test ! -e .gitmodules || git -C mine/lib/inner diff --quiet HEAD")
 			s.sh(c.layout)
 			task := s.work("job", everyState)
 			s.Must("gate", "job")
@@ -83,7 +83,7 @@ func TestWorkIsNeverLostToWhatIsDoneByHand(t *testing.T) {
 
 func TestARepositoryMovedUnderItsSupervisorSaysWhatToDo(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "", "")
+	s := newRepoFixture(t, "", "")
 	task := s.work("job", everyState)
 	s.Must("new", "running", "--yes", "--owns", "other/", "--", "cat")
 	s.sh("mv ../repo ../moved")
@@ -96,12 +96,12 @@ func TestARepositoryMovedUnderItsSupervisorSaysWhatToDo(t *testing.T) {
 
 func TestSluiceStartedInATasksWorktreeFindsTheCheckout(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "", "")
+	s := newRepoFixture(t, "", "")
 	s.sh("git init -q --separate-git-dir ../git; git worktree add -q --detach ../linked")
 	task := s.work("job", "put mine/new new")
 	s.Must("down")
 
-	// Git keeps no record of where the checkout of a separate git folder is.
+	// Git keeps no record of where the checkout of a separate git directory is.
 	s.in("../linked").Fails(1, "Run Sluice there", "merge", "job", "--yes")
 	s.in("../linked").Must("down")
 
@@ -111,7 +111,7 @@ func TestSluiceStartedInATasksWorktreeFindsTheCheckout(t *testing.T) {
 
 func TestATasksNameNeverTakesOrBlocksABranch(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "", "")
+	s := newRepoFixture(t, "", "")
 	s.sh("git branch job HEAD~; git branch sluice/job HEAD~")
 	before := s.Git("for-each-ref", "refs/heads")
 	for name, branch := range map[string]string{"job": "sluice/job-2", "修正バグ": "sluice/修正バグ", "café": "sluice/café"} {
@@ -123,7 +123,7 @@ func TestATasksNameNeverTakesOrBlocksABranch(t *testing.T) {
 
 func TestWorkIsNeverLostWhenTheSupervisorPrunes(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "", "")
+	s := newRepoFixture(t, "", "")
 	// The first snapshot of redone holds a draft that never landed.
 	redone := s.work("redone", "put mine/new new draft")
 	s.in(redone.Worktree).sh("put mine/new new")
@@ -146,7 +146,7 @@ git update-ref "${ref%/*}/2001${ref##*/????}" $commit; git update-ref -d $ref; d
 
 func TestOrdinaryMistakesGetTheRightVerdictFromTheBinary(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "shared = ['log']", "sh check.sh")
+	s := newRepoFixture(t, "shared = ['log']", "sh check.sh")
 	s.sh("put check.sh '! grep -r broken mine'; put log first last; save")
 
 	// The agent's own plan and check script would pass.
@@ -169,7 +169,7 @@ func TestOrdinaryMistakesGetTheRightVerdictFromTheBinary(t *testing.T) {
 
 func TestChecksSeeTheRecordedCommitOfASubmoduleThatSetupCloned(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "setup = 'git submodule update --init'", "test ! -e mine/lib/broken")
+	s := newRepoFixture(t, "setup = 'git submodule update --init'", "test ! -e mine/lib/broken")
 	s.sh(withSubmodule + "git submodule -q deinit --all")
 	task := s.work("job", "put mine/new new")
 	s.Must("gate", "job")
@@ -179,7 +179,7 @@ func TestChecksSeeTheRecordedCommitOfASubmoduleThatSetupCloned(t *testing.T) {
 
 func TestALongFirstPromptArrivesWholeAndIsNotTyped(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "", "")
+	s := newRepoFixture(t, "", "")
 	s.Program("claude", `[ "$1" = --version ] || printf '%s\n' "$@" >"$TOP/arguments"`)
 	goal := numbered(2500, "Step %d of the goal.\n")
 	s.Must("new", "job", "--yes", "--agent", "claude", "--goal", goal)

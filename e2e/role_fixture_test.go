@@ -8,14 +8,14 @@ import (
 	"sluice/supervisor/fleet"
 )
 
-// panel is a crew whose roles are taken by a script. Each call saves its
+// roleFixture is a fixture whose roles are taken by a script. Each call saves its
 // prompt, and plays the next step that the test wrote for its role.
-type panel struct{ crew }
+type roleFixture struct{ taskFixture }
 
 const panelPlan = "\n[agents.model]\nheadless = [\"model\"]\n[review]\nagent = \"model\"\n"
 
-func newPanel(t testing.TB) panel {
-	p := panel{newCrew(t)}
+func newRoleFixture(t testing.TB) roleFixture {
+	p := roleFixture{newTaskFixture(t)}
 	p.Write(p.file("made"), "")
 	p.Program("model", `read -r title; role="`+p.file("")+`/${title##* }"
 n=1; while [ -e "$role.$n.prompt" ]; do n=$((n+1)); done
@@ -25,31 +25,31 @@ while [ $n -gt 1 ] && [ ! -e "$role.$n" ]; do n=$((n-1)); done
 	return p
 }
 
-func (p panel) file(name string) string { return filepath.Join(p.Root, "panel", name) }
+func (p roleFixture) file(name string) string { return filepath.Join(p.Root, "panel", name) }
 
 // plays gives a role its steps, as shell commands. The last one repeats.
-func (p panel) plays(role string, steps ...string) {
+func (p roleFixture) plays(role string, steps ...string) {
 	for i, step := range steps {
 		p.Write(p.file(fmt.Sprint(role, ".", i+1)), step+"\n")
 	}
 }
 
-func (p panel) asked(role string, n int) bool {
+func (p roleFixture) asked(role string, n int) bool {
 	return p.Exists(p.file(fmt.Sprint(role, ".", n, ".prompt")))
 }
 
-func (p panel) prompt(role string, n int) string {
+func (p roleFixture) prompt(role string, n int) string {
 	return p.Read(p.file(fmt.Sprint(role, ".", n, ".prompt")))
 }
 
-func (p panel) allPass() {
+func (p roleFixture) allPass() {
 	for _, role := range []string{"security", "tests", "design", "Evaluator", "Critic"} {
 		p.plays(role, prints(verdictOf("pass", "")))
 	}
 }
 
 // halted waits until roles have left a task to the user, and checks that it has not been merged.
-func (p panel) halted(task, reason string) fleet.Item {
+func (p roleFixture) halted(task, reason string) fleet.Item {
 	p.t.Helper()
 	item := p.item(task, fleet.Review)
 	p.says("the item", item.Text, reason)

@@ -14,7 +14,7 @@ import (
 
 func TestTwoAgentsOnOneLineAreBothWarnedBeforeEitherFinishes(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	c.Write("CHANGELOG.md", "# Changes\n")
 	c.up(`shared = ["CHANGELOG.md"]` + "\n" + planned("api") + planned("docs"))
 	dashboard := c.Terminal(200, 50)
@@ -54,7 +54,7 @@ func TestTwoAgentsOnOneLineAreBothWarnedBeforeEitherFinishes(t *testing.T) {
 
 func TestTheBlackboardReadsWithCat(t *testing.T) {
 	t.Parallel()
-	c := newCrew(t)
+	c := newTaskFixture(t)
 	c.up(planned("over") + planned("busy"))
 	c.finish("over", "")
 	c.Must("merge", "over", "--yes")
