@@ -142,7 +142,7 @@ func manualFixture(t *testing.T) roleFixture {
 
 // provenElsewhere matches the lines that need a terminal, a toolchain or root.
 // The dashboard's and the demo's own tests run those, and so does .ci/run.
-var provenElsewhere = regexp.MustCompile(`^(sluice( demo)? *(#|$)|(go|git clone|cd|sudo|tar|mkdir|bash) |\.ci/)`)
+var provenElsewhere = regexp.MustCompile(`sluice outside |^(sluice( demo)? *(#|$)|(go|git clone|cd|sudo|tar|mkdir|bash) |\.ci/)`)
 
 func runExample(t *testing.T, example string) {
 	script := ""
@@ -156,7 +156,7 @@ func runExample(t *testing.T, example string) {
 		}
 	}
 	if strings.TrimSpace(script) == "" {
-		t.Skip("no line of this example can run here: each needs a terminal, a toolchain or root")
+		t.Skip("no line of this example can run here: each needs a terminal, an answer, a toolchain or root")
 	}
 	p := manualFixture(t)
 	stage(p, func(pattern string) bool { return regexp.MustCompile(pattern).MatchString(script) })
