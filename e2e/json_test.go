@@ -161,15 +161,15 @@ func (f jsonFixture) pin(name string, args ...string) {
 	f.finish(name, 0, f.command(name, args...))
 }
 
-func (f jsonFixture) pinAsAgent(task, name string, args ...string) {
+func (f jsonFixture) pinAsAgent(name string, args ...string) {
 	f.t.Helper()
 	cmd := f.command(name, args...)
-	cmd.Env = append(cmd.Env, api.EnvTask+"="+task, api.EnvOutbox+"="+f.Show(task).Outbox)
+	cmd.Env = append(cmd.Env, api.EnvTask+"="+"api", api.EnvOutbox+"="+f.Show(task).Outbox)
 	f.finish(name, 0, cmd)
 }
 
-func (f jsonFixture) edit(task, path, content string) {
-	f.Write(filepath.Join(f.Show(task).Worktree, path), content)
+func (f jsonFixture) edit("api", path, content string) {
+	f.Write(filepath.Join(f.Show("api").Worktree, path), content)
 }
 
 const jsonPlan = `
@@ -280,9 +280,9 @@ func (f jsonFixture) pinControl() {
 	f.pin("discard", "docs", "--yes")
 	f.pin("restore", "docs")
 
-	f.pinAsAgent("api", "report", "--turns", "2", "--tool-calls", "3", "--tokens", "4", "--usd", "0.5")
-	f.pinAsAgent("api", "ask", "Expire?", "--context", "No column.", "--option", "Yes", "--option", "No", "--recommend", "2")
-	f.pinAsAgent("api", "request", "shared/", "--reason", "Needed.")
+	f.pinAsAgent("report", "--turns", "2", "--tool-calls", "3", "--tokens", "4", "--usd", "0.5")
+	f.pinAsAgent("ask", "Expire?", "--context", "No column.", "--option", "Yes", "--option", "No", "--recommend", "2")
+	f.pinAsAgent("request", "shared/", "--reason", "Needed.")
 	f.pin("inbox")
 	var items []fleet.Item
 	f.JSON(&items, "inbox")
@@ -297,7 +297,7 @@ func (f jsonFixture) pinGate() {
 	f.finish("gate-failing", 1, f.command("gate", "api"))
 	f.pin("drop-gated", "api", "api/bad")
 	f.Write(filepath.Join(f.Root, "handoff.md"), jsonHandoff)
-	f.pinAsAgent("api", "handoff", filepath.Join(f.Root, "handoff.md"))
+	f.pinAsAgent("handoff", filepath.Join(f.Root, "handoff.md"))
 	f.Wait("api", fleet.Ready)
 	f.pin("review", "api")
 	f.pin("gate", "api")

@@ -140,8 +140,6 @@ func (b Budget) String() string {
 	return strings.Join(parts, ", ")
 }
 
-func dollars(usd float64) string { return plain.Dollars(usd) }
-
 // Duration is a length of time, written as text: "45m".
 type Duration time.Duration
 

@@ -68,8 +68,10 @@ func isSetting(lastWord, value string) bool {
 	if slices.Contains([]string{"URL", "URI", "ENDPOINT"}, lastWord) {
 		return plainAddress().MatchString(value)
 	}
-	return slices.Contains([]string{"TTL", "EXPIRY", "EXPIRES", "EXPIRATION", "LIFETIME", "TIMEOUT", "MS", "SECONDS", "ALGORITHM", "ISSUER",
-		"AUDIENCE", "REGION"}, lastWord)
+	return slices.Contains([]string{
+		"TTL", "EXPIRY", "EXPIRES", "EXPIRATION", "LIFETIME", "TIMEOUT", "MS", "SECONDS", "ALGORITHM", "ISSUER",
+		"AUDIENCE", "REGION",
+	}, lastWord)
 }
 
 // plainAddress has no part that is long enough to be a key.

@@ -18,7 +18,9 @@ func (h *fixedHost) Tool(ToolCall) Verdict { return h.verdict }
 func TestTheWrapperFindsWhatWasDecidedForACommand(t *testing.T) {
 	const command = "echo 'a b' \"$X\" *.go | cat\n(true\n)\n"
 	for cli, script := range map[string]func(string) string{
-		"claude": func(c string) string { return "source snap || true && eval " + shellWord(c) + " < /dev/null && pwd -P >| /tmp/cwd" },
+		"claude": func(c string) string {
+			return "source snap || true && eval " + shellWord(c) + " < /dev/null && pwd -P >| /tmp/cwd"
+		},
 		"gemini": func(c string) string {
 			return "shopt -u x; _f=/tmp/p\n(\n  trap 'jobs -p > \"$_f\"' EXIT\n" + c + "\n)\n__code=$?\nexit $__code"
 		},

@@ -138,3 +138,11 @@ func (*fixture) Save(string) (worktree.Snapshot, error) { return worktree.Snapsh
 
 func (f *fixture) Restore(task string, _ ...fleet.Event) error { return f.step("restore", task) }
 func (*fixture) FollowRefs()                                   {}
+
+// at has do run during a step, which then succeeds.
+func (f *fixture) at(step string, do func()) {
+	f.during[step] = func() error { //nolint:unparam // the map gives it its type
+		do()
+		return nil
+	}
+}

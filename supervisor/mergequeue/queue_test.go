@@ -62,7 +62,7 @@ func TestADiscardIsRefusedFromTheMoveUntilTheCleanUp(t *testing.T) {
 	for _, step := range []string{"land api", "finish api"} {
 		f := newFixture(t, "api")
 		var refusal error
-		f.during[step] = func() error { refusal = f.discard("api"); return nil }
+		f.at(step, func() { refusal = f.discard("api") })
 		f.merge(false, "api")
 		if task := f.Task("api"); fault.KindOf(refusal) != fault.Refused || refusal == nil || task.Closing || task.Phase != fleet.Merged {
 			t.Fatalf("a discard during %q gave %v, and the task is %s", step, refusal, task.State())
@@ -77,13 +77,12 @@ func TestADiscardIsRefusedFromTheMoveUntilTheCleanUp(t *testing.T) {
 
 func TestAMergedPullRequestLeavesAnotherTasksMovePending(t *testing.T) {
 	f := newFixture(t, "api", "web")
-	f.during["land api"] = func() error {
+	f.at("land api", func() {
 		f.Record("web", &fleet.Landed{Landing: fleet.Landing{Task: "web", To: "upstream"}})
 		if move := f.Journal.Replay().Move; move == nil || move.Landing.Task != "api" {
 			t.Errorf("a crash now would recover the move %v", move)
 		}
-		return nil
-	}
+	})
 	f.merge(false, "api")
 	f.wantBase(t, "api")
 }
@@ -91,7 +90,7 @@ func TestAMergedPullRequestLeavesAnotherTasksMovePending(t *testing.T) {
 func TestCancelSparesOnlyAMoveThatHasBegun(t *testing.T) {
 	for step, want := range map[string][]string{"verify a": {"a", "b"}, "commit a": {"a", "b"}, "land a": {"b"}} {
 		f, waits := newFixture(t, "a", "b"), make(chan func() []string, 1)
-		f.during[step] = func() error { waits <- store.Read(f.Store, f.queue.CancelAll); return nil }
+		f.at(step, func() { waits <- store.Read(f.Store, f.queue.CancelAll) })
 		wantRefusal(t, f.merge(false, "a", "b")[1], "was cancelled")
 		if cancelled := (<-waits)(); !slices.Equal(cancelled, want) || len(f.base)+len(want) != 2 {
 			t.Errorf("a stop during %q cancelled %v, and the base has %v", step, cancelled, f.base)
@@ -118,7 +117,7 @@ func TestAMoveThatFailsAfterItWasMadeCounts(t *testing.T) {
 func TestUndoIsRefusedWhenAnotherMergeComesFirst(t *testing.T) {
 	f := newFixture(t, "a", "b")
 	f.merge(false, "a")
-	f.during["undo a"] = func() error { f.merge(false, "b"); return nil }
+	f.at("undo a", func() { f.merge(false, "b") })
 	if _, err := f.queue.Undo(api.Call{Context: t.Context()}, "a"); err == nil || !strings.Contains(err.Error(), "another has come after it") {
 		t.Errorf("got %v", err)
 	}

@@ -14,7 +14,9 @@ import (
 type Rules struct{ Store *store.Store }
 
 // List returns the saved rules, oldest first.
-func (r Rules) List(api.Call, api.None) ([]api.Rule, error) { return store.Read(r.Store, numbered), nil }
+func (r Rules) List(api.Call, api.None) ([]api.Rule, error) {
+	return store.Read(r.Store, numbered), nil
+}
 
 func numbered(tx *store.Tx) []api.Rule {
 	rules := []api.Rule{}

@@ -56,7 +56,7 @@ func Follow[P, R any](
 	ctx context.Context, c *Caller, stream api.Stream[P, R], params P, each func(R) tea.Cmd, done func(error) tea.Cmd,
 ) tea.Cmd {
 	results := make(chan R)
-	forward := func(result R) error {
+	forward := func(result R) error { //nolint:unparam // Stream.Call gives it its type
 		select {
 		case results <- result:
 		case <-c.Closed:
