@@ -164,12 +164,12 @@ func (f jsonFixture) pin(name string, args ...string) {
 func (f jsonFixture) pinAsAgent(name string, args ...string) {
 	f.t.Helper()
 	cmd := f.command(name, args...)
-	cmd.Env = append(cmd.Env, api.EnvTask+"="+"api", api.EnvOutbox+"="+f.Show(task).Outbox)
+	cmd.Env = append(cmd.Env, api.EnvTask+"=api", api.EnvOutbox+"="+f.Show("api").Outbox)
 	f.finish(name, 0, cmd)
 }
 
-func (f jsonFixture) edit("api", path, content string) {
-	f.Write(filepath.Join(f.Show("api").Worktree, path), content)
+func (f jsonFixture) edit(task, path, content string) {
+	f.Write(filepath.Join(f.Show(task).Worktree, path), content)
 }
 
 const jsonPlan = `
