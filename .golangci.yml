@@ -4,7 +4,7 @@ linters:
   enable: [bodyclose, copyloopvar, errorlint, gocritic, nilerr, nolintlint, revive, unconvert, unparam, usestdlibvars]
   settings:
     staticcheck:
-      # Errors are whole sentences for the person: the cause, then the next step.
+      # Errors are whole sentences for the user: the cause, then the next step.
       checks: [all, -ST1005]
     revive:
       enable-default-rules: true

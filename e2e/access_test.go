@@ -66,7 +66,7 @@ func TestStateIsClosedToOthersEvenIfItWasOpened(t *testing.T) {
 	r.Exec("chmod", "777", home)
 	r.Must("ls")
 	if info, err := os.Stat(home); err != nil || info.Mode().Perm() != 0o700 {
-		t.Errorf("the state folder: %v, %v", info.Mode(), err)
+		t.Errorf("the state directory: %v, %v", info.Mode(), err)
 	}
 }
 

@@ -50,7 +50,7 @@ func TestAutoMergeStopsForTheUser(t *testing.T) {
 		"the evaluator failed":        {autonomousAPI + panelPlan, func(p roleFixture) { p.plays("Evaluator", "echo All good.") }},
 		"failed for design":           {autonomousAPI + panelPlan + "auto = true", func(p roleFixture) { p.plays("design", "exit 1") }},
 		"reviewers disagree":          {autonomousAPI + panelPlan + "auto = true", func(p roleFixture) { p.plays("design", prints(verdictOf("fail", ""))) }},
-		"did not merge automatically": {autonomousAPI + panelPlan, func(p roleFixture) { p.Write("api/work.txt", "the person's own\n") }},
+		"did not merge automatically": {autonomousAPI + panelPlan, func(p roleFixture) { p.Write("api/work.txt", "the user's own\n") }},
 	} {
 		t.Run(reason, func(t *testing.T) {
 			t.Parallel()

@@ -65,13 +65,13 @@ func (s *faultRun) verifySpend() {
 
 func (s *faultRun) checkoutChanged() string {
 	if mine := s.Read("README.md") + s.Read("staged") + s.Read("untracked"); mine != "mineminemine" {
-		s.t.Fatalf("the person's files now hold %q", mine)
+		s.t.Fatalf("the user's files now hold %q", mine)
 	}
 	if status := s.Git("--no-optional-locks", "status", "--porcelain", "--ignored"); status != " M README.md\nA  staged\n?? untracked" {
-		return "the person's checkout has changed:\n" + status
+		return "the user's checkout has changed:\n" + status
 	}
 	if locks := s.Exec("sh", "-c", "ls .git/*.lock .git/refs/heads/*.lock").Stdout; locks != "" {
-		return "a lock is in the person's way: " + locks
+		return "a lock is in the user's way: " + locks
 	}
 	return ""
 }

@@ -60,11 +60,11 @@ func TestRealClaudesWorkSideBySideAndLandThroughTheGate(t *testing.T) {
 		mockmodel.Shell("echo stray | tee stray.txt").After(goOn),
 		mockmodel.Say("Pausing.").After(never),
 	)
-	mend := make(chan struct{})
+	fix := make(chan struct{})
 	form := model.Script("SIGNUP",
 		mockmodel.Write("form/form.js", "submit()\n"),
 		mockmodel.Shell("echo BUG | tee form/status.js").After(goOn),
-		mockmodel.Shell("echo 409 | tee form/status.js").After(mend),
+		mockmodel.Shell("echo 409 | tee form/status.js").After(fix),
 		mockmodel.Say(passed),
 	)
 
@@ -106,7 +106,7 @@ func TestRealClaudesWorkSideBySideAndLandThroughTheGate(t *testing.T) {
 		t.Fatalf("main moved to %s through a closed gate", head)
 	}
 
-	close(mend)
+	close(fix)
 	r.Wait("form", fleet.Ready)
 	d.Press("1", "m")
 	d.WaitFor("blocked by 1 step", "✗ ownership", "stray.txt")

@@ -33,7 +33,7 @@ func demoLeftNothing(t *testing.T, r *rig.Rig) {
 	t.Helper()
 	r.Eventually("the demo's processes to end", func() bool { return len(r.Processes()) == 0 })
 	if left, _ := os.ReadDir(r.Getenv("TMPDIR")); len(left) > 0 || r.Exists(r.State) {
-		t.Errorf("the demo left %v behind, or state in the user's folder", left)
+		t.Errorf("the demo left %v behind, or state in the user's directory", left)
 	}
 }
 

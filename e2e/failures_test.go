@@ -14,7 +14,7 @@ func TestWhateverAnAgentDoesWithGit(t *testing.T) {
 		two      = "put mine/new new; save; put mine/two 2; save; "
 		conflict = two + "git checkout -q --detach HEAD~; put mine/two other; save; git checkout -q -; "
 	)
-	for name, c := range map[string]struct{ work, refusal, mend string }{
+	for name, c := range map[string]struct{ work, refusal, fix string }{
 		"switches, renames, resets and hides": {
 			work: two + `put other/b x; save; git reset -q --hard HEAD~; git branch -m renamed; git checkout -qb own; git checkout -q --detach
 git update-index --assume-unchanged mine/two; put mine/two hidden; git gc -q --prune=now`,
@@ -35,7 +35,7 @@ git update-index --assume-unchanged mine/two; put mine/two hidden; git gc -q --p
 				s.Fails(1, c.refusal, "merge", "job", "--yes")
 				s.Must("discard", "job", "--yes")
 				s.Must("restore", "job")
-				s.in(task.Worktree).sh(c.mend)
+				s.in(task.Worktree).sh(c.fix)
 			}
 			s.lands(task, "mine/new mine/two")
 		})

@@ -120,7 +120,7 @@ sandbox.enabled = false
 	asked("make", "always", `"allow"`)
 	g.holds(run("make"), `"allow"`)
 	if shown := g.Must("inbox"); !strings.Contains(shown, "30% of") || strings.Contains(shown, "allow") {
-		t.Errorf("three of ten actions needed the person, which earns no hint:\n%s", shown)
+		t.Errorf("three of ten actions needed the user, which earns no hint:\n%s", shown)
 	}
 	asked("make; make clean", "deny", "denied this")
 	g.holds(g.Must("inbox"), "36% of", "allow")

@@ -105,7 +105,7 @@ func TestRepositoriesWorkFromLaunchToCleanUp(t *testing.T) {
 		"a subfolder, through a link": {layout: "ln -s repo/other ../link", from: "../link", holder: ".", work: "test -f b; cd .."},
 		"a linked worktree":           {layout: "git worktree add -q -b feature ../linked", from: "../linked", then: "test ! -e ../repo/mine/new"},
 		"a bare repository":           {layout: oddConfig + "; git clone -q --bare . ../bare; git --git-dir ../bare worktree add -q ../main main", from: "../main"},
-		"a separate git folder":       {layout: "git init -q --separate-git-dir ../git"},
+		"a separate git directory":    {layout: "git init -q --separate-git-dir ../git"},
 		"inside a submodule": {
 			layout: "git init -q ../super; cd ../super; git -c protocol.file.allow=always submodule -q add ../repo", from: "../super/repo",
 		},

@@ -57,14 +57,14 @@ task = [
 	{ name = "form", goal = "Build the form.", owns = ["web/"], budget = { turns = 20 } },
 	{ name = "docs", goal = "Describe invites.", owns = ["docs/"] },
 ]`)
-	for task, folder := range map[string]string{"api": "server/", "form": "web/", "docs": "docs/"} {
+	for task, dir := range map[string]string{"api": "server/", "form": "web/", "docs": "docs/"} {
 		there := c.In(c.Wait(task, fleet.Working).Worktree)
-		there.Write(folder+"committed", task+"\n")
+		there.Write(dir+"committed", task+"\n")
 		there.Commit("Begin")
-		there.Write(folder+"staged", "staged\n")
+		there.Write(dir+"staged", "staged\n")
 		there.Git("add", "-A")
-		there.Write(folder+"staged", "edited\n")
-		there.Write(folder+"untracked", task+"\n")
+		there.Write(dir+"staged", "edited\n")
+		there.Write(dir+"untracked", task+"\n")
 		c.speak(task, "", "report", "--turns", "3", "--tokens", "5200", "--usd", "0.25")
 	}
 	c.handOff("api", "## Constraints\n- Invite codes stay case-insensitive.\n")
@@ -122,9 +122,9 @@ func TestStateOfEveryFormatOpensWhole(t *testing.T) {
 
 		c.Must("restore", "docs")
 		c.Must("undo", "--yes")
-		for task, folder := range map[string]string{"api": "server/", "form": "web/", "docs": "docs/"} {
+		for task, dir := range map[string]string{"api": "server/", "form": "web/", "docs": "docs/"} {
 			there := c.In(c.Show(task).Worktree)
-			got := there.Git("show", "HEAD:"+folder+"committed", ":"+folder+"staged") + " " + there.Read(folder+"staged") + there.Read(folder+"untracked")
+			got := there.Git("show", "HEAD:"+dir+"committed", ":"+dir+"staged") + " " + there.Read(dir+"staged") + there.Read(dir+"untracked")
 			if want := task + "\nstaged edited\n" + task + "\n"; got != want {
 				t.Errorf("format %d: %s came back as %q, want %q", format, task, got, want)
 			}

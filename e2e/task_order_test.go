@@ -168,7 +168,7 @@ func TestAFormOnAnOldContractIsBlockedUntilItSyncs(t *testing.T) {
 	}
 
 	c.Write("spec/invites.yaml", "used: 410\n")
-	c.Commit("The person changes the contract")
+	c.Commit("The user changes the contract")
 	c.awaitHeard("form", "+used: 410")
 	c.Must("answer", strconv.Itoa(c.item("form", fleet.OldContract).ID), "sync")
 
@@ -187,7 +187,7 @@ func TestAnAgentThatMergesTheBaseItselfIsOnTheNewContract(t *testing.T) {
 	c.up(invites + planned("form"))
 	c.edit("form", "form/work.txt", "form\n")
 	c.Write("spec/invites.yaml", "used: 409\n")
-	c.Commit("The person changes the contract")
+	c.Commit("The user changes the contract")
 	c.item("form", fleet.OldContract)
 
 	form := c.In(c.Show("form").Worktree)

@@ -26,7 +26,7 @@ const work = "put mine/a new; put mine/deep/new n; put mine/forced.log f; git ad
 
 func TestBaseMovesOnlyToTheTreeThatPassed(t *testing.T) {
 	t.Parallel()
-	for name, c := range map[string]struct{ person, status string }{
+	for name, c := range map[string]struct{ user, status string }{
 		"clean":            {"", ""},
 		"unrelated edits":  {"put other/b edit; put other/c c; git add other/c; put loose l", " M other/b\nA  other/c\n?? loose"},
 		"only touched":     {"touch -t 200101010000 mine/a", ""},
@@ -37,7 +37,7 @@ func TestBaseMovesOnlyToTheTreeThatPassed(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			y := newFixture(t, "", work)
-			y.Sh(c.person)
+			y.Sh(c.user)
 			v, l := y.judge(), y.land()
 			Equal(t, "main", y.Sh("git log -1 --format='%T %P %an' main"), string(v.Tree+" "+l.From)+" Test User")
 			Equal(t, "status", y.Sh("git status --porcelain; ! test -d ../linked || git -C ../linked status --porcelain"), c.status)
@@ -47,28 +47,28 @@ func TestBaseMovesOnlyToTheTreeThatPassed(t *testing.T) {
 
 func TestWatchingNeverDisturbsWhatIsInALandingsWay(t *testing.T) {
 	t.Parallel()
-	for name, c := range map[string]struct{ person, words string }{
-		"same file edited":   {"git config merge.autoStash true; echo 10 >>mine/a", "mine/a is in the way"},
-		"same file staged":   {"echo 10 >>mine/a; git add mine/a", "mine/a is in the way"},
-		"edit git can't see": {"git update-index --assume-unchanged mine/a; echo 10 >>mine/a", "nothing was changed"},
-		"untracked file":     {"put mine/deep/new theirs", "mine/deep/new is in the way"},
-		"ignored file":       {"put mine/forced.log theirs", "mine/forced.log is in the way"},
-		"ignored folder":     {"put mine/forced.log/inner theirs", "mine/forced.log/inner is in the way"},
-		"file for a folder":  {"put .git/info/exclude deep; put mine/deep theirs", "mine/deep is in the way"},
-		"index.lock":         {"touch .git/index.lock", "index.lock exists"},
-		"branch locked":      {"touch .git/refs/heads/main.lock", "would not move main"},
-		"guarded by a hook":  {hook("reference-transaction", "exit 1"), "would not move main"},
-		"base moved on":      {"put other/b later; save", "the base has moved"},
-		"base rewound":       {"git reset -q --hard HEAD~", "the base has moved"},
-		"mid-rebase":         {"! git rebase -q --exec false HEAD~ 2>/dev/null", "A rebase of main is in progress"},
-		"mid-bisect":         {"git bisect start", "A bisect of main is in progress"},
-		"mid-merge":          {"git checkout -qb side; put s s; save; git checkout -q main; git merge -q --no-ff --no-commit side", "A merge of main is in progress"},
+	for name, c := range map[string]struct{ user, words string }{
+		"same file edited":     {"git config merge.autoStash true; echo 10 >>mine/a", "mine/a is in the way"},
+		"same file staged":     {"echo 10 >>mine/a; git add mine/a", "mine/a is in the way"},
+		"edit git can't see":   {"git update-index --assume-unchanged mine/a; echo 10 >>mine/a", "nothing was changed"},
+		"untracked file":       {"put mine/deep/new theirs", "mine/deep/new is in the way"},
+		"ignored file":         {"put mine/forced.log theirs", "mine/forced.log is in the way"},
+		"ignored directory":    {"put mine/forced.log/inner theirs", "mine/forced.log/inner is in the way"},
+		"file for a directory": {"put .git/info/exclude deep; put mine/deep theirs", "mine/deep is in the way"},
+		"index.lock":           {"touch .git/index.lock", "index.lock exists"},
+		"branch locked":        {"touch .git/refs/heads/main.lock", "would not move main"},
+		"guarded by a hook":    {hook("reference-transaction", "exit 1"), "would not move main"},
+		"base moved on":        {"put other/b later; save", "the base has moved"},
+		"base rewound":         {"git reset -q --hard HEAD~", "the base has moved"},
+		"mid-rebase":           {"! git rebase -q --exec false HEAD~ 2>/dev/null", "A rebase of main is in progress"},
+		"mid-bisect":           {"git bisect start", "A bisect of main is in progress"},
+		"mid-merge":            {"git checkout -qb side; put s s; save; git checkout -q main; git merge -q --no-ff --no-commit side", "A merge of main is in progress"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			y := newFixture(t, "save First; put second s", work)
 			l := y.commit()
-			y.Sh(c.person)
+			y.Sh(c.user)
 			const rest = "git rev-parse main; find .git -name '*.lock' -o -name 'sluice-next*'"
 			before := y.State(y.Root) + y.Sh(rest)
 			err := y.gate.Land(t.Context(), l)
@@ -115,7 +115,7 @@ func TestAGitKilledInALandingLeavesAWholeCheckout(t *testing.T) {
 
 func TestUndo(t *testing.T) {
 	t.Parallel()
-	for name, c := range map[string]struct{ person, log string }{
+	for name, c := range map[string]struct{ user, log string }{
 		"still the tip": {"", "Start"},
 		"pushed":        {"git update-ref refs/remotes/origin/main main", `Revert "Land it",Land it,Start`},
 		"built upon":    {"put other/c c; save Later", `Revert "Land it",Later,Land it,Start`},
@@ -124,7 +124,7 @@ func TestUndo(t *testing.T) {
 			t.Parallel()
 			y := newFixture(t, "", work)
 			l := y.land()
-			y.Sh(c.person + "\nput other/b edit")
+			y.Sh(c.user + "\nput other/b edit")
 			landed := y.Sh("git rev-parse main^{tree}")
 			back := Must(y.gate.Undo(t.Context(), l, nil))(t)
 			Equal(t, "undone before Land", Must(y.gate.Recover(t.Context(), back))(t), false)

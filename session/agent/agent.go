@@ -99,7 +99,7 @@ type Host interface {
 	// ToolEnded reports how a tool call went.
 	ToolEnded(call ToolCall, failed bool)
 	// Permit is asked when the CLI would prompt. It blocks until a rule or the
-	// person answers; end the context when the prompt was answered in the pane.
+	// user answers; end the context when the prompt was answered in the pane.
 	Permit(context.Context, ToolCall) Permission
 	// Proceed blocks while the agent is held. Call it wherever a model request
 	// may follow, after reporting all usage so far.

@@ -64,7 +64,7 @@ func TestWhatDoesNotOpenTheBreaker(t *testing.T) {
 			w.succeed("b")
 			w.fail("a", agent.Server, "500")
 		},
-		"errors that only the person can mend": func(w *world) {
+		"errors that only the user can fix": func(w *world) {
 			w.fail("a", agent.Login, "401")
 			w.fail("b", agent.BadRequest, "400")
 			w.fail("a", agent.BadRequest, "another 400")

@@ -186,7 +186,7 @@ func TestWorkGoesBackWhileAttemptsLast(t *testing.T) {
 	w.do("a", &fleet.Prompted{Typed: true})
 	w.wantInbox()
 	if w.OwesHandoff(w.Task("a")) {
-		t.Error("a turn that the person typed would be reminded")
+		t.Error("a turn that the user typed would be reminded")
 	}
 	w.do("a", &fleet.Prompted{})
 	if !w.OwesHandoff(w.Task("a")) {

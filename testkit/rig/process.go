@@ -31,10 +31,10 @@ func (r *Rig) Processes() map[int]string {
 		return found
 	}
 	folders, _ := filepath.Glob("/proc/[0-9]*")
-	for _, folder := range folders {
-		if env, _ := os.ReadFile(folder + "/environ"); strings.Contains(string(env), r.marker()) {
-			pid, _ := strconv.Atoi(filepath.Base(folder))
-			command, _ := os.ReadFile(folder + "/cmdline")
+	for _, dir := range dirs {
+		if env, _ := os.ReadFile(dir + "/environ"); strings.Contains(string(env), r.marker()) {
+			pid, _ := strconv.Atoi(filepath.Base(dir))
+			command, _ := os.ReadFile(dir + "/cmdline")
 			found[pid] = strings.TrimSpace(strings.ReplaceAll(string(command), "\x00", " "))
 		}
 	}

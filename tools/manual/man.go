@@ -13,7 +13,7 @@ import (
 const manEnd = `# ENVIRONMENT
 
 **SLUICE_HOME**
-: Where state is kept, in one folder for each repository. The default is $XDG_STATE_HOME/sluice, or ~/.local/state/sluice.
+: Where state is kept, in one directory for each repository. The default is $XDG_STATE_HOME/sluice, or ~/.local/state/sluice.
 
 **NO_COLOR**
 : Turns colour off.
