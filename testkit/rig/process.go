@@ -30,7 +30,7 @@ func (r *Rig) Processes() map[int]string {
 		}
 		return found
 	}
-	folders, _ := filepath.Glob("/proc/[0-9]*")
+	dirs, _ := filepath.Glob("/proc/[0-9]*")
 	for _, dir := range dirs {
 		if env, _ := os.ReadFile(dir + "/environ"); strings.Contains(string(env), r.marker()) {
 			pid, _ := strconv.Atoi(filepath.Base(dir))
