@@ -33,7 +33,16 @@ type mergeSide struct {
 	commit OID
 }
 
-func (r *Repo) merge(ctx context.Context, base, since OID, ours, theirs mergeSide) (merged Merged, err error) {
+// merge tries again after a failure, because a "git gc --prune=now" can take the commits that it makes for since. No ref holds them.
+func (r *Repo) merge(ctx context.Context, base, since OID, ours, theirs mergeSide) (Merged, error) {
+	merged, err := r.mergeOnce(ctx, base, since, ours, theirs)
+	if err != nil && since != "" {
+		return r.mergeOnce(ctx, base, since, ours, theirs)
+	}
+	return merged, err
+}
+
+func (r *Repo) mergeOnce(ctx context.Context, base, since OID, ours, theirs mergeSide) (merged Merged, err error) {
 	args := []string{"merge-tree", "--write-tree", "-z", "--no-messages"}
 	for _, side := range []mergeSide{ours, theirs} {
 		// Before git 2.40, parents are the only way to name a merge base.
