@@ -12,7 +12,7 @@ import (
 )
 
 func TestATrialMergeOutlastsAPrune(t *testing.T) {
-	r, bin := New(t, ""), t.TempDir()
+	r, bin := New(t, "echo a >a"), t.TempDir()
 	start := r.Base()
 	work := worktree.OID(r.Sh("git checkout -qb work; echo w >work.txt; git add -A; git commit -qm Work; git checkout -q main; git rev-parse work"))
 	git, pruned := Must(exec.LookPath("git"))(t), filepath.Join(bin, "pruned")
