@@ -72,10 +72,12 @@ func TestRealCodexKeepsTheUsersTrustAndItsSandbox(t *testing.T) {
 	trust := func(level string) {
 		g.Write(path, plain+fmt.Sprintf("[projects.%q]\ntrust_level = %q\n", g.Dir, level))
 	}
+	g.CloseSandbox()
 	trust("trusted")
 	g.holds(g.play("trusted", mock.Shell("git commit --allow-empty -m Sandboxed; touch "+g.Path(".git/objects/stray"))), "FROM-THE-PROJECT")
-	if g.Git("log", "-1", "--format=%s", "sluice/trusted") != "Sandboxed" || g.Exists(".git/objects/stray") {
-		t.Error("Codex could not commit, or could write among the user's objects")
+	g.Eventually("Codex's commit", func() bool { return g.Git("log", "-1", "--format=%s", "sluice/trusted") == "Sandboxed" })
+	if g.Exists(".git/objects/stray") {
+		t.Error("Codex could write among the user's objects")
 	}
 	trust("untrusted")
 	g.Must("new", "wary", "--agent", "codex", "--goal", "GOAL", "--owns", "src/wary/", "--yes")
