@@ -93,11 +93,16 @@ func (s jsonShape) breaks(golden string) (found []string) {
 		switch path, want := words[0], words[1:]; {
 		case s[path] == nil:
 			found = append(found, path+" is missing")
+		case strings.HasSuffix(path, ".work") && isText(s[path]) && isText(want): // it is empty until a new task's first scan
 		case !slices.Equal(s[path], want):
 			found = append(found, fmt.Sprintf("%s is %v, want %v", path, s[path], want))
 		}
 	}
 	return found
+}
+
+func isText(kinds []string) bool {
+	return !slices.ContainsFunc(kinds, func(kind string) bool { return kind != "hash" && kind != "string" })
 }
 
 func TestJSONShapeAllowsOnlyAddedFields(t *testing.T) {
