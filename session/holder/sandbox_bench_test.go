@@ -22,7 +22,7 @@ func compare(b *testing.B, c Command) (outside, inside time.Duration) {
 			began, c := time.Now(), c
 			var err error
 			if side == 1 {
-				if c.Sandbox, err = sandbox.New(sandbox.Spec{Env: c.Env, Own: []string{c.Dir}, TempDir: c.Dir}); err != nil {
+				if c.Sandbox, err = sandbox.New(sandbox.Spec{Env: c.Env, Own: []string{c.Dir}, TempDir: c.Dir + "/tmp"}); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -61,7 +61,7 @@ func TestAPanicInACommandEndsTheDashboardAndLogsAfterwards(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer master.Close()
-	defer tty.Close()
+	// tty is left to the collector: closing it would race with the input reader, which is still ending.
 	screen, err := paint.Open(tty, tty, nil)
 	if err != nil {
 		t.Fatal(err)
