@@ -17,6 +17,7 @@ type Landing struct {
 	Task     string `json:"task"`
 	Undo     bool   `json:"undo,omitempty"`     // it takes an earlier landing back
 	Reverted bool   `json:"reverted,omitempty"` // by a new commit, not by going back
+	Pull     bool   `json:"pull,omitempty"`     // it brings in the upstream, which Task then names
 }
 
 // ErrBaseMoved means that the verdict is for a base that is gone. Judge again.
@@ -71,6 +72,8 @@ func (g *Gate) Land(ctx context.Context, l Landing) error {
 	verb := "merge"
 	if l.Undo {
 		verb = "undo"
+	} else if l.Pull {
+		verb = "pull"
 	}
 	return g.repo.Move(ctx, l.Move, fmt.Sprintf("sluice: %s %s", verb, plain.Line(l.Task)))
 }

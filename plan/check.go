@@ -65,6 +65,7 @@ func (r *reading) checkRules() {
 	if strings.HasPrefix(r.Base, "-") {
 		r.add(r.key("base"), "%.60q can't be a branch's name.", r.Base)
 	}
+	r.checkBranch()
 	r.checkBudget(r.Budget, r.key)
 	r.checkBudget(r.Defaults.Budget, func(key string) keyPos { return r.key("defaults." + key) })
 	r.checkEach("protect", r.Protect, ownership.Validate)

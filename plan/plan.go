@@ -13,7 +13,8 @@ const FileName = "sluice.toml"
 // Plan is the useral config, sluice.toml and an overlay, laid over each
 // other. Its JSON goes into the journal and holds no secret.
 type Plan struct {
-	Base         string                 `toml:"base" json:"base,omitempty"` // empty: the branch checked out at launch
+	Base         string                 `toml:"base" json:"base,omitempty"`     // empty: the branch checked out at launch
+	Branch       string                 `toml:"branch" json:"branch,omitempty"` // a template for the name that a task is pushed under
 	Setup        string                 `toml:"setup" json:"setup,omitempty"`
 	Protect      []string               `toml:"protect" json:"protect,omitempty"` // as written; Protected has them all
 	Shared       []string               `toml:"shared" json:"shared,omitempty"`

@@ -20,6 +20,8 @@ type Landing struct {
 	Since    worktree.OID `json:"since,omitempty"` // the task's, before
 	Keep     bool         `json:"keep,omitempty"`
 	Auto     bool         `json:"auto,omitempty"` // by auto_merge, not by the user
+	// GatedOn is what From was before a pull rebased the landing. The task knows nothing newer.
+	GatedOn worktree.OID `json:"gated_on,omitempty"`
 }
 
 // Move is a change of the base that has begun. If the supervisor dies, the next
@@ -30,11 +32,14 @@ type Move struct {
 	// Since and Heirs are as in Undone.
 	Since worktree.OID `json:"since,omitempty"`
 	Heirs []string     `json:"heirs,omitempty"`
+	Pull  *Pulled      `json:"pull,omitempty"` // set in place of Landing, for a move that is no task's
 }
 
 // Made returns the event of a move that has happened.
 func (m Move) Made() Event {
 	switch {
+	case m.Pull != nil:
+		return m.Pull
 	case m.Step.Reverted:
 		return &Undone{Revert: m.Step.To, Since: m.Since}
 	case m.Step.Undo:
@@ -121,7 +126,7 @@ func (e *Undone) apply(f *Fleet, t *Task, at time.Time) {
 	last := f.Landings[len(f.Landings)-1]
 	f.Move, f.Landings = nil, f.Landings[:len(f.Landings)-1]
 	f.Constraints = slices.DeleteFunc(f.Constraints, func(c Constraint) bool { return c.Commit == last.To })
-	t.Since, t.BriefedOn, t.Closing, t.Undone = cmp.Or(e.Since, last.Since), last.From, false, last.Work
+	t.Since, t.BriefedOn, t.Closing, t.Undone = cmp.Or(e.Since, last.Since), cmp.Or(last.GatedOn, last.From), false, last.Work
 	for _, heir := range e.Heirs {
 		f.Task(heir).Since = last.To // or the undone work would count as its own
 	}

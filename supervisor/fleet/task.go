@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"sluice/plan"
@@ -47,6 +48,7 @@ type Task struct {
 	Provider string    `json:"provider"`
 	Hooked   bool      `json:"hooked,omitempty"` // its CLI has an adapter with hooks
 	Port     int       `json:"port"`
+	Source   Source    `json:"source,omitzero"`
 
 	Phase         State  `json:"phase"`
 	Reason        string `json:"reason,omitempty"` // why it stopped or failed
@@ -187,6 +189,9 @@ type Created struct {
 	Provider string    `json:"provider"`
 	Hooked   bool      `json:"hooked,omitempty"`
 	Port     int       `json:"port"`
+	Source   Source    `json:"source,omitzero"`
+	// Granted holds the paths that the branch which it continues has already changed.
+	Granted []string `json:"granted,omitempty"`
 
 	Origin worktree.Snapshot `json:"origin,omitzero"`
 	ForkOf string            `json:"fork_of,omitempty"`
@@ -198,6 +203,7 @@ func (e *Created) apply(f *Fleet, _ *Task, _ time.Time) {
 	t := &Task{
 		Spec: e.Spec, Base: e.Base, Prefix: e.Prefix, Provider: e.Provider, Hooked: e.Hooked, Port: e.Port,
 		Phase: Queued, Origin: e.Origin, ForkOf: e.ForkOf, Conversation: e.Conversation, Forking: e.Conversation != "",
+		Source: e.Source, Granted: slices.Clone(e.Granted),
 	}
 	if original := f.Task(e.ForkOf); original != nil {
 		original.Spec.Rivals = e.Spec.Rivals

@@ -1,0 +1,36 @@
+package fleet
+
+import (
+	"cmp"
+	"time"
+
+	"sluice/worktree"
+)
+
+// Pulled says that a base was brought up to date with its upstream.
+type Pulled struct {
+	Base     string       `json:"base"`
+	Upstream string       `json:"upstream"`
+	To       worktree.OID `json:"to"`
+	// Rebased has the copy that was made of each unpushed commit, by the original.
+	Rebased map[worktree.OID]worktree.Copy `json:"rebased,omitempty"`
+}
+
+func (e *Pulled) apply(f *Fleet, _ *Task, _ time.Time) {
+	f.Move = nil
+	for i := range f.Landings {
+		l := &f.Landings[i]
+		if made, ok := e.Rebased[l.To]; ok && l.Base == e.Base {
+			l.GatedOn, l.From, l.To = cmp.Or(l.GatedOn, l.From), made.Parent, made.Commit
+		}
+	}
+	for i := range f.Constraints {
+		if made, ok := e.Rebased[f.Constraints[i].Commit]; ok {
+			f.Constraints[i].Commit = made.Commit
+		}
+	}
+}
+
+func (e *Pulled) String() string {
+	return "updated " + e.Base + " from " + e.Upstream + " to " + e.To.Short()
+}
