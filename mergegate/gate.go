@@ -1,6 +1,7 @@
 package mergegate
 
 import (
+	"cmp"
 	"context"
 
 	"sluice/mergegate/secrets"
@@ -30,8 +31,10 @@ func New(repo *worktree.Repo, dir string) *Gate {
 // must come from the approved plan.
 type Submission struct {
 	Task     string
-	Base     string       // the branch
-	Onto     worktree.OID // if set, stands in for the base's tip, and the verdict is provisional
+	Base     string         // the branch
+	Tip      worktree.OID   // its tip, if that is known; a ref must hold it
+	Onto     worktree.OID   // if set, stands in for the base's tip, and the verdict is provisional
+	Objects  *worktree.Repo // has Onto, if the user's repository doesn't
 	Snapshot worktree.Snapshot
 	Since    worktree.OID // as for worktree.Repo.Merge
 
@@ -56,8 +59,9 @@ type Submission struct {
 	Outside        []string // paths written in the main checkout since launch
 	Special        []string // pipes and sockets in the worktree, which git does not see
 
-	Message string // the draft commit message, for the commit-msg hook
-	Waiver  string // if set, the checks and commit hooks are not run, for this reason
+	Message     string // the draft commit message, for the commit-msg hook
+	KeepHistory bool   // the task's commits land too
+	Waiver      string // if set, the checks and commit hooks are not run, for this reason
 }
 
 // Sibling is another unmerged task, with the paths in which the two conflict.
@@ -101,9 +105,7 @@ type evaluation struct {
 // A failed verdict is not an error. If ctx ends or git fails, the error comes
 // with a verdict that has failed at the step that was cut off.
 func (g *Gate) Judge(ctx context.Context, s Submission, progress func(Verdict)) (Verdict, error) {
-	t := &evaluation{Submission: s, gate: g, repo: g.repo.WithEnv(s.Env), found: secrets.Known{}, progress: progress}
-	t.checkWorktree = checkWorktree{gate: g, repo: t.repo}
-	defer t.checkWorktree.release()
+	t := &evaluation{Submission: s, gate: g, found: secrets.Known{}, progress: progress}
 	t.verdict = Verdict{
 		Task: s.Task, Branch: s.Base, Snapshot: s.Snapshot.Commit, Work: s.Snapshot.Tree,
 		Waiver: s.Waiver, Provisional: s.Onto != "", Files: []File{}, Skipped: s.Snapshot.Skipped,
@@ -112,7 +114,14 @@ func (g *Gate) Judge(ctx context.Context, s Submission, progress func(Verdict)) 
 		t.verdict.Steps = append(t.verdict.Steps, Step{Name: step.name, Status: Waiting, Paths: []string{}})
 	}
 	t.report()
-	err := t.merge(ctx)
+	// No ref holds the commits and trees that the checks run on, so they are kept from the user's gc.
+	repo, release, err := cmp.Or(s.Objects, g.repo).WithEnv(s.Env).Private()
+	if err == nil {
+		defer release()
+		t.repo, t.checkWorktree = repo, checkWorktree{gate: g, repo: repo}
+		defer t.checkWorktree.release()
+		err = t.merge(ctx)
+	}
 	if err != nil {
 		failInterrupted(ctx, &t.verdict.Steps[0], err)
 	} else {
@@ -129,7 +138,7 @@ func (g *Gate) Judge(ctx context.Context, s Submission, progress func(Verdict)) 
 
 func (t *evaluation) merge(ctx context.Context) (err error) {
 	v := &t.verdict
-	if v.Base = t.Onto; v.Base == "" {
+	if v.Base = cmp.Or(t.Onto, t.Tip); v.Base == "" {
 		if v.Base, err = t.repo.Tip(ctx, t.Base); err != nil {
 			return err
 		}
@@ -138,6 +147,12 @@ func (t *evaluation) merge(ctx context.Context) (err error) {
 		return err
 	}
 	v.Tree = t.merged.Tree
+	if v.baseTree, err = t.repo.TreeOf(ctx, v.Base); err != nil {
+		return err
+	}
+	if err := t.repo.Hold(ctx, v.Tree, v.Base); err != nil {
+		return err
+	}
 	changes, err := t.repo.Changes(ctx, v.Base, v.Tree)
 	if err != nil {
 		return err

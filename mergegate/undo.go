@@ -13,7 +13,12 @@ import (
 // its unpushed tip, and gets a revert otherwise. If the base no longer has its
 // changes, From and To are equal. Nothing moves until Land.
 func (g *Gate) Undo(ctx context.Context, l Landing, env []string) (Landing, error) {
-	repo, task := g.repo.WithEnv(env), plain.Line(l.Task)
+	repo, release, err := g.repo.WithEnv(env).Private()
+	if err != nil {
+		return Landing{}, err
+	}
+	defer release()
+	task := plain.Line(l.Task)
 	tip, err := repo.Tip(ctx, l.Branch)
 	if err != nil {
 		return Landing{}, err
@@ -43,5 +48,8 @@ func (g *Gate) Undo(ctx context.Context, l Landing, env []string) (Landing, erro
 	}
 	back.Reverted = true
 	back.To, err = repo.Commit(ctx, merged.Tree, tip, fmt.Sprintf("Revert \"%s\"\n\nThis reverts commit %s.\n\nSluice-Undo: %s\n", subject, l.To, task))
-	return back, err
+	if err != nil {
+		return Landing{}, err
+	}
+	return back, repo.KeepLanding(ctx, back.To)
 }

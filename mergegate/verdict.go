@@ -55,6 +55,8 @@ type Verdict struct {
 	Provisional bool   `json:"provisional,omitempty"` // judged on work that has not been merged, so it can't land
 
 	Skipped []worktree.Skipped `json:"skipped,omitempty"` // in the worktree, but not in the snapshot
+
+	baseTree worktree.OID // a predicted base and the real one are two commits of this
 }
 
 // Step returns the named step, or a zero Step if the verdict is empty.

@@ -145,18 +145,21 @@ func (t *Tree) wrap(ctx context.Context, s Snapshot) (OID, error) {
 
 const wrapperSubject = "Snapshot"
 
-// KeepLanding puts a ref on a commit that is about to become the base's tip.
+// KeepLanding puts a ref on a commit that is about to become the base's tip. From a private repository, it copies the commit first.
 func (r *Repo) KeepLanding(ctx context.Context, commit OID) error {
-	ref := landingRefs + string(commit)
+	ref, public := landingRefs+string(commit), r.public()
+	if OID(readLine(filepath.Join(r.CommonDir, ref))) == commit {
+		return nil
+	}
 	if old, err := r.refValue(ctx, ref); err != nil || old != "" {
 		return err
 	}
-	if exists(filepath.Join(r.CommonDir, "gc.pid")) {
-		if err := r.copyObjects(ctx, r, []OID{commit}, nil, lfsTransfer{}); err != nil {
+	if r.objectDir() != public.objectDir() || exists(filepath.Join(r.CommonDir, "gc.pid")) {
+		if err := public.copyObjects(ctx, r, []OID{commit}, nil, lfsTransfer{}); err != nil {
 			return err
 		}
 	}
-	return r.setRef(ctx, ref, commit, "")
+	return public.setRef(ctx, ref, commit, "")
 }
 
 // ForgetLandings deletes the refs of KeepLanding, but for those of the given commits.

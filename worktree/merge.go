@@ -33,24 +33,24 @@ type mergeSide struct {
 	commit OID
 }
 
-// merge tries again after a failure, because a "git gc --prune=now" can take the commits that it makes for since. No ref holds them.
-func (r *Repo) merge(ctx context.Context, base, since OID, ours, theirs mergeSide) (Merged, error) {
-	merged, err := r.mergeOnce(ctx, base, since, ours, theirs)
-	if err != nil && since != "" {
-		return r.mergeOnce(ctx, base, since, ours, theirs)
-	}
-	return merged, err
-}
-
-func (r *Repo) mergeOnce(ctx context.Context, base, since OID, ours, theirs mergeSide) (merged Merged, err error) {
-	args := []string{"merge-tree", "--write-tree", "-z", "--no-messages"}
-	for _, side := range []mergeSide{ours, theirs} {
-		// Before git 2.40, parents are the only way to name a merge base.
-		if since != "" {
-			if side.commit, err = r.internalCommit(ctx, side.label, side.commit+"^{tree}", since); err != nil {
+func (r *Repo) merge(ctx context.Context, base, since OID, ours, theirs mergeSide) (merged Merged, err error) {
+	git, sides := r.git, []mergeSide{ours, theirs}
+	// Before git 2.40, parents are the only way to name a merge base. No ref holds such commits, so they are private.
+	if since != "" {
+		private, release, err := r.Private()
+		if err != nil {
+			return merged, err
+		}
+		defer release()
+		for i, side := range sides {
+			if sides[i].commit, err = private.internalCommit(ctx, side.label, side.commit+"^{tree}", since); err != nil {
 				return merged, err
 			}
 		}
+		git = r.reading(private.objectDir()).git
+	}
+	args := []string{"merge-tree", "--write-tree", "-z", "--no-messages"}
+	for _, side := range sides {
 		args = append(args, side.label+"-0-g"+string(side.commit)) // as git describe would name it
 	}
 	// Git takes merge drivers from the .gitattributes around it. Only the base's
@@ -63,7 +63,7 @@ func (r *Repo) mergeOnce(ctx context.Context, base, since OID, ours, theirs merg
 	if err := r.writeAttributes(ctx, base, dir); err != nil {
 		return merged, err
 	}
-	git := r.git.in(dir).with("GIT_DIR="+r.CommonDir, "GIT_WORK_TREE="+dir).index(filepath.Join(dir, ".git-index"))
+	git = git.in(dir).with("GIT_DIR="+r.CommonDir, "GIT_WORK_TREE="+dir).index(filepath.Join(dir, ".git-index"))
 	records, err := git.records(ctx, args...)
 	switch {
 	case len(records) > 0 && (err == nil || isExit1(err)):

@@ -16,7 +16,7 @@ func TestATrialMergeOutlastsAPrune(t *testing.T) {
 	start := r.Base()
 	work := worktree.OID(r.Sh("git checkout -qb work; echo w >work.txt; git add -A; git commit -qm Work; git checkout -q main; git rev-parse work"))
 	git, pruned := Must(exec.LookPath("git"))(t), filepath.Join(bin, "pruned")
-	script := fmt.Sprintf("#!/bin/sh\ncase $* in *merge-tree*) mkdir %q 2>/dev/null && %q prune --expire=now;; esac\nexec %[2]q \"$@\"\n", pruned, git)
+	script := fmt.Sprintf("#!/bin/sh\ncase $* in *merge-tree*) mkdir -p %q && env -u GIT_ALTERNATE_OBJECT_DIRECTORIES %q prune --expire=now;; esac\nexec %[2]q \"$@\"\n", pruned, git)
 	if err := os.WriteFile(filepath.Join(bin, "git"), []byte(script), 0o700); err != nil {
 		t.Fatal(err)
 	}

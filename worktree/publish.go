@@ -21,7 +21,7 @@ const (
 // writingTo returns the repository with dir as its object directory. It reads the borrowed ones too.
 func (r *Repo) writingTo(dir string, borrowed ...string) *Repo {
 	other := *r
-	other.git = r.git.with("GIT_OBJECT_DIRECTORY=" + dir)
+	other.git = r.git.with(objectDirVariable + dir)
 	return other.reading(borrowed...)
 }
 
@@ -31,8 +31,11 @@ func (r *Repo) reading(dirs ...string) *Repo {
 	for i, dir := range dirs {
 		quoted[i] = `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(dir) + `"` // a path may hold a colon
 	}
+	if known := r.git.variable(alternatesVariable); known != "" {
+		quoted = append(quoted, known)
+	}
 	other := *r
-	other.git = r.git.with("GIT_ALTERNATE_OBJECT_DIRECTORIES=" + strings.Join(quoted, ":"))
+	other.git = r.git.with(alternatesVariable + strings.Join(quoted, ":"))
 	return &other
 }
 

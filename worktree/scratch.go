@@ -20,15 +20,16 @@ type Scratch struct {
 	tree *Tree
 	git  runner
 
-	commit, head OID // as last checked out
+	objects      string // those of the repository that opened it, which may be private
+	commit, head OID    // as last checked out
 }
 
 // Scratch opens the scratch worktree at dir, making it at commit if need be. It
 // has a git directory of its own, whose config, hooks and refs are the user's again
 // at each opening. It is the caller's alone until Close.
 func (r *Repo) Scratch(ctx context.Context, dir string, commit OID) (_ *Scratch, err error) {
-	t := r.tree(dir, "")
-	s := &Scratch{Dir: dir, repo: r, tree: t, git: t.git.set("core.sparseCheckout=false")}
+	t := r.public().tree(dir, "")
+	s := &Scratch{Dir: dir, repo: t.repo, tree: t, git: t.git.set("core.sparseCheckout=false"), objects: r.objectDir()}
 	if err := os.MkdirAll(t.GitDir, 0o777); err != nil {
 		return nil, err
 	}
@@ -58,7 +59,7 @@ func (s *Scratch) resetGitDir(ctx context.Context, commit OID) error {
 			err = errors.Join(err, removeAll(t.file(entry.Name())))
 		}
 	}
-	err = errors.Join(err, t.initGitDir(commit), writeFiles(t.GitDir, map[string]string{
+	err = errors.Join(err, t.initGitDir(commit), t.addAlternate(s.objects), writeFiles(t.GitDir, map[string]string{
 		"HEAD": string(commit) + "\n", checkoutConfig: "[core]\n\tsparseCheckout = false\n",
 	}))
 	if err != nil {

@@ -99,8 +99,7 @@ func (c *Checks) start(tx *store.Tx, task string, scan workspace.Scan, options O
 	refusal := tx.Go(task, "the gate", func() error {
 		defer cancel()
 		var verdict mergegate.Verdict
-		judge := func() (err error) {
-			submission := submission
+		err := safe.Call("the gate", func() (err error) {
 			if err := c.complete(ctx, &submission, approved, scan); err != nil {
 				return err
 			}
@@ -108,12 +107,7 @@ func (c *Checks) start(tx *store.Tx, task string, scan workspace.Scan, options O
 				c.Store.Do(func(tx *store.Tx) { run.revise(tx, v) })
 			})
 			return err
-		}
-		err := safe.Call("the gate", judge)
-		if err != nil && fault.KindOf(err) == fault.Broken && ctx.Err() == nil {
-			// No ref holds the commits that the gate makes, so a "git gc --prune=now" can take them from under it.
-			err = safe.Call("the gate", judge)
-		}
+		})
 		if ctx.Err() != nil {
 			err = fault.Refuse("the gate was cancelled")
 		}

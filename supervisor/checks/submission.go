@@ -58,7 +58,7 @@ func (c *Checks) holds(tx *store.Tx, run *Run, scan workspace.Scan) bool {
 func newSubmission(tx *store.Tx, task string, scan workspace.Scan, options Options) mergegate.Submission {
 	t, p := tx.Task(task), tx.Plan
 	submission := mergegate.Submission{
-		Task: task, Base: t.Base, Snapshot: scan.Snapshot, Since: scan.Start, Rules: tx.Rules(t),
+		Task: task, Base: t.Base, Tip: scan.Base, Snapshot: scan.Snapshot, Since: scan.Start, Rules: tx.Rules(t),
 		Setup: p.Setup, Checks: p.Checks, Contracts: p.Contracts, Env: options.Env,
 		Began: cmp.Or(t.Began, t.BriefedOn), Briefed: t.BriefedOn,
 		StaleContracts: slices.Clone(t.Reworded), Review: reviewOf(t, scan.Work()),

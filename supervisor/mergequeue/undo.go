@@ -65,7 +65,7 @@ func (q *Queue) prepareUndo(l fleet.Landing, env []string) (step mergegate.Landi
 	if step, err = q.Gate.Undo(q.Store.Context(), made, env); err != nil || !step.Reverted {
 		return step, "", err
 	}
-	return step, step.To, q.Repo.KeepLanding(q.Store.Context(), step.To)
+	return step, step.To, nil
 }
 
 // sinceUndo finds where a task's own work begins once its merge is taken back. The caller holds the worktree's lock.
