@@ -43,6 +43,8 @@ type Submission struct {
 	Checks    []plan.Check
 	Contracts []plan.Contract
 	Env       []string // for setup, checks and hooks; nil for this process's own
+	Parallel  int      // the plan's gate_parallel
+	Priority  *Priority
 
 	Mask           func(string) string // hides the secrets of the task's environment; may be nil
 	Secrets        secrets.Known       // those secrets, which the task may not add to any file

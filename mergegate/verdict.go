@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"sluice/ownership"
 	"sluice/plain"
@@ -86,10 +87,13 @@ func (v Verdict) Rewrites() (runs []Run) {
 	return runs
 }
 
-// passes fails closed: only the checks may be skipped, and only by a waiver.
+// Unchecked reports that the task touches none of the paths of the plan's checks.
+func (v Verdict) Unchecked() bool { return v.Step(StepChecks).outsidePaths }
+
+// passes fails closed: only the checks may be skipped, and only by a waiver or by their paths.
 func (v Verdict) passes() bool {
 	for _, step := range v.Steps {
-		waived := step.Name == StepChecks && step.Status == Skipped && v.Waiver != ""
+		waived := step.Name == StepChecks && step.Status == Skipped && (v.Waiver != "" || step.outsidePaths)
 		if step.Status != Pass && step.Status != Warn && !waived {
 			return false
 		}
@@ -106,6 +110,8 @@ type Step struct {
 	Runs   []Run    `json:"runs,omitempty"`
 
 	Findings []Finding `json:"findings,omitempty"`
+
+	outsidePaths bool // every check was skipped for its paths
 }
 
 // Run is one command that a step ran: setup, a check or a commit hook.
@@ -120,6 +126,11 @@ type Run struct {
 	Output      string  `json:"output,omitempty"` // its end, as plain text
 	Patch       string  `json:"patch,omitempty"`  // what it did to tracked files, as git apply reads it
 
+	// These two are set only until the run ends.
+	Started     time.Time `json:"started,omitzero"`       // zero while it waits
+	LastSeconds float64   `json:"last_seconds,omitempty"` // how long it took last time
+
+	doubts        doubt  // why a failure may not be the tree's
 	unmaskedPatch string // never leaves the supervisor
 	ending        holder.Exit
 }

@@ -83,6 +83,17 @@ func (r *reading) checkRules() {
 		if check.Timeout < 0 {
 			r.add(at.at("timeout"), "timeout must be above zero.")
 		}
+		if len(check.Paths) == 0 && at.at("paths").given() {
+			r.add(at.at("paths"), "the check %s has an empty paths. Name some, or leave the key out to run it for every task.", check.Name)
+		}
+		for n, pattern := range check.Paths {
+			if err := ownership.Validate(pattern); err != nil {
+				r.add(at.at("paths").item(n), "%v.", err)
+			}
+		}
+	}
+	if at := r.key("gate_parallel"); at.given() && (r.GateParallel < 1 || r.GateParallel > MaxGateParallel) {
+		r.add(at, "gate_parallel must be between 1 and %d. Leave it out to go by the machine's cores and memory.", MaxGateParallel)
 	}
 	r.checkAgents()
 	if r.Defaults.Name != "" {

@@ -20,6 +20,7 @@ type Plan struct {
 	Shared       []string               `toml:"shared" json:"shared,omitempty"`
 	Context      []string               `toml:"context" json:"context,omitempty"`
 	Parallel     int                    `toml:"parallel" json:"parallel"`
+	GateParallel int                    `toml:"gate_parallel" json:"gate_parallel,omitempty"` // 0: as many as the machine has room for
 	Permissions  agent.Mode             `toml:"permissions" json:"permissions"`
 	Allow        []string               `toml:"allow" json:"allow,omitempty"`
 	Notify       []string               `toml:"notify" json:"notify,omitempty"`
@@ -123,12 +124,17 @@ type Tiers struct {
 	Execute string `toml:"execute" json:"execute,omitempty"`
 }
 
+// MaxGateParallel bounds gate_parallel.
+const MaxGateParallel = 64
+
 // Check is a shell command that must pass on the merged tree.
 type Check struct {
-	Name    string   `toml:"name" json:"name"`
-	Run     string   `toml:"run" json:"run"`
-	Timeout Duration `toml:"timeout" json:"timeout"`
-	Sandbox *bool    `toml:"sandbox" json:"sandbox,omitempty"` // see Unsandboxed
+	Name      string   `toml:"name" json:"name"`
+	Run       string   `toml:"run" json:"run"`
+	Timeout   Duration `toml:"timeout" json:"timeout"`
+	Sandbox   *bool    `toml:"sandbox" json:"sandbox,omitempty"`     // see Unsandboxed
+	Paths     []string `toml:"paths" json:"paths,omitempty"`         // if any, it runs only for a task that touches them
+	Exclusive bool     `toml:"exclusive" json:"exclusive,omitempty"` // nothing else runs at the gate while it does
 }
 
 // Contract is an interface between tasks that belongs to the user.
