@@ -10,7 +10,9 @@ import (
 type process struct {
 	pid, parent, group, session int
 	birth                       int64 // tells a process from a later one with its id
-	zombie, stopped             bool
+	zombie, stopped, runnable   bool
+	cpu                         time.Duration // with that of the children that it has waited for
+	memory                      int64
 }
 
 // Ancestors returns pid's parent, that one's parent, and so on.

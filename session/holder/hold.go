@@ -29,6 +29,7 @@ type job struct {
 	Argv, Env []string
 	Marker    string
 	Terminal  bool
+	Low       bool
 	Sandbox   *sandbox.Policy
 }
 
@@ -104,6 +105,9 @@ func hold(controlPipe *gob.Decoder, reports *gob.Encoder) {
 
 func (j job) start() started {
 	attr := &syscall.SysProcAttr{Setsid: true, Setctty: j.Terminal}
+	if j.Low {
+		lowerHolder()
+	}
 	err := adopt(attr)
 	var pid int
 	if err == nil {

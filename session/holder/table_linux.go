@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -44,7 +45,7 @@ func inspect(pid int) (process, bool) {
 	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
 	// The name in parentheses may itself hold spaces and parentheses.
 	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-	if len(fields) < 20 {
+	if len(fields) < 22 {
 		return process{}, false
 	}
 	p := process{pid: pid, zombie: fields[0] == "Z", stopped: strings.EqualFold(fields[0], "T")}
@@ -52,6 +53,13 @@ func inspect(pid int) (process, bool) {
 	p.group, _ = strconv.Atoi(fields[2])
 	p.session, _ = strconv.Atoi(fields[3])
 	p.birth, _ = strconv.ParseInt(fields[19], 10, 64)
+	const tick = 10 * time.Millisecond // USER_HZ
+	for _, field := range fields[11:15] {
+		ticks, _ := strconv.Atoi(field)
+		p.cpu += time.Duration(ticks) * tick
+	}
+	pages, _ := strconv.ParseInt(fields[21], 10, 64)
+	p.memory, p.runnable = pages*int64(os.Getpagesize()), fields[0] == "R"
 	return p, true
 }
 

@@ -15,6 +15,7 @@ import (
 	"os/exec"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -34,6 +35,8 @@ type Command struct {
 	Terminal *os.File
 	// Sandbox, if not nil, binds the command and all that it starts. The holder stays outside, so it can still end them.
 	Sandbox *sandbox.Policy
+	// LowPriority has the whole tree yield the cores and the disk to other work, until Tree.RaisePriority.
+	LowPriority bool
 }
 
 // Exit is how a command ended.
@@ -65,6 +68,8 @@ type Tree struct {
 	done    chan struct{}
 	exit    Exit
 	answers chan bool // to Suspend
+
+	sessionNice atomic.Int32 // as last asked for
 
 	mu          sync.Mutex
 	controlPipe *os.File
@@ -112,6 +117,9 @@ func startTree(c Command, lock *os.File) (*Tree, error) {
 		t.Wait()
 		return nil, fmt.Errorf("can't run %s: %w", c.Argv[0], err)
 	}
+	if c.LowPriority {
+		t.lowerCommand()
+	}
 	return t, nil
 }
 
@@ -145,7 +153,9 @@ func (c Command) job() (job, error) {
 	// The name is unique so that a tree inside a tree carries both markers.
 	marker := "SLUICE_TREE_" + rand.Text() + "=1"
 	env := (&exec.Cmd{Env: append(slices.Clone(c.Sandbox.Environ(c.Env)), "PWD="+dir, marker)}).Environ()
-	return job{Path: path, Argv: c.Argv, Dir: dir, Env: env, Marker: marker, Terminal: c.Terminal != nil, Sandbox: c.Sandbox}, nil
+	return job{
+		Path: path, Argv: c.Argv, Dir: dir, Env: env, Marker: marker, Terminal: c.Terminal != nil, Low: c.LowPriority, Sandbox: c.Sandbox,
+	}, nil
 }
 
 // startHolder returns the pipe on which the holder reports.
