@@ -7,6 +7,8 @@ package forge
 
 import (
 	"context"
+	"fmt"
+	"strings"
 	"time"
 
 	"sluice/worktree"
@@ -53,7 +55,7 @@ const (
 
 // Repository is a repository on a forge.
 type Repository struct {
-	Host string // with its port, if the web address has one
+	Host string // as the client knows it
 	Path string // OWNER/NAME, or GROUP/SUBGROUP/NAME
 }
 
@@ -64,6 +66,24 @@ type Route struct {
 	Target       Repository // has the issues and pull requests
 	SourceRemote string
 	TargetRemote string // the same as SourceRemote if a push URL is what leads to the fork
+
+	targetURL string
+}
+
+// HeadRef is the ref of the target repository that has a pull request's head, also if that is in a fork.
+func (r Route) HeadRef(number int) string {
+	if r.Kind == GitLab {
+		return fmt.Sprintf("refs/merge-requests/%d/head", number)
+	}
+	return fmt.Sprintf("refs/pull/%d/head", number)
+}
+
+// CloneURL is where git finds another repository of this forge, by the protocol and login that the target's remote uses.
+func (r Route) CloneURL(repo Repository) string {
+	if i := strings.LastIndex(r.targetURL, r.Target.Path); i >= 0 {
+		return r.targetURL[:i] + repo.Path + ".git"
+	}
+	return "https://" + repo.Host + "/" + repo.Path + ".git"
 }
 
 // Fork reports whether pull requests come from another repository than their target.
@@ -111,7 +131,8 @@ type Proposal struct {
 // Edit is a change to a pull request. What is left empty stays as it is.
 type Edit struct {
 	Title, Body string
-	Ready       bool // it is no longer a draft
+	Template    string // as in Proposal
+	Ready       bool   // it is no longer a draft
 }
 
 // Status is a pull request with its checks and reviews.
@@ -179,6 +200,7 @@ type Comment struct {
 	At       time.Time
 	Path     string // empty if it is on no file
 	Line     int    // 0 if it is on no line
+	Quote    string // the text of that line, if it is known
 	Outdated bool   // Line counts in an earlier commit or in the base, not in Head
 	Resolved bool
 	Bot      bool
