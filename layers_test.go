@@ -10,11 +10,11 @@ import (
 )
 
 // everywhere lists the packages that any other may import.
-var everywhere = []string{"fault", "plain", "safe"}
+var everywhere = []string{"fault", "plain", "priority", "safe"}
 
 // The two groups that most of the supervisor's packages build on.
 const (
-	domain = "mergegate mergegate/secrets ownership plan plan/brief plan/handoff sandbox session/agent session/holder worktree "
+	domain = "depcache mergegate mergegate/secrets ownership plan plan/brief plan/handoff sandbox session/agent session/holder worktree "
 	state  = domain + "supervisor/api supervisor/fleet supervisor/role supervisor/store "
 	client = "mergegate ownership plan plan/handoff worktree supervisor/api supervisor/fleet supervisor/role "
 )
@@ -60,7 +60,9 @@ var allowedImports = map[string]string{
 	"supervisor/fleet":       domain + "./role",
 	"supervisor/role":        "plan plan/brief",
 
-	"mergegate": "mergegate/ecosystem mergegate/ecosystem/testfile mergegate/secrets ownership plan plan/isolate sandbox session/holder worktree",
+	"depcache": "mergegate/ecosystem",
+	"mergegate": "depcache mergegate/ecosystem mergegate/ecosystem/testfile mergegate/secrets " +
+		"ownership plan plan/isolate sandbox session/holder worktree",
 
 	"mergegate/ecosystem":          "mergegate/ecosystem/testfile",
 	"mergegate/ecosystem/testfile": "",
@@ -78,7 +80,7 @@ var allowedImports = map[string]string{
 	"session/spool":    "",
 	"session/terminal": "",
 
-	"worktree": "sandbox", "sandbox": "", "ownership": "", "plain": "", "fault": "", "safe": "",
+	"worktree": "sandbox", "sandbox": "", "ownership": "", "plain": "", "priority": "", "fault": "", "safe": "",
 }
 
 func TestPackagesImportOnlyWhatIsAllowed(t *testing.T) {

@@ -86,6 +86,7 @@ func (s *supervisor) run(ctx context.Context, lock *flock.Flock) error {
 	for tick := time.Tick(health.Interval); serving.Err() == nil; {
 		select {
 		case <-tick:
+			s.workspaces.CheckSpares(time.Now().Round(0))
 			if !monitor.Check() {
 				slog.Error("the repository was deleted, so every agent is stopped", "worktrees", s.home.Worktree(""))
 				s.down()

@@ -154,8 +154,7 @@ func (t *Tree) fill(ctx context.Context, s Snapshot, keptAs string) error {
 	if err := errors.Join(link(t.Dir, t.GitDir), t.register(ctx)); err != nil {
 		return err
 	}
-	// Writing the files is most of a task's start, so it gets every core.
-	if err := t.git.set("checkout.workers=0").run(ctx, "read-tree", "-u", "--reset", string(cmp.Or(s.Tree, s.Head))); err != nil {
+	if err := t.checkOut(ctx, cmp.Or(s.Tree, s.Head)); err != nil {
 		return err
 	}
 	if err := r.fillSubmodules(ctx, t.Dir, false); err != nil {

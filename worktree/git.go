@@ -25,6 +25,7 @@ import (
 
 	"sluice/fault"
 	"sluice/plain"
+	"sluice/priority"
 	"sluice/safe"
 )
 
@@ -65,6 +66,7 @@ type runner struct {
 	flags         []string
 	stdin         []byte
 	hooks         bool
+	lowPriority   bool
 	sandbox       *Sandbox
 	from          io.Reader             // in place of stdin
 	to            io.Writer             // gets the output, in place of the result
@@ -182,7 +184,13 @@ func (g runner) execute(ctx context.Context, what string, argv []string) (string
 		defer ended()
 		safe.Go("pipe unblocker", func() { g.beside(running) })
 	}
-	err := g.sandbox.run(cmd, g.hooks)
+	err := g.sandbox.start(cmd, g.hooks)
+	if err == nil {
+		if g.lowPriority {
+			priority.LowerSession(cmd.Process.Pid)
+		}
+		err = cmd.Wait()
+	}
 	if g.warnings != nil {
 		*g.warnings = stderr.String()
 	}

@@ -51,19 +51,16 @@ func (s *Sandbox) closed() []string {
 // GitDir is the scratch worktree's own git directory.
 func (s *Scratch) GitDir() string { return s.tree.GitDir }
 
-// run runs git, or a hook. Where that would read an agent's config or files, it is sandboxed: a
+// start starts git, or a hook. Where that would read an agent's config or files, it is sandboxed: a
 // filter, a merge driver or a transport named there is the agent's code. Going by the command's
 // directory and not by its caller also covers submodules, and the calls that are yet to be written.
-func (s *Sandbox) run(cmd *exec.Cmd, runsHooks bool) error {
+func (s *Sandbox) start(cmd *exec.Cmd, runsHooks bool) error {
 	policy, err := s.policyFor(cmd, runsHooks)
 	if err != nil {
 		return err
 	}
 	cmd.Env = policy.Environ(cmd.Env)
-	if err := policy.Start(cmd); err != nil {
-		return err
-	}
-	return cmd.Wait()
+	return policy.Start(cmd)
 }
 
 type gitPolicyKey struct{ home, temp, usersPaths, plansPaths string }

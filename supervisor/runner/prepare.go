@@ -51,6 +51,7 @@ func (r *Runner) prepare(run *Run, tree *worktree.Tree, opening string) (agent.L
 		api.EnvTask+"="+name, api.EnvBrief+"="+launch.Brief, api.EnvOutbox+"="+launch.Outbox,
 		api.EnvRepo+"="+r.Repo.Root, api.EnvPort+"="+strconv.Itoa(t.Port), api.EnvSocket+"="+r.Socket,
 		"SLUICE_HOME="+filepath.Dir(string(r.Home)), "PWD="+launch.Dir,
+		"UV_LINK_MODE=copy", // through a hard link, the agent's write would reach uv's cache and the gate
 		"PATH="+strings.TrimSuffix(filepath.Dir(launch.Sluice)+":"+environment.Get(env, "PATH"), ":"))
 	if err := r.addSandbox(&launch, t.Spec); err != nil {
 		return launch, err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,9 +16,6 @@ import (
 	"sluice/session/holder"
 	"sluice/supervisor/fleet"
 	"sluice/supervisor/store"
-	"sluice/worktree"
-
-	"github.com/charmbracelet/x/ansi"
 )
 
 // Run is one run of a task: its worktree is made, setup runs, then the agent until its process tree is gone.
@@ -151,41 +147,6 @@ func (r *Runner) spawn(run *Run, c holder.Command, signals func(int, string)) (*
 	r.Store.Do(func(*store.Tx) { run.process = process })
 	safe.OnDone(run.ctx, "stopping "+run.Task, process.Stop)
 	return process, nil
-}
-
-func (r *Runner) setUp(run *Run, tree *worktree.Tree, launch agent.Launch) error {
-	t := r.Store.Task(run.Task)
-	if t.SetUp {
-		return nil
-	}
-	if command := store.Read(r.Store, func(tx *store.Tx) string { return tx.Plan.Setup }); command != "" {
-		run.pane.Print("setup: " + command)
-		policy, err := r.policy(launch, false) // a read-only task needs its dependencies too
-		if err != nil {
-			return err
-		}
-		err = tree.SetUp(run.ctx, t.Launched || t.Origin.Commit != "", func() error {
-			setup := holder.Command{Argv: []string{"/bin/sh", "-c", command}, Dir: tree.Dir, Env: launch.Env, Sandbox: policy}
-			process, err := r.spawn(run, setup, nil)
-			if err != nil {
-				return err
-			}
-			if exit := process.Wait(); !exit.Success() {
-				how := exit.String()
-				if refusal := policy.Explain(ansi.Strip(strings.Join(run.pane.History(), "\n")), tree.Dir); refusal != "" {
-					how += "; " + refusal
-				}
-				return fmt.Errorf(`setup failed (%s). Read its output with "sluice screen %[2]s"; once it is fixed, run "sluice resume %[2]s"`,
-					how, run.Task)
-			}
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-	}
-	r.Store.Record(run.Task, &fleet.SetUp{})
-	return nil
 }
 
 // finish keeps what the run left, and only then says that it has ended. It says so even after a panic.

@@ -40,6 +40,8 @@ func (w *Workspaces) Ensure(ctx context.Context, task string) (*worktree.Tree, e
 }
 
 func (w *Workspaces) create(ctx context.Context, t fleet.Task) (tree *worktree.Tree, err error) {
+	resume := w.pauseSpares(t.Base)
+	defer resume()
 	spec := worktree.Spec{Dir: w.home.Worktree(t.Name()), Base: t.Base, Briefed: t.BriefedOn}
 	created := &fleet.WorktreeCreated{Head: t.Origin.Head, Since: t.Since}
 	if t.Origin.Commit != "" {

@@ -93,6 +93,7 @@ func (w *Workspaces) Restore(task string, more ...fleet.Event) error {
 // Recover takes up the worktrees that the last supervisor left. upgraded says that it was of an older format.
 func (w *Workspaces) Recover(upgraded bool) (err error) {
 	removeLeftovers := w.repo.TakeLeftovers()
+	w.RefreshSpares()
 	var tasks []fleet.Task
 	var names []string
 	w.store.Do(func(tx *store.Tx) {

@@ -46,6 +46,7 @@ func (w *Workspaces) unwatch(tx *store.Tx, task string) {
 // FollowRefs shows every task the user's refs as they are now, and starts a scan of those whose base has moved.
 func (w *Workspaces) FollowRefs() {
 	ctx := w.store.Context()
+	w.RefreshSpares()
 	var open []fleet.Task
 	w.store.Do(func(tx *store.Tx) {
 		for task := range w.watched.All(tx) {

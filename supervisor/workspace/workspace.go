@@ -25,6 +25,8 @@ type Workspaces struct {
 	home  api.Home
 	locks sync.Map // by task: its *locks
 
+	spares spares
+
 	// The rest is guarded by the store's lock.
 	watched      store.PerTask[watched]
 	left         map[string]bool  // closed tasks whose worktrees were left in place
