@@ -14,9 +14,9 @@ var everywhere = []string{"fault", "plain", "priority", "safe"}
 
 // The two groups that most of the supervisor's packages build on.
 const (
-	domain = "depcache mergegate mergegate/secrets ownership plan plan/brief plan/handoff sandbox session/agent session/holder worktree "
+	domain = "depcache forge mergegate mergegate/secrets ownership plan plan/brief plan/handoff sandbox session/agent session/holder worktree "
 	state  = domain + "supervisor/api supervisor/fleet supervisor/role supervisor/store "
-	client = "mergegate ownership plan plan/handoff worktree supervisor/api supervisor/fleet supervisor/role "
+	client = "forge mergegate ownership plan plan/handoff worktree supervisor/api supervisor/fleet supervisor/role "
 )
 
 // allowedImports says what each package of the binary may import. A name that begins with ./ is beside it.
@@ -43,7 +43,7 @@ var allowedImports = map[string]string{
 	"supervisor/view":        state + "./checks ./journal ./mergequeue ./rolejob ./runner ./workspace",
 	"supervisor/agentio":     state + "./environment ./inbox ./journal ./permission ./pipeline ./runner ./workspace",
 	"supervisor/permission":  state + "plan/asklist ./inbox",
-	"supervisor/fixup":       state + "./checks ./pipeline ./runner ./workspace",
+	"supervisor/fixup":       state + "./checks ./pipeline ./pullrequest ./runner ./workspace",
 	"supervisor/pipeline":    state + "./checks ./environment ./journal ./mergequeue ./rolejob ./runner ./workspace",
 	"supervisor/pullrequest": state + "./checks ./environment ./runner ./workspace",
 	"supervisor/mergequeue":  state + "./checks ./workspace",
@@ -61,6 +61,8 @@ var allowedImports = map[string]string{
 	"supervisor/role":        "plan plan/brief",
 
 	"depcache": "mergegate/ecosystem",
+	"forge":    "session/holder worktree",
+
 	"mergegate": "depcache mergegate/ecosystem mergegate/ecosystem/testfile mergegate/secrets " +
 		"ownership plan plan/isolate sandbox session/holder worktree",
 

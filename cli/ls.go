@@ -84,6 +84,11 @@ func notes(task api.Task) (notes []string) {
 	} else if len(task.WaitsFor) > 0 {
 		notes = append(notes, "waits for "+commas(task.WaitsFor))
 	}
+	if status := task.PullRequestStatus; status != nil {
+		if notes = append(notes, "pull request: "+status.Summary()); status.Problem != "" {
+			notes = append(notes, status.Problem)
+		}
+	}
 	if task.Changes.Bad > 0 {
 		notes = append(notes, plain.Count(task.Changes.Bad, "file")+" outside its owned paths")
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -44,6 +45,7 @@ func (p *Plan) agentNames() []string {
 // checkRules checks what applies to all tasks.
 func (r *reading) checkRules() {
 	oneOf(&r.problems, r.key("permissions"), "permissions", r.Permissions, modes()...)
+	oneOf(&r.problems, r.key("deliver"), "deliver", cmp.Or(r.Deliver, DeliverMerge), DeliverMerge, DeliverPR)
 	oneOf(&r.problems, r.key("on_stray"), "on_stray", r.OnStray, StrayFlag, StrayHold)
 	for _, figure := range []struct {
 		key   string

@@ -13,8 +13,9 @@ const FileName = "sluice.toml"
 // Plan is the useral config, sluice.toml and an overlay, laid over each
 // other. Its JSON goes into the journal and holds no secret.
 type Plan struct {
-	Base         string                 `toml:"base" json:"base,omitempty"`     // empty: the branch checked out at launch
-	Branch       string                 `toml:"branch" json:"branch,omitempty"` // a template for the name that a task is pushed under
+	Base         string                 `toml:"base" json:"base,omitempty"`       // empty: the branch checked out at launch
+	Branch       string                 `toml:"branch" json:"branch,omitempty"`   // a template for the name that a task is pushed under
+	Deliver      Delivery               `toml:"deliver" json:"deliver,omitempty"` // empty: DeliverMerge
 	Setup        string                 `toml:"setup" json:"setup,omitempty"`
 	Protect      []string               `toml:"protect" json:"protect,omitempty"` // as written; Protected has them all
 	Shared       []string               `toml:"shared" json:"shared,omitempty"`
@@ -50,6 +51,15 @@ type Sources struct {
 	File   string `json:"file,omitempty"`   // laid over sluice.toml; must exist if named
 	Config string `json:"config,omitempty"` // the useral config; optional
 }
+
+// Delivery is what the gate view's merge key does.
+type Delivery string
+
+// The choices for deliver.
+const (
+	DeliverMerge Delivery = "merge"
+	DeliverPR    Delivery = "pr"
+)
 
 // Stray is what happens when an agent touches a path that would fail the gate.
 type Stray string

@@ -30,7 +30,7 @@ func (m *model) details(name string) *widget.Page {
 		}
 		mark := m.mark(t)
 		row("State", mark.Style, mark.Symbol+" "+mark.Word)
-		for _, r := range append(m.statusLines(t), m.warnings(t)...) {
+		for _, r := range slices.Concat(m.statusLines(t), m.pullRequestLines(t), m.warnings(t)) {
 			row("", *r.style, r.text)
 		}
 		if isQueued(t) {

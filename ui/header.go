@@ -54,13 +54,15 @@ func (m *model) headerItems() []string {
 			items = append(items, th.Bad.Render("‖ "+name+" breaker open: probe in "+countdown))
 		}
 	}
-	waiting, states := 0, map[fleet.State]int{}
+	waiting, inReview, states := 0, 0, map[fleet.State]int{}
 	if _, general := m.itemOf(""); general {
 		waiting++
 	}
 	for _, t := range m.view.Tasks {
 		if m.needsYou(t) {
 			waiting++
+		} else if t.State == fleet.Ready && t.InReview() {
+			inReview++
 		} else {
 			states[t.State]++
 		}
@@ -72,6 +74,7 @@ func (m *model) headerItems() []string {
 	}
 	add(states[fleet.Ready], th.Good, string(fleet.Ready))
 	add(states[fleet.Failed], th.Bad, "failed")
+	add(inReview, th.Accent, "in review")
 	add(len(m.view.Queue), th.Accent, "in the merge queue")
 	for _, p := range m.view.Providers {
 		if w := p.Window; w != nil && w.ResetsAt.After(m.now) {

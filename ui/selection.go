@@ -44,7 +44,7 @@ func (m *model) selectNext(from int, wanted func(api.Task) bool) bool {
 	return false
 }
 
-func isReady(t api.Task) bool { return t.State == fleet.Ready }
+func isReady(t api.Task) bool { return t.State == fleet.Ready && !t.InReview() }
 
 func isActive(t api.Task) bool { return t.Pid != nil || t.State == fleet.Starting }
 

@@ -34,7 +34,7 @@ func footRows(lines, height int) int { return min(lines, max(height/5, 1)) }
 // footLines is what the user should know of a task, the most pressing first.
 // With nothing to report, it is the goal.
 func (m *model) footLines(t api.Task) []statusLine {
-	lines := append(m.statusLines(t), m.warnings(t)...)
+	lines := slices.Concat(m.statusLines(t), m.pullRequestLines(t), m.warnings(t))
 	if len(lines) == 0 {
 		return []statusLine{{&m.theme.Dim, t.Goal, ""}}
 	}
@@ -67,8 +67,8 @@ func (m *model) statusLines(t api.Task) []statusLine {
 		return one(&th.Warn, "‖ held: a limit is reached", "b raise")
 	case len(t.Asking) > 0:
 		return one(&th.Accent, "◐ asking the "+strings.Join(t.Asking, " and the "), "x stop")
-	case t.PullRequest != "":
-		return one(&th.Good, "✓ pull request "+t.PullRequest, "")
+	case t.State == fleet.Ready && t.InReview():
+		return nil
 	case t.State == fleet.Ready:
 		return []statusLine{m.gateStatus(t)}
 	case t.State == fleet.Done:

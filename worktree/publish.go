@@ -16,6 +16,7 @@ import (
 const (
 	openRefs      = "refs/sluice/open/"       // its stashes and side branches
 	candidateRefs = "refs/sluice/candidates/" // what the gate last checked
+	proposedRefs  = "refs/sluice/proposed/"   // its branch on the forge, as last fetched
 )
 
 // writingTo returns the repository with dir as its object directory. It reads the borrowed ones too.

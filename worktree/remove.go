@@ -138,7 +138,7 @@ func (t *Tree) destroy(ctx context.Context) (remains string, err error) {
 			err = r.deleteBranch(ctx, branch, tip)
 		}
 	}
-	for _, prefix := range []string{openRefs, candidateRefs} {
+	for _, prefix := range []string{openRefs, candidateRefs, proposedRefs} {
 		err = errors.Join(err, t.republish(ctx, prefix+refName(t.name()), ""))
 	}
 	if err != nil {

@@ -34,6 +34,7 @@ type rewrite struct {
 	Stages        []string
 	Conflicts     []string
 	Synced        OID
+	Message       string // of the merge
 }
 
 // rewrite carries w out, all or nothing. s is kept. No process may write meanwhile. The caller holds t.mu.
@@ -183,7 +184,7 @@ func (t *Tree) moveHead(ctx context.Context, w rewrite) error {
 	if w.Merging != "" {
 		if err := writeFiles(t.GitDir, map[string]string{
 			"MERGE_HEAD": string(w.Merging) + "\n",
-			"MERGE_MSG":  syncMessage + "\n",
+			"MERGE_MSG":  cmp.Or(w.Message, syncMessage) + "\n",
 		}); err != nil {
 			return err
 		}

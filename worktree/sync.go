@@ -7,12 +7,31 @@ import (
 	"sluice/plain"
 )
 
-const syncMessage = "Bring in the base"
+const (
+	syncMessage   = "Bring in the base"
+	takeInMessage = "Bring in the pull request's commits"
+)
 
 // Sync brings base into the worktree and returns the paths that conflict, which
 // are left for the agent as git merge leaves them. What the base has dropped goes.
 // It keeps a snapshot first, and commits uncommitted work. since is as for Scan.
 func (t *Tree) Sync(ctx context.Context, base, since OID) ([]string, error) {
+	return t.bringIn(ctx, func(s Snapshot) (rewrite, error) { return t.own().planSync(ctx, s, base, since) })
+}
+
+// Incoming is a task's branch on a remote, with commits that the task lacks.
+type Incoming struct {
+	Tip OID
+	// Pushed is the last commit that Sluice put on that branch, and Snapshot the work that it was made of. Both may be empty.
+	Pushed, Snapshot OID
+}
+
+// TakeIn is Sync for the task's own branch on a remote.
+func (t *Tree) TakeIn(ctx context.Context, base OID, in Incoming) ([]string, error) {
+	return t.bringIn(ctx, func(s Snapshot) (rewrite, error) { return t.own().planTakeIn(ctx, s, base, in) })
+}
+
+func (t *Tree) bringIn(ctx context.Context, plan func(Snapshot) (rewrite, error)) ([]string, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	s, err := t.snapshotToRewrite(ctx)
@@ -26,7 +45,7 @@ func (t *Tree) Sync(ctx context.Context, base, since OID) ([]string, error) {
 	if doing := operationInProgress(t.GitDir); doing != "" && s.Merging == "" {
 		return nil, fault.Refuse("A %s is in progress in the worktree. Have the agent finish or abort it, then sync again.", doing)
 	}
-	w, err := t.own().planSync(ctx, s, base, since)
+	w, err := plan(s)
 	if err != nil || w.Head == "" {
 		return nil, err
 	}
@@ -52,29 +71,63 @@ func (r *Repo) planSync(ctx context.Context, s Snapshot, base, since OID) (w rew
 	if has, err := r.Contains(ctx, s.Commit, base); err != nil || has && merged.Tree == s.Tree {
 		return w, err
 	}
-	w = rewrite{From: s.Tree, To: merged.Tree, OldHead: s.Head, Head: s.Commit}
+	if follows, _ := r.Contains(ctx, base, start); start == "" || follows {
+		return r.planMerge(ctx, s, merged, base, syncMessage, true)
+	}
+	// With start as a parent, git too knows that the work has nothing more to take from there.
+	incoming, err := r.internalCommit(ctx, "The base", base+"^{tree}", base, start)
+	if err != nil {
+		return w, err
+	}
+	w, err = r.planMerge(ctx, s, merged, incoming, syncMessage, false)
+	w.Synced = incoming
+	return w, err
+}
+
+// planTakeIn is planSync for TakeIn.
+func (r *Repo) planTakeIn(ctx context.Context, s Snapshot, base OID, in Incoming) (w rewrite, err error) {
+	if has, err := r.Contains(ctx, s.Commit, in.Tip); err != nil || has {
+		return w, err
+	}
+	// What was pushed is a squash, so git's own merge base would have the task conflict with itself.
+	start := in.Snapshot
+	if start != "" {
+		shared, err := r.mergeBases(ctx, s.Commit, in.Tip)
+		if err != nil {
+			return w, err
+		}
+		for _, commit := range shared {
+			if follows, _ := r.Contains(ctx, commit, in.Pushed); follows {
+				start = commit
+			} else if start, err = r.combine(ctx, start, commit); err != nil {
+				return w, err
+			}
+		}
+	}
+	merged, err := r.merge(ctx, base, start, mergeSide{"task", s.Commit}, mergeSide{"remote", in.Tip})
+	if err != nil {
+		return w, err
+	}
+	return r.planMerge(ctx, s, merged, in.Tip, takeInMessage, true)
+}
+
+// planMerge plans the commit that joins incoming to the work, or the conflict that is left in its place.
+func (r *Repo) planMerge(ctx context.Context, s Snapshot, merged Merged, incoming OID, message string, fastForward bool) (rewrite, error) {
+	w := rewrite{From: s.Tree, To: merged.Tree, OldHead: s.Head, Head: s.Commit, Message: message}
 	if committed, err := r.TreeOf(ctx, s.Head); err != nil {
 		return w, err
 	} else if committed == s.Tree && s.Merging == "" {
 		w.Head = s.Head
 	}
-	// With start as a parent, git too knows that the work has nothing more to take from there.
-	incoming := base
-	if follows, _ := r.Contains(ctx, base, start); start != "" && !follows {
-		if incoming, err = r.internalCommit(ctx, "The base", base+"^{tree}", base, start); err != nil {
-			return w, err
-		}
-		w.Synced = incoming
-	}
-	behind, err := r.Contains(ctx, base, w.Head)
+	behind, err := r.Contains(ctx, incoming, w.Head)
 	switch {
 	case err != nil:
 	case !merged.Clean:
 		w.Merging, w.Conflicts, w.Stages = incoming, merged.Conflicts, merged.stages
-	case behind && incoming == base:
-		w.Head = base
+	case behind && fastForward:
+		w.Head = incoming
 	default:
-		w.Head, err = r.git.asSluice().oid(ctx, "commit-tree", "--no-gpg-sign", "-m", syncMessage, "-p", string(w.Head), "-p",
+		w.Head, err = r.git.asSluice().oid(ctx, "commit-tree", "--no-gpg-sign", "-m", message, "-p", string(w.Head), "-p",
 			string(incoming), string(merged.Tree))
 	}
 	return w, err

@@ -1,10 +1,7 @@
 package api
 
 import (
-	"fmt"
-
 	"sluice/mergegate"
-	"sluice/plain"
 	"sluice/supervisor/fleet"
 	"sluice/worktree"
 )
@@ -147,23 +144,6 @@ type Undone struct {
 	Landing
 	// Revert is the commit that reverts it, or empty if the base went back.
 	Revert worktree.OID `json:"revert,omitempty"`
-}
-
-// Push is what a pull request would publish, and where.
-type Push struct {
-	Remote string `json:"remote"`
-	Branch string `json:"branch"`
-	Base   string `json:"base"`
-	// Unpushed counts the base's own commits that would go along.
-	Unpushed int `json:"unpushed"`
-}
-
-// Warning says what would be published besides the task, or nothing.
-func (p Push) Warning() string {
-	if p.Unpushed == 0 {
-		return ""
-	}
-	return fmt.Sprintf("%s has %s that %s lacks, which the pull request will hold too", p.Base, plain.Count(p.Unpushed, "commit"), p.Remote)
 }
 
 // LandingOf is what clients are shown of a merge.

@@ -31,6 +31,7 @@ type View struct {
 	Constraints []fleet.Constraint `json:"constraints"`
 	Queue       []string           `json:"queue"`                  // the merge queue, its head first
 	LastLanding *Landing           `json:"last_landing,omitempty"` // what undo would take back
+	Deliver     plan.Delivery      `json:"deliver,omitempty"`
 }
 
 // Task returns the task of that name.
@@ -84,6 +85,8 @@ type Task struct {
 	// its checks' output. It is null once the work or the base has changed.
 	Gate        *mergegate.Verdict `json:"gate"`
 	PullRequest string             `json:"pull_request,omitempty"`
+	// PullRequestStatus is set whenever PullRequest is.
+	PullRequestStatus *PullRequestStatus `json:"pull_request_status,omitempty"`
 	Opinions
 }
 

@@ -70,7 +70,7 @@ func (c *Checks) RerunOutdated(tx *store.Tx) {
 }
 
 func (c *Checks) needsRerun(tx *store.Tx, t *fleet.Task) bool {
-	if !t.Verified() || t.Closed() || t.Spec.ReadOnly || t.Proposal != nil || t.Handoff.Overruled {
+	if !t.Verified() || t.Closed() || t.Spec.ReadOnly || len(t.Pushes()) > 0 || t.Handoff.Overruled {
 		return false
 	}
 	recorded, run, scan := t.Gate.Last, c.tasks.Peek(tx, t.Name()).last, c.Workspaces.Status(tx, t.Name()).Scan

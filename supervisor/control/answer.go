@@ -18,6 +18,8 @@ func (ctl *Control) Answer(c api.Call, req api.AnswerRequest) (fleet.Choice, err
 		case item.Kind == fleet.Review && choice.Verb != fleet.Dismiss,
 			item.Kind == fleet.Unmergeable && (choice.Verb == fleet.SendBack || choice.Verb == fleet.Retry):
 			return ctl.Pipeline.Resolve(c, item, choice.Verb)
+		case item.Kind == fleet.FailedCheck, item.Kind == fleet.Comments:
+			return ctl.forward(c, item, choice)
 		case item.Derived:
 			return ctl.resolve(c, item, choice)
 		}
@@ -66,6 +68,16 @@ func (ctl *Control) resolve(c api.Call, item fleet.Item, choice fleet.Choice) (e
 		err = ctl.Store.Commit(name, closed)
 	}
 	return err
+}
+
+// forward acts on a pull request's failed checks or comments. They stay in the inbox if the agent can't be given them.
+func (ctl *Control) forward(c api.Call, item fleet.Item, choice fleet.Choice) error {
+	if choice.Verb == fleet.SendBack {
+		if err := ctl.Pipeline.Forward(c, item); err != nil {
+			return err
+		}
+	}
+	return ctl.Store.Commit(item.Task, &fleet.ItemClosed{ID: item.ID, Answer: choice.Label})
 }
 
 // reply answers what an agent asked: to whoever waits for it, or else as a message.

@@ -83,6 +83,9 @@ func (f *Fleet) conditions(t *Task, now time.Time) []Item {
 	if item, stuck := t.obstacleItem(); stuck {
 		items = append(items, item)
 	}
+	if item, stuck := t.pullRequestItem(); stuck {
+		items = append(items, item)
+	}
 	if item, halted := t.haltItem(); halted {
 		items = append(items, item)
 	}

@@ -27,6 +27,9 @@ const (
 	BadHandoff  ItemKind = "handoff"
 	Unmergeable ItemKind = "unmergeable"
 	Review      ItemKind = "review"
+	FailedCheck ItemKind = "check"    // on its pull request
+	Comments    ItemKind = "comments" // on its pull request
+	PullRequest ItemKind = "pr"
 	OldContract ItemKind = "contract"
 	Decision    ItemKind = "decision"
 	Upstream    ItemKind = "upstream"
@@ -36,7 +39,7 @@ const (
 func (k ItemKind) rank() int {
 	return slices.Index([]ItemKind{
 		Permission, Dialog, Request, Question, APIError, OverBudget, Stray, Crash, BadHandoff, Unmergeable, Review,
-		OldContract, Decision, Upstream, Stall,
+		FailedCheck, Comments, PullRequest, OldContract, Decision, Upstream, Stall,
 	}, k)
 }
 

@@ -75,9 +75,11 @@ func (e *Landed) apply(f *Fleet, t *Task, at time.Time) {
 		// It passed the contract step, so any change of a contract up to here is its own.
 		t.BriefedOn = e.To
 	}
-	t.Landed, t.Since, t.Proposal, t.Attempts = true, e.Snapshot, nil, 0
+	f.endProposal(t, e.From == "", at)
+	t.Landed, t.Since, t.Attempts = true, e.Snapshot, 0
 	t.Seen, t.LastLook, t.Closing = nil, "", !e.Keep && !t.Closed()
-	if t.Handoff != nil {
+	// A pull request may be merged without the round that was handed off last.
+	if h := t.Handoff; h != nil && (e.From != "" || !e.Keep || h.Stale || h.Work == e.Work) {
 		t.Handoff.Stage, t.Handoff.Problem = OnBase, ""
 	}
 	f.adoptConstraints(t, e.To)
@@ -146,16 +148,6 @@ func (e *Undone) String() string {
 	}
 	return "merge undone"
 }
-
-// Proposed is a pull request that waits on a forge.
-type Proposed struct {
-	mergegate.Proposal
-	Snapshot worktree.OID `json:"snapshot"`
-	Work     worktree.OID `json:"work"`
-}
-
-func (e *Proposed) apply(_ *Fleet, t *Task, _ time.Time) { t.Proposal = new(*e) }
-func (e *Proposed) String() string                       { return "pull request " + e.URL }
 
 // Seen marks paths as read, each at one version, or drops their marks.
 type Seen struct {

@@ -57,6 +57,7 @@ var kinds = sync.OnceValue(func() map[Kind]Event {
 
 		"seen": &Seen{}, "looked": &Looked{}, "moving": &Moving{}, "move_abandoned": &MoveAbandoned{},
 		"landed": &Landed{}, "merged": &Finished{}, "undone": &Undone{}, "proposed": &Proposed{},
+		"pull_request_seen": &PullRequestSeen{}, "feedback_reported": &FeedbackReported{},
 		"pulled": &Pulled{},
 	}
 })

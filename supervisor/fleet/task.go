@@ -99,6 +99,8 @@ type Task struct {
 	Landed   bool                        `json:"landed,omitempty"`  // at least once
 	Closing  bool                        `json:"closing,omitempty"` // it has landed, and the clean-up is not over
 	Undone   worktree.OID                `json:"undone,omitempty"`  // work whose landing the user took back
+
+	Following Following `json:"following,omitzero"`
 }
 
 // Run is what is known of the agent's current process.
@@ -315,7 +317,7 @@ type TaskDiscarded struct{}
 
 func (*TaskDiscarded) apply(f *Fleet, t *Task, _ time.Time) {
 	t.Phase, t.Closing = Discarded, false
-	f.closeItems(t, Request, Question)
+	f.closeItems(t, Request, Question, FailedCheck, Comments)
 }
 func (*TaskDiscarded) String() string { return "discarded" }
 

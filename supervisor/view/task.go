@@ -51,9 +51,7 @@ func (v *Views) describe(tx *store.Tx, t *fleet.Task, clashes []fleet.Clash) api
 	if h := t.Handoff; h != nil {
 		d.Handoff = &api.Handoff{Report: h.Report, Stage: h.Stage, Problem: h.Problem, Stale: h.Stale, Commit: h.Snapshot}
 	}
-	if t.Proposal != nil {
-		d.PullRequest = t.Proposal.URL
-	}
+	d.PullRequest, d.PullRequestStatus = pullRequest(t, status.Scan)
 	if t.HasWorktree() {
 		d.Worktree, d.Work, d.Conflicts = t.Dir, status.Scan.Work(), conflicts(t, status)
 		d.Gate, d.Opinions = v.Checks.Summary(tx, name), v.Roles.Opinions(tx, name)

@@ -120,7 +120,7 @@ func (v *Views) build(tx *store.Tx) api.View {
 		view.Usage.Clocks += shown.Usage.Clocks
 	}
 	if tx.Plan != nil {
-		view.PlanFile = tx.Plan.Sources.File
+		view.PlanFile, view.Deliver = tx.Plan.Sources.File, tx.Plan.Deliver
 	}
 	for _, name := range slices.Sorted(maps.Keys(tx.Providers)) {
 		p := tx.Providers[name]

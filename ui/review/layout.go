@@ -5,6 +5,7 @@ import (
 
 	"sluice/mergegate"
 	"sluice/plain"
+	"sluice/plan"
 	"sluice/ui/diffview"
 	"sluice/ui/theme"
 	"sluice/ui/widget"
@@ -78,7 +79,11 @@ func (g *gateView) hints() (hints []theme.Hint) {
 	offer(len(g.verdict.Rewrites()) > 0, widget.Hint(k.apply, "apply"))
 	offer(failed, widget.Hint(k.sendBack, "send back"))
 	offer(failed && g.onSteps() && g.newer == nil, widget.Hint(k.again, "run again"))
-	offer(!failed, widget.Hint(k.merge, "merge"))
+	if g.view.Deliver == plan.DeliverPR {
+		offer(!failed, widget.Hint(k.merge, "pull request"))
+	} else {
+		offer(!failed, widget.Hint(k.merge, "merge"), widget.Hint(k.pullRequest, "pull request"))
+	}
 	offer(g.onSteps() && g.gateRunning, widget.Hint(k.cancel, "cancel"))
 	offer(g.focus == inDetail, widget.Hint(k.focus, "diff"))
 	switch {
