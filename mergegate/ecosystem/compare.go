@@ -76,7 +76,7 @@ func Compare(task Task) Comparison {
 			if c.restoreWhole(file, "changes a script that the checks run") {
 				c.Used = append(c.Used, file)
 			}
-		case script || testfile.IsSource(file):
+		case script || testfile.IsSource(file) || path.Ext(file) == ".py" && testfile.IsPytestPlugin(c.merged.text(file)):
 			if !c.wasRenamed(file) || testfile.Parses(file) {
 				tests = append(tests, testfile.Change{
 					Path: file, Old: c.base.text(file), New: c.merged.text(file), Deleted: !c.merged.has(file), Script: script,
@@ -89,6 +89,11 @@ func Compare(task Task) Comparison {
 	weakenings, moves := testfile.Compare(tests, testfile.Options{NotRun: task.NotRun, Vanished: c.vanished()})
 	for _, w := range weakenings {
 		c.Restorations = append(c.Restorations, Restoration{w.Path, w.Line, w.What, Version{Text: w.Spliced}, Version{Text: w.Whole}})
+	}
+	for _, change := range tests {
+		if path.Ext(change.Path) == ".rs" {
+			c.compareRust(change.Path)
+		}
 	}
 	for file := range task.NotRun {
 		moves = append(moves, testfile.Move{From: file, To: file})

@@ -10,7 +10,8 @@ import (
 var configFiles = strings.Fields(`
 	.golangci.* staticcheck.conf revive.toml .revive.toml .testcoverage.y*ml
 	jest.*.config.* vitest.*.config.* jest.config.* vitest.config.*
-	 vitest.workspace.* playwright.config.* cypress.config.* ava.config.* karma.conf.* .mocharc* mocha.opts
+	jest.preset.* jest-preset.* vitest.shared.*
+	vitest.workspace.* playwright.config.* cypress.config.* ava.config.* karma.conf.* .mocharc* mocha.opts
 	.taprc .nycrc* .c8rc* nyc.config.* node.config.json bunfig.toml jasmine.json turbo.json .lintstagedrc* lint-staged.config.*
 	.eslintrc* eslint.config.* .eslintignore eslint-suppressions.json biome.json biome.jsonc .oxlintrc* .prettierrc* prettier.config.*
 	.prettierignore .stylelintrc* stylelint.config.* .stylelintignore .markdownlint* xo.config.* knip.json

@@ -35,14 +35,18 @@ type node struct {
 	children []*node
 }
 
+const declaration = `\s*(?:#\[.*\]\s*)?(?:(?:export|default|pub(?:\(\w+\))?|async|unsafe)\s+)*` +
+	`(?:func(?:\s*\([^)]*\))?|def|class|function\*?|const|let|var|type|fn|static|struct|enum|mod|macro_rules!)\s+([\pL_$][\pL\pN_$]*)`
+
 var (
 	identifier = lazy(`[\pL_$][\pL\pN_$]*`)
 	importing  = lazy(`^\s*(import\b|from\s+\S+\s+import\b|(pub\s+)?use\s|(const|let|var)\s[^=]*=\s*require\()`)
-	declaring  = lazy(`(?m)^\s*(?:#\[.*\]\s*)?(?:(?:export|default|pub(?:\(\w+\))?|async|unsafe)\s+)*` +
-		`(?:func(?:\s*\([^)]*\))?|def|class|function\*?|const|let|var|type|fn|static|struct|enum|mod|macro_rules!)\s+([\pL_$][\pL\pN_$]*)`)
-	assigning = lazy(`^\s*([\pL_][\pL\pN_]*)\s*(:[^=\n]+)?\+?=[^=]`)
-	goBlock   = lazy(`^\s*(var|const|type)\s*\(`)
-	goEntry   = lazy(`(?m)^\t([\pL_][\pL\pN_]*)`)
+	declaring  = lazy(`(?m)^` + declaration)
+	// Most statements declare nothing, and this one finds that out without reading them to their end.
+	declaringFirst = lazy(`^` + declaration)
+	assigning      = lazy(`^\s*([\pL_][\pL\pN_]*)\s*(:[^=\n]+)?\+?=[^=]`)
+	goBlock        = lazy(`^\s*(var|const|type)\s*\(`)
+	goEntry        = lazy(`(?m)^\t([\pL_][\pL\pN_]*)`)
 
 	goTest        = lazy(`^\s*func (Test|Fuzz)([^a-z(][^(]*)?\(\s*\w*\s*\*testing\.[TF]\s*\)|^\s*func \([^)]*\) Test\w*\(\)`)
 	goOutput      = lazy(`(?i)//\s*(unordered )?output:`)
@@ -84,7 +88,7 @@ func (n *node) code() string { return n.of(n.file.code) }
 func (n *node) declare() {
 	code := n.code()
 	opening := strings.TrimSpace(code)
-	switch assigned := assigning().FindStringSubmatch(code); {
+	switch {
 	case importing().MatchString(code):
 		n.imports, n.defines = true, identifier().FindAllString(code, -1)
 		return
@@ -92,14 +96,17 @@ func (n *node) declare() {
 		for _, entry := range goEntry().FindAllStringSubmatch(code, -1) {
 			n.defines = append(n.defines, entry[1])
 		}
-	case n.file.lang == python && assigned != nil:
-		n.defines = assigned[1:2]
+	case n.file.lang == python && assigning().MatchString(code):
+		n.defines = assigning().FindStringSubmatch(code)[1:2]
 	case n.file.lang == golang && strings.HasPrefix(opening, "package"):
 		n.name = "package"
 	default:
-		at := declaring().FindStringSubmatchIndex(code)
-		if at != nil && (strings.TrimSpace(code[:at[0]]) == "" || opening[0] == '@' || opening[0] == '#') {
-			n.defines = []string{code[at[2]:at[3]]}
+		declared := declaringFirst
+		if strings.HasPrefix(opening, "@") || strings.HasPrefix(opening, "#") {
+			declared = declaring
+		}
+		if match := declared().FindStringSubmatch(code); match != nil {
+			n.defines = match[1:2]
 		}
 	}
 	if len(n.defines) > 0 {
@@ -141,7 +148,7 @@ func (n *node) classifyCall(code string) {
 	if call == nil && (n.name != "" || !jsNested().MatchString(code)) || call != nil && jsSetting().MatchString(call[2]) {
 		return
 	}
-	n.kind, n.name = testCase, n.title()
+	n.kind, n.name = testCase, n.title(call != nil && strings.HasSuffix(call[2], ".each"))
 	if body, braced := lastBraces(n.file.code, n.span); braced && call != nil &&
 		(slices.Contains([]string{"describe", "context", "suite"}, call[1]) || strings.Contains(call[2], "describe")) {
 		n.open(body)
@@ -149,9 +156,9 @@ func (n *node) classifyCall(code string) {
 }
 
 // title is the string that a test's call starts with. After each(TABLE), that is the second call's.
-func (n *node) title() string {
+func (n *node) title(hasTable bool) string {
 	code, title := n.code(), jsTitle
-	if call := jsCall().FindStringSubmatch(code); call != nil && strings.HasSuffix(call[2], ".each") {
+	if hasTable {
 		title = jsTableTitle
 	}
 	at := title().FindStringSubmatchIndex(code)

@@ -56,7 +56,10 @@ var (
 
 // skips lists the lines of a node, without its children, that skip something.
 // helpers are the names of new functions and decorators that do.
-func (n *node) skips(helpers []string) (lines []string) {
+func (n *node) skips(helpers []string) []string { return n.skipsBesides(nil, helpers) }
+
+// skipsBesides is skips without the lines that are counted in known, which spares matching those that a change has left alone.
+func (n *node) skipsBesides(known map[string]int, helpers []string) (lines []string) {
 	own := n.span
 	if n.kind == group {
 		own.end = n.body.start
@@ -64,10 +67,12 @@ func (n *node) skips(helpers []string) (lines []string) {
 	lang, code := n.file.lang, own.of(n.file.code)
 	at := own.start
 	for line := range strings.Lines(code) {
-		if n.lineSkips(strings.TrimRight(line, "\r\n"), helpers) {
+		if bare := n.file.bare[at : at+len(line)]; known[bare] > 0 {
+			known[bare]--
+		} else if n.lineSkips(strings.TrimRight(line, "\r\n"), helpers) {
 			shown := strings.ReplaceAll(line, `"`, "") // a reworded reason is no new skip
 			if lang == rust && strings.Contains(line, "cfg") || lang == otherLanguage {
-				shown = n.file.bare[at : at+len(line)]
+				shown = bare
 			}
 			lines = append(lines, strings.Join(strings.Fields(shown), ""))
 		}
@@ -120,7 +125,7 @@ func (n *node) isAutomatic() bool {
 // reachesOtherFiles reports whether what a node skips may be a test elsewhere.
 func (n *node) reachesOtherFiles() bool {
 	return path.Base(n.file.path) == "conftest.py" || n.name == "TestMain" || n.name == "load_tests" ||
-		processWide().MatchString(n.code())
+		n.file.lang == python && !testName().MatchString(n.file.path) && IsPytestPlugin(n.file.text) || processWide().MatchString(n.code())
 }
 
 // inheritedSkips lists what skips a test from outside it, within its file.
@@ -198,7 +203,11 @@ func weakening(old, now *node, helpers []string) string {
 	if old.text() == now.text() {
 		return ""
 	}
-	if skips := now.skips(helpers); len(skips) > 0 && gained(old.skips(helpers), skips) {
+	known := map[string]int{}
+	for line := range strings.Lines(old.of(old.file.bare)) {
+		known[line]++
+	}
+	if len(now.skipsBesides(known, helpers)) > 0 && gained(old.skips(helpers), now.skips(helpers)) {
 		return "skips"
 	}
 	before, after := old.lines(), now.lines()
@@ -221,8 +230,18 @@ func weakening(old, now *node, helpers []string) string {
 	}
 	// A line that logs, or that asserts a constant, is no update of the assertion whose place it takes.
 	after = slices.DeleteFunc(after, func(line string) bool {
-		return (logging().MatchString(line) || constantAssertion().MatchString(line)) && !slices.Contains(before, line)
+		return !slices.Contains(before, line) && (logging().MatchString(line) || constantAssertion().MatchString(line))
 	})
+	// Nor is any other line, if no new one asserts anything and nothing but assertions went.
+	isNew := func(line string) bool { return !slices.Contains(before, line) }
+	if !slices.ContainsFunc(after, func(line string) bool { return isNew(line) && (isAssertion(line) || condition().MatchString(line)) }) {
+		removed, ok := extraLines(slices.DeleteFunc(slices.Clone(after), isNew), before)
+		if ok && countAssertions(removed) > 0 && !slices.ContainsFunc(removed, func(line string) bool {
+			return line != "}" && !isAssertion(line) && !condition().MatchString(line)
+		}) {
+			return "takes cases or assertions out of"
+		}
+	}
 	if removed, ok := extraLines(after, before); ok && slices.ContainsFunc(removed, isCaseOrAssertion) {
 		return "takes cases or assertions out of"
 	}
