@@ -16,7 +16,10 @@ func surroundings(t testing.TB, files ...string) asklist.Surroundings {
 	return asklist.Surroundings{
 		Dir: tree, Worktree: tree, Env: []string{"HOME=" + home, "SLUICE_PORT=4000", "NPM_TOKEN=x"}, SignalsScoped: true,
 		Writable: func(path string) bool { return strings.HasPrefix(path+"/", tree+"/") },
-		Withheld: sandbox.Confinement{}.Withholds,
+		Withheld: sandbox.Confinement{}.Withholds, HoldsLogin: sandbox.HoldsLogin,
+		MissesSettings: func(program string, installing bool) bool {
+			return sandbox.Confinement{}.MissesSettings([]string{"HOME=" + home}, program, installing)
+		},
 		Remotes: func() (map[string]string, bool) {
 			return map[string]string{"origin": "git@forge.test:a/b.git", "web": "https://forge.test/a/b", "disk": "/srv/b.git"}, true
 		},
@@ -66,6 +69,7 @@ func TestOnlyListedCommandsAskInTheSandbox(t *testing.T) {
 }
 
 func TestAnInstallAsksOnlyIfItNeedsALogin(t *testing.T) {
+	hiddenAsks := map[bool]Decision{true: Ask, false: Confine}[sandbox.Probe().Hiding]
 	const userNpmrc = "@acme:registry=https://npm.acme.test/\r\n//npm.acme.test/:_authToken=${NPM_TOKEN}\r\n"
 	for _, c := range []struct {
 		command string
@@ -75,6 +79,13 @@ func TestAnInstallAsksOnlyIfItNeedsALogin(t *testing.T) {
 		{"npm ci", []string{"tree/.npmrc", "//r.test/:_authToken=${NPM_TOKEN}"}, Ask},
 		{"npm ci", []string{".npmrc", userNpmrc, "tree/package.json", `{"url": "git@forge.test:a/b"}`}, Confine},
 		{"cd web && pnpm i", []string{".npmrc", userNpmrc, "tree/web/package.json", `"@acme/ui": "1"`}, Ask},
+		{"npm ci", []string{".npmrc", "//public.test/:_authToken=saved", "tree/package.json", `"pad": "1"`}, Confine},
+		{"npm ci", []string{".npmrc", "//r.test/:_authToken=saved", "tree/.npmrc", "registry=https://r.test/"}, Ask},
+		{"npm test", []string{".npmrc", "//r.test/:_authToken=saved", "tree/.npmrc", "registry=https://r.test/"}, Confine},
+		{"cargo fetch", []string{".cargo/credentials.toml", "[registry]\ntoken = 'saved'", "tree/Cargo.toml", "registry = 'a'"}, Confine},
+		{"cargo fetch", []string{".cargo/credentials.toml", "[registries.a]\ntoken = 'saved'", "tree/Cargo.toml", "registry = 'a'"}, Ask},
+		{"./gradlew test", []string{".gradle/gradle.properties", "org.gradle.jvmargs=-Xmx2g"}, Confine},
+		{"./gradlew test", []string{".gradle/gradle.properties", "ossrhPassword=saved"}, hiddenAsks},
 		{"go mod tidy", []string{".config/go/env", "GOPRIVATE=acme.test/*", "tree/go.mod", "module acme.test/a\n"}, Confine},
 		{"go mod tidy", []string{".config/go/env", "GOPRIVATE=acme.test/*", "tree/go.mod", "module a\nrequire acme.test/b v1\n"}, Ask},
 		{"pip install -i https://py.test/simple a", []string{".netrc", "machine py.test login a password b"}, Ask},

@@ -64,6 +64,9 @@ func (c Confinement) Hidden(env []string) (hidden []string) {
 	for _, path := range filepath.SplitList(environment(env).get("KUBECONFIG")) {
 		hide(path)
 	}
+	for _, r := range registries {
+		hidden = append(hidden, c.hiddenSettings(r, env)...)
+	}
 	return hidden
 }
 
@@ -90,7 +93,12 @@ func (c Confinement) ExecUnder(p *Policy, path string, argv, env []string) error
 	runtime.LockOSThread()
 	given := c.given(env)
 	c.Sockets = slices.Concat(c.Sockets, given)
-	if err := c.restrictThread(c.Hidden(env), given); err != nil {
+	hidden := c.Hidden(env)
+	env, err := withPublicNpmrc(env, hidden)
+	if err != nil {
+		return err
+	}
+	if err := c.restrictThread(hidden, given); err != nil {
 		return err
 	}
 	return p.Exec(path, argv, c.Environ(env))

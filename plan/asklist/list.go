@@ -35,6 +35,10 @@ type Surroundings struct {
 	Writable func(path string) bool
 	// Withheld reports whether a command that goes ahead unasked lacks a variable.
 	Withheld func(name, value string) bool
+	// MissesSettings reports whether such a command can't read a package manager's settings, for a login in them.
+	MissesSettings func(program string, installing bool) bool
+	// HoldsLogin reports whether a line of such settings has a login written out.
+	HoldsLogin func(line string) bool
 	// Remotes returns the repository's remote addresses by name, and whether git has a credential helper.
 	Remotes func() (addresses map[string]string, helper bool)
 	// SignalsScoped says that the kernel keeps signals inside the sandbox.
@@ -101,6 +105,11 @@ var Groups = []Group{
 		Commands: "npm|pnpm|yarn|bun install|i|ci|add|update, pip|pip3 install|download, uv sync|add|lock, uv pip install, " +
 			"poetry|pdm install|add|lock|update, go get|install, go mod download|tidy|vendor, cargo fetch|add|update|vendor, bundle install|update",
 		When: "a dependency comes over SSH, or from a private source whose login the sandbox withholds",
+	},
+	{
+		Name: "Tools with a saved login", applies: func(c call, s Surroundings) bool { return s.MissesSettings(c.program, false) },
+		Commands: "yarn|uv|uvx|poetry|gem|bundle|mvn|mvnw|gradle|gradlew|sbt|dotnet|composer|mix",
+		When:     "a file in your home that the tool can't start without has a token or a password written in it",
 	},
 	{
 		Name: "Signals by name", Exact: true, applies: func(_ call, s Surroundings) bool { return !s.SignalsScoped },

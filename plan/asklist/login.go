@@ -66,7 +66,9 @@ func installNeedsLogin(c call, s Surroundings) bool {
 		private = requiresPrivateModule(wanted, patterns) || s.withholdsAny("GOPROXY")
 	case "cargo":
 		wanted += s.read("Cargo.toml")
-		private = strings.Contains(wanted, "registry") && s.withholdsAny("CARGO_REGISTRIES_")
+		home := cmp.Or(s.getenv("CARGO_HOME"), s.inHome(".cargo"))
+		private = strings.Contains(wanted, "registry") &&
+			(s.withholdsAny("CARGO_REGISTRIES_") || strings.Contains(s.read(home+"/credentials.toml", home+"/credentials"), "[registries."))
 	case "bundle":
 		wanted += s.read("Gemfile")
 		private = s.withholdsAny("BUNDLE_")
@@ -77,7 +79,7 @@ func installNeedsLogin(c call, s Surroundings) bool {
 		private = s.withholdsAny("PIP_", "UV_INDEX", "UV_EXTRA_INDEX", "UV_DEFAULT_INDEX", "POETRY_HTTP_BASIC_") || s.refersToWithheld(wanted) ||
 			slices.ContainsFunc(strings.Fields(sources), func(word string) bool { return strings.Contains(word, "://") && s.inNetrc(host(word)) })
 	}
-	return private || dependsOverSSH(wanted)
+	return private || dependsOverSSH(wanted) || s.MissesSettings(c.program, true)
 }
 
 // sshAddress doesn't match a package with its version, such as simple-git@3, or a mail address.
@@ -105,17 +107,18 @@ func requiresPrivateModule(goMod, patterns string) bool {
 	return false
 }
 
-// npmUsesWithheld reports whether the user's .npmrc takes a withheld token for a registry that this install would use.
+// npmUsesWithheld reports whether the user's .npmrc has a withheld login for a registry that this install would use.
 func (s Surroundings) npmUsesWithheld(wanted string) bool {
-	settings := s.read(s.inHome(".npmrc"))
-	for line := range strings.Lines(settings) {
+	settings := s.read(cmp.Or(s.getenv("npm_config_userconfig"), s.getenv("NPM_CONFIG_USERCONFIG"), s.inHome(".npmrc")))
+	for line := range strings.Lines(settings + s.read(".npmrc")) {
 		key, address, _ := strings.Cut(line, "=")
 		scope, isRegistry := strings.CutSuffix(strings.TrimSpace(key), "registry")
 		if !isRegistry || !strings.Contains(wanted, strings.TrimSuffix(scope, ":")) {
 			continue
 		}
 		for login := range strings.Lines(settings) {
-			if strings.HasPrefix(login, "//"+host(strings.TrimSpace(address))) && s.refersToWithheld(login) {
+			forIt := strings.HasPrefix(login, "//"+host(strings.TrimSpace(address))) || strings.HasPrefix(login, "_") || login == line
+			if forIt && (s.refersToWithheld(login) || s.HoldsLogin(login)) {
 				return true
 			}
 		}
