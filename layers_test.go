@@ -51,7 +51,7 @@ var allowedImports = map[string]string{
 	"supervisor/checks":      state + "./environment ./workspace",
 	"supervisor/runner":      state + "plan/isolate session session/terminal ./environment ./journal ./workspace",
 	"supervisor/workspace":   state,
-	"supervisor/environment": state,
+	"supervisor/environment": state + "./journal",
 	"supervisor/inbox":       "./fleet ./store",
 	"supervisor/store":       "./fleet",
 	"supervisor/journal":     "./fleet",

@@ -68,7 +68,7 @@ func wire(repo *worktree.Repo, home api.Home, socket string, records *journal.Jo
 	})
 	repo.UseSandbox(box)
 	gate.Launcher, gate.Sandbox = launcher, box
-	envs, items, trees := environment.New(st, repo, launcher), inbox.New(st), workspace.New(st, repo, home)
+	envs, items, trees := environment.New(st, repo, launcher, home.Path("digests")), inbox.New(st), workspace.New(st, repo, home)
 
 	s.workspaces = trees
 	s.runner = &runner.Runner{

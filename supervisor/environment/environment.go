@@ -15,21 +15,28 @@ import (
 	"sluice/worktree"
 )
 
-// Environments holds them in memory only. Its mutex is taken last, and held for no other call.
+// Environments holds them in memory only, and stores digests of the secrets. Its mu is taken last, and held for no other call.
 type Environments struct {
 	store    *store.Store
 	repo     *worktree.Repo
 	launcher holder.Launcher
 	secrets  secrets.Store
 
+	digestDir string
+	storing   sync.Mutex // held while a file in it is rewritten
+
 	mu        sync.Mutex
 	inherited map[string][]string // of the client that launched each task last; none after a restart
 	redactors map[string]*Redactor
+	forgotten map[string]secrets.Digests
 }
 
 // New returns the environments of a repository's tasks.
-func New(st *store.Store, repo *worktree.Repo, launcher holder.Launcher) *Environments {
-	return &Environments{store: st, repo: repo, launcher: launcher, inherited: map[string][]string{}, redactors: map[string]*Redactor{}}
+func New(st *store.Store, repo *worktree.Repo, launcher holder.Launcher, digestDir string) *Environments {
+	return &Environments{
+		store: st, repo: repo, launcher: launcher, digestDir: digestDir,
+		inherited: map[string][]string{}, redactors: map[string]*Redactor{}, forgotten: map[string]secrets.Digests{},
+	}
 }
 
 // Inherit gives a task a client's environment. Nil changes nothing.
@@ -70,6 +77,7 @@ func (e *Environments) Resolve(ctx context.Context, task string) ([]string, erro
 	if err == nil {
 		e.learn(spec, env)
 	}
+	_ = e.storeDigests(task) // a full disk mustn't keep an agent from starting; Secrets tries again, and reports it
 	return env, err
 }
 

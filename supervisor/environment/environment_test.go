@@ -16,7 +16,7 @@ import (
 
 func TestSecretsStayOutOfTheJournalAfterTheAgentHasExited(t *testing.T) {
 	f := storetest.New(t, "api")
-	envs := environment.New(f.Store, &worktree.Repo{Root: t.TempDir()}, holder.Launcher{})
+	envs := environment.New(f.Store, &worktree.Repo{Root: t.TempDir()}, holder.Launcher{}, t.TempDir())
 	f.Hooks.Redact = envs.Hide
 	for _, token := range []string{"first-value-1234", "rotated-value-5678"} {
 		envs.Inherit("api", []string{"DEPLOY_TOKEN=" + token})

@@ -57,13 +57,15 @@ func (e *Environments) redactor(task string) *Redactor {
 }
 
 // Hide hides the secrets that a task has been given, also after its agent has exited.
-func (e *Environments) Hide(task, text string) string { return e.redactor(task).Hide(text) }
+func (e *Environments) Hide(task, text string) string {
+	return e.Forgotten(task).Mask(e.redactor(task).Hide(text))
+}
 
 // Mask is for text that a task has written. After a restart it first learns the
 // task's secrets again, which may run commands, so it is not for a transaction.
 func (e *Environments) Mask(task, text string) string {
 	_ = e.relearn(e.store.Context(), task) // what can't be learned can't be hidden
-	return e.redactor(task).Mask(text)
+	return secrets.Redact(e.Hide(task, text), nil)
 }
 
 func (e *Environments) relearn(ctx context.Context, task string) (err error) {
@@ -105,7 +107,7 @@ func (e *Environments) Secrets(ctx context.Context, task string, callerEnv []str
 		err = cmp.Or(err, listErr)
 	}
 	e.secrets.Add(task, known)
-	return known, err
+	return known, cmp.Or(err, e.storeDigests(task))
 }
 
 // topFiles lists the top of the user's checkout, from where a setup command may copy a .env.

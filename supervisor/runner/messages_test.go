@@ -31,7 +31,7 @@ func (a *slowAdapter) Send(_ context.Context, text string) error {
 
 func pausedRun(t *testing.T) (*storetest.Fixture, *Run, *slowAdapter) {
 	f, adapter := storetest.New(t, "api").Serve(), &slowAdapter{}
-	r := &Runner{Store: f.Store, Environments: environment.New(f.Store, nil, holder.Launcher{})}
+	r := &Runner{Store: f.Store, Environments: environment.New(f.Store, nil, holder.Launcher{}, t.TempDir())}
 	run := &Run{Task: "api", runner: r, adapter: adapter}
 	run.ctx, run.cancel = context.WithCancel(f.Context())
 	f.Do(func(tx *store.Tx) {
