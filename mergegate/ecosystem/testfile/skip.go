@@ -23,6 +23,9 @@ var skipping = map[language]pattern{
 		`@(Disabled|Ignore)\b|\bif \(?(0|false)\b|\bNDEBUG\b`),
 }
 
+// jsSkipWords has a word of every alternative in JavaScript's pattern, which is too slow to try on each line.
+var jsSkipWords = strings.Fields("skip Skip only todo runIf fail fixme xit fit xtest ftest describe context process. pending false (0) ||")
+
 var (
 	// Any other mark may be one that the project's configuration leaves out.
 	pythonMark   = lazy(`\bmark\.(\w+)`)
@@ -95,7 +98,8 @@ func (n *node) skipsBesides(known map[string]int, helpers []string) (lines []str
 }
 
 func (n *node) lineSkips(line string, helpers []string) bool {
-	if skipping[n.file.lang]().MatchString(line) {
+	mayMatch := n.file.lang != javascript || slices.ContainsFunc(jsSkipWords, func(word string) bool { return strings.Contains(line, word) })
+	if mayMatch && skipping[n.file.lang]().MatchString(line) {
 		return true
 	}
 	if n.file.lang == python && strings.Contains(line, "mark.") {
@@ -221,6 +225,12 @@ func weakening(old, now *node, helpers []string) string {
 	if added, ok := extraLines(before, after); ok && countAssertions(before) > 0 && onlyEncloses(added) {
 		return "puts a condition on"
 	}
+	isNew := func(line string) bool { return !slices.Contains(before, line) }
+	if slices.ContainsFunc(after[min(1, len(after)):], func(line string) bool {
+		return isNew(line) && isAssertion(line) && !logging().MatchString(line)
+	}) {
+		return ""
+	}
 	// The first line is left out: a name such as check_sum asserts nothing.
 	asserts := func(lines []string) bool {
 		return slices.ContainsFunc(lines[min(1, max(0, len(lines)-1)):], isAssertion)
@@ -230,10 +240,9 @@ func weakening(old, now *node, helpers []string) string {
 	}
 	// A line that logs, or that asserts a constant, is no update of the assertion whose place it takes.
 	after = slices.DeleteFunc(after, func(line string) bool {
-		return !slices.Contains(before, line) && (logging().MatchString(line) || constantAssertion().MatchString(line))
+		return isNew(line) && (logging().MatchString(line) || constantAssertion().MatchString(line))
 	})
 	// Nor is any other line, if no new one asserts anything and nothing but assertions went.
-	isNew := func(line string) bool { return !slices.Contains(before, line) }
 	if !slices.ContainsFunc(after, func(line string) bool { return isNew(line) && (isAssertion(line) || condition().MatchString(line)) }) {
 		removed, ok := extraLines(slices.DeleteFunc(slices.Clone(after), isNew), before)
 		if ok && countAssertions(removed) > 0 && !slices.ContainsFunc(removed, func(line string) bool {
