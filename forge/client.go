@@ -138,9 +138,18 @@ func (c client) send(ctx context.Context, r request) (response, error) {
 		return response{}, err
 	}
 	answer, ok := parseResponse(out.stdout)
+	if !ok && c.kind == GitLab && !c.hasToken(ctx) {
+		return response{}, loggedOut(c.kind, c.host)
+	}
 	// gh also exits with 1 for the errors in a whole GraphQL answer.
 	if cut := !out.exit.Success() && answer.status == http.StatusOK && !json.Valid(answer.body); !ok || cut {
 		return response{}, fail(Offline, "%s can't reach %s (%s). Check the connection.", c.kind.program(), c.host, out.complaint())
 	}
 	return answer, nil
+}
+
+// hasToken asks glab, which with no token makes no request, and has no exit status for that.
+func (c client) hasToken(ctx context.Context) bool {
+	out, err := c.run(ctx, nil, 0, "config", "get", "token", "--host", c.host)
+	return err != nil || !out.exit.Success() || len(bytes.TrimSpace(out.stdout.start)) > 0
 }

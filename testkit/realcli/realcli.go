@@ -1,5 +1,6 @@
 // Package realcli prepares the real agent CLIs for a test: a home in which
-// they start without a dialog, a dummy key, and a mock for their API.
+// they start without a dialog, a dummy key, and a mock for their API. It also
+// finds the real clients of the forges.
 package realcli
 
 import (
@@ -23,15 +24,7 @@ func Programs(t testing.TB, names ...string) (paths []string) {
 	if dir == "" {
 		t.Skip("the real agent CLIs are not installed: SLUICE_TEST_AGENTS is unset; .ci/run installs them")
 	}
-	interfaces, err := net.Interfaces()
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, each := range interfaces {
-		if each.Flags&net.FlagUp != 0 && each.Flags&net.FlagLoopback == 0 {
-			t.Fatalf("the network interface %s is up: real CLIs run only where loopback is all there is, as under .ci/run", each.Name)
-		}
-	}
+	requireLoopback(t)
 	var needsNode bool
 	for _, name := range names {
 		paths = append(paths, find(t, filepath.Join(dir, name)))
@@ -43,11 +36,37 @@ func Programs(t testing.TB, names ...string) (paths []string) {
 	return paths
 }
 
+// forges is read at the start, since some packages' TestMain clears the environment.
+var forges = os.Getenv("SLUICE_TEST_FORGES")
+
+// ForgeClient returns the path of gh or glab. Without SLUICE_TEST_FORGES it skips the test.
+func ForgeClient(t testing.TB, name string) string {
+	t.Helper()
+	if forges == "" {
+		t.Skip("the real gh and glab are not installed: SLUICE_TEST_FORGES is unset; .ci/run installs them")
+	}
+	requireLoopback(t)
+	return find(t, filepath.Join(forges, name))
+}
+
+func requireLoopback(t testing.TB) {
+	t.Helper()
+	interfaces, err := net.Interfaces()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, each := range interfaces {
+		if each.Flags&net.FlagUp != 0 && each.Flags&net.FlagLoopback == 0 {
+			t.Fatalf("the network interface %s is up: real CLIs run only where loopback is all there is, as under .ci/run", each.Name)
+		}
+	}
+}
+
 func find(t testing.TB, program string) string {
 	t.Helper()
 	path, err := exec.LookPath(program)
 	if err != nil {
-		t.Fatalf("SLUICE_TEST_AGENTS is set, but a program is missing: %v", err)
+		t.Fatalf("the real CLIs should be installed, but a program is missing: %v", err)
 	}
 	return path
 }
