@@ -79,6 +79,9 @@ func (a *app) changes(totals api.Totals) string {
 
 // notes lists what the user should know of a task beside its state.
 func notes(task api.Task) (notes []string) {
+	if progress := task.Progress(time.Now()); progress != "" {
+		notes = append(notes, progress)
+	}
 	if task.Reason != "" {
 		notes = append(notes, task.Reason)
 	} else if len(task.WaitsFor) > 0 {

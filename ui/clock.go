@@ -17,7 +17,7 @@ func (m *model) tick() tea.Cmd {
 		pace = 20 * time.Second
 	}
 	counting := func(t api.Task) bool {
-		return t.Usage.Clocks > 0 && t.Budget.Time > 0 && m.elapsed(t.Usage) < time.Minute
+		return t.Checking != nil || t.Usage.Clocks > 0 && t.Budget.Time > 0 && m.elapsed(t.Usage) < time.Minute
 	}
 	if slices.ContainsFunc(m.tasks, counting) || slices.ContainsFunc(m.view.Providers, func(p api.Provider) bool { return p.Open }) {
 		pace = time.Second
@@ -36,6 +36,9 @@ func (m *model) tick() tea.Cmd {
 		})
 	})
 }
+
+// supervisorTime is now, even between a new view and the next tick.
+func (m *model) supervisorTime() time.Time { return m.view.At.Add(max(m.now.Sub(m.view.At), 0)) }
 
 func (m *model) elapsed(u api.Usage) time.Duration {
 	return time.Duration(u.Seconds)*time.Second + time.Duration(u.Clocks)*max(m.now.Sub(m.view.At), 0)

@@ -6,8 +6,10 @@ import (
 
 	"charm.land/lipgloss/v2"
 
+	"sluice/mergegate"
 	"sluice/plain"
 	"sluice/supervisor/api"
+	"sluice/supervisor/fleet"
 	"sluice/ui/theme"
 	"sluice/ui/widget"
 )
@@ -65,6 +67,10 @@ func dim(th *theme.Theme, text string) string {
 
 func (m *model) mark(t api.Task) theme.Mark {
 	mark := m.theme.State(string(t.State))
+	if t.Checking != nil && (t.State == fleet.Idle || t.State == fleet.Ready || t.Handoff != nil && t.Handoff.Stage == fleet.Checking && t.State == fleet.Stopped) {
+		mark = m.theme.Step(mergegate.Running)
+		mark.Word = "checking"
+	}
 	if t.Hold != "" {
 		mark.Word += ": " + string(t.Hold)
 	}

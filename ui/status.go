@@ -1,7 +1,6 @@
 package ui
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -46,9 +45,10 @@ func (m *model) statusLines(t api.Task) []statusLine {
 	th := m.theme
 	one := func(style *lipgloss.Style, text, keys string) []statusLine { return []statusLine{{style, text, keys}} }
 	item, asking := m.itemOf(t.Name)
-	switch place := slices.Index(m.view.Queue, t.Name); {
-	case place >= 0:
-		return one(&th.Accent, fmt.Sprintf("◐ number %d in the merge queue", place+1), "")
+	progress := "◐ " + t.Progress(m.supervisorTime())
+	switch {
+	case t.QueuePlace > 0:
+		return one(&th.Accent, progress, "")
 	case t.State == fleet.Failed:
 		return one(&th.Bad, "✗ "+t.Reason, "r resume")
 	case asking && item.Kind == fleet.OverBudget:
@@ -67,6 +67,8 @@ func (m *model) statusLines(t api.Task) []statusLine {
 		return one(&th.Warn, "‖ held: a limit is reached", "b raise")
 	case len(t.Asking) > 0:
 		return one(&th.Accent, "◐ asking the "+strings.Join(t.Asking, " and the "), "x stop")
+	case t.Checking != nil:
+		return one(&th.Accent, progress, "")
 	case t.State == fleet.Ready && t.InReview():
 		return nil
 	case t.State == fleet.Ready:

@@ -84,6 +84,8 @@ type Task struct {
 	// Gate is the last verdict, or the one being reached, without its files and
 	// its checks' output. It is null once the work or the base has changed.
 	Gate        *mergegate.Verdict `json:"gate"`
+	Checking    *Checking          `json:"checking,omitempty"`    // only while the gate runs for it
+	QueuePlace  int                `json:"queue_place,omitempty"` // in the merge queue, from 1
 	PullRequest string             `json:"pull_request,omitempty"`
 	// PullRequestStatus is set whenever PullRequest is.
 	PullRequestStatus *PullRequestStatus `json:"pull_request_status,omitempty"`

@@ -13,6 +13,7 @@ import (
 	"sluice/supervisor/fleet"
 	"sluice/supervisor/store"
 	"sluice/supervisor/workspace"
+	"sluice/worktree"
 )
 
 // Gate judges a submission.
@@ -23,39 +24,51 @@ type Gate interface {
 // Checks is the gate runs of one repository. Set its exported fields before it is shared.
 type Checks struct {
 	Store        *store.Store
+	Repo         *worktree.Repo
 	Gate         Gate
 	Workspaces   *workspace.Workspaces
 	Environments *environment.Environments
-	// Queue names the tasks in the merge queue.
-	Queue func(*store.Tx) []string
+	// Queue lists the merge queue.
+	Queue func(*store.Tx) []Queued
 
 	// The rest is guarded by the store's lock.
-	tasks      store.PerTask[taskRuns]
-	plan       *plan.Plan
-	planDigest string
+	tasks       store.PerTask[taskRuns]
+	plan        *plan.Plan
+	planDigest  string
+	speculating bool
 }
 
 type taskRuns struct {
 	running []*Run
-	last    *Run
+	last    *Run // never a speculative one
+	queued  *Run // the run for its place in the merge queue
 }
 
-// Options are what the user adds to a run when they approve a merge.
+// Options say what a run is for, and what the user has added to it.
 type Options struct {
 	Message string
 	Waiver  string
 	Env     []string // nil for the task's own
+
+	ForHandoff  bool // an agent waits for it, not the user
+	InQueue     bool
+	YieldToBase bool // give up with ErrOvertaken as soon as the base moves
 }
 
 func (o Options) shareable() bool { return o.Message == "" && o.Waiver == "" }
 
+// afterTheQueue ranks a handoff's checks behind all that the user waits for.
+const afterTheQueue = mergegate.Background - 1
+
 // Run is one run of the gate. It is guarded by the store's lock.
 type Run struct {
-	task   string
-	scan   workspace.Scan
-	inputs inputs
-	shared bool // it has no options, so any caller can use it
-	cancel context.CancelFunc
+	task      string
+	scan      workspace.Scan
+	inputs    inputs
+	shared    bool // it has no options, so any caller can use it
+	cancel    context.CancelFunc
+	priority  *mergegate.Priority
+	predicted prediction // only for a speculative run
 
 	verdict  mergegate.Verdict
 	revision int
@@ -63,8 +76,9 @@ type Run struct {
 	err      error
 	outcome  fleet.Gated // set once a shared run has reached its end
 
-	background bool // nobody waits for it
-	gaveWay    bool // it was cancelled for another run's sake
+	callers   int  // how many have asked for it
+	gaveWay   bool // it was cancelled as out of date
+	withdrawn bool // it was cancelled by the user
 }
 
 func (run *Run) giveWay() {
@@ -72,30 +86,47 @@ func (run *Run) giveWay() {
 	run.cancel()
 }
 
-// Start runs the gate on a scan, or joins a run that is judging the same.
-func (c *Checks) Start(task string, scan workspace.Scan, options Options) *Run {
-	return store.Read(c.Store, func(tx *store.Tx) *Run {
-		for _, run := range c.tasks.Peek(tx, task).running {
-			if options.shareable() && run.shared && c.holds(tx, run, scan) {
-				run.background = false
-				return run
-			}
-		}
-		for _, other := range c.tasks.All(tx) {
-			for _, run := range other.running {
-				if run.background {
-					run.giveWay()
-				}
-			}
-		}
-		return c.start(tx, task, scan, options)
-	})
+func (run *Run) background() bool { return run.priority.Rank() == mergegate.Background }
+
+func (run *Run) join(rank mergegate.Rank) {
+	run.callers++
+	run.priority.Set(min(rank, run.priority.Rank()))
 }
 
-func (c *Checks) start(tx *store.Tx, task string, scan workspace.Scan, options Options) *Run {
+// Start runs the gate on a scan, or joins a run that is judging the same.
+func (c *Checks) Start(task string, scan workspace.Scan, options Options) *Run {
+	return store.Read(c.Store, func(tx *store.Tx) *Run { return c.startOrJoin(tx, task, scan, options) })
+}
+
+func (c *Checks) startOrJoin(tx *store.Tx, task string, scan workspace.Scan, options Options) *Run {
+	rank := mergegate.Awaited
+	if options.ForHandoff {
+		rank = afterTheQueue
+	}
+	for _, run := range c.tasks.Peek(tx, task).running {
+		if options.shareable() && run.shared && !run.withdrawn && c.holds(tx, run, scan) {
+			run.join(rank)
+			return run
+		}
+	}
+	run := c.start(tx, task, scan, options, rank)
+	run.join(rank)
+	return run
+}
+
+func (c *Checks) start(tx *store.Tx, task string, scan workspace.Scan, options Options, rank mergegate.Rank) *Run {
+	run := &Run{task: task, scan: scan, shared: options.shareable(), priority: mergegate.NewPriority(rank)}
+	if c.launch(tx, run, newSubmission(tx, task, scan, options)); !run.done {
+		c.tasks.Get(tx, task).last = run
+	}
+	return run
+}
+
+// launch has the gate judge a submission for a new run. If it can't, the run is done at once.
+func (c *Checks) launch(tx *store.Tx, run *Run, submission mergegate.Submission) {
 	ctx, cancel := context.WithCancel(c.Store.Context())
-	run := &Run{task: task, scan: scan, inputs: c.inputsOf(tx, task), shared: options.shareable(), cancel: cancel}
-	submission, approved := newSubmission(tx, task, scan, options), tx.Plan
+	task, scan, approved := run.task, run.scan, tx.Plan
+	run.inputs, run.cancel, submission.Priority = c.inputsOf(tx, task), cancel, run.priority
 	refusal := tx.Go(task, "the gate", func() error {
 		defer cancel()
 		var verdict mergegate.Verdict
@@ -117,11 +148,10 @@ func (c *Checks) start(tx *store.Tx, task string, scan workspace.Scan, options O
 	if refusal != nil {
 		cancel()
 		run.done, run.err = true, refusal
-		return run
+		return
 	}
 	runs := c.tasks.Get(tx, task)
-	runs.running, runs.last = append(runs.running, run), run
-	return run
+	runs.running = append(runs.running, run)
 }
 
 func (run *Run) revise(tx *store.Tx, v mergegate.Verdict) {
@@ -172,6 +202,7 @@ func (c *Checks) Await(ctx context.Context, run *Run, progress func(mergegate.Ve
 // Cancel ends a task's runs.
 func (c *Checks) Cancel(tx *store.Tx, task string) {
 	for _, run := range c.tasks.Peek(tx, task).running {
+		run.withdrawn = !run.gaveWay
 		run.cancel()
 	}
 }

@@ -28,7 +28,7 @@ func (c *Checks) Observe(tx *store.Tx, now time.Time) (due []fleet.Record) {
 	for _, t := range tx.Tasks {
 		scan := c.Workspaces.Status(tx, t.Name()).Scan
 		// The merge queue sends back what fails in it, so the inbox needn't hear of that.
-		if scan.Work() == "" || slices.Contains(queue, t.Name()) {
+		if scan.Work() == "" || slices.ContainsFunc(queue, func(queued Queued) bool { return queued.Task == t.Name() }) {
 			continue
 		}
 		if run := c.tasks.Peek(tx, t.Name()).last; run != nil && run.outcome.Work != "" && run.scan.Same(scan) && run.outcome != t.Gate.Last {
@@ -49,24 +49,47 @@ func (c *Checks) Observe(tx *store.Tx, now time.Time) (due []fleet.Record) {
 	return due
 }
 
-// RerunOutdated runs the gate again for one finished task whose verdict no longer holds.
-// It does so only while the gate is idle, and the run gives way to any other.
-func (c *Checks) RerunOutdated(tx *store.Tx) {
-	busy := len(c.Queue(tx)) > 0 || tx.Move != nil || tx.Phase() != store.Serving
+// RunAhead starts the runs that nobody has asked for yet, and cancels those whose tree is out of date.
+func (c *Checks) RunAhead(tx *store.Tx) {
+	queue := c.Queue(tx)
+	c.dropUnqueued(tx, queue)
+	c.speculateSoon(tx, queue)
+
+	room := sideBySide(tx)
 	for task, runs := range c.tasks.All(tx) {
 		for _, run := range runs.running {
-			if run.background && (!run.scan.Same(c.Workspaces.Status(tx, task).Scan) || !tx.Task(task).Verified()) {
+			if !run.background() || run.gaveWay {
+				continue
+			}
+			if run.scan.Same(c.Workspaces.Status(tx, task).Scan) && run.inputs.plan == c.inputsOf(tx, task).plan && tx.Task(task).Verified() {
+				room--
+			} else {
 				run.giveWay()
 			}
-			busy = true
 		}
+	}
+	if len(queue) > 0 || tx.Move != nil || tx.Phase() != store.Serving {
+		return // the base is about to move
 	}
 	for _, t := range tx.Tasks {
-		if !busy && c.needsRerun(tx, t) {
-			c.start(tx, t.Name(), c.Workspaces.Status(tx, t.Name()).Scan, Options{}).background = true
-			return
+		if room > 0 && !c.isRunning(tx, t.Name()) && c.needsRerun(tx, t) {
+			c.start(tx, t.Name(), c.Workspaces.Status(tx, t.Name()).Scan, Options{}, mergegate.Background)
+			room--
 		}
 	}
+}
+
+// sideBySide is how many runs may be started unasked. The gate's pool decides how many of them run commands at once.
+func sideBySide(tx *store.Tx) int {
+	const usual = 5
+	if tx.Plan == nil {
+		return usual
+	}
+	return max(usual, tx.Plan.GateParallel)
+}
+
+func (c *Checks) isRunning(tx *store.Tx, task string) bool {
+	return slices.ContainsFunc(c.tasks.Peek(tx, task).running, func(run *Run) bool { return !run.gaveWay })
 }
 
 func (c *Checks) needsRerun(tx *store.Tx, t *fleet.Task) bool {

@@ -8,7 +8,6 @@ import (
 	"sluice/fault"
 	"sluice/mergegate"
 	"sluice/plain"
-	"sluice/safe"
 	"sluice/supervisor/api"
 	"sluice/supervisor/fleet"
 	"sluice/supervisor/store"
@@ -32,9 +31,11 @@ func (c *Checks) Verify(ctx context.Context, task string, approved worktree.OID,
 	if scan.Lower != "" {
 		return mergegate.Verdict{}, scan, fault.Refuse(`%s can't merge before %s, which it is built on. Run "sluice merge %[2]s %[1]s"`, task, scan.Lower)
 	}
-	run := c.Start(task, scan, options)
-	defer safe.OnDone(ctx, "cancelling the gate", run.cancel)()
-	verdict, err := c.Await(c.Store.Context(), run, nil)
+	run, err := c.runFor(ctx, task, scan, options)
+	if err != nil {
+		return mergegate.Verdict{}, scan, InterruptedError{err}
+	}
+	verdict, err := c.awaitMerge(ctx, run, options)
 	switch {
 	case err != nil:
 		return verdict, scan, InterruptedError{err}
@@ -83,7 +84,7 @@ func (c *Checks) StreamVerdict(call api.Call, req api.Named, yield func(mergegat
 		if last == nil || last.err != nil || !c.holds(tx, last, scan) || !slices.ContainsFunc(last.verdict.With(mergegate.Fail), ranCommands) {
 			return nil
 		}
-		last.background = false
+		last.join(mergegate.Awaited)
 		return last
 	})
 	if run == nil {

@@ -12,23 +12,30 @@ import (
 	"sluice/supervisor/store"
 )
 
-// rounds is how often the gate runs again because the base moved under it.
+// rounds is how often the gate runs to its end on a base that has moved under it. As many runs before those are cut short.
 const rounds = 5
 
 func (q *Queue) merge(e *Entry) error {
-	for range rounds {
-		if err := q.mergeOnce(e); !errors.Is(err, mergegate.ErrBaseMoved) {
+	for finished, overtaken := 0, 0; finished < rounds; {
+		options := e.options()
+		options.YieldToBase = overtaken < rounds
+		switch err := q.mergeOnce(e, options); {
+		case errors.Is(err, checks.ErrOvertaken):
+			overtaken++
+		case errors.Is(err, mergegate.ErrBaseMoved):
+			finished++
+		default:
 			return err
 		}
 	}
 	return fault.Refuse("%s can't merge: the base moved during each of %d runs of the gate, which is the limit. Try again when it is quiet", e.Task, rounds)
 }
 
-func (q *Queue) mergeOnce(e *Entry) error {
+func (q *Queue) mergeOnce(e *Entry, options checks.Options) error {
 	if err := e.checkCancelled(); err != nil {
 		return err
 	}
-	verdict, scan, err := q.Checks.Verify(e.ctx, e.Task, e.Work, checks.Options{Message: e.Message, Waiver: e.Waiver, Env: e.Env})
+	verdict, scan, err := q.Checks.Verify(e.ctx, e.Task, e.Work, options)
 	if len(verdict.Steps) > 0 {
 		e.outcome.Gate = &verdict
 	}
@@ -59,7 +66,10 @@ func (q *Queue) mergeOnce(e *Entry) error {
 		return err
 	}
 	e.outcome.Landed, e.outcome.Commit = true, step.To
-	_, _ = q.Worktrees.Scan(ctx, e.Task)
+	q.Store.Do(func(*store.Tx) { e.landed = true })
+	if e.Keep { // otherwise the clean-up reads it
+		_, _ = q.Worktrees.Scan(ctx, e.Task)
+	}
 	// The hooks hold up the queue, because they work in the checkout that the next merge changes.
 	e.outcome.Notices = q.Gate.RunPostHooks(e.ctx, step, e.Env)
 	for _, notice := range e.outcome.Notices {

@@ -1,5 +1,5 @@
-// Package mergequeue is the only code that moves a base. It merges approved tasks one
-// at a time, takes the last merge back, and finishes a move that a crash interrupted.
+// Package mergequeue is the only code that moves a base. It merges approved tasks in
+// order, while package checks checks those that wait. It takes the last merge back, and finishes a move that a crash interrupted.
 package mergequeue
 
 import (
@@ -86,6 +86,7 @@ type Request struct {
 type Entry struct {
 	Request
 	behind  bool
+	landed  bool            // guarded by the store's lock
 	ctx     context.Context // ends when it is cancelled
 	cancel  context.CancelFunc
 	done    chan struct{} // closed when it has left the queue and been cleaned up
@@ -113,6 +114,21 @@ func (q *Queue) Tasks(*store.Tx) []string {
 		tasks[i] = e.Task
 	}
 	return tasks
+}
+
+// Queued describes the tasks in the queue, in order.
+func (q *Queue) Queued(tx *store.Tx) []checks.Queued {
+	queued := make([]checks.Queued, len(q.entries))
+	for i, e := range q.entries {
+		t := tx.Task(e.Task)
+		leaving := e.landed || e.ctx.Err() != nil || t.Closed() || t.Closing || e.Auto && tx.Objection(t, e.Work) != ""
+		queued[i] = checks.Queued{Task: e.Task, Approved: e.Work, Options: e.options(), Leaving: leaving}
+	}
+	return queued
+}
+
+func (e *Entry) options() checks.Options {
+	return checks.Options{Message: e.Message, Waiver: e.Waiver, Env: e.Env, InQueue: true}
 }
 
 // Merge queues the tasks that the user has approved, and yields what becomes of each.
@@ -162,7 +178,7 @@ func (q *Queue) Add(tx *store.Tx, req Request) (*Entry, error) {
 	e.ctx, e.cancel = context.WithCancel(q.Store.Context())
 	e.outcome.Task = req.Task
 	q.entries = append(q.entries, e)
-	tx.Notify()
+	tx.Reconcile()
 	return e, nil
 }
 
@@ -210,11 +226,12 @@ func (q *Queue) cleanUp(e *Entry) error {
 
 // CancelAll cancels every merge in the queue, but one whose base has begun to move.
 // The result waits until each is refused, or merged and cleaned up, and names those that did not merge.
-func (q *Queue) CancelAll(*store.Tx) (wait func() []string) {
+func (q *Queue) CancelAll(tx *store.Tx) (wait func() []string) {
 	entries := slices.Concat(q.cleaning, q.entries)
 	for _, e := range entries {
 		e.cancel()
 	}
+	tx.Reconcile()
 	return func() (cancelled []string) {
 		for _, e := range entries {
 			<-e.done

@@ -105,7 +105,7 @@ func (p *Pipeline) check(handedOff fleet.Task) {
 	scan, err := p.Workspaces.Scan(ctx, name)
 	// A grant that comes during the run may resolve what the run holds against it.
 	for again := len(scan.Changes) > 0 || !handedOff.Spec.ReadOnly; again && err == nil; {
-		run := p.Checks.Start(name, scan, checks.Options{})
+		run := p.Checks.Start(name, scan, checks.Options{ForHandoff: true})
 		verdict, err = p.Checks.Await(ctx, run, nil)
 		again = !verdict.Pass && store.Read(p.Store, func(tx *store.Tx) bool {
 			return tx.Task(name).Handoffs == handedOff.Handoffs && p.Checks.Outdated(tx, run)
