@@ -46,8 +46,8 @@ func TestWorkIsNeverLostUnderRandomKills(t *testing.T) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
 			s := newFaultRun(t, seed)
-			for range min(perRepository, *crashRounds-done) {
-				killTarget, doing := s.round()
+			for n := range min(perRepository, *crashRounds-done) {
+				killTarget, doing := s.round(n%4 == 1)
 				s.verify()
 				if killTarget == theClients { // its landing may still be going on, which the user's git would meet
 					s.Must("down", "--yes")
@@ -86,17 +86,27 @@ type pendingKill struct {
 	random     *rand.Rand
 	verbs      []string // it springs only at a git with one of these
 	odds       int
+	disarmed bool // until a check runs on a predicted base
 	supervisor *os.Process
 	dashboard  *rig.Terminal
 	kills      int
 }
 
 // round works until a kill has hit, and says whom it hit and during what.
-func (s *faultRun) round() (killTarget, []string) {
+func (s *faultRun) round(inQueue bool) (killTarget, []string) {
 	p := &pendingKill{killTarget: oneOf(s.random, victims), random: rand.New(rand.NewPCG(s.random.Uint64(), 0)), verbs: []string{""}, odds: 25}
 	// Half of the kills wait for a git that writes, or reads would draw nearly all.
 	if p.killTarget == supervisorAndGit || p.random.IntN(2) == 0 {
 		p.verbs, p.odds = []string{" read-tree ", " update-ref ", " checkout-index ", " unpack-objects "}, 4
+	}
+	act := s.act
+	if inQueue {
+		p.killTarget = oneOf(p.random, []killTarget{aGit, theSupervisor, theSupervisor, twoSupervisors})
+		act = func() []string {
+			s.locked(func() { p.disarmed = true })
+			return s.mergeAll()
+		}
+		p.disarmed, p.odds = true, p.odds/2
 	}
 	if p.killTarget == theDashboard || p.killTarget == theClients {
 		p.dashboard = s.Terminal(100, 30)
@@ -107,12 +117,12 @@ func (s *faultRun) round() (killTarget, []string) {
 	s.locked(func() { s.pendingKill = p })
 	defer s.locked(func() { s.pendingKill = nil })
 
-	doing := s.act()
+	doing := act()
 	for acts := 0; s.kills() == 0; acts++ {
 		if acts == 200 {
 			s.t.Fatalf("no moment came to kill %s", p.killTarget)
 		}
-		doing = s.act()
+		doing = act()
 	}
 	s.t.Logf("killed %s during %s", p.killTarget, doing)
 	if p.killTarget == twoSupervisors {
@@ -138,6 +148,8 @@ func (s *faultRun) kills() (n int) {
 	return n
 }
 
+const speculativeCheck = "speculative-check"
+
 // tapGit has each git announce itself, since most live too briefly to be found.
 func (s *faultRun) tapGit() {
 	pipe := filepath.Join(s.Root, "gits")
@@ -150,6 +162,9 @@ func (s *faultRun) tapGit() {
 	}
 	s.t.Cleanup(func() { file.Close() })
 	s.Program("git", fmt.Sprintf(`echo $$ $PPID $* 1<>%q; exec %q "$@"`, pipe, realGit(s.t)))
+	// A predicted base is a commit of Sluice's own.
+	s.Program("announce-speculation", fmt.Sprintf(`test "$(git log -1 --format=%%an HEAD^)" != Sluice || { echo %s 1<>%q; sleep 0.1; }`,
+		speculativeCheck, pipe))
 	go func() {
 		for lines := bufio.NewScanner(file); lines.Scan(); {
 			var pid, parent int
@@ -171,7 +186,13 @@ func (s *faultRun) springLocked(pid, parent int, command string) {
 		}
 		return
 	}
-	wanted := slices.ContainsFunc(p.verbs, func(verb string) bool { return strings.Contains(command, verb) })
+	if command == speculativeCheck {
+		p.disarmed = false
+		if p.kills == 0 && p.killTarget != aGit && p.random.IntN(3) == 0 && p.supervisor.Kill() == nil {
+			p.kills++
+		}
+	}
+	wanted := !p.disarmed && slices.ContainsFunc(p.verbs, func(verb string) bool { return strings.Contains(command, verb) })
 	if p.killTarget == supervisorAndGit && strings.Contains(command, " update-ref -d ") {
 		wanted = false // nobody would be left to know that packed-refs.lock isn't the user's
 	}

@@ -141,7 +141,7 @@ func (s *faultRun) landEverything() {
 				s.Must("drop", task.Name, touch.Path)
 			}
 		}
-		if !s.merge(task.Name, false) {
+		if !s.merge(false, task.Name) {
 			s.Must("discard", task.Name, "--yes") // it had nothing new, or the next loop says so
 		}
 	}

@@ -41,7 +41,7 @@ done`
 // stormPlan's check keeps a ledger of the trees that passed it.
 const stormPlan = `[[check]]
 name = "sound"
-run = '! ls */broken-* && git rev-parse HEAD^{tree} >>"$HOME/passed"'
+run = 'announce-speculation; ! ls */broken-* && git rev-parse HEAD^{tree} >>"$HOME/passed"'
 `
 
 // faultRun is a repository in which random work is done while processes are killed.
@@ -158,14 +158,40 @@ func (s *faultRun) run(args ...string) (stdout string, ok bool) {
 	return out.String(), exit == 0
 }
 
-func (s *faultRun) merge(task string, keep bool) bool {
+func (s *faultRun) merge(keep bool, tasks ...string) (allLanded bool) {
 	written := s.ledger("written")
-	out, landed := s.run("merge", task, "--json", fmt.Sprint("--keep=", keep))
+	out, allLanded := s.run(append([]string{"merge", "--json", fmt.Sprint("--keep=", keep)}, tasks...)...)
 	var outcomes []api.Outcome
-	if landed && json.Unmarshal([]byte(out), &outcomes) == nil {
-		s.verifyLanded(task, string(outcomes[0].Commit), written)
+	_ = json.Unmarshal([]byte(out), &outcomes) // a kill leaves none
+	for _, outcome := range outcomes {
+		if outcome.Landed {
+			s.verifyLanded(outcome.Task, string(outcome.Commit), written)
+		}
 	}
-	return landed
+	return allLanded
+}
+
+// mergeAll gives three tasks new work, and queues them together.
+func (s *faultRun) mergeAll() []string {
+	defer s.refresh()
+	for range 3 - len(s.those(stillOpen)) {
+		s.prepare("new")()
+	}
+	s.refresh()
+	tasks := s.those(stillOpen)
+	s.random.Shuffle(len(tasks), func(i, k int) { tasks[i], tasks[k] = tasks[k], tasks[i] })
+	for _, task := range tasks {
+		s.serial++
+		word := fmt.Sprint("plain-", s.serial)
+		if _, sent := s.run("send", task, word); sent {
+			s.Eventually(task+" to write", func() bool { return slices.Contains(s.ledger("written"), task+"/"+word) })
+		}
+	}
+	s.merged = true
+	if s.merge(s.random.IntN(2) == 0, tasks...); s.t.Failed() {
+		s.t.FailNow()
+	}
+	return []string{"speculative runs"}
 }
 
 // userScripts is what the user does with git. They amend and reset only a commit of their own.
@@ -200,7 +226,7 @@ func (s *faultRun) prepare(verb string) func() {
 	case "merge":
 		task, keep := s.pick(hasWork), s.random.IntN(3) == 0
 		s.merged = true
-		return func() { s.merge(task, keep) }
+		return func() { s.merge(keep, task) }
 	case "restore", "gate", "stop", "discard", "sync":
 		fit := map[string]func(api.Task) bool{"restore": isDiscarded, "gate": hasWork}[verb]
 		if fit == nil {
