@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"sluice/fault"
 	"sluice/mergegate"
 	"sluice/plain"
+	"sluice/safe"
 	"sluice/supervisor/api"
 )
 
@@ -79,11 +81,11 @@ func (a *app) approveWork(ctx context.Context, c *api.Client, approvals []api.Ap
 	if err := a.canConfirm(); err != nil || a.yes {
 		return err
 	}
-	for i, approval := range approvals {
-		verdict, err := a.runGate(ctx, c, approval.Task)
-		if err != nil {
-			return err
-		}
+	verdicts, err := a.runGates(ctx, c, approvals)
+	if err != nil {
+		return err
+	}
+	for i, verdict := range verdicts {
 		a.prompter().say("%s: %s", verdict.Task, plain.Count(len(verdict.Files), "file"))
 		a.prompter().steps(verdict)
 		if !verdict.Pass && !waived && len(approvals) == 1 {
@@ -92,6 +94,23 @@ func (a *app) approveWork(ctx context.Context, c *api.Client, approvals []api.Ap
 		approvals[i].Work = verdict.Work
 	}
 	return ask()
+}
+
+// runGates runs the gate for all the tasks side by side, and shows the progress of the first.
+func (a *app) runGates(ctx context.Context, c *api.Client, approvals []api.Approval) ([]mergegate.Verdict, error) {
+	verdicts, failures := make([]mergegate.Verdict, len(approvals)), make([]error, len(approvals))
+	var others safe.Group
+	for i := 1; i < len(approvals); i++ {
+		others.Go("running the gate", func() {
+			failures[i] = api.Gate.Each(ctx, c, api.Named{Task: approvals[i].Task}, func(v mergegate.Verdict) error {
+				verdicts[i] = v
+				return nil
+			})
+		})
+	}
+	verdicts[0], failures[0] = a.runGate(ctx, c, approvals[0].Task)
+	others.Wait()
+	return verdicts, cmp.Or(failures...)
 }
 
 func (a *app) outcome(outcome api.Outcome) {

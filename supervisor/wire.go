@@ -74,7 +74,7 @@ func wire(repo *worktree.Repo, home api.Home, socket string, records *journal.Jo
 	s.runner = &runner.Runner{
 		Store: st, Repo: repo, Home: home, Socket: socket, Launcher: launcher, Sandbox: box, Workspaces: trees, Environments: envs,
 	}
-	s.checks = &checks.Checks{Store: st, Gate: gate, Workspaces: trees, Environments: envs}
+	s.checks = &checks.Checks{Store: st, Repo: repo, Gate: gate, Workspaces: trees, Environments: envs}
 	s.roles = &rolejob.Jobs{Store: st, Repo: repo, Home: home, Launcher: launcher, Workspaces: trees}
 	s.queue = &mergequeue.Queue{Store: st, Checks: s.checks, Gate: gate, Repo: repo, Worktrees: trees, Agents: s.runner}
 	s.pullRequests = &pullrequest.PullRequests{
@@ -103,7 +103,7 @@ func wire(repo *worktree.Repo, home api.Home, socket string, records *journal.Jo
 	}
 
 	trees.Scanned, trees.BaseMoved = s.pipeline.CheckContracts, s.pullRequests.BaseMoved
-	s.checks.Queue, s.queue.Rejected = s.queue.Tasks, s.pipeline.RejectedInQueue
+	s.checks.Queue, s.queue.Rejected = s.queue.Queued, s.pipeline.RejectedInQueue
 	s.runner.Hooks = runner.Hooks{
 		Host:        s.agents.Host,
 		BeforeStart: s.agents.Open,
@@ -120,7 +120,7 @@ func wire(repo *worktree.Repo, home api.Home, socket string, records *journal.Jo
 			items.OnEvent, trees.OnEvent, s.runner.OnEvent, s.checks.OnEvent, s.pipeline.OnEvent, s.agents.OnEvent, s.files.OnEvent,
 		},
 		Observe:     []func(*store.Tx, time.Time) []fleet.Record{trees.Observe, s.checks.Observe},
-		AfterChange: []func(*store.Tx){s.runner.EnforceHolds, s.checks.RerunOutdated},
+		AfterChange: []func(*store.Tx){s.runner.EnforceHolds, s.checks.RunAhead},
 		Redact:      envs.Hide,
 	}
 	return s

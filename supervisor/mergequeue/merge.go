@@ -16,7 +16,8 @@ import (
 const rounds = 5
 
 func (q *Queue) merge(e *Entry) error {
-	for finished, overtaken := 0, 0; finished < rounds; {
+	finished, overtaken := 0, 0
+	for finished < rounds {
 		options := e.options()
 		options.YieldToBase = overtaken < rounds
 		switch err := q.mergeOnce(e, options); {
@@ -28,7 +29,8 @@ func (q *Queue) merge(e *Entry) error {
 			return err
 		}
 	}
-	return fault.Refuse("%s can't merge: the base moved during each of %d runs of the gate, which is the limit. Try again when it is quiet", e.Task, rounds)
+	return fault.Refuse("%s can't merge: the base moved during each of %d runs of the gate, which is the limit. Try again when it is quiet",
+		e.Task, finished+overtaken)
 }
 
 func (q *Queue) mergeOnce(e *Entry, options checks.Options) error {
