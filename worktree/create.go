@@ -95,8 +95,9 @@ func (r *Repo) create(ctx context.Context, spec Spec, s Snapshot, keptAs string)
 func (t *Tree) claimBranch(ctx context.Context, spec Spec, s Snapshot) (err error) {
 	r := t.repo
 	// A removal that failed half way has left the branch.
-	if tip, _ := r.Tip(ctx, spec.Branch); spec.Branch != "" && tip == s.Head {
-		if holder, err := r.holder(ctx, spec.Branch); err == nil && holder == "" {
+	if spec.Branch != "" {
+		tip, _ := r.Tip(ctx, spec.Branch)
+		if holder, err := r.holder(ctx, spec.Branch); tip == s.Head && err == nil && holder == "" {
 			t.Branch = spec.Branch
 		}
 	}

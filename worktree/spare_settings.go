@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,12 +20,8 @@ var portableFilters = []string{"lfs", "git-crypt", "crypt"}
 
 func (t *Tree) checkoutSettings(ctx context.Context) (s checkoutSettings, err error) {
 	facts, err := t.git.records(ctx, "config", "-z", "--get-regexp", `^(core|filter|lfs|attr|index|feature|sparse)\.`)
-	env := &exec.Cmd{Env: t.git.base}
-	if env.Env == nil {
-		env.Env = os.Environ()
-	}
-	home := getenv(env, "HOME")
-	attributes := filepath.Join(cmp.Or(getenv(env, "XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git", "attributes")
+	home := os.Getenv("HOME")
+	attributes := filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git", "attributes")
 	for _, fact := range facts {
 		key, value, _ := strings.Cut(fact, "\n")
 		if name, ok := strings.CutPrefix(key, "filter."); ok && (strings.HasSuffix(key, ".smudge") || strings.HasSuffix(key, ".process")) {
@@ -39,7 +34,7 @@ func (t *Tree) checkoutSettings(ctx context.Context) (s checkoutSettings, err er
 			}
 		}
 	}
-	facts = append(facts, getenv(env, "GIT_LFS_SKIP_SMUDGE"), readLine(attributes), readLine(t.file("info/attributes")),
+	facts = append(facts, os.Getenv("GIT_LFS_SKIP_SMUDGE"), readLine(attributes), readLine(t.file("info/attributes")),
 		readLine(t.file("info/sparse-checkout")))
 	s.digest = digest([]byte(strings.Join(facts, "\x00")))
 	return s, err

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	. "sluice/testkit/gitrepo"
@@ -96,4 +97,16 @@ func TestNoSpareIsMadeWhereAFilterKnowsItsPlace(t *testing.T) {
 	}
 	tree := r.Task("task", "")
 	Equal(t, "the file", r.In(tree.Dir, "cat here"), tree.Dir)
+}
+
+func TestWhatIsWrittenWhileAFingerprintIsTakenCountsAsWrittenAfter(t *testing.T) {
+	t.Parallel()
+	r := New(t, "put a 1; put b 1; put c 1; put dir/d 1; put other/e 1")
+	r.Sh("put a earlier; put b earlier; rm other/e")
+	finish := r.BeginFingerprint(t.Context())
+	// File times are coarse, and an agent's start is longer than their step.
+	r.Sh(`touch ../began; until touch ../now; test -n "$(find ../now -newer ../began)"; do :; done
+put b later; put c later; rm -r dir; git config core.abbrev 9`)
+	before := Must(finish(t.Context()))(t)
+	Equal(t, "written", strings.Join(Must(r.Fingerprint(t.Context()))(t).Since(before), " "), ".git/config b c dir/d")
 }

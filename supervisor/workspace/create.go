@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"sluice/fault"
-	"sluice/safe"
 	"sluice/supervisor/fleet"
 	"sluice/supervisor/store"
 	"sluice/worktree"
@@ -19,15 +18,8 @@ func (w *Workspaces) Ensure(ctx context.Context, task string) (*worktree.Tree, e
 		return nil, err
 	}
 	defer unlock()
-	var fingerprinting safe.Group
-	defer fingerprinting.Wait()
-	if checkout := &w.locksOf(task).checkout; checkout.Load() == nil {
-		fingerprinting.Go("reading the checkout", func() {
-			if now, err := w.repo.Fingerprint(ctx); err == nil {
-				checkout.Store(&now)
-			}
-		})
-	}
+	noted := w.noteCheckout(task)
+	defer noted()
 	t := w.store.Task(task)
 	if t.Dir == "" {
 		return w.create(ctx, t)
@@ -70,7 +62,7 @@ func (w *Workspaces) startingPoint(ctx context.Context, t fleet.Task) (head, sin
 	if head != "" || err != nil {
 		return head, head, base, err
 	}
-	base, err = w.repo.Tip(ctx, t.Base)
+	base, err = w.repo.KnownTip(ctx, t.Base)
 	if err != nil || t.Spec.From == "" {
 		return base, "", base, err
 	}

@@ -53,7 +53,7 @@ type locks struct {
 	scan   sync.Mutex
 	repair sync.Mutex
 
-	checkout atomic.Pointer[worktree.Fingerprint] // of the user's checkout when the task first started
+	checkout atomic.Pointer[baseline] // of the user's checkout when the task first started
 }
 
 // New returns the workspaces under a state directory.
@@ -111,17 +111,4 @@ func (w *Workspaces) Watched(task string) bool {
 // Check refuses a name that is no task's, and a task that has no worktree.
 func (w *Workspaces) Check(task string) error {
 	return w.store.UpdateTask(task, func(_ *store.Tx, t *fleet.Task) error { return t.CheckWorktree() })
-}
-
-// CheckoutChanges lists the paths that have been written in the user's checkout since a task started.
-func (w *Workspaces) CheckoutChanges(ctx context.Context, task string) []string {
-	before := w.locksOf(task).checkout.Load()
-	if before == nil {
-		return nil
-	}
-	now, err := w.repo.Fingerprint(ctx)
-	if err != nil {
-		return nil // the gate only lacks one warning
-	}
-	return now.Since(*before)
 }
