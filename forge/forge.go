@@ -38,8 +38,8 @@ type Forge interface {
 	// Log returns the end of a check's log, at most LogLimit bytes. For a check that
 	// ran outside the forge, or whose log has expired, it returns the check's summary.
 	Log(ctx context.Context, check Check) (string, error)
-	// Template returns the text that new pull requests start from, or "". It looks in
-	// the commit first, and then in the forge's settings.
+	// Template returns the text that new pull requests start from, or "". It comes from
+	// the commit or from the forge's settings.
 	Template(ctx context.Context, base worktree.OID) (string, error)
 }
 

@@ -308,6 +308,10 @@ func templates(t *testing.T, u *user) {
 	Equal(t, "the forge's", Must(f.Template(ctx, u.Base()))(t), "## Shared")
 	u.Sh(`put docs/pull_request_template.md later; put .github/PULL_REQUEST_TEMPLATE/a.md no; put .gitlab/merge_request_templates/Bug.md no
 printf '\357\273\277## Why\r\n\r\n- [ ] Tests\r\n' | tee .github/PULL_REQUEST_TEMPLATE.md >.gitlab/merge_request_templates/Default.md; save`)
+	if u.mock.Kind == forge.GitLab {
+		Equal(t, "the setting comes first", Must(f.Template(ctx, u.Base()))(t), "## Shared")
+		u.mock.SetTemplate("")
+	}
 	Equal(t, "the commit's", Must(f.Template(ctx, u.Base()))(t), "## Why\n\n- [ ] Tests")
 }
 

@@ -189,11 +189,11 @@ func gitlabBody(body, template string) string {
 	return strings.Join(lines, "\n")
 }
 
+// Template prefers the one in the project's settings, as GitLab's own form does.
 func (g gitlab) Template(ctx context.Context, base worktree.OID) (string, error) {
-	text, err := g.committedTemplate(ctx, base, gitlabTemplates)
-	if text != "" || err != nil {
+	project, err := g.project(ctx, g.route.Target)
+	if text := templateText([]byte(project.Template)); text != "" || err != nil {
 		return text, err
 	}
-	project, err := g.project(ctx, g.route.Target)
-	return templateText([]byte(project.Template)), err
+	return g.committedTemplate(ctx, base, gitlabTemplates)
 }

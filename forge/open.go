@@ -17,7 +17,7 @@ type Options struct {
 	Launcher   holder.Launcher
 	Env        []string // the user's; nil for this process's own
 	Base       string   // the branch that pull requests are for
-	PushRemote string   // empty for the one that git would push Base to
+	PushRemote string   // a name or a URL; empty for the one that git would push Base to
 }
 
 // Open recognises a repository's forge from its remotes, and makes no request. It fails if the client is not installed.
@@ -93,9 +93,11 @@ func (r router) recognise(urls []string) (Kind, Repository) {
 // route chooses the target among the remotes that are on the same host as the source.
 func (r router) route(remotes []worktree.RemoteURLs, push, ghRepo string) Route {
 	route := Route{SourceRemote: push, TargetRemote: push}
+	pushURLs := []string{push}
 	if i := slices.IndexFunc(remotes, func(remote worktree.RemoteURLs) bool { return remote.Name == push }); i >= 0 {
-		route.Kind, route.Source = r.recognise(remotes[i].Push)
+		pushURLs = remotes[i].Push
 	}
+	route.Kind, route.Source = r.recognise(pushURLs)
 	if route.Kind == Unknown {
 		return route
 	}
@@ -129,7 +131,7 @@ func rank(remote worktree.RemoteURLs, push string) int {
 		return 3
 	case remote.Name == "upstream":
 		return 2
-	case remote.Name == push:
+	case remote.Name == push, remote.Name == "origin" && strings.Contains(push, ":"):
 		return 1
 	}
 	return 0
