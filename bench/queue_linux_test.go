@@ -41,7 +41,9 @@ func (r *queueRig) ready(count int) (names []string) {
 }
 
 // gits counts the git processes so far, those of the watchers too.
-func (r *queueRig) gits() int { return strings.Count(r.Read(r.Getenv("GIT_TRACE")), "trace: built-in: git ") }
+func (r *queueRig) gits() int {
+	return strings.Count(r.Read(r.Getenv("GIT_TRACE")), "trace: built-in: git ")
+}
 
 // land times one "sluice merge" of new tasks, none of which has a verdict that holds.
 func (r *queueRig) land(count int, check string) (took time.Duration, gits int) {
@@ -76,12 +78,12 @@ func BenchmarkFiveLandings(b *testing.B) {
 	}
 }
 
-// BenchmarkMergeKey times the gate view from the enter that confirms M until it says that the task is merged,
-// which includes stopping its agent and removing its worktree. The check takes 10 s, and has passed.
+// BenchmarkMergeKey times the gate view from the enter that confirms M until it shows that the base has moved,
+// and until it closes, with the agent stopped and the worktree removed. The check takes 10 s, and has passed.
 func BenchmarkMergeKey(b *testing.B) {
 	r := newQueueRig(b)
-	var times []time.Duration
-	var gits int
+	var landed, closed []time.Duration
+	var gitsToLand, gits int
 	for range 7 {
 		r.Program("suite", "true")
 		name := r.ready(1)[0]
@@ -95,9 +97,14 @@ func BenchmarkMergeKey(b *testing.B) {
 		time.Sleep(300 * time.Millisecond) // a person reads the message
 		before, began := r.gits(), time.Now()
 		s.Press("enter")
+		s.Until("the landing", func(screen string) bool {
+			return strings.Contains(screen, "✓ merged ─") || strings.Contains(screen, "merged into")
+		})
+		landed, gitsToLand = append(landed, time.Since(began)), r.gits()-before
 		s.WaitFor("merged into")
-		times, gits = append(times, time.Since(began)), r.gits()-before
+		closed, gits = append(closed, time.Since(began)), r.gits()-before
 		s.Close()
 	}
-	report(b, "ms", milliseconds(times), 300, "median of %d, with %d gits", len(times), gits)
+	report(b, "ms", milliseconds(landed), 300, "median of %d, with %d gits; cleaned up after %.0f ms and %d gits",
+		len(landed), gitsToLand, milliseconds(closed), gits)
 }

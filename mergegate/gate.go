@@ -38,6 +38,8 @@ type Submission struct {
 	Snapshot worktree.Snapshot
 	Since    worktree.OID // as for worktree.Repo.Merge
 
+	Scan *worktree.Scan // if it is of this snapshot on this base, its merge is not made again
+
 	Rules     ownership.Rules
 	Setup     string
 	Checks    []plan.Check
@@ -145,7 +147,12 @@ func (t *evaluation) merge(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if t.merged, err = t.repo.Merge(ctx, v.Base, v.Snapshot, t.Since); err != nil {
+	var changes []worktree.Change
+	if s := t.Scan; s != nil && s.Onto == v.Base && s.Snapshot.Commit == v.Snapshot && s.Start == t.Since {
+		t.merged, changes = s.Merged, s.Changes
+	} else if t.merged, err = t.repo.Merge(ctx, v.Base, v.Snapshot, t.Since); err != nil {
+		return err
+	} else if changes, err = t.repo.Changes(ctx, v.Base, t.merged.Tree); err != nil {
 		return err
 	}
 	v.Tree = t.merged.Tree
@@ -153,10 +160,6 @@ func (t *evaluation) merge(ctx context.Context) (err error) {
 		return err
 	}
 	if err := t.repo.Hold(ctx, v.Tree, v.Base); err != nil {
-		return err
-	}
-	changes, err := t.repo.Changes(ctx, v.Base, v.Tree)
-	if err != nil {
 		return err
 	}
 	rules := t.Rules.Compile()

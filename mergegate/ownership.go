@@ -50,9 +50,7 @@ func (t *evaluation) judgeOwnership(ctx context.Context, step *Step) error {
 	if len(t.Outside) > 0 {
 		step.note(Warn, "your checkout changed while it ran, by you or by an agent: "+some(t.Outside))
 	}
-	if err := t.judgeNames(ctx, step); err != nil {
-		return err
-	}
+	t.judgeNames(step)
 	if err := t.judgeContent(ctx, step); err != nil {
 		return err
 	}
@@ -90,7 +88,7 @@ func skippedDetail(skipped []worktree.Skipped) string {
 }
 
 // judgeNames fails a new path that macOS and Windows can't tell from another.
-func (t *evaluation) judgeNames(ctx context.Context, step *Step) error {
+func (t *evaluation) judgeNames(step *Step) {
 	fold := func(path string) string { return strings.ToLower(norm.NFC.String(path)) }
 	added := map[string]string{}
 	for _, file := range t.verdict.Files {
@@ -99,17 +97,20 @@ func (t *evaluation) judgeNames(ctx context.Context, step *Step) error {
 		}
 	}
 	if len(added) == 0 {
-		return nil
+		return
 	}
-	all, err := t.repo.Files(ctx, t.verdict.Tree)
-	var paths, clashes []string
-	for _, entry := range all {
-		if path, ok := added[fold(entry.Path)]; ok && path != entry.Path {
-			paths, clashes = append(paths, path), append(clashes, fmt.Sprintf("%s and %s", path, entry.Path))
+	var others, paths, clashes []string
+	for other := range t.definitions.tree.IDs {
+		if path, ok := added[fold(other)]; ok && path != other {
+			others = append(others, other)
 		}
+	}
+	slices.Sort(others)
+	for _, other := range others {
+		path := added[fold(other)]
+		paths, clashes = append(paths, path), append(clashes, fmt.Sprintf("%s and %s", path, other))
 	}
 	if len(paths) > 0 {
 		step.note(Fail, some(clashes)+" would be one file on macOS: rename one", paths...)
 	}
-	return err
 }

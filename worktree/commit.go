@@ -58,11 +58,23 @@ func (r *Repo) internalCommit(ctx context.Context, message string, tree OID, par
 			args, newest = append(args, "-p", string(parent)), append(newest, string(parent))
 		}
 	}
-	seconds, err := r.git.line(ctx, append(newest, "--")...)
-	if err != nil {
-		return "", err
+	recipe, parentList := strings.Join(append(args, message), " "), strings.Join(newest, " ")
+	if commit, known := r.commits.get(recipe); known && r.touchLoose(commit) {
+		return commit, nil
+	}
+	seconds, known := r.dates.get(parentList)
+	if !known {
+		var err error
+		if seconds, err = r.git.line(ctx, append(newest, "--")...); err != nil {
+			return "", err
+		}
+		r.dates.set(parentList, seconds)
 	}
 	date := "@" + seconds + " +0000"
 	git := r.git.asSluice().with("GIT_AUTHOR_DATE="+date, "GIT_COMMITTER_DATE="+date)
-	return git.input(strings.TrimSpace(message)+"\n").oid(ctx, args...)
+	commit, err := git.input(strings.TrimSpace(message)+"\n").oid(ctx, args...)
+	if err == nil {
+		r.commits.set(recipe, commit)
+	}
+	return commit, err
 }

@@ -31,6 +31,8 @@ type shared struct {
 	refs       refCache
 	attributes atomic.Pointer[attributeFiles]
 	objects    objectStore
+	commits    memo[OID]    // internal ones, by all that they are made of
+	dates      memo[string] // the newest commit time of some commits
 	storage    string
 }
 

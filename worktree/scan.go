@@ -29,6 +29,13 @@ func (s Scan) Same(other Scan) bool {
 		slices.Equal(s.Snapshot.Skipped, other.Snapshot.Skipped)
 }
 
+// startsAs reports whether a later scan would find the same Start, with no object to write again for it.
+func (s Scan) startsAs(later Scan) bool {
+	return (s.Start == "" || s.Start == s.Since) && s.Onto == later.Onto && s.Since == later.Since &&
+		s.Snapshot.Commit == later.Snapshot.Commit && s.Snapshot.Synced == later.Snapshot.Synced &&
+		slices.Equal(s.Snapshot.Inherited, later.Snapshot.Inherited)
+}
+
 // Paths lists the paths of Changes.
 func (s Scan) Paths() []string { return pathsOf(s.Changes) }
 
@@ -130,12 +137,18 @@ func (t *Tree) scan(ctx context.Context, onto, since OID) (scan Scan, err error)
 		return scan, err
 	}
 	s, objects := scan.Snapshot, t.Objects()
-	if scan.Start, err = objects.Start(ctx, s, onto, since); err != nil {
+	if last := t.scans.latest; len(last) > 0 && last[0].startsAs(scan) {
+		scan.Start = last[0].Start
+	} else if scan.Start, err = objects.Start(ctx, s, onto, since); err != nil {
 		return scan, err
 	}
 	// The merge is made every time, which writes again any object that has been pruned.
 	if scan.Start == onto || scan.Start == "" && s.Head == onto {
 		scan.Merged = Merged{Tree: s.Tree, Clean: true}
+	} else if scan.Start == s.Commit { // all of it has landed
+		scan.Merged.Clean = true
+		scan.Merged.Tree, err = objects.TreeOf(ctx, onto)
+		return scan, err
 	} else if scan.Merged, err = objects.Merge(ctx, onto, s.Commit, scan.Start); err != nil {
 		return scan, err
 	}

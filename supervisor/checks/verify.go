@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"sluice/fault"
 	"sluice/mergegate"
@@ -41,7 +42,7 @@ func (c *Checks) Verify(ctx context.Context, task string, approved worktree.OID,
 		return verdict, scan, InterruptedError{err}
 	case !verdict.Pass:
 		return verdict, scan, verdict.Refusal()
-	case approved != "":
+	case approved != "" && (ranCommands(verdict) || time.Since(scan.At) > freshScan):
 		if _, err := c.scanApproved(task, approved); err != nil {
 			return verdict, scan, err
 		}
@@ -51,6 +52,15 @@ func (c *Checks) Verify(ctx context.Context, task string, approved worktree.OID,
 		return verdict, scan, err
 	}
 	return verdict, scan, scan.Tree.Keep(c.Store.Context(), scan.Scan)
+}
+
+// freshScan is how old a scan may be to stand for the worktree after a run that had nothing to wait for.
+const freshScan = 250 * time.Millisecond
+
+func ranCommands(v mergegate.Verdict) bool {
+	return slices.ContainsFunc(v.Steps, func(step mergegate.Step) bool {
+		return slices.ContainsFunc(step.Runs, func(run mergegate.Run) bool { return !run.Cached })
+	})
 }
 
 func (c *Checks) scanApproved(task string, approved worktree.OID) (workspace.Scan, error) {
@@ -80,8 +90,8 @@ func (c *Checks) StreamVerdict(call api.Call, req api.Named, yield func(mergegat
 		return err
 	}
 	run := store.Read(c.Store, func(tx *store.Tx) *Run {
-		last, ranCommands := c.tasks.Peek(tx, req.Task).last, func(step mergegate.Step) bool { return len(step.Runs) > 0 }
-		if last == nil || last.err != nil || !c.holds(tx, last, scan) || !slices.ContainsFunc(last.verdict.With(mergegate.Fail), ranCommands) {
+		last, hasRuns := c.tasks.Peek(tx, req.Task).last, func(step mergegate.Step) bool { return len(step.Runs) > 0 }
+		if last == nil || last.err != nil || !c.holds(tx, last, scan) || !slices.ContainsFunc(last.verdict.With(mergegate.Fail), hasRuns) {
 			return nil
 		}
 		last.join(mergegate.Awaited)
