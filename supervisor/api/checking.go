@@ -24,10 +24,7 @@ func (t Task) Progress(now time.Time) string {
 	}
 	c := t.Checking
 	text := strings.TrimSpace("checking " + c.Check)
-	switch {
-	case c.Waiting != "":
-		text += ": " + c.Waiting
-	case !c.Started.IsZero():
+	if !c.Started.IsZero() {
 		text += " " + max(now.Sub(c.Started), 0).Truncate(time.Second).String()
 		if c.LastSeconds > 0 {
 			text += " of ~" + max(time.Duration(c.LastSeconds*float64(time.Second)).Round(time.Second), time.Second).String()
@@ -35,6 +32,9 @@ func (t Task) Progress(now time.Time) string {
 	}
 	if t.QueuePlace > 0 {
 		text += " · " + ordinal(t.QueuePlace) + " in queue"
+	}
+	if c.Waiting != "" { // last, since a narrow pane cuts the line
+		text += " · " + c.Waiting
 	}
 	return text
 }
