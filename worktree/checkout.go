@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // writeSkipped writes the uncommitted files that a sparse checkout has left out.
@@ -25,21 +26,32 @@ func restoreIndex(ctx context.Context, git runner, s Snapshot) error {
 			return err
 		}
 	}
-	if err := setStages(ctx, git, s.Unmerged, s.Stages); err != nil || s.Merging == "" {
+	if err := setStages(ctx, git, s.Stages); err != nil || s.Merging == "" {
 		return err
 	}
-	return os.WriteFile(filepath.Join(linkedGitDir(git.dir), "MERGE_HEAD"), []byte(s.Merging+"\n"), 0o600)
+	return writeFiles(linkedGitDir(git.dir), map[string]string{
+		"MERGE_HEAD": string(s.Merging) + "\n", "MERGE_MSG": "Merge commit '" + s.Merging.Short() + "'\n",
+	})
 }
 
 // setStages marks paths as conflicted in git's index.
-func setStages(ctx context.Context, git runner, paths, stages []string) error {
+func setStages(ctx context.Context, git runner, stages []string) error {
 	if len(stages) == 0 {
 		return nil
 	}
-	if err := updateIndex(ctx, git, paths, "--force-remove"); err != nil {
+	if err := updateIndex(ctx, git, stagePaths(stages), "--force-remove"); err != nil {
 		return err
 	}
 	return git.paths(stages).run(ctx, "update-index", "-z", "--index-info")
+}
+
+// stagePaths returns the paths of conflicted index entries.
+func stagePaths(stages []string) (paths []string) {
+	for _, entry := range stages {
+		_, path, _ := strings.Cut(entry, "\t")
+		paths = append(paths, path)
+	}
+	return slices.Compact(paths)
 }
 
 // checkoutPaths makes files and their index entries those of source, even outside a sparse checkout.

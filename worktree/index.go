@@ -1,7 +1,6 @@
 package worktree
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -108,6 +107,8 @@ func (m *indexCopy) writeTrees(ctx context.Context, t *Tree, state status) (w wr
 		if err != nil || len(state.changed)+len(state.deleted) == 0 {
 			return writtenTrees{staged: w.staged, files: w.staged}, err
 		}
+	} else if w.staged, err = m.writeConflicted(ctx, t, state.unmerged); err != nil {
+		return w, err
 	}
 	next := &lastTree{file: m.file + "-files", paths: map[string]bool{}}
 	for _, path := range slices.Concat(state.changed, state.deleted, state.unmerged) {
@@ -134,11 +135,31 @@ func (m *indexCopy) writeTrees(ctx context.Context, t *Tree, state status) (w wr
 	}
 	w.rejected = rejectedNames(warnings, state.changed)
 	w.files, err = git.oid(ctx, "write-tree")
-	w.staged = cmp.Or(w.staged, w.files)
 	if err == nil && t.Heavy() {
 		m.incremental = next
 	}
 	return w, err
+}
+
+// writeConflicted returns as a tree an index that has conflicts, with the files in their place. Were
+// the other files taken as staged too, "git merge --abort" would delete them after a restore.
+func (m *indexCopy) writeConflicted(ctx context.Context, t *Tree, unmerged []string) (OID, error) {
+	file := m.file + "-staged"
+	git := t.scanning().index(file)
+	if err := copyFile(m.file, file); err != nil {
+		return "", err
+	}
+	if err := updateIndex(ctx, git, stagePaths(m.stages), "--force-remove"); err != nil {
+		return "", err
+	}
+	files := slices.DeleteFunc(slices.Clone(unmerged), func(path string) bool {
+		info, err := os.Lstat(filepath.Join(t.Dir, path))
+		return err != nil || info.IsDir() && !exists(filepath.Join(t.Dir, path, ".git"))
+	})
+	if err := updateIndex(ctx, git, files, "--add", "--remove", "--replace"); err != nil {
+		return "", err
+	}
+	return git.oid(ctx, "write-tree")
 }
 
 // leftOut lists the untracked files that next no longer has, and reports whether removing them is all that it takes.

@@ -96,6 +96,14 @@ func (t *Tree) keep(ctx context.Context, s Snapshot, taken time.Time) error {
 	if err != nil {
 		return err
 	}
+	// The snapshot comes first, since it brings the tagged commits' LFS content.
+	if err := t.keepCommit(ctx, kept, taken); err != nil {
+		return err
+	}
+	return t.keepTagObjects(ctx, s)
+}
+
+func (t *Tree) keepCommit(ctx context.Context, kept OID, taken time.Time) error {
 	prefix := snapshotRefs + refName(t.name()) + "/"
 	last, err := t.repo.git.line(ctx, "for-each-ref", "--count=1", "--sort=-refname", "--format=%(objectname) %(refname)", prefix)
 	if err != nil {

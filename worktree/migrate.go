@@ -104,6 +104,9 @@ func (t *Tree) leaveEntry(ctx context.Context) error {
 	if !sameFile(linkedGitDir(t.Dir), t.entry()) {
 		return nil
 	}
+	if err := t.adoptStashes(ctx); err != nil {
+		return err
+	}
 	s, err := t.readEntry(ctx, t.entry())
 	if err != nil || !s.Switched && operationInProgress(t.entry()) == "" {
 		return err

@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -61,5 +62,10 @@ func (r *Repo) Prune(ctx context.Context, base OID, now time.Time, spare []strin
 			_ = os.RemoveAll(r.keptDir(task.Name(), "lfs")) // it costs only space
 		}
 	}
-	return len(deletions), nil
+	for dir, left := range remaining {
+		if left == 0 {
+			err = errors.Join(err, r.forgetTagObjects(ctx, path.Base(dir)))
+		}
+	}
+	return len(deletions), err
 }

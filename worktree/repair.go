@@ -97,7 +97,7 @@ func (t *Tree) newest(ctx context.Context, kept Snapshot) Snapshot {
 	if tip == "" || tip == kept.Head || tip == kept.BranchTip {
 		return kept
 	}
-	return Snapshot{Head: tip, Refs: kept.Refs, Stashes: kept.Stashes}
+	return Snapshot{Head: tip, Refs: kept.Refs, TagObjects: kept.TagObjects, Stashes: kept.Stashes}
 }
 
 // rebuildGitDir gives files that have lost their git directory a new one. The record comes last, and marks it whole.

@@ -155,7 +155,7 @@ func (t *Tree) concludeRewrite(ctx context.Context, w rewrite) error {
 			return err
 		}
 		_ = git.run(ctx, "update-index", "-q", "--ignore-submodules", "--refresh") // it only spares the agent's git the reading
-		if err := setStages(ctx, git, w.Conflicts, w.Stages); err != nil {
+		if err := setStages(ctx, git, w.Stages); err != nil {
 			return err
 		}
 	}

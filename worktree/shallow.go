@@ -37,6 +37,7 @@ func (t *Tree) omitShallow(ctx context.Context, s *Snapshot) (err error) {
 			*commit = ""
 		}
 	}
+	maps.DeleteFunc(s.TagObjects, func(name string, _ OID) bool { return isShallow(s.Refs[name]) })
 	maps.DeleteFunc(s.Refs, func(_ string, commit OID) bool { return isShallow(commit) })
 	s.Stashes = slices.DeleteFunc(s.Stashes, func(stash Stash) bool { return isShallow(stash.Commit) })
 	return err

@@ -32,24 +32,8 @@ func (t *Tree) readSideWork(ctx context.Context, s *Snapshot) {
 		}
 		s.Refs[name] = value
 	}
-	t.peelTags(ctx, s.Refs)
+	t.peelTags(ctx, s)
 	s.Stashes = parseStashes(readLine(t.file("logs/refs/stash")))
-}
-
-// peelTags replaces each tag by its commit, which a snapshot can have as a parent, and drops those that have none.
-func (t *Tree) peelTags(ctx context.Context, list refs) {
-	var question strings.Builder
-	for name, value := range list {
-		if strings.HasPrefix(name, "refs/tags/") {
-			question.WriteString(string(value) + "^{commit} " + name + "\n")
-			delete(list, name)
-		}
-	}
-	if question.Len() > 0 {
-		out, _ := t.git.input(question.String()).output(ctx, "cat-file", "--batch-check=%(objectname) %(rest)")
-		maps.Copy(list, parseRefs(out))
-		delete(list, "missing")
-	}
 }
 
 // parseStashes reads the stash's reflog, oldest first.
@@ -82,6 +66,13 @@ func (t *Tree) restoreRefs(ctx context.Context, s Snapshot) error {
 		if name != heads+t.Branch {
 			files[name] = string(value) + "\n"
 		}
+	}
+	tags, err := t.repo.keptTagObjects(ctx, s)
+	if err != nil {
+		return err
+	}
+	for name, object := range tags {
+		files[name] = string(object) + "\n"
 	}
 	if s.Switched && s.On != heads+t.Branch {
 		files[heads+t.Branch], files["HEAD"] = string(cmp.Or(s.BranchTip, s.Head))+"\n", string(s.Head)+"\n"

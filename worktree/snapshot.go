@@ -32,6 +32,8 @@ type Snapshot struct {
 	Refs    map[string]OID `json:"refs,omitempty"`    // the other branches and the tags that the agent has made or moved
 	Stashes []Stash        `json:"stashes,omitempty"` // oldest first
 
+	TagObjects map[string]OID `json:"tag_objects,omitempty"` // the tags that name no commit directly: annotated ones, for the most part
+
 	Inherited []OID `json:"inherited,omitempty"` // the newest commits that the work has taken from the base
 	Synced    OID   `json:"synced,omitempty"`    // what the last sync merged, if git could not have told that by itself
 

@@ -2,6 +2,9 @@ package worktree
 
 import (
 	"context"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"sluice/fault"
 	"sluice/plain"
@@ -111,6 +114,29 @@ func (r *Repo) planTakeIn(ctx context.Context, s Snapshot, base OID, in Incoming
 	return r.planMerge(ctx, s, merged, in.Tip, takeInMessage, true)
 }
 
+// abortableStages leaves out the conflicts inside a directory that the task has replaced by a file.
+// With those in the index "git merge --abort" fails, after git's own merge too. The file, which git
+// has set aside as NAME~task, stays a conflict, so the choice between the two is still the agent's.
+func abortableStages(merged Merged) []string {
+	var replaced []string
+	for _, path := range merged.Conflicts {
+		if at := strings.LastIndex(path, "~task-0-g"); at > 0 {
+			replaced = append(replaced, path[:at])
+		}
+	}
+	var ours []string // a path with this stage has work of the task's, which a rename has taken there
+	for _, entry := range merged.stages {
+		if mode, path, _ := strings.Cut(entry, "\t"); strings.HasSuffix(mode, " 2") {
+			ours = append(ours, path)
+		}
+	}
+	inside := pathSet(replaced)
+	return slices.DeleteFunc(slices.Clone(merged.stages), func(entry string) bool {
+		_, path, _ := strings.Cut(entry, "\t")
+		return inside.covers(filepath.Dir(path)) && !slices.Contains(ours, path)
+	})
+}
+
 // planMerge plans the commit that joins incoming to the work, or the conflict that is left in its place.
 func (r *Repo) planMerge(ctx context.Context, s Snapshot, merged Merged, incoming OID, message string, fastForward bool) (rewrite, error) {
 	w := rewrite{From: s.Tree, To: merged.Tree, OldHead: s.Head, Head: s.Commit, Message: message}
@@ -123,7 +149,7 @@ func (r *Repo) planMerge(ctx context.Context, s Snapshot, merged Merged, incomin
 	switch {
 	case err != nil:
 	case !merged.Clean:
-		w.Merging, w.Conflicts, w.Stages = incoming, merged.Conflicts, merged.stages
+		w.Merging, w.Conflicts, w.Stages = incoming, merged.Conflicts, abortableStages(merged)
 	case behind && fastForward:
 		w.Head = incoming
 	default:
