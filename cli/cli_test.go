@@ -41,8 +41,8 @@ func TestBadUsageExitsWith2AndCallsNothing(t *testing.T) {
 	} {
 		got := s.run(2, strings.Split(line, " ")...)
 		contains(t, got.stderr, "sluice: ", want)
-		if got.stdout != "" || len(s.requests) > 0 {
-			t.Errorf("%s printed %q and called %v", line, got.stdout, s.requests)
+		if got.stdout != "" || len(s.Requests()) > 0 {
+			t.Errorf("%s printed %q and called %v", line, got.stdout, s.Requests())
 		}
 	}
 }
@@ -158,7 +158,7 @@ func TestStopSaysWhichWorkIsNotInASnapshot(t *testing.T) {
 
 func TestAHookPassesItsInputOnAndPrintsTheAnswer(t *testing.T) {
 	s := newSupervisor(t)
-	s.env, s.stdin = []string{api.EnvSocket + "=" + s.socket, api.EnvTask + "=api"}, strings.NewReader("payload")
+	s.env, s.stdin = []string{api.EnvSocket + "=" + s.Socket, api.EnvTask + "=api"}, strings.NewReader("payload")
 	answers(s, api.Hook.Name, []byte("answer"))
 	got := s.run(0, "hook", "claude", "Stop")
 	calls := received[api.HookRequest](s, api.Hook.Name)

@@ -4,24 +4,22 @@ import (
 	"context"
 	"encoding/json"
 	"io"
-	"net"
 	"os"
-	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/creack/pty"
 
 	"sluice/fault"
 	"sluice/supervisor/api"
+	"sluice/testkit/fakesupervisor"
 	"sluice/ui"
 )
 
-// fakeSupervisor answers the real client on a socket, with what a test has told it to.
+// fakeSupervisor runs commands against a supervisor whose answers the test chooses.
 type fakeSupervisor struct {
-	t      *testing.T
-	socket string
+	*fakesupervisor.Supervisor
+	t *testing.T
 	// What the next command gets.
 	stdin   io.Reader
 	stdout  io.Writer // in place of the result's
@@ -29,62 +27,19 @@ type fakeSupervisor struct {
 	problem error
 
 	dashboards []ui.Options
-
-	mu       sync.Mutex
-	replies  map[api.MethodName][]api.Reply
-	requests []api.Request
 }
 
 func newSupervisor(t *testing.T, tasks ...api.Task) *fakeSupervisor {
 	t.Parallel()
-	dir, err := os.MkdirTemp("", "cli") //nolint:usetesting // a test's name would make the socket's path too long
-	if err != nil {
-		t.Fatal(err)
-	}
-	s := &fakeSupervisor{t: t, socket: filepath.Join(dir, "socket"), stdin: strings.NewReader(""), replies: map[api.MethodName][]api.Reply{}}
-	listener, err := net.Listen("unix", s.socket)
-	if err != nil {
-		t.Fatal(err)
-	}
-	var serving sync.WaitGroup
-	serving.Go(func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			serving.Go(func() { s.serve(conn) })
-		}
-	})
-	t.Cleanup(func() { _ = listener.Close(); serving.Wait(); _ = os.RemoveAll(dir) })
+	s := &fakeSupervisor{Supervisor: fakesupervisor.New(t, nil), t: t, stdin: strings.NewReader("")}
 	for _, method := range []api.MethodName{api.Look.Name, api.List.Name, api.Watch.Name} {
 		answers(s, method, api.View{Tasks: tasks})
 	}
 	return s
 }
 
-func (s *fakeSupervisor) serve(conn net.Conn) {
-	defer conn.Close()
-	var request api.Request
-	if json.NewDecoder(conn).Decode(&request) != nil {
-		return
-	}
-	s.mu.Lock()
-	s.requests = append(s.requests, request)
-	replies, expected := s.replies[request.Method]
-	s.mu.Unlock()
-	if !expected {
-		s.t.Errorf("unexpected call of %s with %s", request.Method, request.Params)
-	}
-	for _, reply := range append([]api.Reply{{}}, replies...) {
-		if reply.Done && request.Method == api.Watch.Name {
-			_, _ = io.Copy(io.Discard, conn) // a watch lasts until the client ends it
-			return
-		}
-		_ = json.NewEncoder(conn).Encode(reply)
-	}
-}
-
 func (s *fakeSupervisor) reply(method api.MethodName, replies ...api.Reply) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.replies[method] = replies
+	s.Answer(method, fakesupervisor.Replies(replies...))
 }
 
 func answers[Result any](s *fakeSupervisor, method api.MethodName, results ...Result) {
@@ -96,23 +51,18 @@ func answers[Result any](s *fakeSupervisor, method api.MethodName, results ...Re
 		}
 		replies = append(replies, api.Reply{Result: encoded})
 	}
-	s.reply(method, append(replies, api.Reply{Done: true})...)
+	if method != api.Watch.Name {
+		replies = append(replies, api.Reply{Done: true})
+	}
+	s.reply(method, replies...)
 }
 
 func (s *fakeSupervisor) fails(method api.MethodName, kind fault.Kind, text string) {
 	s.reply(method, api.Reply{Done: true, Failure: api.Failure{Error: text, Kind: kind}})
 }
 
-// received returns the parameters of each call of a method so far.
-func received[Params any](s *fakeSupervisor, method api.MethodName) (all []Params) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, request := range s.requests {
-		if request.Method == method {
-			all = append(all, decode[Params](s.t, string(request.Params)))
-		}
-	}
-	return all
+func received[Params any](s *fakeSupervisor, method api.MethodName) []Params {
+	return fakesupervisor.Received[Params](s.Supervisor, method)
 }
 
 func decode[T any](t *testing.T, text string) (value T) {
@@ -146,7 +96,7 @@ func (s *fakeSupervisor) run(status int, args ...string) result {
 	p := Process{
 		Stdin: s.stdin, Stdout: &stdout, Stderr: &stderr, Env: s.env,
 		Connect: func(context.Context) (*api.Client, error) {
-			c := api.At(s.socket)
+			c := api.At(s.Socket)
 			c.Problem = s.problem
 			return c, nil
 		},

@@ -141,8 +141,8 @@ func TestWhatIsNewInAnUnseenFileDoesNotMarkIt(t *testing.T) {
 func TestADiffThatOnlyFlashedByIsNotMarkedSeen(t *testing.T) {
 	h := newHarness(t)
 	h.offer("one", mergegate.Run{Name: "tests", Status: mergegate.Fail, Output: "FAIL: TestRedeem"}, file("a.go", "a1", "+flash\n"))
-	verdict, judged := h.answers[gateCall.Name], make(chan struct{})
-	h.answers[gateCall.Name] = func(params json.RawMessage) api.Reply { <-judged; return verdict(params) }
+	verdict, judged := h.supervisor.Answer(gateCall.Name, nil), make(chan struct{})
+	h.supervisor.Answer(gateCall.Name, func(params json.RawMessage) []api.Reply { <-judged; return verdict(params) })
 	h.begin(Open(h.client, theme.New(true, true), form("one")))
 	h.see("flash")
 	close(judged)

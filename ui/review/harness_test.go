@@ -2,11 +2,7 @@ package review
 
 import (
 	"encoding/json"
-	"net"
-	"os"
-	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -14,6 +10,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"sluice/supervisor/api"
+	"sluice/testkit/fakesupervisor"
 )
 
 // A harness runs a Screen as the dashboard would, against a supervisor whose answers
@@ -26,78 +23,32 @@ type harness struct {
 	width, height int
 	messages      chan tea.Msg
 	closed        *ClosedMsg
-
-	mu      sync.Mutex
-	answers map[api.MethodName]func(json.RawMessage) api.Reply
-	calls   map[api.MethodName][]json.RawMessage
+	supervisor    *fakesupervisor.Supervisor
 }
 
 func newHarness(t testing.TB) *harness {
-	dir, err := os.MkdirTemp("", "review") // short enough for a socket
-	if err != nil {
-		t.Fatal(err)
-	}
-	listener, err := net.Listen("unix", filepath.Join(dir, "s"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _, _ = listener.Close(), os.RemoveAll(dir) })
-	h := &harness{
-		TB: t, client: api.At(listener.Addr().String()), width: 80, height: 24, messages: make(chan tea.Msg, 1000),
-		answers: map[api.MethodName]func(json.RawMessage) api.Reply{}, calls: map[api.MethodName][]json.RawMessage{},
-	}
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			go h.serve(conn)
-		}
-	}()
-	return h
-}
-
-func (h *harness) serve(conn net.Conn) {
-	defer conn.Close()
-	var request api.Request
-	if json.NewDecoder(conn).Decode(&request) != nil {
-		return
-	}
-	h.mu.Lock()
-	h.calls[request.Method] = append(h.calls[request.Method], request.Params)
-	answer := h.answers[request.Method]
-	h.mu.Unlock()
-	replies := []api.Reply{{}}
-	if answer != nil {
-		replies = append(replies, answer(request.Params))
-	}
-	for _, reply := range append(replies, api.Reply{Done: true}) {
-		_ = json.NewEncoder(conn).Encode(reply)
+	supervisor := fakesupervisor.New(t, fakesupervisor.Replies(api.Reply{Done: true}))
+	return &harness{
+		TB: t, supervisor: supervisor, client: api.At(supervisor.Socket), width: 80, height: 24, messages: make(chan tea.Msg, 1000),
 	}
 }
 
 func answerWith[P, R any](h *harness, method api.Method[P, R], answer func(P) (R, error)) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.answers[method.Name] = func(raw json.RawMessage) api.Reply {
+	h.supervisor.Answer(method.Name, func(raw json.RawMessage) []api.Reply {
 		var params P
 		_ = json.Unmarshal(raw, &params)
 		result, err := answer(params)
 		data, _ := json.Marshal(result)
-		return api.Reply{Result: data, Done: err != nil, Failure: api.FailureOf(err)}
-	}
+		return []api.Reply{{Result: data, Done: err != nil, Failure: api.FailureOf(err)}, {Done: true}}
+	})
 }
 
 func always[P, R any](h *harness, method api.Method[P, R], result R) {
 	answerWith(h, method, func(P) (R, error) { return result, nil })
 }
 
-func calls[P, R any](h *harness, method api.Method[P, R]) (all []P) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	for _, raw := range h.calls[method.Name] {
-		var params P
-		_ = json.Unmarshal(raw, &params)
-		all = append(all, params)
-	}
-	return all
+func calls[P, R any](h *harness, method api.Method[P, R]) []P {
+	return fakesupervisor.Received[P](h.supervisor, method.Name)
 }
 
 func (h *harness) begin(s *Screen) {
