@@ -34,7 +34,12 @@ func (g *gateView) detailRows(width, height int) []string {
 func (g *gateView) describeStep(width, height int) (lines []string, openAt int) {
 	t, steps := g.theme, g.steps()
 	step := steps[max(slices.IndexFunc(steps, func(s mergegate.Step) bool { return s.Name == g.step }), 0)]
-	lines = paragraph(step.Detail, t.Plain, width)
+	if pinned, ok := g.offered(); ok {
+		step.Detail = step.DetailWithout(pinned)
+	}
+	if step.Detail != "" {
+		lines = paragraph(step.Detail, t.Plain, width)
+	}
 	for _, finding := range step.Unlisted() {
 		lines = append(lines, paragraph(finding.String(), t.Plain, width)...)
 	}
