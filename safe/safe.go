@@ -8,15 +8,25 @@ import (
 	"log/slog"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 )
+
+var logFile atomic.Pointer[string]
+
+// SetLogFile names the file that this process logs to, for Call's errors. Until then the log is standard error.
+func SetLogFile(path string) { logFile.Store(&path) }
 
 // Call runs work, and turns its panic into an error. The stack goes to the log.
 func Call(name string, work func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			slog.Error("panic", "in", name, "cause", cause, "stack", string(debug.Stack()))
-			err = fmt.Errorf("internal error in %s: %v. The details are in supervisor.log", name, cause)
+			where := "on standard error"
+			if path := logFile.Load(); path != nil {
+				where = "in " + *path
+			}
+			err = fmt.Errorf("internal error in %s: %v. The details are %s", name, cause, where)
 		}
 	}()
 	return work()

@@ -31,3 +31,14 @@ func TestCallNamesWhatPanicked(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestCallSaysWhereThisProcessLogs(t *testing.T) {
+	defer logFile.Store(nil)
+	fail := func() error { panic("broken") }
+	inClient := Call("a command", fail)
+	SetLogFile("/state/supervisor.log")
+	inSupervisor := Call("a job", fail)
+	if !strings.HasSuffix(inClient.Error(), "on standard error") || !strings.HasSuffix(inSupervisor.Error(), "in /state/supervisor.log") {
+		t.Errorf("got %q and %q", inClient, inSupervisor)
+	}
+}

@@ -12,6 +12,7 @@ import (
 	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
 
+	"sluice/safe"
 	"sluice/supervisor/api"
 	"sluice/worktree"
 )
@@ -82,6 +83,7 @@ func openLog(home api.Home) {
 		_ = os.Rename(home.Log(), home.Log()+".old")
 	}
 	redirectLog(home)
+	safe.SetLogFile(home.Log())
 	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil)))
 }
 
