@@ -57,6 +57,10 @@ func (h *Handler) runCommand(task string, req api.RunRequest) (api.RunResult, er
 }
 
 func (h *host) Tool(call agent.ToolCall) agent.Verdict {
+	if call.Command != "" {
+		// After "git worktree repair" the command's git would be the user's, and the watcher may not have got to it yet.
+		_, _ = h.Workspaces.Tree(h.run.Context(), h.task)
+	}
 	ruling := h.checker.Decide(call)
 	verdict := h.checker.Announce(call, ruling)
 	if refusal := cmp.Or(h.refuseWrites(h.run.Context(), h.task, call.Writes), h.refuseOutsideSandbox(call.Writes)); refusal != "" {
