@@ -10,7 +10,6 @@ import (
 	"sluice/supervisor/environment"
 	"sluice/supervisor/inbox"
 	"sluice/supervisor/permission"
-	"sluice/supervisor/pipeline"
 	"sluice/supervisor/runner"
 	"sluice/supervisor/store"
 	"sluice/supervisor/workspace"
@@ -26,7 +25,7 @@ type Handler struct {
 	Environments *environment.Environments
 	Inbox        *inbox.Inbox
 	Runner       *runner.Runner
-	Pipeline     *pipeline.Pipeline
+	Pipeline     Handoffs
 
 	checkers store.PerTask[*permission.Checker] // of the present runs; guarded by the store's lock
 

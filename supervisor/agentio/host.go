@@ -18,7 +18,7 @@ import (
 // host is the supervisor as one run's adapter sees it.
 type host struct {
 	*Handler
-	run     *runner.Run
+	run     agentRun
 	task    string
 	checker *permission.Checker
 }

@@ -6,29 +6,22 @@ import (
 	"sluice/fault"
 	"sluice/plan"
 	"sluice/supervisor/api"
-	"sluice/supervisor/checks"
-	"sluice/supervisor/fixup"
 	"sluice/supervisor/fleet"
 	"sluice/supervisor/inbox"
-	"sluice/supervisor/mergequeue"
-	"sluice/supervisor/pipeline"
-	"sluice/supervisor/rolejob"
-	"sluice/supervisor/runner"
 	"sluice/supervisor/store"
-	"sluice/supervisor/workspace"
 )
 
 // Control keeps nothing outside the store.
 type Control struct {
 	Store      *store.Store
 	Inbox      *inbox.Inbox
-	Workspaces *workspace.Workspaces
-	Runner     *runner.Runner
-	Checks     *checks.Checks
-	Roles      *rolejob.Jobs
-	Queue      *mergequeue.Queue
-	Pipeline   *pipeline.Pipeline
-	Fixups     *fixup.Fixups
+	Workspaces Worktrees
+	Runner     Agents
+	Checks     Checks
+	Roles      Roles
+	Queue      Queue
+	Pipeline   Handoffs
+	Fixups     Fixups
 }
 
 // SetBudget changes a task's limits, or with no name those of all together, and returns the new budget.

@@ -109,8 +109,8 @@ func (ctl *Control) signal(tx *store.Tx, req api.StopRequest, s *stopping) error
 		if tx.Unattended(t) {
 			tx.Record(name, &fleet.Halted{Work: t.Handoff.Work, Reason: stoppedByUser + ", before it continued automatically"})
 		}
-		if run := ctl.Runner.Stop(tx, name, fleet.Ended{Reason: stoppedByUser, ByUser: true}); run != nil {
-			s.saved[name] = run.Done()
+		if done := ctl.Runner.Stop(tx, name, fleet.Ended{Reason: stoppedByUser, ByUser: true}); done != nil {
+			s.saved[name] = done
 		} else if ctl.Workspaces.Status(tx, name).SaveErr != nil || !req.All || t.Crashed {
 			s.saved[name] = ctl.saveAgain(tx, t)
 		}

@@ -10,11 +10,8 @@ import (
 	"sluice/supervisor/checks"
 	"sluice/supervisor/environment"
 	"sluice/supervisor/fleet"
-	"sluice/supervisor/mergequeue"
 	"sluice/supervisor/rolejob"
-	"sluice/supervisor/runner"
 	"sluice/supervisor/store"
-	"sluice/supervisor/workspace"
 	"sluice/worktree"
 )
 
@@ -23,12 +20,12 @@ type Pipeline struct {
 	Store        *store.Store
 	Repo         *worktree.Repo
 	Home         api.Home
-	Workspaces   *workspace.Workspaces
+	Workspaces   Worktrees
 	Environments *environment.Environments
-	Runner       *runner.Runner
-	Checks       *checks.Checks
+	Runner       Agents
+	Checks       Checks
 	Roles        *rolejob.Jobs
-	Queue        *mergequeue.Queue
+	Queue        Queue
 
 	tasks store.PerTask[progress]
 }

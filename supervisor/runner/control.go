@@ -11,8 +11,9 @@ import (
 	"sluice/worktree"
 )
 
-// Stop tells a task to stop, and returns its run if it has one. ended is what will be recorded.
-func (r *Runner) Stop(tx *store.Tx, name string, ended fleet.Ended) *Run {
+// Stop tells a task to stop. ended is what will be recorded. done is nil if
+// the task has no run, and is closed once the run's work is snapshotted.
+func (r *Runner) Stop(tx *store.Tx, name string, ended fleet.Ended) (done <-chan struct{}) {
 	r.Hooks.Stopping(tx, name, ended.Reason)
 	run := r.Current(tx, name)
 	switch {
@@ -22,14 +23,18 @@ func (r *Runner) Stop(tx *store.Tx, name string, ended fleet.Ended) *Run {
 		run.stop = ended
 		run.cancel()
 	}
-	return run
+	if run == nil {
+		return nil
+	}
+	return run.Done()
 }
 
 // Seize stops a task and takes its worktree's lock. It can't start again until the result is called.
 func (r *Runner) Seize(name, reason string) (release func(), err error) {
 	for {
-		if run := store.Read(r.Store, func(tx *store.Tx) *Run { return r.Stop(tx, name, fleet.Ended{Reason: reason}) }); run != nil {
-			<-run.done
+		stop := func(tx *store.Tx) <-chan struct{} { return r.Stop(tx, name, fleet.Ended{Reason: reason}) }
+		if done := store.Read(r.Store, stop); done != nil {
+			<-done
 		}
 		unlock, err := r.Workspaces.Lock(r.Store.Context(), name)
 		if err != nil {
