@@ -216,7 +216,8 @@ func textStaysText(t *testing.T, u *user) {
 		Equal(t, "updating", f.Update(ctx, pr.URL, forge.Edit{Body: "/close"}), nil)
 		Equal(t, "commands that ran", fmt.Sprint(m.Pull(pr.Number).Commands), "[/label ~bug]")
 	}
-	Equal(t, "long text", f.Update(ctx, pr.URL, forge.Edit{Title: strings.Repeat("é", 300), Body: strings.Repeat("é", 70000)}), nil)
+	Equal(t, "long text", f.Update(ctx, pr.URL, forge.Edit{Title: strings.Repeat("é", 300), Body: strings.Repeat("é", 70000) + "end"}), nil)
+	Equal(t, "its end is kept", strings.HasSuffix(m.Pull(pr.Number).Body, "end"), true)
 
 	const hostile = "a\x1b]0;x\a\u009b2J\u202eb"
 	m.Describe(pr.Number, hostile, hostile)
@@ -332,7 +333,8 @@ func TestRealClientsOnOtherHosts(t *testing.T) {
 			m.Push("fix", "Fix", files{"a": "b"})
 			pr, _ := u.create(f, forge.Proposal{Base: "main", Branch: "fix", Title: "Fix"})
 			m.SetCheck(pr.Number, "test", forge.Failed, "It broke.")
-			if log := Must(f.Log(t.Context(), Must(f.Status(t.Context(), pr.URL))(t).Checks[0]))(t); !strings.Contains(log, "test\nIt broke.\n") {
+			check := Must(f.Status(t.Context(), pr.URL))(t).Checks[0]
+			if log := Must(f.Log(t.Context(), check))(t); !strings.Contains(log, "test\nIt broke.\n") {
 				t.Errorf("the log is %q", log)
 			}
 			m.SetLoggedOut(true)

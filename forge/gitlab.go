@@ -102,7 +102,8 @@ func (g gitlab) Issue(ctx context.Context, number int) (Issue, error) {
 	if err != nil {
 		return Issue{}, err
 	}
-	return Issue{Number: number, URL: issue.URL, Title: issue.Title, Body: issue.Description, Closed: issue.State == "closed"}.printable(), nil
+	closed := issue.State == "closed"
+	return Issue{Number: number, URL: issue.URL, Title: issue.Title, Body: issue.Description, Closed: closed}.printable(), nil
 }
 
 func (g gitlab) Find(ctx context.Context, branch string) (PullRequest, bool, error) {
@@ -114,8 +115,8 @@ func (g gitlab) Find(ctx context.Context, branch string) (PullRequest, bool, err
 	if err != nil {
 		return PullRequest{}, false, err
 	}
-	query := url.Values{"state": {"opened"}, "source_branch": {branch}}
-	pulls, err := list[gitlabPull](ctx, g.server, fmt.Sprintf("projects/%d/merge_requests", target.ID), query, "repository "+g.route.Target.Path)
+	path, query := fmt.Sprintf("projects/%d/merge_requests", target.ID), url.Values{"state": {"opened"}, "source_branch": {branch}}
+	pulls, err := list[gitlabPull](ctx, g.server, path, query, "repository "+g.route.Target.Path)
 	for _, pull := range pulls {
 		if pull.SourceBranch == branch && pull.SourceProject == source.ID {
 			pr, err := g.convert(pull, g.repository(source.Path))

@@ -124,7 +124,8 @@ func (g gitlab) checks(ctx context.Context, p gitlabPipeline, depth int) (checks
 	}
 	// No job shows an invalid configuration, or a status from another service.
 	if sum := (Status{Checks: checks}).Result(); sum != Failed && sum != result {
-		checks = append(checks, Check{ID: fmt.Sprint("pipeline ", p.ID), Name: "pipeline", Result: result, URL: p.URL, Summary: p.Errors}.printable())
+		whole := Check{ID: fmt.Sprint("pipeline ", p.ID), Name: "pipeline", Result: result, URL: p.URL, Summary: p.Errors}
+		checks = append(checks, whole.printable())
 	}
 	return checks, nil
 }

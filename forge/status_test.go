@@ -101,10 +101,12 @@ func TestGitLabStatus(t *testing.T) {
 			jobs: "[]", "projects/8/pipelines/9/jobs": failedJob,
 			"projects/4/pipelines/5/bridges": `[{"status": "failed", "downstream_pipeline": {"id": 9, "project_id": 8, "status": "failed"}}]`,
 		}, "failed, ; test failed projects/8/jobs/6/trace"},
-		"jobs that are hidden":  {`"sha": "HEAD", "status": "manual"`, map[string]string{}, "running, ; pipeline running "},
-		"a merged result":       {mergedResult, map[string]string{commit: `{"parent_ids": ["c", "HEAD"]}`}, "passed, ; pipeline passed "},
-		"an old merged result":  {mergedResult, map[string]string{commit: `{"parent_ids": ["c", "d"]}`}, ", "},
-		"skipped, one approval": {`"sha": "HEAD", "status": "skipped"`, map[string]string{mergeRequest + "/approvals": `{"approved_by": [{}], "approvals_left": 1}`}, ", "},
+		"jobs that are hidden": {`"sha": "HEAD", "status": "manual"`, map[string]string{}, "running, ; pipeline running "},
+		"a merged result":      {mergedResult, map[string]string{commit: `{"parent_ids": ["c", "HEAD"]}`}, "passed, ; pipeline passed "},
+		"an old merged result": {mergedResult, map[string]string{commit: `{"parent_ids": ["c", "d"]}`}, ", "},
+		"skipped, one approval": {
+			`"sha": "HEAD", "status": "skipped"`, map[string]string{mergeRequest + "/approvals": `{"approved_by": [{}], "approvals_left": 1}`}, ", ",
+		},
 	} {
 		const url = "https://gitlab.com/a/b/-/merge_requests/1"
 		each.answers[mergeRequest] = `{"iid": 1, "web_url": "` + url + `", "source_branch": "fix", "target_branch": "main", "sha": "HEAD",

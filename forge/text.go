@@ -16,13 +16,16 @@ const (
 	bodyLimit  = 65000
 )
 
-func titleToSend(title string) string { return clip(plain.Line(strings.TrimSpace(title)), titleLimit) }
+func titleToSend(title string) string {
+	return shorten(plain.Line(strings.TrimSpace(title)), titleLimit, 0)
+}
 
-func bodyToSend(body string) string { return clip(plain.Text(body), bodyLimit) }
+// bodyToSend keeps the end of a long text too, since that has the gate's warnings.
+func bodyToSend(body string) string { return shorten(plain.Text(body), bodyLimit/2, bodyLimit/2) }
 
-func clip(text string, characters int) string {
-	if runes := []rune(text); len(runes) > characters {
-		return string(runes[:characters]) + "…"
+func shorten(text string, start, end int) string {
+	if runes := []rune(text); len(runes) > start+end {
+		return string(runes[:start]) + "…" + string(runes[len(runes)-end:])
 	}
 	return text
 }

@@ -77,7 +77,8 @@ func (f *Forge) githubRoutes() *http.ServeMux {
 	fixed(repo+"/community/profile", object{"files": object{"pull_request_template": template}})
 	for _, each := range f.issues {
 		fixed(fmt.Sprintf("%s/issues/%d", repo, each.number), object{
-			"number": each.number, "html_url": f.webURL("issues", "", each.number), "title": each.title, "body": orNull(each.body), "state": "open",
+			"number": each.number, "html_url": f.webURL("issues", "", each.number), "title": each.title,
+			"body": orNull(each.body), "state": "open",
 		})
 	}
 	for _, p := range f.pulls {

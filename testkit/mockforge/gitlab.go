@@ -38,7 +38,8 @@ func (f *Forge) serveGitLab(w http.ResponseWriter, r *http.Request) {
 
 // project returns the number of the project that a request names by number or by encoded path, or 0.
 func (f *Forge) project(r *http.Request) int {
-	return map[string]int{f.Path: projectID, f.ForkPath: forkID, fmt.Sprint(projectID): projectID, fmt.Sprint(forkID): forkID}[r.PathValue("project")]
+	ids := map[string]int{f.Path: projectID, f.ForkPath: forkID, fmt.Sprint(projectID): projectID, fmt.Sprint(forkID): forkID}
+	return ids[r.PathValue("project")]
 }
 
 func (f *Forge) gitlabRoutes() *http.ServeMux {
@@ -95,7 +96,8 @@ func (f *Forge) getGitLabIssue(w http.ResponseWriter, r *http.Request) bool {
 	}
 	each := f.issues[i]
 	reply(w, http.StatusOK, object{
-		"iid": each.number, "web_url": f.webURL("", "issues", each.number), "title": each.title, "description": orNull(each.body), "state": "opened",
+		"iid": each.number, "web_url": f.webURL("", "issues", each.number), "title": each.title,
+		"description": orNull(each.body), "state": "opened",
 	})
 	return true
 }

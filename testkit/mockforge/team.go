@@ -103,8 +103,10 @@ func (f *Forge) Comment(number int, path string, line int, body string) {
 }
 
 func (p *pull) threadAt(path string, line int) *thread {
-	if i := slices.IndexFunc(p.threads, func(t *thread) bool { return path != "" && t.path == path && t.line == line && !t.outdated }); i >= 0 {
-		return p.threads[i]
+	for _, t := range p.threads {
+		if path != "" && t.path == path && t.line == line && !t.outdated {
+			return t
+		}
 	}
 	return nil
 }
