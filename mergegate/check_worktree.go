@@ -12,18 +12,34 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"sluice/fault"
 	"sluice/mergegate/ecosystem"
 	"sluice/worktree"
 )
 
-// checkWorktree is one caller's use of the gate's worktree. It waits for a slot only
+// checkWorktree is one caller's use of a worktree from the pool. It waits for one only
 // when something has to run, so a judgment of cached checks never queues.
 type checkWorktree struct {
-	gate    *Gate
-	repo    *worktree.Repo
-	dir     string // holds the worktree and all that belongs to it alone
-	scratch *worktree.Scratch
-	ports   portLease
+	gate     *Gate
+	repo     *worktree.Repo
+	priority *Priority
+	lent     *Priority // by the judgments that wait for the same checks
+	giveWay  func()    // ends the current attempt; nil if there is none
+	pinned   bool      // the caller keeps files in it, so it must not be given back or made again
+	alone    bool      // every command waits for sole access
+	removed  doubt     // the doubts that have had their one remedy
+	inSetup  *job      // the setup whose parts are being run
+
+	heldWorktree
+}
+
+// heldWorktree is all that ends with a lease.
+type heldWorktree struct {
+	lease       *lease
+	dir         string // holds the worktree and all that belongs to it alone
+	crowdedDisk bool   // the pool had other worktrees when this one was reserved
+	scratch     *worktree.Scratch
+	ports       portLease
 
 	holds     worktree.OID // the commit that it was last cleaned and set up for
 	head      worktree.OID
@@ -40,30 +56,68 @@ type setupJob struct {
 	run      func() (passed bool)
 }
 
+func (b *checkWorktree) lentPriority() *Priority {
+	if b.lent == nil {
+		b.lent = NewPriority(Background)
+	}
+	return b.lent
+}
+
+func (b *checkWorktree) rank() Rank { return min(b.priority.Rank(), b.lent.Rank()) }
+
+// reserve waits for a member of the pool. waiting, which may be nil, is told if it has to.
+func (b *checkWorktree) reserve(ctx context.Context, need demand, waiting func(obstacle string)) error {
+	if b.lease != nil {
+		return nil
+	}
+	b.lentPriority()
+	pool, l := b.gate.pool, &lease{rank: b.rank, need: need, preempt: b.giveWay}
+	if err := pool.reserve(ctx, l, waiting); err != nil {
+		pool.release(l)
+		return err
+	}
+	b.lease, b.dir = l, l.member.dir(pool.dir)
+	pool.trim(ctx, b.repo)
+	b.crowdedDisk = l.member > 1 || len(membersIn(pool.dir)) > 1
+	return nil
+}
+
 func (b *checkWorktree) acquire(ctx context.Context, commit worktree.OID) (err error) {
 	if b.scratch != nil {
 		return nil
 	}
-	select {
-	case b.gate.slots <- struct{}{}:
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	b.dir = b.gate.dir
-	if b.scratch, err = b.repo.Scratch(ctx, filepath.Join(b.dir, "gate"), commit); err != nil {
-		<-b.gate.slots
+	if err := b.reserve(ctx, demand{Known: true}, nil); err != nil {
 		return err
 	}
+	m, pool := b.lease.member, b.gate.dir
+	if b.scratch, err = b.repo.Scratch(ctx, m.worktree(pool), commit); err != nil && ctx.Err() == nil && fault.KindOf(err) != fault.Refused {
+		if err = m.remove(ctx, b.repo, pool); err == nil {
+			b.scratch, err = b.repo.Scratch(ctx, m.worktree(pool), commit)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	m.markUsed(pool)
 	b.ports = leasePorts(b.dir)
 	return nil
 }
 
-func (b *checkWorktree) release() {
+// close leaves the lease as it is.
+func (b *checkWorktree) close() {
 	if b.scratch != nil {
 		_ = os.RemoveAll(b.tempDir())
 		b.ports.release()
 		b.scratch.Close()
-		<-b.gate.slots
+	}
+	b.heldWorktree = heldWorktree{lease: b.lease, dir: b.dir, crowdedDisk: b.crowdedDisk}
+}
+
+func (b *checkWorktree) release() {
+	if b.close(); b.lease != nil {
+		b.gate.pool.release(b.lease)
+		b.lease = nil
+		b.gate.pool.trim(context.Background(), b.repo)
 	}
 }
 
@@ -129,7 +183,7 @@ func digest(parts ...string) string {
 }
 
 // load and store keep records whose loss only means that a command runs again.
-func load[T pass | installation](file string, record *T) bool {
+func load[T pass | installation | commandRecord](file string, record *T) bool {
 	data, err := os.ReadFile(file)
 	return err == nil && json.Unmarshal(data, record) == nil
 }

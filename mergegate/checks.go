@@ -18,7 +18,16 @@ func (t *evaluation) judgeChecks(ctx context.Context, step *Step) error {
 		step.Status, step.Detail = Skipped, "not run, because of the conflict"
 		return nil
 	}
-	jobs := append(t.checkJobs(), t.definitions.preCommit...)
+	var jobs []job
+	for _, j := range t.checkJobs() {
+		if t.applies(j) {
+			jobs = append(jobs, j)
+		} else {
+			step.Runs = append(step.Runs, skippedRun(j))
+		}
+	}
+	allSkipped := len(t.Checks) > 0 && len(jobs) == 0
+	jobs = append(jobs, t.definitions.preCommit...)
 	if err := t.runAll(ctx, step, jobs); err != nil {
 		return err
 	}
@@ -39,23 +48,31 @@ func (t *evaluation) judgeChecks(ctx context.Context, step *Step) error {
 		step.note(Warn, "none declared")
 	}
 	t.summarise(step, step.Runs[:own])
+	if allSkipped && step.Status == Pass {
+		step.Status, step.outsidePaths = Skipped, true
+	}
 	return nil
 }
 
 func (t *evaluation) checkJobs() (jobs []job) {
 	for _, check := range t.Checks {
-		jobs = append(jobs, job{name: check.Name, command: check.Run, timeout: check.Timeout.Std(), unsandboxed: check.Unsandboxed()})
+		jobs = append(jobs, job{
+			name: check.Name, command: check.Run, timeout: check.Timeout.Std(), unsandboxed: check.Unsandboxed(),
+			paths: check.Paths, exclusive: check.Exclusive,
+		})
 	}
 	return jobs
 }
 
 // summarise words a step's runs.
 func (t *evaluation) summarise(step *Step, runs []Run) {
-	var passed []string
+	var passed, skipped []string
 	for _, run := range runs {
 		switch name := plain.Line(run.Name); {
 		case run.Status == Pass:
 			passed = append(passed, fmt.Sprintf("%s %.1fs", name, run.Seconds))
+		case run.Status == Skipped:
+			skipped = append(skipped, name)
 		case run.FailsOnBase:
 			step.note(Fail, fmt.Sprintf("%s is already failing on %s (%s)", name, plain.Line(t.Base), run.Detail))
 		default:
@@ -64,5 +81,8 @@ func (t *evaluation) summarise(step *Step, runs []Run) {
 	}
 	if len(passed) > 0 && step.Status != Fail {
 		step.note(Pass, strings.Join(passed, " · ")+", on the merged result")
+	}
+	if len(skipped) > 0 {
+		step.note(Pass, strings.Join(skipped, ", ")+" skipped: the task is outside the paths")
 	}
 }

@@ -1,5 +1,92 @@
 package mergegate
 
+import (
+	"context"
+	"strings"
+	"syscall"
+
+	"sluice/fault"
+)
+
 // doubt is a set of reasons why a command may have failed on a tree that is sound.
 // Such a failure doesn't count until the command has run again without them.
 type doubt uint8
+
+const (
+	besideOthers    doubt = 1 << iota // another judgment's command ran while this one's did, or between two of them
+	betweenOthers                     // only between
+	besideFixedPort                   // so it may have talked to another's server, and even a pass fails
+	lowPriority                       // on a busy machine
+	fullDisk                          // while the pool has other worktrees
+	damaged                           // its worktree
+)
+
+// inDoubt reports a failure that doesn't count yet.
+func (r Run) inDoubt() bool { return failed(r) && r.doubts != 0 }
+
+// saysNoSpace finds ENOSPC or EDQUOT in what a program printed. A write that fails at once never shows in the disk's figures.
+func saysNoSpace(text string) bool {
+	text = strings.ToLower(text)
+	return strings.Contains(text, syscall.ENOSPC.Error()) || strings.Contains(text, syscall.EDQUOT.Error())
+}
+
+// beginAttempt starts on a tree afresh. Until endAttempt, the pool may call giveWay if the judgment is in the background.
+func (b *checkWorktree) beginAttempt(giveWay func()) {
+	if b.pinned {
+		giveWay = nil
+	}
+	if b.giveWay = giveWay; b.lease != nil {
+		b.gate.pool.change(func() {
+			b.lease.preempt, b.lease.preempted, b.lease.begun, b.lease.disturbed = giveWay, false, false, false
+		})
+	}
+}
+
+func (b *checkWorktree) endAttempt() { b.beginAttempt(nil) }
+
+func (b *checkWorktree) stopRunningAlone() {
+	if b.alone = false; b.lease != nil {
+		b.gate.pool.yield(b.lease)
+	}
+}
+
+// remediable leaves out the doubts that another run would not remove.
+func (b *checkWorktree) remediable(doubts doubt) doubt {
+	if b.pinned {
+		doubts &^= fullDisk | damaged
+	}
+	if doubts&fullDisk != 0 && !b.crowdedDisk && len(membersIn(b.gate.dir)) < 2 {
+		doubts &^= fullDisk
+	}
+	return doubts &^ b.removed
+}
+
+// doubtsOfError blames the worktree for any failure of git or of the file system in it.
+func (b *checkWorktree) doubtsOfError(err error) doubt {
+	if b.lease == nil {
+		return 0
+	}
+	if diskIsLow(b.gate.dir) || saysNoSpace(err.Error()) {
+		return b.remediable(damaged | fullDisk)
+	} else if fault.KindOf(err) == fault.Refused {
+		return 0
+	}
+	return b.remediable(damaged)
+}
+
+// remove takes away the reasons for doubt, and what the doubtful run left in the worktree.
+func (b *checkWorktree) remove(ctx context.Context, doubts doubt) error {
+	b.removed |= doubts & (lowPriority | fullDisk | damaged)
+	b.alone, b.holds = b.alone || doubts&(besideOthers|besideFixedPort) != 0, ""
+	if doubts&damaged != 0 {
+		b.close()
+		if err := b.lease.member.remove(ctx, b.repo, b.gate.dir); err != nil {
+			return err
+		}
+	}
+	if doubts&fullDisk != 0 {
+		b.gate.pool.shrink()
+		b.release()
+	}
+	return nil
+}

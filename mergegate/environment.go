@@ -41,8 +41,14 @@ type portLease struct {
 	guard net.Listener
 }
 
+const lowestPort, portBlocks, portsEach = 18000, 180, 10 // agents have 20000 and up
+
+func isGatePort(port int) bool {
+	return lowestPort <= port && port < lowestPort+portBlocks*(portsEach+1)
+}
+
 func leasePorts(owner string) portLease {
-	const lowest, blocks, size = 18000, 180, 10 // agents have 20000 and up
+	const lowest, blocks, size = lowestPort, portBlocks, portsEach
 	start := int(crc32.ChecksumIEEE([]byte(owner)) % blocks)
 	for i := range blocks {
 		first := lowest + (start+i)%blocks*(size+1)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -35,12 +36,89 @@ func (b *checkWorktree) policy(j job, env []string) (*sandbox.Policy, error) {
 // tempDir is the jobs' TMPDIR where the sandbox can't open the usual one.
 func (b *checkWorktree) tempDir() string { return filepath.Join(b.dir, "tmp") }
 
+// waiting is the run of a job that can't start yet.
+func (g *Gate) waiting(j job, obstacle string) Run {
+	return Run{Name: j.name, Command: j.command, Status: Waiting, Detail: obstacle, LastSeconds: g.history.of(j.historyKey()).Seconds}
+}
+
+// awaitAccess returns once the job may run: beside others, or alone if it has to be.
+func (b *checkWorktree) awaitAccess(ctx context.Context, j job, show func(Run)) error {
+	wanted := sharedAccess
+	if b.alone || b.gate.history.runsAlone(j) {
+		wanted = soleAccess
+	}
+	return b.gate.pool.take(ctx, b.lease, wanted, func(obstacle string) { show(b.gate.waiting(j, obstacle)) })
+}
+
 // execute runs a job to the end of its whole process tree. show gets the run
-// when it starts, as its output grows, and when it has ended.
+// while it waits, when it starts, as its output grows, and when it has ended.
 func (b *checkWorktree) execute(ctx context.Context, j job, env []string, show func(Run)) (run Run) {
+	defer func() { show(run) }()
+	if b.inSetup != nil {
+		return b.executeWatched(ctx, j, *b.inSetup, env, show)
+	}
+	for {
+		if b.awaitAccess(ctx, j, show) != nil {
+			return Run{Name: j.name, Command: j.command, Status: Fail, Detail: "cancelled"}
+		}
+		run = b.executeWatched(ctx, j, j, env, show)
+		b.gate.pool.yieldShared(b.lease)
+		if j.args == nil {
+			return run
+		}
+		// A message hook is in no sequence, which would run it again.
+		if !failed(run) || run.doubts&(besideOthers|besideFixedPort) == 0 || b.alone {
+			run.doubts = 0
+			return run
+		}
+		b.alone = true
+	}
+}
+
+// executeWatched runs j, which is whole or a part of it. It learns from the run, and notes what else may have decided its result.
+func (b *checkWorktree) executeWatched(ctx context.Context, j, whole job, env []string, show func(Run)) Run {
+	g, low := b.gate, b.rank() == Background && b.removed&lowPriority == 0
+	at := site{
+		key: whole.historyKey(), firstPort: b.ports.first, text: j.command + "\n" + strings.Join(env, "\n"),
+		scratch: b.scratch, found: &foundPorts{written: map[int]bool{}},
+	}
+	defer at.close()
+	e := g.pool.begin(b.lease, at, g.history.of(at.key))
+	run, cpu := b.executeCommand(ctx, j, env, e, low, func(now Run) {
+		now.Started, now.LastSeconds = e.began, e.before.Seconds
+		show(now)
+	})
+	final, disturbed := g.pool.finish(b.lease)
+	if ctx.Err() != nil {
+		return run
+	}
+	own, shared := g.fixedPorts(ctx, &final)
+	if run.overlapped = final.overlapped(); shared != 0 {
+		run.Status, run.Detail = Fail, fmt.Sprintf("it ran beside another check while one of them listened on port %d", shared)
+	}
+	g.history.update(whole, func(r *commandRecord) { r.learn(run, &final, cpu, own) })
+	for doubt, applies := range map[doubt]bool{
+		besideOthers:    disturbed,
+		betweenOthers:   disturbed && !run.overlapped,
+		besideFixedPort: shared != 0,
+		lowPriority:     low && (final.sawBusy || run.ending.Code < 0),
+		fullDisk:        final.sawLowDisk || diskIsLow(g.dir) || failed(run) && saysNoSpace(run.Output+run.Detail),
+		damaged:         !b.scratch.Intact(),
+	} {
+		if applies {
+			run.doubts |= doubt
+		}
+	}
+	run.doubts = b.remediable(run.doubts)
+	return run
+}
+
+// executeCommand shows all but the run's end. It also returns the processor time that it took.
+func (b *checkWorktree) executeCommand(
+	ctx context.Context, j job, env []string, e *execution, low bool, show func(Run),
+) (run Run, cpu time.Duration) {
 	run = Run{Name: j.name, Command: j.command, Status: Running}
 	show(run)
-	defer func() { show(run) }()
 	argv := []string{"/bin/sh", "-c", j.command}
 	if j.isHook() {
 		argv, env = j.hook.Command(j.args...), append(slices.Clip(env), "GIT_EDITOR=:")
@@ -51,13 +129,15 @@ func (b *checkWorktree) execute(ctx context.Context, j job, env []string, show f
 	policy, err := b.policy(j, env)
 	if err == nil {
 		tree, err = b.gate.Launcher.Start(holder.Command{
-			Argv: argv, Dir: b.scratch.Dir, Env: env, Stdout: &output, Stderr: &output, Sandbox: policy,
+			Argv: argv, Dir: b.scratch.Dir, Env: env, Stdout: &output, Stderr: &output, Sandbox: policy, LowPriority: low,
 		})
 	}
 	if err != nil {
 		run.Status, run.Detail = Fail, "could not start: "+plain.Line(err.Error())
-		return run
+		return run, 0
 	}
+	b.gate.pool.change(func() { e.tree = tree })
+	priority := commandPriority{tree: tree, low: low}
 	timeout := cmp.Or(j.timeout, defaultTimeout)
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -69,6 +149,7 @@ func (b *checkWorktree) execute(ctx context.Context, j job, env []string, show f
 		case <-tree.Done():
 			running = false
 		case <-ticks.C:
+			b.followRank(&priority, e)
 		}
 		run.Seconds = time.Since(began).Round(time.Millisecond).Seconds()
 		if text, grown := output.news(); grown {
@@ -94,7 +175,28 @@ func (b *checkWorktree) execute(ctx context.Context, j job, env []string, show f
 	default:
 		run.Status = Pass
 	}
-	return run
+	return run, tree.CPU()
+}
+
+// commandPriority is the priority that a running command has.
+type commandPriority struct {
+	tree  *holder.Tree
+	low   bool
+	stuck bool // the system would not raise all of it
+}
+
+// followRank raises the priority of a background command once someone waits for it. Where the system doesn't allow that, the
+// command goes on for as long as it gets the cores it asks for, since a new start would lose its progress.
+func (b *checkWorktree) followRank(p *commandPriority, e *execution) {
+	if b.rank() == Background {
+		return
+	}
+	if p.low {
+		p.low, p.stuck = false, !p.tree.RaisePriority()
+	}
+	if p.stuck && b.giveWay != nil && b.gate.pool.isStarved(e) {
+		b.giveWay()
+	}
 }
 
 // tail keeps the end of a command's output.

@@ -17,14 +17,16 @@ type Gate struct {
 	Launcher holder.Launcher
 	Sandbox  *worktree.Sandbox
 
-	repo  *worktree.Repo
-	dir   string
-	slots chan struct{} // full while the gate's worktree is in use
+	repo    *worktree.Repo
+	dir     string
+	pool    *pool
+	history *history
+	shared  sharedRuns
 }
 
-// New returns a gate that keeps its worktree and its record of passed checks in dir.
+// New returns a gate that keeps its worktrees and its record of passed checks in dir.
 func New(repo *worktree.Repo, dir string) *Gate {
-	return &Gate{repo: repo, dir: dir, slots: make(chan struct{}, 1)}
+	return &Gate{repo: repo, dir: dir, pool: newPool(dir), history: newHistory(dir)}
 }
 
 // Submission is all that the gate knows about a task. Its commands and rules
@@ -103,8 +105,8 @@ type evaluation struct {
 
 // Judge merges the snapshot with the base as it is now and takes the result
 // through every step. progress, which may be nil, gets the verdict so far
-// whenever it changes, output included, on the caller's goroutine. Commands run
-// for one judgment at a time.
+// whenever it changes, output included, on the caller's goroutine. Each judgment
+// that has commands to run takes a worktree from the pool.
 //
 // A failed verdict is not an error. If ctx ends or git fails, the error comes
 // with a verdict that has failed at the step that was cut off.
@@ -122,7 +124,8 @@ func (g *Gate) Judge(ctx context.Context, s Submission, progress func(Verdict)) 
 	repo, release, err := cmp.Or(s.Objects, g.repo).WithEnv(s.Env).Private()
 	if err == nil {
 		defer release()
-		t.repo, t.checkWorktree = repo, checkWorktree{gate: g, repo: repo}
+		t.repo, t.checkWorktree = repo, checkWorktree{gate: g, repo: repo, priority: s.Priority}
+		g.pool.setParallel(s.Parallel)
 		defer t.checkWorktree.release()
 		err = t.merge(ctx)
 	}

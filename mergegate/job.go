@@ -17,6 +17,8 @@ type job struct {
 	timeout     time.Duration
 	readsBase   bool // its result depends on the base as well as on the tree
 	unsandboxed bool
+	exclusive   bool
+	paths       []string
 
 	event string // only for a hook
 	hook  worktree.Hook
@@ -41,7 +43,8 @@ func (t *evaluation) candidate(ctx context.Context, tree worktree.OID) (revision
 
 // runAll runs the jobs on the merged tree, and then tries those that failed on the base.
 func (t *evaluation) runAll(ctx context.Context, step *Step, jobs []job) error {
-	runs, err := t.runEach(ctx, t.verdict.Tree, jobs, t.shownIn(step))
+	defer t.checkWorktree.stopRunningAlone()
+	runs, err := t.runEach(ctx, t.verdict.Tree, jobs, t.listedIn(step))
 	if err != nil || !slices.ContainsFunc(runs, failed) {
 		return err
 	}
@@ -50,7 +53,7 @@ func (t *evaluation) runAll(ctx context.Context, step *Step, jobs []job) error {
 		return err
 	}
 	again := t.withBuilds(jobs, func(i int) bool { return i < len(runs) && failed(runs[i]) && !jobs[i].isHook() })
-	onBase, err := t.runRevision(ctx, tree, func() (revision, error) { return revision{tree, t.verdict.Base}, nil }, again, func(Run) {})
+	onBase, err := t.runRevision(ctx, tree, func() (revision, error) { return revision{tree, t.verdict.Base}, nil }, again, func([]Run) {})
 	for i := range step.Runs {
 		// The exit status must be the same: a script that the task itself adds is
 		// missing on the base, which says nothing about the base.
@@ -67,51 +70,54 @@ func failed(run Run) bool { return run.Status == Fail }
 
 // runEach runs, in order, each job that has not passed on tree before. It
 // returns a run for each job, or fewer if setup failed: the last is then setup's.
-func (t *evaluation) runEach(ctx context.Context, tree worktree.OID, jobs []job, show func(Run)) ([]Run, error) {
+func (t *evaluation) runEach(ctx context.Context, tree worktree.OID, jobs []job, show func([]Run)) ([]Run, error) {
 	return t.runRevision(ctx, tree, func() (revision, error) { return t.candidate(ctx, tree) }, jobs, show)
 }
 
-func (t *evaluation) runRevision(
-	ctx context.Context, tree worktree.OID, commit func() (revision, error), jobs []job, show func(Run),
-) (runs []Run, err error) {
-	for i, remembered := range t.rememberedPasses(jobs, tree) {
-		if remembered != nil {
-			runs = append(runs, *remembered)
-			show(*remembered)
-			continue
-		}
-		on, err := commit()
-		if err != nil {
-			return runs, err
-		}
-		run, ready, err := t.runOn(ctx, on, jobs[i], show)
-		if runs = append(runs, run); err != nil || !ready {
-			return runs, err
-		}
-		if run.Status != Pass {
-			continue
-		}
-		record := pass{Run: run}
-		if i+1 < len(jobs) {
-			if record.LeftFiles, err = t.checkWorktree.hasLeftovers(ctx); err != nil {
-				return runs, err
-			}
-		}
-		t.recordPass(jobs[i], tree, record)
+// listedIn returns a function that keeps the runs after those that a step has now up to date.
+func (t *evaluation) listedIn(step *Step) func([]Run) {
+	before := slices.Clone(step.Runs)
+	return func(runs []Run) {
+		step.Runs = slices.Concat(before, runs)
+		t.report()
 	}
-	return runs, nil
 }
 
 // shownIn returns a function that keeps a step's latest run up to date.
 func (t *evaluation) shownIn(step *Step) func(Run) {
 	return func(run Run) {
-		if last := len(step.Runs) - 1; last >= 0 && step.Runs[last].Status == Running {
-			step.Runs[last] = run
-		} else {
-			step.Runs = append(step.Runs, run)
-		}
+		step.Runs = withRun(step.Runs, run)
 		t.report()
 	}
+}
+
+func (r Run) inProgress() bool { return r.Status == Running || r.Status == Waiting }
+
+// withRun puts run in the place of the last of the runs, or after it if that has ended.
+func withRun(runs []Run, run Run) []Run {
+	if last := len(runs) - 1; last >= 0 && runs[last].inProgress() {
+		runs = runs[:last]
+	}
+	return append(runs, run)
+}
+
+func (t *evaluation) setupCommand() job { return job{name: "setup", command: t.Setup} }
+
+// runSetupWithAccess keeps its access from the first part of setup to the last. The dependency cache holds locks in
+// between, and to wait for access with one of those would be a deadlock with a judgment that runs alone.
+func (t *evaluation) runSetupWithAccess(ctx context.Context, show func(Run)) Run {
+	b, whole := &t.checkWorktree, t.setupCommand()
+	if b.awaitAccess(ctx, whole, show) != nil {
+		return Run{Name: whole.name, Command: whole.command, Status: Fail, Detail: "cancelled"}
+	}
+	b.inSetup = &whole
+	run := t.runSetupCommand(ctx, show)
+	b.inSetup = nil
+	t.gate.pool.yieldShared(b.lease)
+	if failed(run) && (diskIsLow(t.gate.dir) || saysNoSpace(run.Detail)) { // the cache's own copying can fail too
+		run.doubts |= b.remediable(fullDisk)
+	}
+	return run
 }
 
 // start runs a job in the worktree as it is. It shows all but the job's end.
@@ -121,7 +127,7 @@ func (t *evaluation) start(ctx context.Context, j job, show func(Run)) Run {
 		return Run{Name: j.name, Command: j.command, Status: Fail, Detail: "could not start: " + plain.Line(err.Error())}
 	}
 	run := t.checkWorktree.execute(ctx, j, env, func(now Run) {
-		if now.Status == Running {
+		if now.inProgress() {
 			show(now)
 		}
 	})
@@ -134,11 +140,11 @@ func (t *evaluation) start(ctx context.Context, j job, show func(Run)) Run {
 // setUp readies the worktree. If it is not ready, the run is setup's, which failed.
 func (t *evaluation) setUp(ctx context.Context, on revision, head worktree.OID, show func(Run)) (run Run, ready bool, err error) {
 	setup := setupJob{command: t.Setup, identity: t.Setup, tree: on.tree, run: func() bool {
-		run = t.start(ctx, job{name: "setup", command: t.Setup, timeout: setupTimeout}, show)
+		run = t.runSetupWithAccess(ctx, show)
 		return run.Status == Pass
 	}}
 	if dependsOnBase(t.Setup) {
-		setup.identity += string(t.verdict.Base)
+		setup.identity += string(t.verdict.baseTree)
 	}
 	t.checkWorktree.last = on
 	ready, err = t.checkWorktree.prepare(ctx, on.commit, head, setup)
@@ -164,7 +170,7 @@ func (t *evaluation) runOn(ctx context.Context, on revision, j job, show func(Ru
 	run = t.start(ctx, j, show)
 	if ctx.Err() == nil {
 		if err = t.failIfRewrote(ctx, on, j, &run); err != nil {
-			run.Status, run.Detail = Fail, "its changes could not be read"
+			run.Status, run.Detail, run.doubts = Fail, "its changes could not be read", t.checkWorktree.doubtsOfError(err)
 		}
 	}
 	show(run)

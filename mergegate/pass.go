@@ -14,6 +14,8 @@ type pass struct {
 	Run Run
 	// LeftFiles says that it left untracked files, such as a build that the next check may need.
 	LeftFiles bool
+	// Overlapped says that it ran beside others. That is no pass for a job that turns out to need to run alone.
+	Overlapped bool
 }
 
 // passesKept bounds the record of passed checks.
@@ -29,7 +31,7 @@ func dependsOnBase(command string) bool { return strings.Contains(command, "SLUI
 func (t *evaluation) passFile(j job, tree worktree.OID) string {
 	key := []string{passRules, string(tree), t.Setup, j.command, j.hook.Script}
 	if j.readsBase || j.isHook() || dependsOnBase(t.Setup+j.command) {
-		key = append(key, string(t.verdict.Base))
+		key = append(key, string(t.verdict.baseTree))
 	}
 	return filepath.Join(t.gate.dir, "passed", digest(key...))
 }
@@ -48,7 +50,8 @@ func (t *evaluation) rememberedPasses(jobs []job, tree worktree.OID) []*Run {
 	runs, laterRuns := make([]*Run, len(jobs)), false
 	for i := len(jobs) - 1; i >= 0; i-- {
 		var record pass
-		if !load(t.passFile(jobs[i], tree), &record) || laterRuns && record.LeftFiles {
+		if !load(t.passFile(jobs[i], tree), &record) || laterRuns && record.LeftFiles ||
+			record.Overlapped && t.gate.history.runsAlone(jobs[i]) {
 			laterRuns = true
 			continue
 		}

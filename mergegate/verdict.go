@@ -87,9 +87,6 @@ func (v Verdict) Rewrites() (runs []Run) {
 	return runs
 }
 
-// Unchecked reports that the task touches none of the paths of the plan's checks.
-func (v Verdict) Unchecked() bool { return v.Step(StepChecks).outsidePaths }
-
 // passes fails closed: only the checks may be skipped, and only by a waiver or by their paths.
 func (v Verdict) passes() bool {
 	for _, step := range v.Steps {
@@ -130,6 +127,7 @@ type Run struct {
 	Started     time.Time `json:"started,omitzero"`       // zero while it waits
 	LastSeconds float64   `json:"last_seconds,omitempty"` // how long it took last time
 
+	overlapped    bool   // another command ran at the same time
 	doubts        doubt  // why a failure may not be the tree's
 	unmaskedPatch string // never leaves the supervisor
 	ending        holder.Exit

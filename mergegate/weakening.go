@@ -35,6 +35,7 @@ type failure struct {
 func (t *evaluation) judgeDefinitions(ctx context.Context, step *Step, jobs []job) error {
 	r := &recheck{evaluation: t, step: step, jobs: jobs}
 	defer r.hideProgress()
+	defer r.checkWorktree.stopRunningAlone()
 	if err := r.probeMovedTests(ctx); err != nil {
 		return err
 	}
@@ -75,9 +76,12 @@ func (r *recheck) finding(restoration ecosystem.Restoration) Finding {
 // suffix sets a run on the base's definitions apart from the same check's on the task's.
 func (r *recheck) suffix() string { return ", as " + plain.Line(r.Base) + " has it" }
 
-func (r *recheck) showProgress(suffix string) func(Run) {
-	return func(run Run) {
-		if run.Status == Running {
+func (r *recheck) showProgress(suffix string) func([]Run) {
+	return func(runs []Run) {
+		if len(runs) == 0 {
+			return
+		}
+		if run := runs[len(runs)-1]; run.inProgress() {
 			run.Name += suffix
 			r.shownIn(r.step)(run)
 		}
@@ -85,7 +89,7 @@ func (r *recheck) showProgress(suffix string) func(Run) {
 }
 
 func (r *recheck) hideProgress() {
-	r.step.Runs = slices.DeleteFunc(r.step.Runs, func(run Run) bool { return run.Status == Running })
+	r.step.Runs = slices.DeleteFunc(r.step.Runs, Run.inProgress)
 }
 
 // blame halves the suspects for as long as a half fails by itself.
@@ -193,6 +197,8 @@ func (r *recheck) probeMovedTests(ctx context.Context) error {
 	if err := r.checkWorktree.acquire(ctx, r.verdict.Base); err != nil {
 		return err
 	}
+	r.checkWorktree.pinned = true
+	defer func() { r.checkWorktree.pinned = false }()
 	// A sandboxed check may write there. The name is new each time, so that no runner answers from its cache.
 	signals, err := os.MkdirTemp(r.checkWorktree.scratch.GitDir(), "sluice-probe")
 	if err != nil {

@@ -59,7 +59,7 @@ func newSubmission(tx *store.Tx, task string, scan workspace.Scan, options Optio
 	t, p := tx.Task(task), tx.Plan
 	submission := mergegate.Submission{
 		Task: task, Base: t.Base, Tip: scan.Base, Snapshot: scan.Snapshot, Since: scan.Start, Rules: tx.Rules(t),
-		Setup: p.Setup, Checks: p.Checks, Contracts: p.Contracts, Env: options.Env,
+		Setup: p.Setup, Parallel: p.GateParallel, Checks: p.Checks, Contracts: p.Contracts, Env: options.Env,
 		Began: cmp.Or(t.Began, t.BriefedOn), Briefed: t.BriefedOn,
 		StaleContracts: slices.Clone(t.Reworded), Review: reviewOf(t, scan.Work()),
 		Handoff: mergegate.Handoff{Missing: true, Rejected: isRejected(t)},

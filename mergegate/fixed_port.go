@@ -1,0 +1,191 @@
+package mergegate
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"sluice/mergegate/machine"
+	"sluice/session/holder"
+	"sluice/worktree"
+)
+
+// Two runs of a check that starts a server on a fixed port can't both listen, and the one that
+// loses may test the other's server. This file finds such ports.
+
+const (
+	portsSearched   = 16 // of one run's, the longest-lived, that are looked for in its files
+	portsRemembered = 4  // and that are compared with its next run's; among more, two would be equal by chance
+)
+
+// site is where a command runs, with all the places in which a port's number can be written.
+type site struct {
+	key       string // of its history
+	firstPort int    // of its own range
+	text      string // the command and its variables
+	scratch   *worktree.Scratch
+	found     *foundPorts
+}
+
+// foundPorts is what has been found out about one execution, by itself or by its peers.
+type foundPorts struct {
+	sync.Mutex
+	written map[int]bool
+	use     portUse
+	closed  bool // the worktree has passed to other commands, and use is final
+}
+
+// listener is a socket that began to listen during an execution.
+type listener struct {
+	port        int
+	own         bool // a process of the execution has it; otherwise it may be a container's, or closed too soon to tell
+	first, last time.Time
+}
+
+// portWatch is the listening sockets as last seen. Its lock comes before the pool's.
+type portWatch struct {
+	sync.Mutex
+	known map[uint64]*listener
+}
+
+// watchPorts gives each new listener to the execution that has it, or to all if none does.
+func (p *pool) watchPorts() {
+	w := &p.ports
+	w.Lock()
+	defer w.Unlock()
+	sockets, now := machine.Listeners(), time.Now()
+	running, trees := p.started()
+	var open []map[uint64]bool
+	if len(trees) > 0 && slices.ContainsFunc(sockets, func(s machine.Listener) bool { return w.known[s.ID] == nil }) {
+		for _, usage := range holder.Observe(trees...) {
+			open = append(open, machine.SocketsOf(usage.Pids))
+		}
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	known := make(map[uint64]*listener, len(sockets))
+	for _, socket := range sockets {
+		l := w.known[socket.ID]
+		if l == nil {
+			owner := slices.IndexFunc(open, func(ids map[uint64]bool) bool { return ids[socket.ID] })
+			l = &listener{port: socket.Port, own: owner >= 0, first: now}
+			for _, lease := range p.leases {
+				if e := lease.running; e != nil && (l.own && e == running[owner] || !l.own && !isGatePort(l.port)) {
+					e.listeners = append(e.listeners, l)
+				}
+			}
+		}
+		l.last, known[socket.ID] = now, l
+	}
+	w.known = known
+}
+
+// portUse is what an execution did with ports outside its own range.
+type portUse struct {
+	fixed     int   // 0 if there is none
+	certain   bool  // that the execution chose it
+	ephemeral []int // its own longest-lived ports of those that the system gives out
+}
+
+// fixedPorts returns what an execution that has ended did with ports, and a fixed port that it or a peer had while they overlapped.
+func (g *Gate) fixedPorts(ctx context.Context, e *execution) (own portUse, shared int) {
+	if own = g.portUseOf(ctx, e); e.overlapped() {
+		shared = own.fixed
+	}
+	for _, peer := range e.peers {
+		if shared != 0 {
+			break
+		}
+		theirs := g.portUseOf(ctx, peer)
+		// With no earlier run to compare, a server that only one of two runs of a command has may be one that both wanted.
+		if shared = theirs.fixed; shared == 0 && peer.site.key == e.site.key && len(e.before.Ports)+len(own.ephemeral) == 0 && len(theirs.ephemeral) > 0 {
+			shared = theirs.ephemeral[0]
+		}
+	}
+	return own, shared
+}
+
+// portUseOf may be asked about a peer that is still running. A port that the system might have chosen is
+// fixed if the last run had it too, or if its number is written in the command, its variables or its files.
+func (g *Gate) portUseOf(ctx context.Context, e *execution) portUse {
+	found := e.site.found
+	found.Lock()
+	defer found.Unlock()
+	if found.closed || found.use.certain {
+		return found.use
+	}
+	var own, others []int
+	listeners, overlapped := g.pool.listenersOf(e)
+	for _, l := range listeners {
+		switch ephemeral := machine.IsEphemeral(l.port); {
+		case l.own && !ephemeral:
+			found.use = portUse{fixed: l.port, certain: true}
+			return found.use
+		case l.own && !slices.Contains(own, l.port):
+			own = append(own, l.port)
+		case !l.own && (overlapped || !ephemeral):
+			others = append(others, l.port)
+		}
+	}
+	found.use = portUse{ephemeral: own[:min(len(own), portsRemembered)]}
+	if at := slices.IndexFunc(found.use.ephemeral, func(port int) bool { return slices.Contains(e.before.Ports, port) }); at >= 0 {
+		found.use.fixed = own[at]
+	} else {
+		found.use.fixed = e.site.firstWritten(ctx, slices.Concat(own[:min(len(own), portsSearched)], others[:min(len(others), portsSearched)]))
+	}
+	return found.use
+}
+
+// listenersOf returns those outside the execution's own range, the longest-lived first.
+func (p *pool) listenersOf(e *execution) (listeners []listener, overlapped bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, l := range e.listeners {
+		if l.port < e.site.firstPort || l.port >= e.site.firstPort+portsEach {
+			listeners = append(listeners, *l)
+		}
+	}
+	slices.SortStableFunc(listeners, func(a, b listener) int { return cmp.Compare(b.last.Sub(b.first), a.last.Sub(a.first)) })
+	return listeners, e.overlapped()
+}
+
+// firstWritten returns the first of the ports whose number is written at the site, or 0. The caller holds the lock of s.found.
+func (s site) firstWritten(ctx context.Context, ports []int) int {
+	written := s.found.written
+	var numbers []string
+	for _, port := range ports {
+		if _, searched := written[port]; !searched {
+			numbers, written[port] = append(numbers, strconv.Itoa(port)), false
+		}
+	}
+	if len(numbers) > 0 {
+		// Not a part of a name, a hash or a decimal fraction.
+		pattern := `(^|[^0-9A-Za-z._]|-p)(` + strings.Join(numbers, "|") + `)($|[^0-9A-Za-z])`
+		files, err := s.scratch.Grep(context.WithoutCancel(ctx), pattern)
+		for _, match := range regexp.MustCompile("(?m)"+pattern).FindAllStringSubmatch(s.text+"\n"+files, -1) {
+			port, _ := strconv.Atoi(match[2])
+			written[port] = true
+		}
+		if err != nil {
+			written[ports[0]] = true // better one run too many
+		}
+	}
+	for _, port := range ports {
+		if written[port] {
+			return port
+		}
+	}
+	return 0
+}
+
+// close comes when the execution has ended, before its worktree changes.
+func (s site) close() {
+	s.found.Lock()
+	defer s.found.Unlock()
+	s.found.closed = true
+}

@@ -1,0 +1,130 @@
+package mergegate
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+// historyKept is how long the record of a command outlasts its last run.
+const historyKept = 90 * 24 * time.Hour
+
+// history is what the gate has learned about each command, on any tree. Losing it only means learning again.
+type history struct {
+	mu  sync.Mutex
+	dir string
+}
+
+// commandRecord is one command's history.
+type commandRecord struct {
+	Name    string
+	Seconds float64 // of the last run that passed, or of the last one if none has
+	Demand  demand
+
+	FailedBeside bool  // it failed beside other checks, and then passed alone on the same tree
+	Port         int   // the fixed one that it listens on
+	PortCertain  bool  // otherwise a run that passes without the port clears it
+	Ports        []int // as portUse.ephemeral, of the last run that had any
+}
+
+func (r commandRecord) exclusive() bool { return r.FailedBeside || r.Port != 0 }
+
+func newHistory(gateDir string) *history { return &history{dir: filepath.Join(gateDir, "history")} }
+
+func (j job) historyKey() string { return digest(j.command, j.hook.Script) }
+
+func (h *history) of(key string) commandRecord {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.read(key)
+}
+
+func (h *history) read(key string) (record commandRecord) {
+	if !load(filepath.Join(h.dir, key), &record) {
+		return commandRecord{}
+	}
+	return record
+}
+
+// update doesn't wait for the disk, since every command's end goes through it.
+func (h *history) update(j job, edit func(*commandRecord)) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	record, file := h.read(j.historyKey()), filepath.Join(h.dir, j.historyKey())
+	record.Name = j.name
+	edit(&record)
+	if data, err := json.Marshal(record); err == nil && os.MkdirAll(h.dir, 0o700) == nil && os.WriteFile(h.dir+".new", data, 0o600) == nil {
+		_ = os.Rename(h.dir+".new", file)
+	}
+}
+
+// learn records a run that was not cut off.
+func (r *commandRecord) learn(run Run, e *execution, cpu time.Duration, ports portUse) {
+	if len(ports.ephemeral) > 0 {
+		r.Ports = ports.ephemeral
+	}
+	if !r.PortCertain && (ports.fixed != 0 || run.Status == Pass) {
+		r.Port, r.PortCertain = ports.fixed, ports.certain
+	}
+	if run.Status != Pass && r.Demand.Known {
+		return // it may have stopped early
+	}
+	// A short command takes little of the machine, however hard it works.
+	now := demand{Known: true, Cores: max(cpu, e.runnable).Seconds() / max(run.Seconds, 1), Memory: e.peakMemory}
+	if e.overlapped() { // then it may have got less than it wanted
+		now.Cores = max(now.Cores, r.Demand.Cores)
+	}
+	r.Seconds, r.Demand = run.Seconds, now
+}
+
+// runsAlone reports whether the plan or its history makes a job exclusive.
+func (h *history) runsAlone(j job) bool { return j.exclusive || h.of(j.historyKey()).exclusive() }
+
+// demandOf is that of jobs that run in a row.
+func (h *history) demandOf(jobs []job) demand {
+	total, seconds := demand{Known: true}, 0.0
+	for _, j := range jobs {
+		record := h.of(j.historyKey())
+		if !record.Demand.Known {
+			return demand{}
+		}
+		total.Cores += record.Demand.Cores * max(record.Seconds, 1)
+		total.Memory, seconds = max(total.Memory, record.Demand.Memory), seconds+record.Seconds
+	}
+	total.Cores /= max(seconds, 1)
+	return total
+}
+
+// ExclusiveCheck is a command that the gate has learned to run alone.
+type ExclusiveCheck struct {
+	Name   string `json:"name"`
+	Reason string `json:"reason"`
+}
+
+func (h *history) exclusive() []ExclusiveCheck {
+	checks := []ExclusiveCheck{}
+	entries, _ := os.ReadDir(h.dir)
+	for _, entry := range entries {
+		if record := h.of(entry.Name()); record.Port != 0 {
+			checks = append(checks, ExclusiveCheck{record.Name, fmt.Sprintf("it listens on the fixed port %d", record.Port)})
+		} else if record.FailedBeside {
+			checks = append(checks, ExclusiveCheck{record.Name, "it failed beside other checks and passed alone"})
+		}
+	}
+	slices.SortFunc(checks, func(a, b ExclusiveCheck) int { return strings.Compare(a.Name, b.Name) })
+	return checks
+}
+
+func (h *history) forgetOld(now time.Time) {
+	entries, _ := os.ReadDir(h.dir)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && now.Sub(info.ModTime()) > historyKept {
+			_ = os.Remove(filepath.Join(h.dir, entry.Name()))
+		}
+	}
+}

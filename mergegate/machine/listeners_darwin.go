@@ -1,0 +1,57 @@
+package machine
+
+import (
+	"context"
+	"os/exec"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// IsEphemeral reports whether the system may give this port to a program that asks for any.
+func IsEphemeral(port int) bool {
+	first, err := unix.SysctlUint32("net.inet.ip.portrange.first")
+	if err != nil {
+		first = 49152
+	}
+	return port >= int(first)
+}
+
+// Listeners lists this user's listening sockets.
+func Listeners() []Listener { return lsof() }
+
+// SocketsOf returns the Listener.ID of each listening socket that the processes have open.
+func SocketsOf(pids []int) map[uint64]bool {
+	open, names := map[uint64]bool{}, make([]string, len(pids))
+	if len(pids) == 0 {
+		return open
+	}
+	for i, pid := range pids {
+		names[i] = strconv.Itoa(pid)
+	}
+	for _, listener := range lsof("-a", "-p", strings.Join(names, ",")) {
+		open[listener.ID] = true
+	}
+	return open
+}
+
+func lsof(more ...string) (found []Listener) {
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	// Its exit status is 1 when it finds nothing.
+	out, _ := exec.CommandContext(ctx, "/usr/sbin/lsof", append([]string{"-nPbw", "-iTCP", "-sTCP:LISTEN", "-Fdn"}, more...)...).Output()
+	var address uint64 // of the socket in the kernel
+	for line := range strings.FieldsSeq(string(out)) {
+		switch line[0] {
+		case 'd':
+			address, _ = strconv.ParseUint(line[1:], 0, 64)
+		case 'n':
+			if port, err := strconv.Atoi(line[strings.LastIndexByte(line, ':')+1:]); err == nil {
+				found = append(found, Listener{Port: port, ID: address})
+			}
+		}
+	}
+	return found
+}

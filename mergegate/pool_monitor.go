@@ -1,0 +1,156 @@
+package mergegate
+
+import (
+	"time"
+
+	"sluice/mergegate/machine"
+	"sluice/session/holder"
+)
+
+const (
+	usagePace       = 100 * time.Millisecond // while a lease waits or a command is young
+	steadyUsagePace = time.Second
+	portPace        = 100 * time.Millisecond
+	overlapPortPace = 10 * time.Millisecond  // a server may live for a single request
+	settleTime      = 150 * time.Millisecond // before a command's start-up no longer decides its figures
+)
+
+// execution is one run of one command. It is guarded by the pool's lock.
+type execution struct {
+	tree   *holder.Tree // nil until it has started
+	began  time.Time
+	site   site
+	before commandRecord // its history when it began
+	peers  []*execution  // those that ran at the same time
+
+	now        demand
+	peakMemory int64
+	cpu        time.Duration // as of sampledAt
+	sampledAt  time.Time
+	runnable   time.Duration // the time that its processes were on a core or waited for one
+	starvedFor time.Duration // how long they have mostly waited
+	sawBusy    bool          // the machine had no idle core
+	sawLowDisk bool
+	listeners  []*listener
+}
+
+// begin notes that a lease with access is about to start a command.
+func (p *pool) begin(l *lease, at site, before commandRecord) *execution {
+	p.watchPorts() // what listens already is not this command's
+	e := &execution{began: time.Now(), sampledAt: time.Now(), site: at, before: before}
+	p.change(func() {
+		for _, other := range p.leases {
+			if other == l {
+				continue
+			}
+			other.disturbed = other.disturbed || other.begun
+			if peer := other.running; peer != nil {
+				peer.peers, e.peers, l.disturbed = append(peer.peers, e), append(e.peers, peer), true
+			}
+		}
+		l.running, l.begun = e, true
+	})
+	return e
+}
+
+// finish returns the execution as it ended, and whether the lease has been disturbed.
+func (p *pool) finish(l *lease) (final execution, disturbed bool) {
+	p.watchPorts()
+	p.change(func() {
+		e := l.running
+		final, disturbed = *e, l.disturbed
+		e.peers, l.running = nil, nil // a chain of peers would keep every execution alive
+	})
+	return final, disturbed
+}
+
+// started lists the executions that have processes.
+func (p *pool) started() (running []*execution, trees []*holder.Tree) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, l := range p.leases {
+		if e := l.running; e != nil && e.tree != nil {
+			running, trees = append(running, e), append(trees, e.tree)
+		}
+	}
+	return running, trees
+}
+
+// monitor watches the commands and the machine for as long as there is a lease. Each round also
+// grants what a change of rank has made possible.
+func (p *pool) monitor() {
+	var idle machine.IdleMeter
+	idle.Read()
+	for sampled, pace := time.Now(), overlapPortPace; ; {
+		time.Sleep(pace)
+		hurry, over := false, false
+		p.mu.Lock()
+		pace, p.monitoring = portPace, len(p.leases) > 0
+		for _, l := range p.leases {
+			hurry = hurry || !l.holds() || l.running != nil && time.Since(l.running.began) < steadyUsagePace
+		}
+		if over = !p.monitoring; len(p.holders()) > 1 {
+			pace = overlapPortPace
+		}
+		p.mu.Unlock()
+		if over {
+			return
+		}
+		p.watchPorts()
+		if age := time.Since(sampled); age >= steadyUsagePace || hurry && age >= usagePace {
+			p.sample(&idle)
+			sampled = time.Now()
+		} else if pace == portPace {
+			p.change(func() {})
+		}
+	}
+}
+
+func (p *pool) sample(meter *machine.IdleMeter) {
+	running, trees := p.started()
+	var usage []holder.Usage
+	if len(trees) > 0 {
+		usage = holder.Observe(trees...)
+	}
+	spare, lowDisk, now := measureCapacity(), diskIsLow(p.dir), time.Now()
+	if idle, known := meter.Read(); known {
+		spare.idle = idle
+	}
+	p.change(func() {
+		p.spare = spare
+		for i, e := range running {
+			e.sawBusy, e.sawLowDisk = e.sawBusy || spare.idle < fewCores, e.sawLowDisk || lowDisk
+			if len(usage[i].Pids) > 0 {
+				e.observe(usage[i], spare, now)
+			}
+		}
+	})
+}
+
+// observe counts the processes that wait for a core too, since on a busy machine a command gets less than it wants.
+func (e *execution) observe(u holder.Usage, spare capacity, now time.Time) {
+	interval := now.Sub(e.sampledAt)
+	got, runnable := max(0, u.CPU-e.cpu).Seconds()/interval.Seconds(), min(float64(u.Runnable), spare.cores)
+	e.cpu, e.sampledAt, e.peakMemory = u.CPU, now, max(e.peakMemory, u.Memory)
+	if e.starvedFor += interval; got >= runnable/4 || spare.idle >= fewCores {
+		e.starvedFor = 0
+	}
+	if now.Sub(e.began) < settleTime {
+		return
+	}
+	e.runnable += time.Duration(runnable * float64(interval))
+	cores := max(got, runnable)
+	if e.now.Known {
+		cores = (cores + e.now.Cores) / 2
+	}
+	e.now = demand{Known: true, Cores: cores, Memory: u.Memory}
+}
+
+func (p *pool) isStarved(e *execution) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return e.starvedFor >= time.Second
+}
+
+// overlapped reports whether any other command ran at the same time.
+func (e *execution) overlapped() bool { return len(e.peers) > 0 }

@@ -1,0 +1,191 @@
+package mergegate
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"sluice/worktree"
+)
+
+// errGaveWay ends an attempt whose worktree or cores are needed for something more urgent.
+var errGaveWay = errors.New("it gave way to other work")
+
+// sequence is some jobs run in order on one tree, as often as it takes to get a result that the tree alone decided.
+type sequence struct {
+	*evaluation
+	tree   worktree.OID
+	commit func() (revision, error)
+	jobs   []job
+	show   func([]Run)
+
+	remembered []*Run
+	shown      []Run // with setup's
+	suspect    int   // the job that runs again alone
+	inSetup    bool  // it was the setup before it that failed
+	suspicion  doubt // why it does
+}
+
+// runRevision returns a run for each job, or fewer if setup failed: the last is then setup's. show gets
+// all the runs so far, setup's among them. A failure is shown only once it counts.
+func (t *evaluation) runRevision(
+	ctx context.Context, tree worktree.OID, commit func() (revision, error), jobs []job, show func([]Run),
+) ([]Run, error) {
+	s := &sequence{evaluation: t, tree: tree, commit: commit, jobs: jobs, show: show}
+	keys := make([]string, len(jobs))
+	for i, j := range jobs {
+		keys[i] = t.passFile(j, tree)
+	}
+	for {
+		var wanted []string
+		s.remembered = t.rememberedPasses(jobs, tree)
+		for i, remembered := range s.remembered {
+			if remembered == nil {
+				wanted = append(wanted, keys[i])
+			}
+		}
+		if len(wanted) == 0 || t.checkWorktree.pinned {
+			return s.settle(ctx)
+		}
+		shared, leads := t.gate.shared.join(keys, wanted, t.checkWorktree.lentPriority())
+		if leads {
+			return s.lead(ctx, shared)
+		}
+		t.checkWorktree.release() // the leader may be waiting for it
+		runs, err := shared.follow(ctx, keys, t.checkWorktree.rank, show)
+		if err != nil {
+			show(nil)
+			return nil, err
+		}
+		if slices.ContainsFunc(runs, failed) {
+			for i := range runs {
+				if runs[i].Command == jobs[i].command {
+					runs[i].Name = jobs[i].name
+				}
+			}
+			show(runs)
+			return runs, nil
+		}
+	}
+}
+
+func (s *sequence) lead(ctx context.Context, shared *sharedRun) ([]Run, error) {
+	defer s.gate.shared.finish(shared)
+	masked := func(runs []Run) []Run {
+		runs = slices.Clone(runs)
+		for i := range runs {
+			runs[i].Output, runs[i].Detail = s.mask(runs[i].Output), s.mask(runs[i].Detail)
+		}
+		return runs
+	}
+	show := s.show
+	s.show = func(runs []Run) {
+		shared.publish(masked(runs[max(0, len(runs)-1):]), false)
+		show(runs)
+	}
+	s.remembered = s.rememberedPasses(s.jobs, s.tree) // another leader may have finished since the last look
+	runs, err := s.settle(ctx)
+	// A patch can't be masked and still apply, so a follower gets its own.
+	shared.publish(masked(runs), err == nil && !slices.ContainsFunc(runs, func(run Run) bool { return run.Patch != "" }))
+	return runs, err
+}
+
+// settle makes attempts until one ends without a doubt. Each doubt is removed once, so there is an end.
+// Every attempt starts from the first job and a clean worktree, as on a fresh clone.
+func (s *sequence) settle(ctx context.Context) (runs []Run, err error) {
+	b := &s.checkWorktree
+	for {
+		attempt, giveWay := context.WithCancelCause(ctx)
+		b.beginAttempt(func() { giveWay(errGaveWay) })
+		runs, err = s.attempt(attempt)
+		b.endAttempt()
+		gaveWay := errors.Is(context.Cause(attempt), errGaveWay)
+		giveWay(nil)
+		var doubts doubt
+		switch last := len(runs) - 1; {
+		case ctx.Err() != nil:
+		case gaveWay && err != nil:
+			b.release()
+			s.remembered = s.rememberedPasses(s.jobs, s.tree)
+			continue
+		case err != nil:
+			doubts = b.doubtsOfError(err)
+		case last >= 0 && runs[last].inDoubt():
+			if doubts = runs[last].doubts; doubts&(besideOthers|besideFixedPort) != 0 {
+				s.suspect, s.suspicion, s.inSetup = last, doubts, runs[last].Command != s.jobs[last].command
+			}
+		}
+		if doubts == 0 {
+			// After a failure the base is tried next, and should not have to wait for a turn alone again.
+			if !slices.ContainsFunc(runs, failed) {
+				b.stopRunningAlone()
+			}
+			return runs, err
+		}
+		if err := b.remove(ctx, doubts); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// attempt ends early at a failure that is in doubt.
+func (s *sequence) attempt(ctx context.Context) (runs []Run, err error) {
+	s.shown = nil
+	show := func(run Run) {
+		if run.inDoubt() || errors.Is(context.Cause(ctx), errGaveWay) && failed(run) {
+			return
+		}
+		s.shown = withRun(s.shown, run)
+		s.show(s.shown)
+	}
+	for i, j := range s.jobs {
+		if remembered := s.remembered[i]; remembered != nil {
+			runs = append(runs, *remembered)
+			show(*remembered)
+			continue
+		}
+		on, err := s.commit()
+		if err == nil {
+			err = s.checkWorktree.reserve(ctx, s.gate.history.demandOf(s.jobs[i:]), func(obstacle string) { show(s.gate.waiting(j, obstacle)) })
+		}
+		if err != nil {
+			s.show(slices.DeleteFunc(s.shown, Run.inProgress))
+			return runs, err
+		}
+		run, ready, err := s.runOn(ctx, on, j, show)
+		if runs = append(runs, run); err != nil || !ready || run.inDoubt() {
+			return runs, err
+		}
+		if s.suspicion != 0 && s.suspect == i && (s.inSetup || run.Status == Pass) {
+			s.passedAlone(!slices.ContainsFunc(runs, failed))
+		}
+		if run.Status != Pass {
+			continue
+		}
+		record := pass{Run: run, Overlapped: run.overlapped}
+		if i+1 < len(s.jobs) {
+			if record.LeftFiles, err = s.checkWorktree.hasLeftovers(ctx); err != nil {
+				return runs, err
+			}
+		}
+		s.recordPass(j, s.tree, record)
+	}
+	return runs, nil
+}
+
+// passedAlone remembers that the suspect can't run beside others, unless something else may have been the cause.
+func (s *sequence) passedAlone(allPassed bool) {
+	culprits := []job{s.setupCommand()}
+	if !s.inSetup {
+		culprits = s.jobs[s.suspect : s.suspect+1]
+		if s.suspicion&betweenOthers != 0 { // then what it lost was something that an earlier job had prepared
+			culprits = s.jobs[:s.suspect+1]
+		}
+	}
+	if s.suspicion&(besideFixedPort|fullDisk|damaged) == 0 {
+		for _, j := range culprits {
+			s.gate.history.update(j, func(r *commandRecord) { r.FailedBeside = true })
+		}
+	}
+	s.suspicion, s.checkWorktree.alone = 0, !allPassed
+}
