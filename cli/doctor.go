@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"os/exec"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sluice/fault"
+	"sluice/mergegate"
 	"sluice/plain"
 	"sluice/plan"
 	"sluice/safe"
@@ -22,13 +24,14 @@ import (
 
 // diagnosis is what `sluice doctor --json` prints.
 type diagnosis struct {
-	Sluice     string             `json:"sluice"`
-	Git        *string            `json:"git"`
-	Repository string             `json:"repository"` // its root, or why there is none
-	State      string             `json:"state,omitempty"`
-	Sandbox    plan.SandboxStatus `json:"sandbox"` // under the plan's files, approved or not
-	Agents     []agentStatus      `json:"agents"`
-	Problems   []string           `json:"problems"`
+	Sluice     string                `json:"sluice"`
+	Git        *string               `json:"git"`
+	Repository string                `json:"repository"` // its root, or why there is none
+	State      string                `json:"state,omitempty"`
+	Sandbox    plan.SandboxStatus    `json:"sandbox"` // under the plan's files, approved or not
+	Gate       *mergegate.PoolStatus `json:"gate,omitempty"`
+	Agents     []agentStatus         `json:"agents"`
+	Problems   []string              `json:"problems"`
 }
 
 // agentStatus is one agent CLI as found on this machine.
@@ -77,7 +80,7 @@ func (a *app) diagnose(ctx context.Context) diagnosis {
 	} else if c.Problem != nil {
 		d.Repository, d.State, err = c.Root, string(c.Home), c.Problem
 	} else {
-		d.Repository, d.State = c.Root, string(c.Home)
+		d.Repository, d.State, d.Gate = c.Root, string(c.Home), new(mergegate.InspectPool(c.Home.Path("gate")))
 		var view api.View
 		if view, err = cachedView(ctx, c); err == nil {
 			var existing []string
@@ -134,6 +137,13 @@ func (a *app) diagnosis(d diagnosis) {
 	rows := [][]string{{"sluice", d.Sluice}, {"git", git}, {"repository", d.Repository}}
 	if d.State != "" {
 		rows = append(rows, []string{"state", d.State})
+	}
+	if d.Gate != nil {
+		lines := []string{fmt.Sprintf("%s, %.0f MB", plain.Count(d.Gate.Worktrees, "worktree"), float64(d.Gate.Bytes)/(1<<20))}
+		for _, check := range d.Gate.Exclusive {
+			lines = append(lines, plain.Line(check.Name)+" runs alone: "+check.Reason)
+		}
+		rows = append(rows, []string{"gate", strings.Join(lines, "\n")})
 	}
 	rows = append(rows, []string{"sandbox", strings.Join(d.Sandbox.Lines(), "\n")})
 	for _, e := range d.Agents {

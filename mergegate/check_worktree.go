@@ -131,6 +131,9 @@ func (b *checkWorktree) prepare(ctx context.Context, commit, head worktree.OID, 
 	keepsRewrites := b.holds == commit && b.rewritten != "" && b.head == head
 	warm := keepsRewrites || b.holds == commit && b.rewritten == ""
 	b.holds, b.head = "", head
+	if !warm {
+		b.scratch.ForgetHiddenEntries(ctx)
+	}
 	if !keepsRewrites {
 		b.rewritten = ""
 		if err := b.scratch.Checkout(ctx, commit, head); err != nil {

@@ -68,7 +68,7 @@ func (b *checkWorktree) doubtsOfError(err error) doubt {
 	}
 	if diskIsLow(b.gate.dir) || saysNoSpace(err.Error()) {
 		return b.remediable(damaged | fullDisk)
-	} else if fault.KindOf(err) == fault.Refused {
+	} else if fault.KindOf(err) == fault.Refused && (b.scratch == nil || b.scratch.Intact()) {
 		return 0
 	}
 	return b.remediable(damaged)

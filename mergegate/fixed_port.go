@@ -85,10 +85,25 @@ func (p *pool) watchPorts() {
 	w.known = known
 }
 
+// portEvidence is why a port is taken for a command's fixed one.
+type portEvidence string
+
+const (
+	portChosen  portEvidence = "chosen"  // the system doesn't give it out
+	portLikely  portEvidence = "likely"  // the system might have, but it is written down or was there last time
+	portOutside portEvidence = "outside" // it is written down, and something outside the command opened it
+)
+
+// disprovedBy reports whether a later run, which passed with no fixed port, shows a mistake. That it
+// had no server at all proves nothing about one of its own, which may have been too brief to see.
+func (e portEvidence) disprovedBy(later portUse) bool {
+	return e == portOutside || e == portLikely && len(later.ephemeral) > 0
+}
+
 // portUse is what an execution did with ports outside its own range.
 type portUse struct {
-	fixed     int   // 0 if there is none
-	certain   bool  // that the execution chose it
+	fixed     int // 0 if there is none
+	evidence  portEvidence
 	ephemeral []int // its own longest-lived ports of those that the system gives out
 }
 
@@ -116,7 +131,7 @@ func (g *Gate) portUseOf(ctx context.Context, e *execution) portUse {
 	found := e.site.found
 	found.Lock()
 	defer found.Unlock()
-	if found.closed || found.use.certain {
+	if found.closed || found.use.evidence == portChosen {
 		return found.use
 	}
 	var own, others []int
@@ -124,7 +139,7 @@ func (g *Gate) portUseOf(ctx context.Context, e *execution) portUse {
 	for _, l := range listeners {
 		switch ephemeral := machine.IsEphemeral(l.port); {
 		case l.own && !ephemeral:
-			found.use = portUse{fixed: l.port, certain: true}
+			found.use = portUse{fixed: l.port, evidence: portChosen}
 			return found.use
 		case l.own && !slices.Contains(own, l.port):
 			own = append(own, l.port)
@@ -137,6 +152,9 @@ func (g *Gate) portUseOf(ctx context.Context, e *execution) portUse {
 		found.use.fixed = own[at]
 	} else {
 		found.use.fixed = e.site.firstWritten(ctx, slices.Concat(own[:min(len(own), portsSearched)], others[:min(len(others), portsSearched)]))
+	}
+	if found.use.evidence = portOutside; slices.Contains(own, found.use.fixed) {
+		found.use.evidence = portLikely
 	}
 	return found.use
 }

@@ -26,9 +26,9 @@ type commandRecord struct {
 	Seconds float64 // of the last run that passed, or of the last one if none has
 	Demand  demand
 
-	FailedBeside bool  // it failed beside other checks, and then passed alone on the same tree
-	Port         int   // the fixed one that it listens on
-	PortCertain  bool  // otherwise a run that passes without the port clears it
+	FailedBeside bool // it failed beside other checks, and then passed alone on the same tree
+	Port         int  // the fixed one that it listens on
+	PortEvidence portEvidence
 	Ports        []int // as portUse.ephemeral, of the last run that had any
 }
 
@@ -68,8 +68,10 @@ func (r *commandRecord) learn(run Run, e *execution, cpu time.Duration, ports po
 	if len(ports.ephemeral) > 0 {
 		r.Ports = ports.ephemeral
 	}
-	if !r.PortCertain && (ports.fixed != 0 || run.Status == Pass) {
-		r.Port, r.PortCertain = ports.fixed, ports.certain
+	if ports.fixed != 0 && (r.Port == 0 || ports.evidence != portOutside) {
+		r.Port, r.PortEvidence = ports.fixed, ports.evidence
+	} else if ports.fixed == 0 && run.Status == Pass && r.PortEvidence.disprovedBy(ports) {
+		r.Port, r.PortEvidence = 0, ""
 	}
 	if run.Status != Pass && r.Demand.Known {
 		return // it may have stopped early

@@ -81,27 +81,36 @@ func (p *pool) started() (running []*execution, trees []*holder.Tree) {
 func (p *pool) monitor() {
 	var idle machine.IdleMeter
 	idle.Read()
-	for sampled, pace := time.Now(), overlapPortPace; ; {
-		time.Sleep(pace)
-		hurry, over := false, false
+	for sampled, granted, cost := time.Now(), time.Now(), time.Duration(0); ; {
 		p.mu.Lock()
-		pace, p.monitoring = portPace, len(p.leases) > 0
+		pace, hurry, changed := portPace, false, p.changed
 		for _, l := range p.leases {
 			hurry = hurry || !l.holds() || l.running != nil && time.Since(l.running.began) < steadyUsagePace
 		}
-		if over = !p.monitoring; len(p.holders()) > 1 {
+		if len(p.holders()) > 1 {
 			pace = overlapPortPace
 		}
+		over := len(p.leases) == 0
+		p.monitoring = !over
 		p.mu.Unlock()
 		if over {
 			return
 		}
+		select {
+		case <-time.After(max(pace, min(4*cost, steadyUsagePace))): // on macOS each look starts a process
+		case <-changed:
+		}
+		began := time.Now()
 		p.watchPorts()
+		if took := time.Since(began); cost == 0 || took < cost {
+			cost = took
+		}
 		if age := time.Since(sampled); age >= steadyUsagePace || hurry && age >= usagePace {
 			p.sample(&idle)
 			sampled = time.Now()
-		} else if pace == portPace {
+		} else if time.Since(granted) >= usagePace {
 			p.change(func() {})
+			granted = time.Now()
 		}
 	}
 }

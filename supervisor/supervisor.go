@@ -82,11 +82,12 @@ func (s *supervisor) run(ctx context.Context, lock *flock.Flock) error {
 	s.recoverState()
 	monitor.Serve(listener)
 
-	serving := s.store.Context()
+	serving, gateDue := s.store.Context(), s.tidyGate(time.Now().Round(0), time.Time{})
 	for tick := time.Tick(health.Interval); serving.Err() == nil; {
 		select {
 		case <-tick:
 			s.workspaces.CheckSpares(time.Now().Round(0))
+			gateDue = s.tidyGate(time.Now().Round(0), gateDue)
 			if !monitor.Check() {
 				slog.Error("the repository was deleted, so every agent is stopped", "worktrees", s.home.Worktree(""))
 				s.down()

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"sluice/plain"
 )
@@ -54,4 +55,13 @@ func (s *Scratch) Grep(ctx context.Context, pattern string) (string, error) {
 		}
 	}
 	return tracked, nil
+}
+
+// ForgetHiddenEntries deletes an index in which a command has marked a file skip-worktree or assume-unchanged, since
+// Checkout would leave that file as it is. Call Checkout and Clean next.
+func (s *Scratch) ForgetHiddenEntries(ctx context.Context) {
+	entries, _ := s.git.records(ctx, "ls-files", "-z", "-v") // Checkout deals with an index that can't be read
+	if slices.ContainsFunc(entries, func(entry string) bool { return !strings.HasPrefix(entry, "H ") }) {
+		_ = os.Remove(s.tree.file("index"))
+	}
 }
