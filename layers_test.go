@@ -63,11 +63,12 @@ var allowedImports = map[string]string{
 	"depcache": "mergegate/ecosystem",
 	"forge":    "session/holder worktree",
 
-	"mergegate": "depcache mergegate/ecosystem mergegate/ecosystem/testfile mergegate/secrets " +
+	"mergegate": "depcache mergegate/machine mergegate/ecosystem mergegate/ecosystem/testfile mergegate/secrets " +
 		"ownership plan plan/isolate sandbox session/holder worktree",
 
 	"mergegate/ecosystem":          "mergegate/ecosystem/testfile",
 	"mergegate/ecosystem/testfile": "",
+	"mergegate/machine":            "",
 	"mergegate/secrets":            "plan sandbox worktree",
 
 	"plan":         "ownership plan/asklist sandbox session/agent session/holder",

@@ -37,6 +37,7 @@ type supervisor struct {
 	journal *journal.Journal
 	store   *store.Store
 
+	gate         *mergegate.Gate
 	workspaces   *workspace.Workspaces
 	runner       *runner.Runner
 	checks       *checks.Checks
@@ -70,7 +71,7 @@ func wire(repo *worktree.Repo, home api.Home, socket string, records *journal.Jo
 	gate.Launcher, gate.Sandbox = launcher, box
 	envs, items, trees := environment.New(st, repo, launcher, home.Path("digests")), inbox.New(st), workspace.New(st, repo, home)
 
-	s.workspaces = trees
+	s.gate, s.workspaces = gate, trees
 	s.runner = &runner.Runner{
 		Store: st, Repo: repo, Home: home, Socket: socket, Launcher: launcher, Sandbox: box, Workspaces: trees, Environments: envs,
 	}
