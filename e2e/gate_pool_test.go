@@ -71,13 +71,13 @@ func TestThePoolChecksSideBySideWithoutChangingAVerdict(t *testing.T) {
 	c.says("the gate", c.Must("gate", "docs"), "db, web skipped", "docs passes the gate", "!on the merged result")
 	c.Must("merge", "docs", "--yes")
 
+	c.says("doctor", c.Run("doctor").Stdout, "2 worktrees")
 	c.Must("down")
-	c.says("doctor", c.Run("doctor").Stdout, "2 worktrees", "db runs alone: it failed beside other checks and passed alone")
 	eightDaysAgo := time.Now().Add(-8 * 24 * time.Hour)
 	gitrepo.Equal(t, "ageing a worktree", os.Chtimes(homeOf(c.Rig).Path("gate", "pool", "2", "used"), eightDaysAgo, eightDaysAgo), nil)
 	c.Must("gate", "a")
 	c.Eventually("the unused worktree to go", func() bool { return !c.Exists(homeOf(c.Rig).Path("gate", "pool", "2")) })
-	c.says("doctor", c.Run("doctor").Stdout, "1 worktree,")
+	c.says("doctor", c.Run("doctor").Stdout, "1 worktree,", "db runs alone: it failed beside other checks and passed alone")
 }
 
 func TestTheGateWorktreeOfFormat1BecomesThePoolsFirst(t *testing.T) {
