@@ -24,6 +24,10 @@ func environment(env []string, more ...string) []string {
 // environment returns the variables of a command in the worktree, and the names of
 // those in env that pointed at other code.
 func (b *checkWorktree) environment(v Verdict, env []string) (own, redirected []string, err error) {
+	// A command such as "git diff main" must see this task's work alone, also on a predicted base.
+	if err := b.scratch.SetBranch(v.Branch, v.Base); err != nil {
+		return nil, nil, err
+	}
 	tasks := filepath.Join(filepath.Dir(b.gate.dir), "worktrees", "*")
 	return isolate.Worktree{
 		Dir: b.scratch.Dir, Others: []string{b.repo.Root, b.repo.Checkout, tasks}, Storage: b.dir, Owner: b.dir + "\x00" + v.Task,

@@ -162,9 +162,6 @@ func (t *evaluation) merge(ctx context.Context) (err error) {
 	if v.baseTree, err = t.repo.TreeOf(ctx, v.Base); err != nil {
 		return err
 	}
-	if err := t.repo.Hold(ctx, v.Tree, v.Base); err != nil {
-		return err
-	}
 	rules := t.Rules.Compile()
 	for _, c := range changes {
 		v.Files = append(v.Files, File{Change: c, Ruling: rules.Judge(c.Path)})

@@ -37,6 +37,9 @@ func (t *evaluation) candidate(ctx context.Context, tree worktree.OID) (revision
 	if t.checkWorktree.last.tree == tree { // a second commit of it would cost a second setup
 		return t.checkWorktree.last, nil
 	}
+	if err := t.repo.Hold(ctx, tree, t.verdict.Base); err != nil {
+		return revision{}, err
+	}
 	commit, err := t.repo.Join(ctx, tree, t.verdict.Base)
 	return revision{tree, commit}, err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -141,6 +142,15 @@ func (s *Scratch) Clean(ctx context.Context, keep []string) error {
 		return err
 	}
 	return s.repo.include(ctx, s.Dir)
+}
+
+// SetBranch moves this worktree's own copy of a branch, or of the branch that it is an alias for.
+func (s *Scratch) SetBranch(branch string, commit OID) error {
+	ref := heads + branch
+	if target, isAlias := strings.CutPrefix(readLine(s.tree.file(ref)), "ref: "); isAlias && filepath.IsLocal(target) {
+		ref = target
+	}
+	return writeFile(s.tree.file(ref), []byte(commit+"\n"), 0o644)
 }
 
 // Close lets the next user in.

@@ -109,13 +109,6 @@ func (c *Checks) startOrJoin(tx *store.Tx, task string, scan workspace.Scan, opt
 			return run
 		}
 	}
-	for _, other := range c.tasks.All(tx) {
-		for _, run := range other.running {
-			if run.background() {
-				run.giveWay()
-			}
-		}
-	}
 	run := c.start(tx, task, scan, options, rank)
 	run.join(rank)
 	return run

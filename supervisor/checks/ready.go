@@ -58,9 +58,6 @@ func (c *Checks) RunAhead(tx *store.Tx) {
 	room := sideBySide(tx)
 	for task, runs := range c.tasks.All(tx) {
 		for _, run := range runs.running {
-			if !run.background() {
-				room = 0
-			}
 			if !run.background() || run.gaveWay {
 				continue
 			}

@@ -172,7 +172,7 @@ func (c *Checks) followPredictions(tx *store.Tx, queue []queuedWork, objects *wo
 	running := 0
 	for place, w := range queue {
 		runs := c.tasks.Peek(tx, w.task)
-		if run := runs.queued; run != nil && run.speculative() && !run.withdrawn && !w.leaving && c.mispredicted(tx, run, w.predicted) {
+		if run := runs.queued; run != nil && run.speculative() && !run.withdrawn && c.mispredicted(tx, run, w.predicted) {
 			run.giveWay()
 			runs.queued = nil
 		}
