@@ -30,6 +30,7 @@ type diagnosis struct {
 	State      string                `json:"state,omitempty"`
 	Sandbox    plan.SandboxStatus    `json:"sandbox"` // under the plan's files, approved or not
 	Gate       *mergegate.PoolStatus `json:"gate,omitempty"`
+	Spares     *api.Spares           `json:"spares,omitempty"`
 	Agents     []agentStatus         `json:"agents"`
 	Problems   []string              `json:"problems"`
 }
@@ -81,6 +82,7 @@ func (a *app) diagnose(ctx context.Context) diagnosis {
 		d.Repository, d.State, err = c.Root, string(c.Home), c.Problem
 	} else {
 		d.Repository, d.State, d.Gate = c.Root, string(c.Home), new(mergegate.InspectPool(c.Home.Path("gate")))
+		d.Spares = new(c.Home.Spares())
 		var view api.View
 		if view, err = cachedView(ctx, c); err == nil {
 			var existing []string
@@ -144,6 +146,10 @@ func (a *app) diagnosis(d diagnosis) {
 			lines = append(lines, plain.Line(check.Name)+" runs alone: "+check.Reason)
 		}
 		rows = append(rows, []string{"gate", strings.Join(lines, "\n")})
+	}
+	if s := d.Spares; s != nil {
+		rows = append(rows, []string{"spares", fmt.Sprintf("%s ready; %s of dependencies kept, %.0f MB",
+			plain.Count(s.Worktrees, "checkout"), plain.Count(s.Installs, "install"), float64(s.Bytes)/(1<<20))})
 	}
 	rows = append(rows, []string{"sandbox", strings.Join(d.Sandbox.Lines(), "\n")})
 	for _, e := range d.Agents {

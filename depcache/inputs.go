@@ -72,9 +72,15 @@ func (r *setupRun) inputsOf(step ecosystem.SetupStep, files project) (in inputs)
 	return in
 }
 
+// Toolchain returns a digest of the programs, settings and variables outside a worktree that steer an install of Node packages.
+func Toolchain(env []string) string {
+	facts, _ := (&setupRun{Setup: Setup{Dir: os.DevNull, Env: env}}).machine(nil)
+	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q", facts)))
+}
+
 // machine describes the inputs outside the worktree. They are not known if one of them leads back into it.
 func (r *setupRun) machine(variables []string) (facts []string, known bool) {
-	env := map[string]string{}
+	env, known := map[string]string{}, true
 	for _, pair := range r.Env {
 		name, value, _ := strings.Cut(pair, "=")
 		env[name] = value
@@ -86,9 +92,7 @@ func (r *setupRun) machine(variables []string) (facts []string, known bool) {
 	}
 	for _, program := range []string{"node", "npm", "pnpm", "yarn", "bun"} {
 		file := r.findProgram(program, env["PATH"])
-		if strings.HasPrefix(file, r.Dir+"/") {
-			return nil, false
-		}
+		known = known && !strings.HasPrefix(file, r.Dir+"/")
 		if info, err := os.Stat(file); err == nil {
 			facts = append(facts, fmt.Sprint(file, info.Size(), info.ModTime().UnixNano()))
 			// Beside a program are its version, and the settings for all users.
@@ -105,12 +109,10 @@ func (r *setupRun) machine(variables []string) (facts []string, known bool) {
 		if name == "NODE_PATH" || !steers && !slices.Contains(variables, name) && !strings.Contains(texts.String(), "${"+name) {
 			continue
 		}
-		if strings.Contains(env[name], r.Dir) || strings.Contains(env[name], "./") {
-			return nil, false
-		}
+		known = known && !strings.Contains(env[name], r.Dir) && !strings.Contains(env[name], "./")
 		facts = append(facts, name+"="+env[name])
 	}
-	return facts, true
+	return facts, known
 }
 
 // findProgram returns the real file that a shell would run, or "".

@@ -13,7 +13,6 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -77,7 +76,8 @@ func (r *Repo) MakeSpare(ctx context.Context, commit OID) (err error) {
 		return err
 	}
 	_ = os.Remove(filepath.Join(t.Dir, ".git"))
-	if err := errors.Join(os.Rename(t.file("index"), filepath.Join(draft, "index")), moveLFS(t.GitDir, draft)); err != nil {
+	// The repository may be on another file system than the storage, so the index is copied.
+	if err := errors.Join(copyFile(t.file("index"), filepath.Join(draft, "index")), moveLFS(t.file("lfs"), r.spareLFS())); err != nil {
 		return err
 	}
 	made, paths := spare{Commit: commit, Settings: settings.digest}, []string{"../index"}
@@ -109,6 +109,7 @@ func (r *Repo) dropDraft() {
 // DropSpare deletes the spare worktree.
 func (r *Repo) DropSpare() {
 	r.dropDraft()
+	_ = removeAll(r.spareLFS())
 	_, _ = r.trash(r.stored(spareName)) // what is left goes with the next supervisor's leftovers
 }
 
@@ -154,25 +155,25 @@ func (t *Tree) takeSpare(ctx context.Context, source OID) OID {
 	if !untouched || !sameSettings || !sameAttributes {
 		return ""
 	}
-	index, now := filepath.Join(taken, "index"), time.Now()
-	// The files are known to match the index. With its old time, git would read again those of that second.
-	if errors.Join(os.Chtimes(index, now, now), link(files, t.GitDir), moveLFS(taken, t.GitDir), os.Rename(index, t.file("index"))) != nil {
-		return ""
-	}
+	// The files are known to match the index, so it gets a new time. Git would otherwise read again those of its second.
+	index, err := os.ReadFile(filepath.Join(taken, "index"))
 	_ = os.Remove(filepath.Join(t.Dir, ".git"))
-	if unix.Rename(files, t.Dir) != nil { // unlike os.Rename, it replaces an empty directory
+	err = errors.Join(err, writeFile(t.file("index"), index, 0o666), link(files, t.GitDir), moveLFS(r.spareLFS(), t.file("lfs")))
+	if err != nil || unix.Rename(files, t.Dir) != nil { // unlike os.Rename, it replaces an empty directory
 		_, _ = os.Remove(t.file("index")), link(t.Dir, t.GitDir)
 		return ""
 	}
 	return s.Commit
 }
 
-// moveLFS hands on the large files that a checkout has downloaded.
+// spareLFS holds the large files that the spare's checkout has stored, beside the git directory that will get them.
+func (r *Repo) spareLFS() string { return filepath.Join(r.CommonDir, private+"spare-lfs") }
+
 func moveLFS(from, to string) error {
-	if !exists(filepath.Join(from, "lfs")) {
+	if !exists(from) {
 		return nil
 	}
-	return moveInto(filepath.Join(from, "lfs"), filepath.Join(to, "lfs"), false)
+	return errors.Join(moveInto(from, to, false), removeAll(from))
 }
 
 // isUntouched keeps what a cleaner, an editor or a power cut did to the spare from counting as a task's work.
