@@ -18,7 +18,7 @@ func Main(m *testing.M) {
 	os.Clearenv()
 	for name, value := range map[string]string{
 		"PATH": path, "TMPDIR": tmp, "HOME": os.DevNull, "GORACE": "atexit_sleep_ms=0",
-		"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.DevNull, "GIT_EDITOR": ":",
+		"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.DevNull, "GIT_EDITOR": ":", "XDG_CONFIG_HOME": "/nonexistent",
 	} {
 		os.Setenv(name, value)
 	}
