@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"sluice/depcache"
 	"sluice/plain"
 	"sluice/worktree"
 )
@@ -146,6 +147,9 @@ func (t *evaluation) setUp(ctx context.Context, on revision, head worktree.OID, 
 		run = t.runSetupWithAccess(ctx, show)
 		return run.Status == Pass
 	}}
+	if t.Setup != "" {
+		setup.identity += depcache.Toolchain(environment(t.Env))
+	}
 	if dependsOnBase(t.Setup) {
 		setup.identity += string(t.verdict.baseTree)
 	}

@@ -142,3 +142,14 @@ func TestAHookThatMakesARepositoryLeavesTheRealOneAlone(t *testing.T) {
 	Equal(t, "config", y.Sh("cat .git/config"), before)
 	Equal(t, "repositories made", y.Sh("ls ../inner.*/config | wc -l | xargs"), "2")
 }
+
+func TestSetupRunsAgainWhenTheInstallsSettingsChange(t *testing.T) {
+	t.Parallel()
+	y := newFixture(t, "", "put mine/new 1")
+	y.sub.Setup = "mkdir node_modules; echo $NODE_ENV >node_modules/mode"
+	for _, mode := range []string{"production", "development"} {
+		y.sub.Env = append(os.Environ(), "NODE_ENV="+mode)
+		y.check("grep -q " + mode + " node_modules/mode")
+		y.expect(y.judge(), mergegate.StepChecks, mergegate.Pass, "")
+	}
+}

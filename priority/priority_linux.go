@@ -18,10 +18,10 @@ const (
 
 // LowerSession lowers the CPU and I/O priority of a process that leads a session, and of all that it starts.
 func LowerSession(pid int) {
-	_ = unix.Setpriority(unix.PRIO_PGRP, pid, lowest)
+	_ = unix.Setpriority(unix.PRIO_PGRP, pid, low)
 	_, _, _ = unix.Syscall(unix.SYS_IOPRIO_SET, ioGroup, uintptr(pid), ioLowest)
 	// Where the kernel shares the CPU among sessions first, a nice value counts only within one.
-	_ = os.WriteFile(fmt.Sprintf("/proc/%d/autogroup", pid), fmt.Append(nil, lowest), 0)
+	_ = os.WriteFile(fmt.Sprintf("/proc/%d/autogroup", pid), fmt.Append(nil, low), 0)
 }
 
 // RunLow calls work on a thread of low priority. A priority can't be raised again, so the thread ends with it.
@@ -35,8 +35,7 @@ func RunLow(name string, work func()) {
 			RunLow(name, work)
 			return
 		}
-		// Not the lowest, because the garbage collector waits for every thread.
-		_ = unix.Setpriority(unix.PRIO_PROCESS, unix.Gettid(), lowest/2)
+		_ = unix.Setpriority(unix.PRIO_PROCESS, unix.Gettid(), low)
 		_, _, _ = unix.Syscall(unix.SYS_IOPRIO_SET, ioThread, uintptr(unix.Gettid()), ioLowest)
 		work()
 	})
