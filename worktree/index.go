@@ -21,7 +21,8 @@ type indexCopy struct {
 	flat   bool        // it is known to have no submodule
 	size   int         // how many entries it has
 
-	incremental *lastTree
+	incremental    *lastTree
+	head, headTree OID // a commit whose tree is known to be just what it has
 }
 
 // lastTree is the index from which the last tree of a heavy worktree was written.
@@ -103,7 +104,7 @@ func (m *indexCopy) writeTrees(ctx context.Context, t *Tree, state status) (w wr
 	last := m.incremental
 	m.incremental = nil
 	if len(state.unmerged) == 0 {
-		w.staged, err = t.scanning().index(m.file).oid(ctx, "write-tree")
+		w.staged, err = m.writeStaged(ctx, t, state)
 		if err != nil || len(state.changed)+len(state.deleted) == 0 {
 			return writtenTrees{staged: w.staged, files: w.staged}, err
 		}
@@ -202,4 +203,17 @@ func copyFile(from, to string) error {
 		return err
 	}
 	return os.Chtimes(to, info.ModTime(), info.ModTime())
+}
+
+// writeStaged starts no git while nothing is staged, since HEAD then holds the tree.
+func (m *indexCopy) writeStaged(ctx context.Context, t *Tree, state status) (OID, error) {
+	unstaged := len(state.staged) == 0 && state.head != ""
+	if unstaged && m.head == state.head {
+		return m.headTree, nil
+	}
+	tree, err := t.scanning().index(m.file).oid(ctx, "write-tree")
+	if err == nil && unstaged {
+		m.head, m.headTree = state.head, tree
+	}
+	return tree, err
 }

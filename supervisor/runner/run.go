@@ -178,7 +178,9 @@ func (r *Runner) finish(run *Run, exit holder.Exit, failure error) {
 		r.Hooks.AfterExit(run.Task)
 		_, err := r.Workspaces.Save(run.Task)
 		r.Store.ReportError(run.Task, "the snapshot", err)
-		r.Workspaces.ScanIfQuick(r.Store.Context(), run.Task)
+		if !r.Store.Task(run.Task).Closing { // its worktree is about to go
+			r.Workspaces.ScanIfQuick(r.Store.Context(), run.Task)
+		}
 	}
 	r.Store.ReportError(run.Task, "saving the screen", r.saveScreen(run))
 }

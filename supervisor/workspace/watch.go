@@ -60,9 +60,18 @@ func (w *Workspaces) FollowRefs() {
 		tip, _ := w.repo.KnownTip(ctx, t.Base)
 		w.store.Do(func(tx *store.Tx) {
 			// With a scan already waiting, that one will see the new tip.
-			if state := w.watched.Peek(tx, t.Name()); state.stop != nil && tip != "" && tip != state.scan.Base && state.scanning < 2 {
-				_ = tx.Background(t.Name(), "reading its worktree", func() { _, _ = w.Scan(ctx, t.Name()) })
+			state := w.watched.Peek(tx, t.Name())
+			if state.stop == nil || tip == "" || tip == state.scan.Base || tip == state.following || state.scanning >= 2 {
+				return
 			}
+			state.following = tip
+			_ = tx.Background(t.Name(), "reading its worktree", func() {
+				scan, err := w.Scan(ctx, t.Name())
+				w.store.Do(func(*store.Tx) { state.following = "" })
+				if err == nil && scan.Base != tip { // the base may since have come back to tip
+					w.FollowRefs()
+				}
+			})
 		})
 	}
 }

@@ -44,6 +44,7 @@ type watched struct {
 	paths     classified
 	scanErr   error
 	scanning  int                 // scans that run or wait
+	following worktree.OID        // the base's tip that a scan has been started for
 	conflicts map[string][]string // by task: the paths that conflict with it
 }
 
