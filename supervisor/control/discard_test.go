@@ -19,7 +19,7 @@ func (f *fixture) discard() error {
 func TestADiscardIsSavedAndWrittenBeforeAnythingIsRemoved(t *testing.T) {
 	inBubble(t, func(t *testing.T, f *fixture) {
 		var written fleet.State
-		f.during["remove api"] = func() error { written = f.Journal.Replay().Task("api").Phase; return nil }
+		f.at("remove api", func() { written = f.Journal.Replay().Task("api").Phase })
 		Equal(t, "discard", f.discard(), nil)
 		Equal(t, "steps", f.did("seize", "save", "remove", "release"), "seize api, save api, remove api, release api")
 		Equal(t, "the journal at the removal", written, fleet.Discarded)
@@ -27,16 +27,15 @@ func TestADiscardIsSavedAndWrittenBeforeAnythingIsRemoved(t *testing.T) {
 }
 
 func TestADiscardThatCannotFinishRemovesNothing(t *testing.T) {
-	for words, duringSave := range map[string]func(*fixture) error{
-		"could not be snapshotted": func(*fixture) error { return errors.New("git failed") },
-		"no space left":            func(f *fixture) error { f.Journal.SetFull(true); return nil },
-		"is being merged": func(f *fixture) error {
-			f.Do(func(tx *store.Tx) { tx.Task("api").Closing = true })
-			return nil
+	for words, arrange := range map[string]func(*fixture){
+		"could not be snapshotted": func(f *fixture) { f.during["save api"] = func() error { return errors.New("git failed") } },
+		"no space left":            func(f *fixture) { f.at("save api", func() { f.Journal.SetFull(true) }) },
+		"is being merged": func(f *fixture) {
+			f.at("save api", func() { f.Do(func(tx *store.Tx) { tx.Task("api").Closing = true }) })
 		},
 	} {
 		inBubble(t, func(t *testing.T, f *fixture) {
-			f.during["save api"] = func() error { return duringSave(f) }
+			arrange(f)
 			Refused(t, f.discard(), words)
 			Equal(t, words+": steps", f.did("remove", "release"), "release api")
 			Equal(t, words+": its phase", f.Task("api").Phase, fleet.Working)

@@ -59,6 +59,14 @@ func (f *fixture) step(words ...string) error {
 	return nil
 }
 
+// at has do run during a step, which then succeeds.
+func (f *fixture) at(step string, do func()) {
+	f.during[step] = func() error { //nolint:unparam // the map gives it its type
+		do()
+		return nil
+	}
+}
+
 // did lists the steps so far that begin with one of the words.
 func (f *fixture) did(words ...string) string {
 	f.mu.Lock()

@@ -68,7 +68,7 @@ func TestAStopRetriesAFailedSnapshotAndNeverHidesOne(t *testing.T) {
 func TestDownLetsAMovingBaseFinish(t *testing.T) {
 	inBubble(t, func(t *testing.T, f *fixture) {
 		var duringMove error
-		f.during["move"] = func() error { duringMove = f.Context().Err(); return nil }
+		f.at("move", func() { duringMove = f.Context().Err() })
 		Equal(t, "down", f.control.Down(f.call, api.StopRequest{}, nil), nil)
 		Equal(t, "the supervisor during the move", duringMove, nil)
 		Equal(t, "it has exited", f.Context().Err() != nil, true)
