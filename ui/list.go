@@ -36,6 +36,8 @@ func (m *model) listSummary(t api.Task, width int) string {
 	switch {
 	case isQueued(t):
 		return dim(m.theme, waitsFor(t))
+	case t.Checking != nil && t.Checking.Check != "" || t.QueuePlace > 0:
+		return dim(m.theme, strings.TrimPrefix(t.Progress(m.supervisorTime()), "checking "))
 	case turns.used == "" && dollars.used == "":
 		return m.changes(t)
 	}
