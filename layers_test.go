@@ -14,7 +14,7 @@ var everywhere = []string{"fault", "plain", "priority", "safe"}
 
 // The two groups that most of the supervisor's packages build on.
 const (
-	domain = "depcache forge mergegate mergegate/secrets ownership plan plan/brief plan/handoff sandbox session/agent session/holder worktree "
+	domain = "depcache forge mergegate mergegate/message mergegate/secrets ownership plan plan/brief plan/handoff sandbox session/agent session/holder worktree "
 	state  = domain + "supervisor/api supervisor/fleet supervisor/role supervisor/store "
 	client = "forge mergegate ownership plan plan/handoff worktree supervisor/api supervisor/fleet supervisor/role "
 )
@@ -63,12 +63,13 @@ var allowedImports = map[string]string{
 	"depcache": "mergegate/ecosystem",
 	"forge":    "session/holder worktree",
 
-	"mergegate": "depcache mergegate/machine mergegate/ecosystem mergegate/ecosystem/testfile mergegate/secrets " +
+	"mergegate": "depcache mergegate/machine mergegate/ecosystem mergegate/ecosystem/testfile mergegate/message mergegate/secrets " +
 		"ownership plan plan/isolate sandbox session/holder worktree",
 
 	"mergegate/ecosystem":          "mergegate/ecosystem/testfile",
 	"mergegate/ecosystem/testfile": "",
 	"mergegate/machine":            "",
+	"mergegate/message":            "plan/handoff worktree",
 	"mergegate/secrets":            "plan sandbox worktree",
 
 	"plan":         "ownership plan/asklist sandbox session/agent session/holder",

@@ -68,7 +68,7 @@ Exits 1 unless all of them are merged.`,
 		}),
 	}
 	cmd.Flags().BoolVar(&request.Keep, "keep", false, "let the agent continue; its next merge holds only the new work")
-	cmd.Flags().StringVarP(&message, "message", "m", "", "the commit message's `TEXT`, in place of one from the goal and the handoff")
+	cmd.Flags().StringVarP(&message, "message", "m", "", "the commit message's `TEXT`, in place of the draft")
 	cmd.Flags().StringVar(&waive, "waive", "", "merge even if the `STEP` fails; only checks can be waived")
 	cmd.Flags().StringVar(&request.Waiver, "reason", "", "the waiver's reason, as `TEXT` for the commit")
 	completeFlag(cmd, "waive", oneOf(mergegate.StepChecks))

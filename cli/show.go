@@ -61,6 +61,9 @@ func (a *app) task(task api.Task) {
 		if h.Report != nil {
 			add("", h.Report.Markdown())
 		}
+		if h.Earlier != nil {
+			add("earlier risks", h.Earlier.Risks...)
+		}
 	}
 	a.table(rows)
 	if len(task.Touched) > 0 {

@@ -2,8 +2,11 @@ package mergegate
 
 import (
 	"context"
+	"slices"
 
+	"sluice/mergegate/message"
 	"sluice/plain"
+	"sluice/worktree"
 )
 
 // Handoff is what the supervisor knows about the task's handoff.
@@ -12,10 +15,16 @@ type Handoff struct {
 	Rejected bool // the last one made a false claim, or could not be read
 	Stale    bool // the work has changed since
 	Blockers []string
-	Risks    []string
+	Risks    []string // of every round
+
+	Account      message.Account
+	StaleMessage bool // the user wrote the commit message before the work changed
 }
 
-func (t *evaluation) judgeHandoff(_ context.Context, step *Step) error {
+func (t *evaluation) judgeHandoff(ctx context.Context, step *Step) error {
+	if err := t.readStory(ctx); err != nil {
+		return err
+	}
 	switch h := t.Handoff; {
 	case t.empty() && len(t.Snapshot.Nested) > 0:
 		step.note(Fail, "nothing to merge: "+nestedDetail(t.Snapshot.Nested))
@@ -43,6 +52,12 @@ func (t *evaluation) judgeHandoff(_ context.Context, step *Step) error {
 	}
 	if n := len(t.Handoff.Risks); n > 0 {
 		step.note(Pass, plain.Count(n, "risk")+" noted")
+	}
+	if t.Handoff.StaleMessage {
+		step.note(Warn, "your commit message is older than the work")
+	}
+	if kept := t.verdict.kept(t.verdict.commits()); len(kept) > 0 {
+		step.note(Pass, plain.Count(len(slices.DeleteFunc(kept, worktree.OwnCommit.Internal)), "commit")+" to keep")
 	}
 	if t.Snapshot.Switched {
 		step.note(Warn, "the agent left its branch, and what it has checked out now would be merged")

@@ -3,7 +3,6 @@ package mergegate
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"sluice/fault"
 	"sluice/plain"
@@ -23,46 +22,41 @@ type Landing struct {
 // ErrBaseMoved means that the verdict is for a base that is gone. Judge again.
 var ErrBaseMoved = worktree.ErrMoved
 
-// Commit turns a verdict that passed into one commit on its base, made as the
-// user: env is their environment, for identity, signing and the message hooks.
-// Nothing moves yet.
-func (g *Gate) Commit(ctx context.Context, v Verdict, message string, env []string) (Landing, error) {
+func (v Verdict) checkPassed() error {
 	task := plain.Line(v.Task)
 	switch failed := v.With(Fail); {
 	case len(failed) > 0:
-		return Landing{}, fault.Refuse("%s can't merge: %s", task, failed[0].Detail)
+		return fault.Refuse("%s can't merge: %s", task, failed[0].Detail)
 	case !v.Pass || !v.passes():
-		return Landing{}, fault.Refuse(`%s has not passed the gate. Run "sluice gate %s".`, task, task)
+		return fault.Refuse(`%s has not passed the gate. Run "sluice gate %s".`, task, task)
 	case v.Provisional:
-		return Landing{}, fault.Refuse("%s is built on work that has not been merged. Merge that first.", task)
-	case strings.TrimSpace(message) == "":
-		return Landing{}, fault.Refuse("The commit message is empty. Write one and try again.")
+		return fault.Refuse("%s is built on work that has not been merged. Merge that first.", task)
+	}
+	return nil
+}
+
+// Commit turns a verdict that passed into a commit on its base, made as the user: env is their environment, for identity,
+// signing and the message hooks. If the task's commits are kept, it is a merge of them. An empty text stands for the draft.
+// Nothing moves yet.
+func (g *Gate) Commit(ctx context.Context, v Verdict, text string, env []string) (Landing, error) {
+	if err := v.checkPassed(); err != nil {
+		return Landing{}, err
 	}
 	repo := g.repo.WithEnv(env)
-	message, err := stamp(ctx, repo, v, message)
+	text, err := g.finalMessage(ctx, repo, v, text, env)
 	if err != nil {
 		return Landing{}, err
 	}
-	if v.Waiver == "" {
-		all, err := repo.Hooks(ctx)
-		if err != nil {
+	copies := series{repo: repo, verdict: v, whole: text}
+	if copies.user, err = repo.Committer(ctx); err != nil {
+		return Landing{}, err
+	}
+	if kept := v.kept(v.commits()); len(kept) > 0 {
+		if err := copies.underMerge(ctx, kept); err != nil {
 			return Landing{}, err
-		}
-		hooks, err := messageHooks(ctx, all)
-		if err != nil {
-			return Landing{}, err
-		}
-		b := checkWorktree{gate: g, repo: repo}
-		defer b.release()
-		var run Run
-		if message, run, err = b.hookMessage(ctx, v, hooks, message, env, func(Run) {}); err != nil {
-			return Landing{}, err
-		} else if run.Status != Pass {
-			return Landing{}, fault.Refuse("The %s refused the commit message (%s). Edit the message and try again.\n%s",
-				run.Name, run.Detail, strings.TrimSpace(run.Output))
 		}
 	}
-	commit, err := repo.Commit(ctx, v.Tree, v.Base, message)
+	commit, err := copies.user.Commit(ctx, v.Tree, worktree.Author{}, text, v.Base, copies.tip)
 	return Landing{Task: v.Task, Move: worktree.Move{Branch: v.Branch, From: v.Base, To: commit}}, err
 }
 

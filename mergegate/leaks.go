@@ -13,12 +13,18 @@ import (
 // scanLimit bounds the memory that one file's scan takes.
 const scanLimit = 100 << 20
 
-// judgeSecrets raises each credential that the task adds. It must come before
-// any command runs, since a check may print what it finds.
-func (t *evaluation) judgeSecrets(ctx context.Context, step *Step, sizes map[worktree.OID]int64) error {
-	if t.SecretsProblem != "" {
-		step.note(Warn, "not searched for every secret of its environment: "+plain.Line(t.SecretsProblem))
+// judgeMessages warns of a credential in the message of a commit that is kept. Its copy has it masked.
+func (t *evaluation) judgeMessages(step *Step, commits []worktree.OwnCommit) {
+	for _, c := range commits {
+		if hits := secrets.Added("", "", c.Message, t.Secrets); len(hits) > 0 {
+			step.note(Warn, "the message of "+c.Commit.Short()+" holds "+hits[0].What+", which will be masked")
+		}
 	}
+}
+
+// judgeSecrets raises each credential that a change adds. It must come before
+// any command runs, since a check may print what it finds.
+func (t *evaluation) judgeSecrets(ctx context.Context, step *Step, change content, sizes map[worktree.OID]int64) error {
 	read := func(mode string, blob worktree.OID) (string, error) {
 		if mode == "" || mode == worktree.GitlinkMode || sizes[blob] > scanLimit {
 			return "", nil
@@ -28,10 +34,10 @@ func (t *evaluation) judgeSecrets(ctx context.Context, step *Step, sizes map[wor
 	}
 	type leak struct {
 		secrets.Hit
-		path string
+		file worktree.Change
 	}
 	var leaks []leak
-	for _, file := range t.verdict.Files {
+	for _, file := range change.files {
 		if sizes[file.NewBlob] > scanLimit {
 			step.note(Warn, plain.Line(file.Path)+" is past the limit of "+plain.Size(scanLimit)+", so it was not searched for secrets")
 		}
@@ -44,12 +50,15 @@ func (t *evaluation) judgeSecrets(ctx context.Context, step *Step, sizes map[wor
 			return err
 		}
 		for _, hit := range secrets.Added(file.Path, before, after, t.Secrets) {
+			if change.commit != "" && !slices.ContainsFunc(hit.Parts, func(part string) bool { return t.found[part] == "" }) {
+				continue // it has been judged
+			}
 			t.found.AddHit(hit)
-			leaks = append(leaks, leak{hit, file.Path})
+			leaks = append(leaks, leak{hit, file})
 		}
 	}
 	// What the task only moves from one file to another is on the base already.
-	for _, file := range t.verdict.Files {
+	for _, file := range change.files {
 		if len(leaks) == 0 {
 			return nil
 		}
@@ -71,7 +80,7 @@ func (t *evaluation) judgeSecrets(ctx context.Context, step *Step, sizes map[wor
 			committed[value] = held
 		}
 		if !committed[value] {
-			t.raise(step, Finding{Kind: Secret, Path: l.path, Line: l.Line, Text: "holds " + l.What, Fingerprint: l.What})
+			t.raise(step, change.finding(l.file, Finding{Kind: Secret, Line: l.Line, Text: "holds " + l.What, Fingerprint: l.What}))
 		}
 	}
 	return nil

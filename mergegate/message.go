@@ -5,8 +5,11 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"sluice/fault"
+	"sluice/mergegate/message"
 	"sluice/plain"
 	"sluice/worktree"
 )
@@ -35,13 +38,47 @@ func messageHooks(ctx context.Context, hooks worktree.Hooks) ([]job, error) {
 	return append(first, second...), err
 }
 
-// stamp makes a landing's message from text that an agent may have written.
+func taskTrailer(task string) string { return "Sluice-Task: " + plain.Line(task) }
+
+// stamp makes a landing's message from text that an agent may have written, or from the draft if that is empty.
 func stamp(ctx context.Context, repo *worktree.Repo, v Verdict, text string) (string, error) {
-	trailers := []string{"Sluice-Task: " + plain.Line(v.Task)}
+	if text = v.text(text); text == "" {
+		return "", fault.Refuse("The commit message is empty. Write one and try again.")
+	}
+	trailers := []string{taskTrailer(v.Task)}
 	if v.Waiver != "" {
 		trailers = append(trailers, "Sluice-Waived: checks: "+plain.Line(v.Waiver))
 	}
-	return repo.WithTrailers(ctx, plain.Text(text), trailers...)
+	return repo.WithTrailers(ctx, text, trailers...)
+}
+
+// finalMessage stamps text and, unless the checks are waived, puts it through the message hooks.
+func (g *Gate) finalMessage(ctx context.Context, repo *worktree.Repo, v Verdict, text string, env []string) (string, error) {
+	stamped, err := stamp(ctx, repo, v, text)
+	if err != nil || v.Waiver != "" {
+		return stamped, err
+	}
+	all, err := repo.Hooks(ctx)
+	if err != nil {
+		return "", err
+	}
+	hooks, err := messageHooks(ctx, all)
+	if err != nil {
+		return "", err
+	}
+	b := checkWorktree{gate: g, repo: repo}
+	defer b.release()
+	text, run, err := b.hookMessage(ctx, v, hooks, stamped, env, func(Run) {})
+	switch {
+	case err != nil:
+		return "", err
+	case run.Status != Pass:
+		return "", fault.Refuse("The %s refused the commit message (%s). Edit the message and try again.\n%s",
+			run.Name, run.Detail, strings.TrimSpace(run.Output))
+	case text != stamped && !slices.Equal(message.Reserved(text), message.Reserved(stamped)):
+		return stamp(ctx, repo, v, text) // a hook runs the task's code
+	}
+	return text, nil
 }
 
 // hookMessage puts a message through the hooks, which may refuse or rewrite it.
@@ -87,7 +124,7 @@ func (b *checkWorktree) hookMessage(
 // warns, because the user can still edit the message; Commit asks again.
 func (t *evaluation) tryMessage(ctx context.Context, step *Step, all worktree.Hooks) error {
 	hooks, err := messageHooks(ctx, all)
-	if err != nil || strings.TrimSpace(t.Message) == "" || len(hooks) == 0 {
+	if err != nil || len(hooks) == 0 || t.verdict.text(t.Message) == "" {
 		return err
 	}
 	message, err := stamp(ctx, t.repo, t.verdict, t.Message)

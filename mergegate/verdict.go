@@ -57,7 +57,9 @@ type Verdict struct {
 
 	Skipped []worktree.Skipped `json:"skipped,omitempty"` // in the worktree, but not in the snapshot
 
-	baseTree worktree.OID // a predicted base and the real one are two commits of this
+	story        *Story
+	keepsHistory bool
+	baseTree     worktree.OID // a predicted base and the real one are two commits of this
 }
 
 // Step returns the named step, or a zero Step if the verdict is empty.

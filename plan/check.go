@@ -46,6 +46,7 @@ func (p *Plan) agentNames() []string {
 func (r *reading) checkRules() {
 	oneOf(&r.problems, r.key("permissions"), "permissions", r.Permissions, modes()...)
 	oneOf(&r.problems, r.key("deliver"), "deliver", cmp.Or(r.Deliver, DeliverMerge), DeliverMerge, DeliverPR)
+	oneOf(&r.problems, r.key("history"), "history", cmp.Or(r.History, SquashHistory), SquashHistory, KeepHistory)
 	oneOf(&r.problems, r.key("on_stray"), "on_stray", r.OnStray, StrayFlag, StrayHold)
 	for _, figure := range []struct {
 		key   string

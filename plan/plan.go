@@ -27,6 +27,7 @@ type Plan struct {
 	Notify       []string               `toml:"notify" json:"notify,omitempty"`
 	Deny         []string               `toml:"deny" json:"deny,omitempty"`
 	EnvDrop      []string               `toml:"env_drop" json:"env_drop,omitempty"`
+	History      History                `toml:"history" json:"history,omitempty"` // empty: squash
 	OnStray      Stray                  `toml:"on_stray" json:"on_stray"`
 	HandoffWords int                    `toml:"handoff_words" json:"handoff_words"`
 	Budget       Budget                 `toml:"budget" json:"budget"` // for all tasks together
@@ -59,6 +60,15 @@ type Delivery string
 const (
 	DeliverMerge Delivery = "merge"
 	DeliverPR    Delivery = "pr"
+)
+
+// History is what a merge does with the commits that an agent made.
+type History string
+
+// The choices for history.
+const (
+	SquashHistory History = "squash"
+	KeepHistory   History = "keep"
 )
 
 // Stray is what happens when an agent touches a path that would fail the gate.

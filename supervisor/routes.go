@@ -58,6 +58,7 @@ func (s *supervisor) routes() rpc.Routes {
 	rpc.Stream(r, api.Verdict, rpc.User, s.checks.StreamVerdict)
 	rpc.Command(r, api.CancelGate, s.checks.CancelGate)
 	rpc.Command(r, api.MarkSeen, s.diffs.MarkSeen)
+	rpc.Command(r, api.EditMessage, s.diffs.EditMessage)
 	rpc.Command(r, api.Looked, s.diffs.Looked)
 	rpc.Command(r, api.Comment, s.pipeline.Comment)
 	rpc.Command(r, api.SendBack, s.pipeline.SendBackStep)

@@ -93,7 +93,7 @@ func wire(repo *worktree.Repo, home api.Home, socket string, records *journal.Jo
 		Store: st, Root: repo.Root, Home: home, Workspaces: trees, Runner: s.runner, Checks: s.checks, Roles: s.roles, Queue: s.queue,
 	}
 	s.files = &view.Files{Views: s.views, Journal: records}
-	s.diffs = &diff.Diffs{Store: st, Repo: repo, Workspaces: trees}
+	s.diffs = &diff.Diffs{Store: st, Repo: repo, Workspaces: trees, Mask: envs.Mask}
 	s.launches = &launch.Launches{
 		Store: st, Repo: repo, Home: home, Workspaces: trees, Environments: envs,
 		Runner: s.runner, Roles: s.roles, Pipeline: s.pipeline, Views: s.views,

@@ -10,6 +10,7 @@ import (
 
 	"sluice/supervisor/api"
 	"sluice/ui/paint"
+	"sluice/ui/widget"
 )
 
 func (m *model) openInWorktree(t api.Task, open tea.Cmd) tea.Cmd {
@@ -19,7 +20,11 @@ func (m *model) openInWorktree(t api.Task, open tea.Cmd) tea.Cmd {
 	return open
 }
 
-func (m *model) runExternal(cmd *exec.Cmd) tea.Cmd {
+func (m *model) runExternal(msg widget.ExecMsg) tea.Cmd {
+	cmd := msg.Cmd
+	if msg.Done != nil {
+		return paint.Exec(cmd, msg.Done)
+	}
 	return paint.Exec(cmd, func(err error) tea.Msg {
 		return m.caller.Callback(func() tea.Cmd {
 			// A shell exits with its last command's status, which is no failure of ours.

@@ -120,7 +120,7 @@ func (m *model) route(msg tea.Msg) tea.Cmd {
 	case review.ClosedMsg:
 		return m.closeGateView(msg)
 	case widget.ExecMsg:
-		return m.runExternal(msg.Cmd)
+		return m.runExternal(msg)
 	}
 	if m.gateView != nil {
 		return m.gateView.Update(msg)

@@ -10,23 +10,49 @@ import (
 
 // Commit makes a commit as the user: with their identity, and signed if they
 // sign. It runs no hook and moves no ref.
-func (r *Repo) Commit(ctx context.Context, tree, parent OID, message string) (OID, error) {
-	// Unlike git commit, commit-tree doesn't read this setting.
-	sign, err := r.git.optional(ctx, "config", "--type=bool", "--get", "commit.gpgSign")
+func (r *Repo) Commit(ctx context.Context, tree, parent OID, message string, moreParents ...OID) (OID, error) {
+	user, err := r.Committer(ctx)
 	if err != nil {
 		return "", err
 	}
-	args := []string{"commit-tree", string(tree), "-p", string(parent)}
-	if sign == "true" {
+	return user.Commit(ctx, tree, Author{}, message, append([]OID{parent}, moreParents...)...)
+}
+
+// Committer makes a series of commits as Repo.Commit makes one.
+type Committer struct {
+	git  runner
+	sign bool
+}
+
+// Committer reads whether the user signs.
+func (r *Repo) Committer(ctx context.Context) (Committer, error) {
+	// Unlike git commit, commit-tree doesn't read this setting.
+	sign, err := r.git.optional(ctx, "config", "--type=bool", "--get", "commit.gpgSign")
+	return Committer{r.git, sign == "true"}, err
+}
+
+// Commit makes one commit. The zero Author is the user, now.
+func (c Committer) Commit(ctx context.Context, tree OID, author Author, message string, parents ...OID) (OID, error) {
+	args, git := []string{"commit-tree", string(tree)}, c.git
+	for _, parent := range oidArgs(parents...) {
+		args = append(args, "-p", parent)
+	}
+	if c.sign {
 		args = append(args, "--gpg-sign")
 	}
-	commit, err := r.git.input(message).oid(ctx, args...)
+	if author.Name != "" {
+		git = git.with("GIT_AUTHOR_NAME="+author.Name, "GIT_AUTHOR_EMAIL="+author.Email)
+	}
+	if author.Date != "" {
+		git = git.with("GIT_AUTHOR_DATE=@" + author.Date)
+	}
+	commit, err := git.input(message).oid(ctx, args...)
 	switch {
 	case err == nil || ctx.Err() != nil:
 		return commit, err
-	case r.git.run(ctx, "var", "GIT_COMMITTER_IDENT") != nil:
+	case c.git.run(ctx, "var", "GIT_COMMITTER_IDENT") != nil:
 		return "", fault.Refuse(`Git doesn't know who you are. Set "git config user.name" and "git config user.email", then try again.`)
-	case sign == "true":
+	case c.sign:
 		return "", fault.Refuse("The commit could not be signed (%w). Unlock your key so that it needs no prompt, then try again.", err)
 	}
 	return "", err

@@ -71,7 +71,19 @@ func (r *Repo) CommitsSince(ctx context.Context, since, tip OID) ([]LoggedCommit
 		}
 		return nil, err
 	}
-	out, err := r.git.input(listed).output(ctx, "diff-tree", "--stdin", "-r", "-z", "--raw", "--no-renames", "--no-abbrev",
+	return r.logged(ctx, listed)
+}
+
+// Logged returns what each of the commits changed. Merges and empty commits are left out.
+func (r *Repo) Logged(ctx context.Context, commits []OID) ([]LoggedCommit, error) {
+	if len(commits) == 0 {
+		return nil, nil
+	}
+	return r.logged(ctx, strings.Join(oidArgs(commits...), "\n")+"\n")
+}
+
+func (r *Repo) logged(ctx context.Context, listed string) ([]LoggedCommit, error) {
+	out, err := r.git.input(listed).output(ctx, "diff-tree", "--stdin", "--root", "-r", "-z", "--raw", "--no-renames", "--no-abbrev",
 		"--ignore-submodules=none", "--format=%H %B")
 	var commits []LoggedCommit
 	for out != "" {

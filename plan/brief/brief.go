@@ -26,6 +26,7 @@ type Input struct {
 	Context   []File            // from ReadContext
 	Upstream  []Upstream        // however many hops away
 	Standing  []Constraint      // of landed tasks, until retired
+	Subjects  []string          // of the base's latest commits
 	Outbox    string
 	Sandbox   *sandbox.Policy // nil if none is active
 }
@@ -113,10 +114,29 @@ func Compose(in Input) string {
 	}
 	p.say("Write a handoff of at most %d words to `%s/handoff.md` and run `sluice handoff` on that file, or end with it as your last message. "+
 		"Its claims are checked. Only Status (pass, blocked or fail) and Completed are required.\n\n%s", in.Plan.HandoffWords, in.Outbox, Fence(shape))
+	if !task.ReadOnly {
+		p.title(in)
+	}
 	return plain.Text(p.String())
 }
 
+func (p *page) title(in Input) {
+	if in.Plan.History == plan.KeepHistory {
+		p.say("The commits that you make are merged too, so give each a message that says what it does and why.")
+	}
+	if len(in.Subjects) == 0 {
+		return
+	}
+	var subjects []string
+	for _, subject := range in.Subjects {
+		subjects = append(subjects, plain.Clip(subject, 100))
+	}
+	p.say("Title names the commit and the pull request, in at most 72 characters. "+
+		"Write it, and any commit message, in the style of this repository's recent commits:\n\n%s", Fence(strings.Join(subjects, "\n")))
+}
+
 const shape = `Status: pass | blocked | fail
+Title: (a commit subject for the whole change)
 ## Completed
 ## Files (each must really have changed)
 ## Decisions (as key=value where that fits)

@@ -37,6 +37,9 @@ func (r *reader) handoff() Handoff {
 		Completed: list(completed), Constraints: list(constraints), Next: list(next), Blockers: list(blockers),
 		Risks: list(risks), ContractChanges: list(contractChanges), Review: list(review), Notes: list(notes),
 	}
+	if titles := r.items[subject]; len(titles) > 0 && !strings.HasPrefix(titles[0], "(a commit subject") { // the brief's own words
+		h.Title = unquote(oneLine(titles[0]))
+	}
 	for _, item := range list(files) {
 		h.Files = append(h.Files, claims(item)...)
 	}
@@ -51,6 +54,16 @@ func (r *reader) handoff() Handoff {
 		h.Decisions = append(h.Decisions, decision)
 	}
 	return h
+}
+
+// unquote takes off the marks around a whole line.
+func unquote(line string) string {
+	for _, mark := range []string{"**", "`", `"`} {
+		if strings.Count(line, mark) == 2 && strings.HasPrefix(line, mark) && strings.HasSuffix(line, mark) {
+			line = line[len(mark) : len(line)-len(mark)]
+		}
+	}
+	return line
 }
 
 // claims picks the paths out of an entry under Files, leaving its remarks.

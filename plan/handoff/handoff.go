@@ -3,13 +3,8 @@
 package handoff
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
-
-	"github.com/charmbracelet/x/ansi"
-
-	"sluice/plain"
 )
 
 // Status is how the agent says that its task went.
@@ -25,6 +20,7 @@ const (
 // Handoff is a parsed handoff. All of its text is safe to print.
 type Handoff struct {
 	Status          Status     `json:"status"`
+	Title           string     `json:"title,omitempty"` // of the whole change, for its commit
 	Completed       []string   `json:"completed,omitempty"`
 	Files           []string   `json:"files,omitempty"`
 	Decisions       []Decision `json:"decisions,omitempty"`
@@ -57,14 +53,20 @@ type Section struct {
 	Items []string
 }
 
+// The titles of the sections that a commit message keeps.
+const (
+	DecisionsTitle   = "Decisions"
+	ConstraintsTitle = "Constraints"
+)
+
 // Sections returns the parts that are not empty, in the usual order.
 func (h Handoff) Sections() []Section {
 	var sections []Section
 	for _, section := range []Section{
 		{"Completed", h.Completed},
 		{"Files", h.Files},
-		{"Decisions", h.decisionTexts()},
-		{"Constraints", h.Constraints},
+		{DecisionsTitle, h.decisionTexts()},
+		{ConstraintsTitle, h.Constraints},
 		{"Next", h.Next},
 		{"Blockers", h.Blockers},
 		{"Risks", h.Risks},
@@ -91,6 +93,9 @@ func (h Handoff) decisionTexts() []string {
 func (h Handoff) Markdown() string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "Status: %s\n", h.Status)
+	if h.Title != "" {
+		fmt.Fprintf(&out, "Title: %s\n", h.Title)
+	}
 	for _, section := range h.Sections() {
 		fmt.Fprintf(&out, "\n## %s\n", section.Title)
 		for _, item := range section.Items {
@@ -98,38 +103,6 @@ func (h Handoff) Markdown() string {
 		}
 	}
 	return out.String()
-}
-
-// CommitMessage draws a landing's message from the goal and the handoff, which
-// may be empty. The gate adds the trailer.
-func CommitMessage(task, goal string, h Handoff) string {
-	const width = 72
-	lead := strings.TrimSpace(goal)
-	if lead == "" && len(h.Completed) > 0 {
-		lead = h.Completed[0]
-	}
-	lead, _, _ = strings.Cut(plain.Text(cmp.Or(lead, "Merge "+task)), "\n\n")
-	first, _, _ := strings.Cut(lead, "\n")
-	first, _, _ = strings.Cut(first, ". ")
-	subject := cmp.Or(strings.TrimSuffix(oneLine(strings.TrimLeft(first, "# ")), "."), "Merge "+task)
-	if wrapped, _, cut := strings.Cut(ansi.Wrap(subject, width-1, ""), "\n"); cut {
-		subject = wrapped + "…"
-	}
-	paragraphs := []string{subject}
-	if whole := oneLine(lead); strings.TrimSuffix(whole, ".") != subject {
-		paragraphs = append(paragraphs, plain.WrapWords(whole, width))
-	}
-	for _, section := range []Section{{"", h.Completed}, {"Decisions:\n", h.decisionTexts()}, {"Constraints:\n", h.Constraints}} {
-		// As bullets, an agent's words can't pass for trailers or comments.
-		var bullets []string
-		for _, item := range section.Items {
-			bullets = append(bullets, "- "+strings.ReplaceAll(plain.WrapWords(oneLine(item), width-2), "\n", "\n  "))
-		}
-		if bullets != nil {
-			paragraphs = append(paragraphs, section.Title+strings.Join(bullets, "\n"))
-		}
-	}
-	return strings.Join(paragraphs, "\n\n") + "\n"
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

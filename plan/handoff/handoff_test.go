@@ -163,12 +163,30 @@ func TestReadFileRefusesLinksPipesAndHugeFiles(t *testing.T) {
 	}
 }
 
-func TestCommitMessage(t *testing.T) {
-	got := CommitMessage("api", "Add invites. Keep \x1b it small.", Handoff{Completed: []string{"x\n\nSigned-off-by: y"}, Constraints: []string{"z"}})
-	if want := "Add invites\n\nAdd invites. Keep ^[ it small.\n\n- x Signed-off-by: y\n\nConstraints:\n- z\n"; got != want {
+func TestATitleIsOneLineInAnyForm(t *testing.T) {
+	const rest = "## Completed\n- Title: made it bold\n"
+	for _, text := range []string{
+		"Status: pass\nTitle: feat(core): add it\n" + rest,
+		"**Title:** `feat(core): add it`\r\nStatus: pass\r\n" + rest,
+		"Status: pass\n" + rest + "## Commit title\nfeat(core): add it\n",
+		"Status: pass\n" + rest + "\nTitle: \"feat(core): add it\"\n",
+		"Status: pass\nTitle: feat(core): add it\nSome remark.\nCompleted:\n- Title: made it bold\n",
+	} {
+		h, problems := Parse(text, 300)
+		if problems != nil || h.Title != "feat(core): add it" || !reflect.DeepEqual(h.Completed, []string{"Title: made it bold"}) {
+			t.Errorf("%q gives %+v %q", text, h, problems)
+		}
+	}
+}
+
+func TestRoundsAddUp(t *testing.T) {
+	first, _ := Parse("Status: blocked\nTitle: A\n## Completed\n- a\n## Risks\n- r\n## Blockers\n- q\n## Decisions\n- k=1\n- j=1", 300)
+	last, _ := Parse("Status: pass\nTitle: B\n## Completed\n- a\n- b\n## Decisions\n- k=2", 300)
+	whole := Combine([]Handoff{first, last})
+	if got, want := whole.Markdown(), "Status: pass\nTitle: A\n\n## Completed\n- a\n- b\n\n## Decisions\n- j=1\n- k=2\n\n## Risks\n- r\n"; got != want {
 		t.Errorf("got %q", got)
 	}
-	if got := CommitMessage("api", "", Handoff{}); got != "Merge api\n" {
+	if got, want := whole.Beyond(last).Markdown(), "Status: pass\n\n## Decisions\n- j=1\n\n## Risks\n- r\n"; got != want {
 		t.Errorf("got %q", got)
 	}
 }
@@ -181,7 +199,7 @@ func FuzzParse(f *testing.F) {
 		if problems == nil && (h.Status == "" || !IsHandoff(text)) {
 			t.Errorf("accepted %+v", h)
 		}
-		if out := h.Markdown() + CommitMessage("a", text, h) + strings.Join(problems, ""); strings.ContainsAny(out, "\x1b\x00\r\u009b") {
+		if out := h.Markdown() + strings.Join(problems, ""); strings.ContainsAny(out, "\x1b\x00\r\u009b") {
 			t.Errorf("controls in %q", out)
 		}
 	})

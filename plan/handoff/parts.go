@@ -17,6 +17,7 @@ type part string
 const (
 	none            part = ""
 	status          part = "status"
+	subject         part = "title"
 	completed       part = "completed"
 	files           part = "files"
 	decisions       part = "decisions"
@@ -41,6 +42,8 @@ func partNamed(title string) part {
 		return part(title)
 	case "decision", "constraint", "blocker", "risk", "contract change", "note":
 		return part(title + "s")
+	case "title", "commit title", "commit subject", "pr title", "pull request title":
+		return subject
 	case "work completed", "completed work", "what was completed", "what i completed":
 		return completed
 	case "files changed", "changed files", "files modified", "files touched", "files created", "files added":
@@ -70,7 +73,7 @@ func partBegun(title string) part {
 			return name
 		}
 	}
-	if name := partNamed(first); name != files && name != status {
+	if name := partNamed(first); name != files && name != status && name != subject {
 		return name
 	}
 	return none
@@ -116,7 +119,8 @@ func readLines(lines []line) *reader {
 			continue
 		}
 		name, rest := l.label()
-		if headed && l.listed && (name != status || statusIn(rest) == "") {
+		if headed && l.listed && (name != status || statusIn(rest) == "") && (name != subject || current != none) ||
+			name == subject && l.listed && current != none {
 			name = none
 		}
 		// Any other heading belongs to the part that it stands in.
@@ -127,13 +131,13 @@ func readLines(lines []line) *reader {
 		switch {
 		case name != none:
 			r.seen[name], r.claim = true, 0
-			if rest == "" || name != status && (l.heading > 0 || !headed || current == none) {
+			if rest == "" || name != status && name != subject && (l.heading > 0 || !headed || current == none) {
 				current, level = name, l.heading
 			}
 			if last = none; rest != "" {
 				r.add(name, rest)
 			}
-			if rest != "" && name != status && name != files {
+			if rest != "" && name != status && name != files && name != subject {
 				last = name
 			}
 		case ends && current != none && current != status:

@@ -29,6 +29,8 @@ var (
 	MarkSeen = Method[SeenRequest, None]{"seen"}
 	// Looked records the snapshot that the user has read, for DiffRequest.SinceLook.
 	Looked = Method[LookedRequest, None]{"looked"}
+	// EditMessage keeps the user's commit message for a task.
+	EditMessage = Method[MessageRequest, None]{"edit_message"}
 	// Comment sends comments to the agent as one message.
 	Comment = Method[CommentRequest, None]{"comment"}
 	// SendBack tells the agent what a step of its last verdict found.
@@ -72,6 +74,15 @@ type Changes struct {
 	Marks map[string]worktree.Version `json:"marks"`
 	// Message is the commit message that a landing would get.
 	Message string `json:"message"`
+	// Draft is the message that Sluice would write. It is set if Message is the user's.
+	Draft string `json:"draft,omitempty"`
+}
+
+// MessageRequest is a commit message with the work that it was written for. No text means the draft.
+type MessageRequest struct {
+	Task string       `json:"task"`
+	Text string       `json:"text"`
+	Work worktree.OID `json:"work"`
 }
 
 // SeenRequest marks paths, each at the version that was read.
@@ -121,7 +132,7 @@ type Approval struct {
 	Task string `json:"task"`
 	// Work is the tree that the user saw. Empty approves the work as it is now.
 	Work worktree.OID `json:"work,omitempty"`
-	// Message replaces the commit message drawn from the goal and the handoff.
+	// Message replaces the draft, or the message that the user has saved.
 	Message string `json:"message,omitempty"`
 }
 

@@ -137,7 +137,8 @@ type Conflict struct {
 
 // Handoff is an agent's handoff with the facts that Sluice adds.
 type Handoff struct {
-	Report  *handoff.Handoff `json:"report"` // null if the agent stopped without one
+	Report  *handoff.Handoff `json:"report"`            // null if the agent stopped without one
+	Earlier *handoff.Handoff `json:"earlier,omitempty"` // what earlier rounds said that still holds
 	Stage   fleet.Stage      `json:"stage"`
 	Problem string           `json:"problem,omitempty"`
 	Stale   bool             `json:"stale"`

@@ -28,6 +28,7 @@ type inputs struct {
 	briefedOn        worktree.OID
 	reworded         string
 	handoffs         int
+	staleMessage     bool
 	hasReport        bool
 	rejected         bool
 }
@@ -41,6 +42,7 @@ func (c *Checks) inputsOf(tx *store.Tx, task string) inputs {
 		plan: c.planDigest, grants: len(t.Granted), accepted: len(t.Gate.Accepted), badPaths: status.BadDigest,
 		skipped: fmt.Sprint(status.Scan.Snapshot.Skipped), briefedOn: t.BriefedOn, reworded: fmt.Sprint(t.Reworded),
 		handoffs: t.Handoffs, hasReport: t.CurrentReport() != nil, rejected: isRejected(t),
+		staleMessage: t.MessageIsStale(status.Scan.Work()),
 	}
 }
 
@@ -71,8 +73,11 @@ func newSubmission(tx *store.Tx, task string, scan workspace.Scan, options Optio
 		submission.Onto = scan.Onto
 	}
 	if report := t.CurrentReport(); report != nil {
-		submission.Handoff = mergegate.Handoff{Stale: t.Handoff.Work != scan.Work(), Blockers: report.Blockers, Risks: report.Risks}
+		submission.Handoff = mergegate.Handoff{Stale: t.Handoff.Work != scan.Work(), Blockers: report.Blockers}
 	}
+	submission.Handoff.Risks, submission.Handoff.Account = t.WholeReport().Risks, t.Account()
+	submission.Handoff.StaleMessage = options.Message == "" && t.MessageIsStale(scan.Work())
+	submission.KeepHistory = p.History == plan.KeepHistory
 	return submission
 }
 

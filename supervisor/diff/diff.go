@@ -17,6 +17,7 @@ type Diffs struct {
 	Store      *store.Store
 	Repo       *worktree.Repo
 	Workspaces *workspace.Workspaces
+	Mask       func(task, text string) string
 }
 
 // sides returns the work that a diff shows, and the tree that it is compared with.
@@ -79,7 +80,10 @@ func (d *Diffs) Changes(c api.Call, req api.DiffRequest) (api.Changes, error) {
 		}
 		changes.Newer = from != scan.Merged.Tree
 	}
-	changes.Marks, changes.Message = t.Seen, t.CommitMessage()
+	changes.Marks = t.Seen
+	if changes.Message, changes.Draft, err = d.messages(c, t, scan); err != nil {
+		return changes, err
+	}
 	for _, change := range scan.Changes {
 		if t.HasSeen(change) {
 			changes.Seen = append(changes.Seen, change.Path)

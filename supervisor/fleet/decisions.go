@@ -19,10 +19,7 @@ type Constraint struct {
 }
 
 func (f *Fleet) adoptConstraints(t *Task, commit worktree.OID) {
-	if t.Report() == nil {
-		return
-	}
-	for _, text := range t.Report().Constraints {
+	for _, text := range handoff.Combine(t.reports(true)).Constraints {
 		if !slices.ContainsFunc(f.Constraints, func(c Constraint) bool { return c.Task == t.Spec.Name && c.Text == text }) {
 			f.LastConstraint++
 			f.Constraints = append(f.Constraints, Constraint{ID: f.LastConstraint, Task: t.Spec.Name, Text: text, Commit: commit})
@@ -38,10 +35,7 @@ func (f *Fleet) ActiveConstraints() []Constraint {
 // HandedOn returns what of a task's handoff still holds for later tasks:
 // without retired constraints, and without decisions that the user overruled.
 func (f *Fleet) HandedOn(t *Task) handoff.Handoff {
-	if t.Report() == nil {
-		return handoff.Handoff{}
-	}
-	h := *t.Report()
+	h := handoff.Combine(t.reports(true))
 	h.Constraints = slices.DeleteFunc(slices.Clone(h.Constraints), func(text string) bool {
 		return slices.ContainsFunc(f.Constraints, func(c Constraint) bool { return c.Retired && c.Task == t.Spec.Name && c.Text == text })
 	})

@@ -35,6 +35,8 @@ type Handoff struct {
 	Stale    bool             `json:"stale,omitempty"` // the work changed afterwards
 	// Overruled says that the user took the work though the gate had failed it.
 	Overruled bool `json:"overruled,omitempty"`
+	// Void says that Report is no account of the work: its claims were false, or what it tells of is merged.
+	Void bool `json:"void,omitempty"`
 }
 
 func (h *Handoff) escalated() bool { return h != nil && h.Stage == Escalated }
@@ -82,7 +84,9 @@ type HandedOff struct {
 }
 
 func (e *HandedOff) apply(_ *Fleet, t *Task, _ time.Time) {
+	t.endRound()
 	t.Handoff, t.Stamp = new(e.Handoff), e.Stamp
+	t.Handoff.Void = e.Stage == Rejected
 	t.Handoffs++
 }
 
@@ -123,6 +127,9 @@ func (e *HandoffJudged) String() string {
 func (t *Task) moveHandoff(stage Stage, problem string) *Handoff {
 	if t.Handoff == nil {
 		t.Handoff = &Handoff{}
+	}
+	if t.Handoff.Stage == OnBase {
+		t.endRound()
 	}
 	t.Handoff.Stage, t.Handoff.Problem = stage, problem
 	return t.Handoff

@@ -82,6 +82,7 @@ func (e *Landed) apply(f *Fleet, t *Task, at time.Time) {
 	if h := t.Handoff; h != nil && (e.From != "" || !e.Keep || h.Stale || h.Work == e.Work) {
 		t.Handoff.Stage, t.Handoff.Problem = OnBase, ""
 	}
+	t.landEdit(e.To)
 	f.adoptConstraints(t, e.To)
 	f.notice(at, t, e.String())
 }
@@ -136,6 +137,7 @@ func (e *Undone) apply(f *Fleet, t *Task, at time.Time) {
 	if !t.Active() {
 		t.Phase, t.Reason = Stopped, "its merge was undone"
 	}
+	t.reopenRounds(last.To)
 	if t.Report() != nil && t.Handoff.Stage == OnBase {
 		t.Handoff.Stage = Taken
 	}

@@ -53,6 +53,8 @@ var kinds = sync.OnceValue(func() map[Kind]Event {
 
 		"gated": &Gated{}, "conflicted": &Conflicted{}, "findings_shown": &FindingsShown{}, "finding_accepted": &FindingAccepted{},
 
+		"message_edited": &MessageEdited{},
+
 		"item_opened": &ItemOpened{}, "item_closed": &ItemClosed{},
 
 		"seen": &Seen{}, "looked": &Looked{}, "moving": &Moving{}, "move_abandoned": &MoveAbandoned{},

@@ -84,6 +84,8 @@ type Task struct {
 	ChangedContractFiles []string `json:"refiled,omitempty"`  // contracts whose files did
 
 	Handoff  *Handoff `json:"handoff,omitempty"`
+	Earlier  []Round  `json:"earlier,omitempty"`
+	Edit     Edit     `json:"edit,omitzero"`
 	Handoffs int      `json:"handoffs,omitempty"` // how many there have been, which tells one from the next
 	Stamp    int64    `json:"stamp,omitempty"`    // when the handoff file that was read last had been written
 	Attempts int      `json:"attempts,omitempty"` // times sent back since it was last ready

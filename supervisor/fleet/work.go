@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"sluice/fault"
-	"sluice/mergegate/secrets"
 	"sluice/plan"
 	"sluice/plan/handoff"
 	"sluice/session/agent"
@@ -58,15 +57,6 @@ func (t *Task) CurrentReport() *handoff.Handoff {
 		return nil
 	}
 	return t.Handoff.Report
-}
-
-// CommitMessage drafts the message of the task's commit.
-func (t *Task) CommitMessage() string {
-	var report handoff.Handoff
-	if current := t.CurrentReport(); current != nil {
-		report = *current
-	}
-	return secrets.Redact(handoff.CommitMessage(t.Name(), t.Spec.Goal, report), nil)
 }
 
 // OpenRivals names the other open attempts at a task's goal.

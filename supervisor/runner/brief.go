@@ -48,6 +48,8 @@ func (r *Runner) writeBrief(ctx context.Context, name, opening string, policy *s
 	if in.Contracts, err = r.contractFiles(ctx, in.Plan, state.BriefedOn); err != nil {
 		return "", err
 	}
+	const examples = 8
+	in.Subjects, _ = r.Repo.Subjects(ctx, state.BriefedOn, examples) // the brief does without them
 	text := brief.Compose(in)
 	if err := journal.WriteFile(r.Home.Brief(name), []byte(text)); err != nil {
 		return "", err

@@ -50,6 +50,7 @@ func (v *Views) describe(tx *store.Tx, t *fleet.Task, clashes []fleet.Clash) api
 	}
 	if h := t.Handoff; h != nil {
 		d.Handoff = &api.Handoff{Report: h.Report, Stage: h.Stage, Problem: h.Problem, Stale: h.Stale, Commit: h.Snapshot}
+		d.Handoff.Earlier = t.EarlierReport()
 	}
 	d.PullRequest, d.PullRequestStatus = pullRequest(t, status.Scan)
 	if t.HasWorktree() {

@@ -27,13 +27,13 @@ const (
 // confirmation is the dialog that asks before a merge or a pull request. The
 // verdict in it is live; the work that it approves is fixed when it opens.
 type confirmation struct {
-	gate            *gateView
-	work            worktree.OID
-	push            *api.Push // set for a pull request
-	keep            bool
-	message, waiver *widget.Field
-	drafted         string
-	formItem        formItem
+	gate     *gateView
+	work     worktree.OID
+	push     *api.Push // set for a pull request
+	keep     bool
+	message  *messageForm
+	waiver   *widget.Field
+	formItem formItem
 }
 
 func (g *gateView) confirm(push *api.Push) tea.Cmd {
@@ -48,7 +48,7 @@ func (g *gateView) confirm(push *api.Push) tea.Cmd {
 	}
 	c := &confirmation{
 		gate: g, work: g.work.Work, push: push,
-		message: widget.NewTextArea("the commit message", g.work.Message),
+		message: g.newMessageForm(),
 		waiver:  widget.NewField("the reason, which the commit will record"),
 	}
 	if blocker, blocked := c.blocker(); blocked {
@@ -57,8 +57,6 @@ func (g *gateView) confirm(push *api.Push) tea.Cmd {
 		}
 		return g.showError(g.task.Name + " can't merge: " + blocker.Detail)
 	}
-	c.drafted = c.message.Text()
-	c.message.MoveToFirstLine()
 	if c.needsWaiver() {
 		c.formItem = waiverItem
 	}
@@ -92,11 +90,14 @@ func (c *confirmation) formItems() []formItem {
 }
 
 func (c *confirmation) Update(msg tea.Msg) widget.Action {
+	if do, used := c.message.press(msg); used {
+		return widget.Action{Do: do}
+	}
 	switch {
 	case widget.Pressed(msg, widget.Cancel):
-		return widget.Action{Close: true}
+		return c.message.saving(widget.Action{Close: true})
 	case widget.Pressed(msg, widget.Submit):
-		return c.submit()
+		return c.message.saving(c.submit())
 	case widget.Pressed(msg, keys().focus):
 		formItems := c.formItems()
 		step := 1
@@ -127,10 +128,7 @@ func (c *confirmation) submit() widget.Action {
 		c.formItem = messageItem
 		return widget.Action{Do: refuse("The commit needs a message.")}
 	}
-	approval := api.Approval{Task: g.task.Name, Work: c.work}
-	if c.message.Text() != c.drafted {
-		approval.Message = c.message.Text()
-	}
+	approval := api.Approval{Task: g.task.Name, Work: c.work, Message: c.message.override()}
 	if c.push != nil {
 		return widget.Action{Close: true, Do: func() tea.Cmd { return g.openPullRequest(approval) }}
 	}
@@ -194,15 +192,15 @@ func (c *confirmation) View(t *theme.Theme, room image.Point) widget.Content {
 		}
 		return t.Dim.Render(text)
 	}
-	input := func(e formItem, title string, f *widget.Field, most int) {
-		out.Lines = append(out.Lines, g.rule(width, label(e, title), ""))
+	input := func(e formItem, title string, f *widget.Field, most int, hints ...theme.Hint) {
+		out.Lines = append(out.Lines, g.rule(width, label(e, title), t.Hints(width/2, hints...)))
 		top := len(out.Lines)
 		out.Lines = append(out.Lines, f.View(t, width, 1, most)...)
 		if e == c.formItem {
 			out.Cursor = widget.MoveCursor(f.Cursor(), 0, top)
 		}
 	}
-	input(messageItem, "commit message", c.message, min(most-len(out.Lines)-2*len(c.formItems())+1, 14))
+	input(messageItem, c.message.title(), c.message.Field, min(most-len(out.Lines)-2*len(c.formItems())+1, 14), c.message.hints()...)
 	second := widget.Hint(widget.Newline, "new line")
 	if c.push == nil {
 		box := "[ ]"

@@ -29,6 +29,8 @@ type gateView struct {
 	work    *work // what is on screen, and so what an approval is for
 	newer   *work // what the agent has done since, held back until asked for
 	fetches int
+	// editedMessage is the commit message as the user last left it in this view; empty for the draft.
+	editedMessage *string
 	// userEditing is set while the user changes the work themselves, in an editor or a shell.
 	userEditing bool
 

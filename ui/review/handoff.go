@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -20,25 +21,32 @@ type handoffSection struct {
 
 // handoffSections puts first what the agent is unsure of, since that is where to look.
 func (g *gateView) handoffSections() []handoffSection {
-	t, h := g.theme, handoff.Handoff{}
-	if g.task.Handoff != nil && g.task.Handoff.Report != nil {
-		h = *g.task.Handoff.Report
+	t, h, earlier := g.theme, handoff.Handoff{}, handoff.Handoff{}
+	if last := g.task.Handoff; last != nil {
+		h, earlier = *cmp.Or(last.Report, &h), *cmp.Or(last.Earlier, &earlier)
+	}
+	both := func(now, before []string) []string {
+		items := slices.Clone(now)
+		for _, item := range before {
+			items = append(items, "(earlier) "+item)
+		}
+		return items
 	}
 	var decisions, goal []string
-	for _, decision := range h.Decisions {
+	for _, decision := range slices.Concat(h.Decisions, earlier.Decisions) {
 		decisions = append(decisions, decision.Text)
 	}
 	if g.task.Goal != "" {
 		goal = []string{g.task.Goal}
 	}
 	return slices.DeleteFunc([]handoffSection{
-		{"risk", h.Risks, t.Warn},
+		{"risk", both(h.Risks, earlier.Risks), t.Warn},
 		{"question", h.Blockers, t.Warn},
 		{"look at", h.Review, t.Warn},
-		{"contract", h.ContractChanges, t.Warn},
-		{"done", h.Completed, t.Dim},
+		{"contract", both(h.ContractChanges, earlier.ContractChanges), t.Warn},
+		{"done", both(h.Completed, earlier.Completed), t.Dim},
 		{"decision", decisions, t.Dim},
-		{"constraint", h.Constraints, t.Dim},
+		{"constraint", both(h.Constraints, earlier.Constraints), t.Dim},
 		{"next", h.Next, t.Dim},
 		{"note", h.Notes, t.Dim},
 		{"goal", goal, t.Dim},

@@ -12,14 +12,26 @@ import (
 )
 
 // ExecMsg asks the dashboard to hand the terminal to a program.
-type ExecMsg struct{ Cmd *exec.Cmd }
+type ExecMsg struct {
+	Cmd  *exec.Cmd
+	Done func(error) tea.Msg // if set, it is told how the program ended
+}
 
 // Editor opens the user's editor at a line of a file in dir, or with no path on dir itself.
 func Editor(dir, path string, line int) tea.Cmd {
-	editor := cmp.Or(strings.TrimSpace(os.Getenv("VISUAL")), strings.TrimSpace(os.Getenv("EDITOR")), "vi")
+	editor := usersEditor()
 	// The variable is a command line, as for git. The path stays an argument,
 	// and is absolute so that it can't pass for an option.
 	return runIn(dir, "/bin/sh", append([]string{"-c", editor + ` "$@"`, "sh"}, editorArguments(editor, dir, path, line)...)...)
+}
+
+func usersEditor() string {
+	return cmp.Or(strings.TrimSpace(os.Getenv("VISUAL")), strings.TrimSpace(os.Getenv("EDITOR")), "vi")
+}
+
+// EditFile opens a file, named by its absolute path, in the user's editor.
+func EditFile(path string, done func(error) tea.Msg) ExecMsg {
+	return ExecMsg{Cmd: exec.Command("/bin/sh", "-c", usersEditor()+` "$@"`, "sh", path), Done: done}
 }
 
 // Shell opens the user's shell in dir.
@@ -29,7 +41,7 @@ func runIn(dir, program string, args ...string) tea.Cmd {
 	return func() tea.Msg {
 		cmd := exec.Command(program, args...)
 		cmd.Dir = dir
-		return ExecMsg{cmd}
+		return ExecMsg{Cmd: cmd}
 	}
 }
 
