@@ -26,7 +26,8 @@ func newFixture(t *testing.T) fixture {
 	t.Helper()
 	f := tasktest.New(t, "put a a; put b b")
 	f.Start(plan.Task{Name: "api"}, "put a mine; put b mine")
-	return fixture{f, &diff.Diffs{Store: f.Store, Repo: f.Repo.Repo, Workspaces: f.Workspaces}, api.Call{Context: t.Context()}}
+	diffs := &diff.Diffs{Store: f.Store, Repo: f.Repo.Repo, Workspaces: f.Workspaces, Mask: func(_, text string) string { return text }}
+	return fixture{f, diffs, api.Call{Context: t.Context()}}
 }
 
 func (f fixture) shown(t *testing.T, req api.DiffRequest) string {
