@@ -35,6 +35,7 @@ func newSupervisor(t *testing.T, tasks ...api.Task) *fakeSupervisor {
 	for _, method := range []api.MethodName{api.Look.Name, api.List.Name, api.Watch.Name} {
 		answers(s, method, api.View{Tasks: tasks})
 	}
+	answers(s, api.Fetch.Name, []api.Upstream{{Base: "main"}})
 	return s
 }
 

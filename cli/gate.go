@@ -15,11 +15,12 @@ import (
 )
 
 func (a *app) gate() *cobra.Command {
-	var sendBack, cancel, apply bool
+	var sendBack, cancel, apply, pull bool
 	cmd := &cobra.Command{
 		Use:   "gate NAME",
 		Short: "Check a task, merged with the current base",
-		Long: `Runs the gate's steps and prints the verdict. Exits 1 if a step fails. The base stays as it is.
+		Long: `Runs the gate's steps and prints the verdict. Exits 1 if a step fails. Nothing is merged.
+It fetches first, for at most 3 s, and offers to update a base that is behind.
 A check that changes tracked files fails, and its diff is printed. --apply makes
 that change in the task's worktree, after a snapshot, and checks the result.`,
 		Example: `  sluice gate api
@@ -33,10 +34,17 @@ that change in the task's worktree, after a snapshot, and checks the result.`,
 				}
 				return a.printResult(ctx, c, args[0], "Cancelled the gate of %s.", args[0])
 			}
+			bases, err := a.fetchFirst(ctx, c, args[0])
+			if err != nil {
+				return err
+			}
 			if apply {
 				if err := a.applyRewrites(ctx, c, args[0]); err != nil {
 					return err
 				}
+			}
+			if _, err := a.offerToPull(ctx, c, bases, pull); err != nil {
+				return err
 			}
 			verdict, err := a.runGate(ctx, c, args[0])
 			if err != nil {
@@ -61,6 +69,7 @@ that change in the task's worktree, after a snapshot, and checks the result.`,
 	cmd.Flags().BoolVar(&sendBack, "send-back", false, "tell the agent what failed")
 	cmd.Flags().BoolVar(&cancel, "cancel", false, "cancel the run that is in progress")
 	cmd.Flags().BoolVar(&apply, "apply", false, "apply to the task the diff that a check made")
+	pullFlag(cmd, &pull)
 	cmd.MarkFlagsMutuallyExclusive("apply", "cancel")
 	return cmd
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -45,11 +46,16 @@ func (a *app) tasks(view api.View) {
 		return
 	}
 	rows := [][]string{{"TASK", "STATE", "AGENT", "TURNS", "COST", "TIME", "CHANGES", "NOTE"}}
+	severalBases := slices.ContainsFunc(view.Tasks, func(task api.Task) bool { return task.Base != view.Tasks[0].Base })
 	for _, task := range view.Tasks {
 		turns, usd, elapsed := formatUsage(task.Usage, task.Budget)
+		notes := notes(task)
+		if severalBases {
+			notes = append([]string{"→ " + task.Base}, notes...)
+		}
 		rows = append(rows, []string{
 			plain.Line(task.Name), a.state(task), plain.Line(task.Agent), turns, usd, elapsed,
-			a.changes(task.Changes), plain.Line(strings.Join(notes(task), "; ")),
+			a.changes(task.Changes), plain.Line(strings.Join(notes, "; ")),
 		})
 	}
 	if len(view.Tasks) > 1 || view.Budget != (plan.Budget{}) {

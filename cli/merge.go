@@ -20,14 +20,19 @@ func (a *app) merge() *cobra.Command {
 	var (
 		request        api.MergeRequest
 		waive, message string
+		pull, thenPush bool
 	)
 	cmd := &cobra.Command{
 		Use:   "merge NAME...",
 		Short: "Merge tasks into the base, each as one commit of the tree that passed",
 		Long: `Shows each task's verdict and asks once. The tasks are then merged in order, each
 checked on top of the ones before; one that fails goes back and the rest continue.
-Exits 1 unless all of them are merged.`,
+Exits 1 unless all of them are merged.
+
+It fetches first, for at most 3 s, and offers to update a base that is behind.
+Nothing is pushed without --push, and a push never forces.`,
 		Example: `  sluice merge api form
+  sluice merge api --pull --push
   sluice merge docs --waive checks --reason "The link checker is down."`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			switch {
@@ -45,13 +50,21 @@ Exits 1 unless all of them are merged.`,
 			for _, name := range args {
 				request.Tasks = append(request.Tasks, api.Approval{Task: name, Message: message})
 			}
-			ask := func() error { return a.confirm("Merge %s?", commas(args)) }
+			pushes, err := a.prepareBases(ctx, c, args, pull, thenPush)
+			if err != nil {
+				return err
+			}
+			question := commas(args)
+			for _, p := range pushes {
+				question += ", and push " + p.String()
+			}
+			ask := func() error { return a.confirm("Merge %s?", question) }
 			if err := a.approveWork(ctx, c, request.Tasks, waive != "", ask); err != nil {
 				return err
 			}
 			var outcomes []api.Outcome
 			var refusals []error
-			err := api.Merge.Each(ctx, c, request, func(outcome api.Outcome) error {
+			err = api.Merge.Each(ctx, c, request, func(outcome api.Outcome) error {
 				outcomes = append(outcomes, outcome)
 				if !outcome.Landed {
 					refusals = append(refusals, fault.Refuse("%s", outcome.Refusal))
@@ -64,6 +77,7 @@ Exits 1 unless all of them are merged.`,
 			if err != nil {
 				return err
 			}
+			refusals = append(refusals, a.pushLanded(ctx, c, pushes, outcomes))
 			return errors.Join(emit(a, outcomes, func() { refusals = append(refusals, a.offerToDiscard(ctx, c, outcomes)) }), errors.Join(refusals...))
 		}),
 	}
@@ -71,8 +85,26 @@ Exits 1 unless all of them are merged.`,
 	cmd.Flags().StringVarP(&message, "message", "m", "", "the commit message's `TEXT`, in place of the draft")
 	cmd.Flags().StringVar(&waive, "waive", "", "merge even if the `STEP` fails; only checks can be waived")
 	cmd.Flags().StringVar(&request.Waiver, "reason", "", "the waiver's reason, as `TEXT` for the commit")
+	pullFlag(cmd, &pull)
+	cmd.Flags().BoolVar(&thenPush, "push", false, "push the base afterwards")
 	completeFlag(cmd, "waive", oneOf(mergegate.StepChecks))
 	return cmd
+}
+
+// prepareBases fetches and updates the tasks' bases, and returns the pushes that are to follow the merge.
+func (a *app) prepareBases(ctx context.Context, c *api.Client, tasks []string, pull, thenPush bool) ([]push, error) {
+	if err := a.canConfirm(); err != nil {
+		return nil, err
+	}
+	bases, err := a.fetchFirst(ctx, c, tasks...)
+	if err != nil {
+		return nil, err
+	}
+	behind, err := a.offerToPull(ctx, c, bases, pull)
+	if err != nil || !thenPush {
+		return nil, err
+	}
+	return planPushes(ctx, c, bases, behind)
 }
 
 // approveWork shows each task's verdict, asks, and binds the yes to the work

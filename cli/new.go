@@ -14,24 +14,30 @@ import (
 
 func (a *app) new() *cobra.Command {
 	var (
-		given  api.NewTask
-		task   = &given.Task
-		detach bool
+		given        api.NewTask
+		task         = &given.Task
+		detach, pull bool
 	)
 	cmd := &cobra.Command{
-		Use:   "new NAME [-- COMMAND...]",
+		Use:   "new [NAME] [-- COMMAND...]",
 		Short: "Start one task",
 		Long: `Starts an agent in a worktree and on a branch of its own. After --, any command
 can be the agent. With several --agent flags it starts alternative attempts, named
 NAME-AGENT.
 
+--branch continues a local or remote branch, --pr a pull request, and --issue takes
+the goal from an issue. With one of these, NAME may be left out.
+
 A task that is given no limit is held at $10 or 300 turns. --budget usd=none
 lifts one of them.
 
-It asks only if the plan holds commands that you have not yet approved. In a
-terminal it then opens the dashboard.`,
+It asks only if the plan holds commands that you have not yet approved, if the code
+comes from somebody else's fork, or if the base is behind its upstream. In a terminal
+it then opens the dashboard.`,
 		Example: `  sluice new api --goal "Add POST /invites/redeem." --owns server/ --budget usd=5
   sluice new form --goal "Build the sign-up form." --owns web/ --after api
+  sluice new --issue 42
+  sluice new flag --branch feature/url-flag --goal "Add tests."
   sluice new notes -- sh -c 'date > notes.txt'`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if dash := cmd.ArgsLenAtDash(); dash >= 0 {
@@ -39,16 +45,21 @@ terminal it then opens the dashboard.`,
 					return errors.New("the command after -- is missing.")
 				}
 			}
+			if given.Branch != "" || given.PullRequest != 0 || given.Issue != 0 {
+				return argRange(0, 1)(cmd, args)
+			}
 			return argRange(1, 1)(cmd, args)
 		},
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.supervised(func(ctx context.Context, c *api.Client, args []string) error {
-			task.Name = args[0]
+			if len(args) > 0 {
+				task.Name = args[0]
+			}
 			if len(given.Agents) == 1 {
 				task.Agent, given.Agents = given.Agents[0], nil
 			}
 			request := api.LaunchRequest{New: &given}
-			preview, err := api.Preview.Call(ctx, c, request)
+			preview, err := a.previewOnUpdatedBase(ctx, c, request, pull)
 			if err != nil {
 				return err
 			}
@@ -57,7 +68,7 @@ terminal it then opens the dashboard.`,
 					return err
 				}
 			}
-			request.Digest = preview.Digest
+			request.New, request.Digest = cmp.Or(preview.New, request.New), preview.Digest
 			tasks, err := api.Launch.Call(ctx, c, request)
 			if err != nil {
 				return err
@@ -67,7 +78,7 @@ terminal it then opens the dashboard.`,
 			} else {
 				err = emit(a, tasks, func() { a.launched(tasks) })
 			}
-			return cmp.Or(err, a.afterLaunch(ctx, c, tasks, detach))
+			return cmp.Or(err, a.afterLaunch(ctx, c, tasks, detach, preview.Notes...))
 		}),
 	}
 	flags := cmd.Flags()
@@ -86,10 +97,38 @@ terminal it then opens the dashboard.`,
 	flags.StringArrayVar(&given.Limits, "budget", nil, "a limit as `KEY=VALUE`: turns, tool_calls, tokens, usd or time; repeatable")
 	flags.StringVar((*string)(&task.Permissions), "permissions", "", "a `MODE` narrower than the plan's: ask, edits or auto")
 	flags.StringVar(&task.From, "from", "", "start from `REF` instead of the base")
+	flags.StringVar(&given.Base, "base", "", "the `BRANCH` to land on, instead of the plan's or the one checked out")
+	flags.StringVar(&given.Branch, "branch", "", "continue the local or remote `BRANCH`, and its pull request")
+	flags.Func("pr", "continue the pull request with this `NUMBER`", numberInto(&given.PullRequest))
+	flags.Func("issue", "take the goal from the issue with this `NUMBER`", numberInto(&given.Issue))
+	pullFlag(cmd, &pull)
 	detachFlag(cmd, &detach)
 	completeFlag(cmd, "agent", oneOf(agent.Names()...))
 	completeFlag(cmd, "tier", oneOf(plan.Think, plan.Execute))
 	completeFlag(cmd, "permissions", oneOf(agent.ModeAsk, agent.ModeEdits, agent.ModeAuto))
 	completeFlag(cmd, "after", a.taskNames(many))
 	return cmd
+}
+
+// previewOnUpdatedBase offers a pull before the plan is approved, since that may change the plan.
+func (a *app) previewOnUpdatedBase(ctx context.Context, c *api.Client, request api.LaunchRequest, pull bool) (api.LaunchPreview, error) {
+	preview, err := api.Preview.Call(ctx, c, request)
+	bases := []api.Upstream{preview.Upstream}
+	if pull && err == nil {
+		bases, err = a.fetch(ctx, c, api.FetchRequest{Base: preview.Summary.Base, Wait: api.FetchWait})
+	}
+	if err != nil || bases[0].Behind == 0 {
+		return preview, err
+	}
+	if behind, err := a.offerToPull(ctx, c, bases, pull); err != nil || len(behind) > 0 {
+		return preview, err
+	}
+	return api.Preview.Call(ctx, c, api.LaunchRequest{New: preview.New})
+}
+
+func numberInto(n *int) func(string) error {
+	return func(text string) (err error) {
+		*n, err = api.ParseNumber(text)
+		return err
+	}
 }

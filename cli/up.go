@@ -104,11 +104,17 @@ func (a *app) launched(tasks []api.Task) {
 }
 
 // afterLaunch opens the dashboard on the first new task, if there is someone to look at it.
-func (a *app) afterLaunch(ctx context.Context, c *api.Client, launched []api.Task, detach bool) error {
+func (a *app) afterLaunch(ctx context.Context, c *api.Client, launched []api.Task, detach bool, notes ...string) error {
+	if len(launched) > 0 && launched[0].LeftOutText() != "" {
+		notes = append(notes, launched[0].LeftOutText())
+	}
+	for _, note := range notes {
+		a.prompter().say("%s", note)
+	}
 	if detach || a.json || !a.interactive() {
 		return nil
 	}
-	var options ui.Options
+	options := ui.Options{Notice: strings.Join(notes, " ")}
 	if len(launched) > 0 {
 		options.Task = launched[0].Name
 	}

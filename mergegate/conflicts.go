@@ -38,5 +38,5 @@ func (t *evaluation) judgeConflicts(ctx context.Context, step *Step) error {
 	for _, sibling := range t.Siblings {
 		step.note(Warn, fmt.Sprintf("would clash with %s in %s", plain.Line(sibling.Task), some(sibling.Conflicts)), sibling.Conflicts...)
 	}
-	return ctx.Err()
+	return t.warnIfBehind(ctx, step)
 }

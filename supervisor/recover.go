@@ -2,15 +2,16 @@ package supervisor
 
 import (
 	"errors"
+	"time"
 
 	"sluice/supervisor/fleet"
 	"sluice/supervisor/store"
+	"sluice/supervisor/upstream"
 )
 
 // recoverState takes up what the last supervisor left. Nothing starts automatically until the base and the worktrees are repaired.
 func (s *supervisor) recoverState() {
 	ctx := s.store.Context()
-	s.views.Branch, _ = s.repo.CurrentBranch(ctx)
 	s.roles.RemoveLeftovers()
 	s.store.ReportError("", "moving snapshots", s.workspaces.Recover(s.journal.Upgraded))
 	s.store.Do(s.agents.Start)
@@ -45,6 +46,7 @@ func (s *supervisor) recoverState() {
 		s.pipeline.Resume(tx)
 		tx.Reconcile()
 		_ = tx.Background("", "writing the status page", s.files.Run)
+		_ = tx.Background("", "fetching", func() { s.upstreams.Run(time.Tick(upstream.Interval)) })
 		_ = tx.Go("", "pruning old snapshots", func() error { return errors.Join(s.queue.ForgetOldLandings(), s.workspaces.Prune(ctx)) })
 	})
 }

@@ -67,6 +67,10 @@ func (s *supervisor) routes() rpc.Routes {
 
 	rpc.Stream(r, api.Merge, rpc.User, s.queue.Merge)
 	rpc.Method(r, api.Undo, rpc.User, s.queue.Undo)
+	rpc.Method(r, api.Fetch, rpc.User, s.upstreams.Serve)
+	rpc.Method(r, api.Pull, rpc.User, s.pulls.Pull)
+	rpc.Method(r, api.PushTarget, rpc.User, s.upstreams.PushTarget)
+	rpc.Command(r, api.PushBase, s.upstreams.PushBase)
 	rpc.Method(r, api.Destination, rpc.User, s.pullRequests.Destination)
 	rpc.Method(r, api.Propose, rpc.User, s.pullRequests.Propose)
 	return r
@@ -76,7 +80,9 @@ var (
 	// takenWhileDraining is for agents that are stopping. Any other request goes to the next supervisor.
 	takenWhileDraining = []api.MethodName{api.Hook.Name, api.Count.Name, api.Down.Name}
 	// needSoundConfig is refused up front while the repository's git config is broken.
-	needSoundConfig = []api.MethodName{api.Preview.Name, api.Launch.Name, api.Fork.Name, api.Merge.Name, api.Undo.Name, api.Propose.Name}
+	needSoundConfig = []api.MethodName{
+		api.Preview.Name, api.Launch.Name, api.Fork.Name, api.Merge.Name, api.Undo.Name, api.Propose.Name, api.Pull.Name, api.PushBase.Name,
+	}
 )
 
 func (s *supervisor) admit(method api.MethodName) (release func(), ok bool) {

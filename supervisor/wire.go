@@ -24,6 +24,7 @@ import (
 	"sluice/supervisor/rolejob"
 	"sluice/supervisor/runner"
 	"sluice/supervisor/store"
+	"sluice/supervisor/upstream"
 	"sluice/supervisor/view"
 	"sluice/supervisor/workspace"
 	"sluice/worktree"
@@ -43,6 +44,8 @@ type supervisor struct {
 	checks       *checks.Checks
 	roles        *rolejob.Jobs
 	queue        *mergequeue.Queue
+	pulls        *mergequeue.Pulls
+	upstreams    *upstream.Upstreams
 	pullRequests *pullrequest.PullRequests
 	pipeline     *pipeline.Pipeline
 	fixups       *fixup.Fixups
@@ -78,6 +81,8 @@ func wire(repo *worktree.Repo, home api.Home, socket string, records *journal.Jo
 	s.checks = &checks.Checks{Store: st, Repo: repo, Gate: gate, Workspaces: trees, Environments: envs}
 	s.roles = &rolejob.Jobs{Store: st, Repo: repo, Home: home, Launcher: launcher, Workspaces: trees}
 	s.queue = &mergequeue.Queue{Store: st, Checks: s.checks, Gate: gate, Repo: repo, Worktrees: trees, Agents: s.runner}
+	s.pulls = &mergequeue.Pulls{Queue: s.queue, Repo: repo, Gate: gate, Environments: envs}
+	s.upstreams = &upstream.Upstreams{Store: st, Repo: repo}
 	s.pullRequests = &pullrequest.PullRequests{
 		Store: st, Repo: repo, Gate: gate, Checks: s.checks, Workspaces: trees, Environments: envs, Runner: s.runner,
 	}
@@ -91,12 +96,13 @@ func wire(repo *worktree.Repo, home api.Home, socket string, records *journal.Jo
 	}
 	s.views = &view.Views{
 		Store: st, Root: repo.Root, Home: home, Workspaces: trees, Runner: s.runner, Checks: s.checks, Roles: s.roles, Queue: s.queue,
+		Upstreams: s.upstreams,
 	}
 	s.files = &view.Files{Views: s.views, Journal: records}
 	s.diffs = &diff.Diffs{Store: st, Repo: repo, Workspaces: trees, Mask: envs.Mask}
 	s.launches = &launch.Launches{
 		Store: st, Repo: repo, Home: home, Workspaces: trees, Environments: envs,
-		Runner: s.runner, Roles: s.roles, Pipeline: s.pipeline, Views: s.views,
+		Runner: s.runner, Roles: s.roles, Pipeline: s.pipeline, Views: s.views, Upstreams: s.upstreams, Launcher: launcher,
 	}
 	s.control = &control.Control{
 		Store: st, Inbox: items, Workspaces: trees, Runner: s.runner, Checks: s.checks,

@@ -33,6 +33,11 @@ func (m *model) command(press tea.KeyPressMsg) tea.Cmd {
 		return m.askToStopAll()
 	case key.Matches(press, k.create):
 		m.openForm(m.newTaskForm())
+		return m.fetchInBackground()
+	case key.Matches(press, k.pull):
+		return m.askToPull()
+	case key.Matches(press, k.push):
+		return m.askToPush()
 	case key.Matches(press, k.launch):
 		return m.previewPlan()
 	case key.Matches(press, k.total):

@@ -47,7 +47,9 @@ func (m *model) details(name string) *widget.Page {
 		if t.Handoff != nil && t.Handoff.Report != nil {
 			row("Handoff", th.Plain, t.Handoff.Report.Markdown())
 		}
+		row("Base", th.Plain, t.Base)
 		row("Branch", th.Plain, t.Branch)
+		row("Pushes to", th.Plain, t.PushBranch)
 		row("Worktree", th.Plain, t.Worktree)
 		row("Brief", th.Plain, t.Brief)
 		label := "Changes"

@@ -59,7 +59,7 @@ func (m *model) hints() []theme.Hint {
 			widget.Hint(k.zoom, "zoom"), widget.Hint(widget.Back, "back"),
 		}
 	case m.index() < 0:
-		return []theme.Hint{widget.Hint(k.create, "new"), widget.Hint(k.help, "help"), quit}
+		return slices.Concat([]theme.Hint{widget.Hint(k.create, "new")}, m.baseHints(), []theme.Hint{widget.Hint(k.help, "help"), quit})
 	}
 	t := m.tasks[m.index()]
 	hints := []theme.Hint{widget.Hint(k.typeIn, "type"), widget.Hint(k.stop, "stop"), widget.Hint(k.gate, "gate view")}
@@ -70,6 +70,7 @@ func (m *model) hints() []theme.Hint {
 	if m.zoomed {
 		zoom.Does = "unzoom"
 	}
+	hints = append(hints, m.baseHints()...)
 	hints = append(hints, widget.Hint(k.inbox, "inbox"), widget.Hint(k.create, "new"), zoom, widget.Hint(k.help, "help"))
 	if m.options.Leaving == "" && m.size.Cols >= 100 && slices.ContainsFunc(m.tasks, isActive) {
 		quit.Does = "quit (agents keep running)"

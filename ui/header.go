@@ -3,11 +3,13 @@ package ui
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"charm.land/lipgloss/v2"
 
 	"sluice/plain"
+	"sluice/supervisor/api"
 	"sluice/supervisor/fleet"
 	"sluice/ui/theme"
 )
@@ -26,11 +28,13 @@ func (m *model) header() string {
 	usage, items := m.totalUsage(), m.headerItems()
 	place := th.Strong.Render(plain.Line(filepath.Base(m.view.Root)))
 	if m.view.Base != "" {
-		place += th.Dim.Render(" → ") + plain.Line(m.view.Base)
+		place += th.Dim.Render(" → ") + m.standing(m.view.Base)
 	}
 	room := width - lipgloss.Width(usage) - 2
 	if pressing := th.Join(items[:min(len(items), 2)]...); lipgloss.Width(name+place+pressing)+6 <= room {
 		name += "  " + place + " "
+	} else if up := m.view.Upstream(m.view.Base); up.Ahead+up.Behind > 0 || up.Problem != "" {
+		items = slices.Insert(items, min(len(items), 1), m.standing(up.Base))
 	}
 	return " " + theme.Spread(name+"   "+th.JoinWithin(room-lipgloss.Width(name)-3, items...), usage, width)
 }
@@ -76,6 +80,12 @@ func (m *model) headerItems() []string {
 	add(states[fleet.Failed], th.Bad, "failed")
 	add(inReview, th.Accent, "in review")
 	add(len(m.view.Queue), th.Accent, "in the merge queue")
+	for _, up := range m.view.Upstreams {
+		inUse := slices.ContainsFunc(m.tasks, func(t api.Task) bool { return t.Base == up.Base })
+		if up.Base != m.view.Base && inUse && (up.Ahead+up.Behind > 0 || up.Problem != "") {
+			items = append(items, m.standing(up.Base))
+		}
+	}
 	for _, p := range m.view.Providers {
 		if w := p.Window; w != nil && w.ResetsAt.After(m.now) {
 			left := fmt.Sprintf("%s: %.0f%% of its window left", plain.Line(p.Name), max(100-w.UsedPercent, 0))

@@ -22,7 +22,7 @@ func screens(leave key.Binding) []Screen {
 		{"Dashboard", []key.Binding{
 			b.move, b.number, b.next, b.typeIn, b.zoom, b.history, b.details,
 			b.stop, b.stopAll, b.pause, b.resume, b.budget, b.total, b.send,
-			b.create, b.launch, b.fork, b.inbox, b.gate, b.compare, b.undo, b.sync,
+			b.create, b.launch, b.fork, b.inbox, b.gate, b.compare, b.undo, b.sync, b.pull, b.push,
 			b.edit, b.shell, b.discard, b.help, b.suspend, b.quit,
 		}},
 		{"Typing in a pane", []key.Binding{leave}},
@@ -41,6 +41,7 @@ var dashboardKeys = struct {
 	move, number, next, typeIn, zoom, history, details     key.Binding
 	stop, stopAll, pause, resume, budget, total, send      key.Binding
 	create, launch, fork, inbox, gate, compare, undo, sync key.Binding
+	pull, push                                             key.Binding
 	edit, shell, discard, help, suspend, quit              key.Binding
 }{
 	move:    widget.Bind("←↓↑→ hjkl", "select; or click", "left", "down", "up", "right", "h", "j", "k", "l"),
@@ -65,6 +66,8 @@ var dashboardKeys = struct {
 	compare: widget.Bind("c", "compare with its rivals"),
 	undo:    widget.Bind("u", "undo a merge (asks)"),
 	sync:    widget.Bind("S", "sync it with the base"),
+	pull:    widget.Bind("U", "update the base: pull"),
+	push:    widget.Bind("O", "push the base (asks)"),
 	edit:    widget.Bind("e", "open it in your editor"),
 	shell:   widget.Bind("!", "shell in its worktree"),
 	discard: widget.Bind("D", "discard it (asks)"),

@@ -1,8 +1,10 @@
 package ui
 
 import (
+	"cmp"
 	"errors"
 	"slices"
+	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -69,7 +71,7 @@ func (m *model) summaryLines(sheet plan.Summary, width int) []string {
 }
 
 func (m *model) launch(preview api.LaunchPreview, request api.LaunchRequest, failed func(error) tea.Cmd) tea.Cmd {
-	request.Digest = preview.Digest
+	request.New, request.Digest = cmp.Or(preview.New, request.New), preview.Digest
 	if request.New != nil && len(preview.Starts) > 0 && m.typing == "" && m.history == nil {
 		m.selectWhenAdded = preview.Starts[0]
 	}
@@ -85,6 +87,9 @@ func (m *model) launch(preview api.LaunchPreview, request api.LaunchRequest, fai
 		if len(tasks) == 0 {
 			return m.showNotice("The plan is approved.")
 		}
+		if notes := strings.TrimSpace(strings.Join(append(preview.Notes, tasks[0].LeftOutText()), " ")); notes != "" {
+			return m.showNotice(notes)
+		}
 		return nil
 	})
 }
@@ -93,13 +98,44 @@ func (m *model) launch(preview api.LaunchPreview, request api.LaunchRequest, fai
 func (m *model) start(f *widget.Form, request api.LaunchRequest) tea.Cmd {
 	failed, submittedAt := m.reopenOnError(f), m.inputs
 	return submit(m, f, api.Preview, request, func(preview api.LaunchPreview) tea.Cmd {
-		switch {
-		case !preview.Unapproved:
-			return m.launch(preview, request, failed)
-		case m.inputs != submittedAt:
-			return failed(errors.New("the new task needs your approval of the plan's commands. Press n, then enter"))
+		proceed := func() tea.Cmd {
+			switch {
+			case !preview.Unapproved:
+				return m.launch(preview, request, failed)
+			case m.inputs != submittedAt:
+				return failed(errors.New("the new task needs your approval of the plan's commands. Press n, then enter"))
+			}
+			m.showLaunchSummary(preview, request, failed)
+			return nil
 		}
-		m.showLaunchSummary(preview, request, failed)
+		up := preview.Upstream
+		if up.Behind == 0 || m.inputs != submittedAt {
+			return proceed()
+		}
+		// Until there is an answer the form is a draft, so that esc loses nothing.
+		m.drafts[f.Title] = f
+		answered := func(next func() tea.Cmd) func() tea.Cmd {
+			return func() tea.Cmd {
+				delete(m.drafts, f.Title)
+				failed, submittedAt = m.reopenOnError(f), m.inputs
+				return next()
+			}
+		}
+		// The preview is made again, since its warning and the plan's files may have changed.
+		update := func() tea.Cmd {
+			return m.pull(up.Base, failed, func() tea.Cmd {
+				return widget.Try(m.caller, api.Preview, api.LaunchRequest{New: preview.New}, func(now api.LaunchPreview, err error) tea.Cmd {
+					if preview = now; err != nil {
+						return failed(err)
+					}
+					return proceed()
+				})
+			})
+		}
+		question := widget.Question("Update "+up.Base+" first?", widget.PullText(up),
+			widget.Answer{Key: widget.Yes, Does: "update", Do: answered(update)},
+			widget.Answer{Key: widget.No, Does: "start without", Do: answered(proceed)})
+		question.MaxWidth, m.dialog = questionWidth, question
 		return nil
 	})
 }

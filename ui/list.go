@@ -26,7 +26,11 @@ func (m *model) entry(i int) (bar, title string) {
 	if m.tasks[i].Name == m.selected {
 		bar, name = m.theme.Accent.Render("▌"), m.theme.Key
 	}
-	return bar, m.theme.Dim.Render(fmt.Sprint(i+1)) + " " + name.Render(plain.Line(m.tasks[i].Name))
+	title = m.theme.Dim.Render(fmt.Sprint(i+1)) + " " + name.Render(plain.Line(m.tasks[i].Name))
+	if m.tasks[i].Base != m.view.Base {
+		title += m.baseMark(m.tasks[i])
+	}
+	return bar, title
 }
 
 // listSummary is a task's turns and dollars, or what else there is to say in a few cells.

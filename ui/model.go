@@ -195,7 +195,10 @@ func (m *model) applyView(view api.View) tea.Cmd {
 	if !old.At.IsZero() {
 		return tea.Batch(append(cmds, m.notifyChanges(old))...)
 	}
-	cmds = append(cmds, m.followPanes, m.previewAtStart())
+	cmds = append(cmds, m.followPanes, m.previewAtStart(), m.fetchInBackground())
+	if m.options.Notice != "" {
+		cmds = append(cmds, m.showNotice(m.options.Notice))
+	}
 	for _, msg := range m.earlyInput {
 		cmds = append(cmds, m.input(msg))
 	}

@@ -26,7 +26,7 @@ func (m *model) pane(at tile, inside string) string {
 		box.Edge, name = theme.Focused, th.Key
 	}
 	number := th.Dim.Render(fmt.Sprint(at.index + 1))
-	box.Title = number + " " + th.Join(name.Render(plain.Line(t.Name)), dim(th, t.Agent), dim(th, guardsOff(t)))
+	box.Title = number + " " + th.Join(name.Render(plain.Line(t.Name))+m.baseMark(t), dim(th, t.Agent), dim(th, guardsOff(t)))
 	box.Title = th.JoinWithin(box.Width-lipgloss.Width(box.Status)-9, box.Title, dim(th, t.Model))
 	if !isQueued(t) {
 		box.Foot = m.counters(t, box.Width-lipgloss.Width(box.Aside)-9)

@@ -3,7 +3,6 @@ package ui
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -82,46 +81,4 @@ func (m *model) budgetForm(task string, budget plan.Budget, usage api.Usage) *wi
 
 func fieldRow(label, placeholder, help string) widget.Row {
 	return widget.Row{Field: widget.NewField(placeholder), Label: label, Help: help}
-}
-
-func (m *model) newTaskForm() *widget.Form {
-	defaultAgent, agents := "the default", "Name several to start rival attempts."
-	if found := m.preview.Agents; len(found) > 0 {
-		defaultAgent, agents = found[0], "Here: "+strings.Join(found, ", ")+". "+agents
-	}
-	var (
-		name = fieldRow("Name", "", "A short name. It also names the branch.")
-		goal = widget.Row{
-			Field: widget.NewTextArea("what the agent is to do", ""),
-			Label: "Goal", Help: "The agent gets this in its brief.", Lines: messageLines,
-		}
-		owns = fieldRow("Owned paths", "whatever no other task owns",
-			"The paths that it may change, such as: server/invites/ docs/*.md")
-		agent     = fieldRow("Agent", defaultAgent, agents)
-		budget    = fieldRow("Budget", "the plan's default", "Any of: turns=60 usd=5 time=45m tokens=2m tool_calls=200")
-		modelName = fieldRow("Model", "the agent's default", "A model that the agent's CLI knows.")
-		after     = fieldRow("After", "nothing", "Tasks that must be merged before it starts.")
-		command   = fieldRow("Command", "none", "A shell command to run in place of an agent.")
-	)
-	f := &widget.Form{Title: "New task", Does: "start", Rows: []widget.Row{name, goal, owns, agent, budget, modelName, after, command}}
-	f.Missing = func() *widget.Field {
-		switch {
-		case name.Text() == "":
-			return name.Field
-		case f.Focus == 0 && goal.Text() == "" && command.Text() == "":
-			return goal.Field
-		}
-		return nil
-	}
-	f.Submit = func() tea.Cmd {
-		task := &api.NewTask{
-			Task:   plan.Task{Name: name.Text(), Goal: goal.Text(), Owns: owns.Words(), Model: modelName.Text(), After: after.Words()},
-			Agents: agent.Words(), Limits: budget.Words(),
-		}
-		if command.Text() != "" {
-			task.Task.Command = []string{"sh", "-c", command.Text()}
-		}
-		return m.start(f, api.LaunchRequest{New: task})
-	}
-	return f
 }

@@ -23,6 +23,8 @@ type Options struct {
 	Leaving string
 	// Task is selected at first.
 	Task string
+	// Notice is shown at first.
+	Notice string
 }
 
 // Run shows the dashboard on the process's terminal until the user leaves,

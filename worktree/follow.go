@@ -13,8 +13,8 @@ import (
 // copiedRefsName is a file with each of the user's refs as it was last copied. A ref with another value is the agent's own.
 const copiedRefsName = private + "refs"
 
-// tipsKept is how many moves of the base may come between an agent's merge of it and the next snapshot.
-const tipsKept = 8
+// tipsKept is how many moves of the base and its upstream may come between an agent's merge of either and the next snapshot.
+const tipsKept = 16
 
 // followed is what the copies were last brought up to date with.
 type followed struct {
@@ -39,8 +39,11 @@ func (t *Tree) Follow(ctx context.Context) error {
 			return copyErr
 		}
 		t.removeOwnLock("packed-refs")
-		if tip := users.values[heads+rec.Base]; tip != "" && !slices.Contains(rec.Tips, tip) {
-			rec.Tips = append(rec.Tips[max(0, len(rec.Tips)-tipsKept+1):], tip)
+		// What the work takes from the upstream is not its own either, though the base may not have it yet.
+		for _, tip := range []OID{users.values[heads+rec.Base], users.values[users.upstream(rec.Base).Ref]} {
+			if tip != "" && !slices.Contains(rec.Tips, tip) {
+				rec.Tips = append(rec.Tips[max(0, len(rec.Tips)-tipsKept+1):], tip)
+			}
 		}
 		if err = t.copyRefs(ctx, users, now.head); err == nil {
 			t.followed = now

@@ -25,8 +25,9 @@ var sharedRefs = []string{"refs/heads", "refs/tags", "refs/remotes", "refs/notes
 
 // refList is the user's refs at one moment. It is never changed.
 type refList struct {
-	values  refs
-	aliases map[string]string // the symbolic refs, with their targets
+	values    refs
+	aliases   map[string]string       // the symbolic refs, with their targets
+	upstreams map[string]RemoteBranch // by local branch
 }
 
 type refCache struct {
@@ -47,17 +48,24 @@ func (r *Repo) userRefs(ctx context.Context) (*refList, error) {
 	if time.Since(newest) < 20*time.Millisecond || newest.Nanosecond() == 0 && time.Since(newest) < 2*time.Second {
 		now = 0
 	}
-	out, err := r.git.output(ctx, append([]string{"for-each-ref", "--format=%(objectname) %(refname) %(symref)"}, sharedRefs...)...)
+	const format = "--format=%(objectname) %(refname) %(symref) %(upstream) %(upstream:remoteref) %(upstream:remotename)"
+	out, err := r.git.output(ctx, append([]string{"for-each-ref", format}, sharedRefs...)...)
 	if err != nil {
 		return nil, err
 	}
-	list := &refList{values: parseRefs(out), aliases: map[string]string{}}
+	list := &refList{values: parseRefs(out), aliases: map[string]string{}, upstreams: map[string]RemoteBranch{}}
 	for line := range strings.Lines(out) {
-		if fields := strings.Split(strings.TrimRight(line, " \n"), " "); len(fields) == 3 {
+		fields := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 6)
+		if fields[2] != "" {
 			list.aliases[fields[1]] = fields[2]
 		}
+		// An upstream may also be a local branch, which is not fetched.
+		if there, ok := strings.CutPrefix(fields[4], heads); ok && strings.HasPrefix(fields[3], remotes) {
+			list.upstreams[strings.TrimPrefix(fields[1], heads)] = RemoteBranch{Remote: fields[5], Branch: there, Ref: fields[3]}
+		}
 	}
-	if old := r.refs.list; old != nil && maps.Equal(old.values, list.values) && maps.Equal(old.aliases, list.aliases) {
+	if old := r.refs.list; old != nil && maps.Equal(old.values, list.values) && maps.Equal(old.aliases, list.aliases) &&
+		maps.Equal(old.upstreams, list.upstreams) {
 		list = old
 	}
 	r.refs.stamp, r.refs.list = now, list
@@ -78,9 +86,9 @@ func (r *Repo) refDirs() []string {
 	return dirs
 }
 
-// refsStamp changes with the user's refs, since git replaces a file to change it.
+// refsStamp changes with the user's refs and their upstreams, since git replaces a file to change it.
 func (r *Repo) refsStamp() (sum uint64, newest time.Time) {
-	paths := append(r.refDirs(), filepath.Join(r.CommonDir, "packed-refs"))
+	paths := append(r.refDirs(), filepath.Join(r.CommonDir, "packed-refs"), filepath.Join(r.CommonDir, "config"))
 	sum = stamp("", paths...)
 	for _, path := range paths {
 		if info, err := os.Lstat(path); err == nil && info.ModTime().After(newest) {

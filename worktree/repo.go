@@ -28,6 +28,7 @@ type shared struct {
 	layout     sync.Mutex
 	repairs    sync.Mutex // two callers may find the same worktree broken
 	trees      sync.Map   // a task's git directory → *treeState
+	upstreams  sync.Map   // a branch → its last Upstream
 	refs       refCache
 	attributes atomic.Pointer[attributeFiles]
 	objects    objectStore

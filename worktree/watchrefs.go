@@ -10,15 +10,27 @@ import (
 
 // WatchRefs calls changed once it is watching, and again whenever the user's
 // branches, tags, hooks or ignore rules may have changed. Like Watch, it blocks until ctx ends.
-func (r *Repo) WatchRefs(ctx context.Context, changed func()) {
+func (r *Repo) WatchRefs(ctx context.Context, changed func()) { r.watchRefs(ctx, "", changed) }
+
+// WatchCheckout is WatchRefs that also tells when a checkout goes to another branch.
+func (r *Repo) WatchCheckout(ctx context.Context, checkout string, changed func()) {
+	r.watchRefs(ctx, gitDirAt(checkout), changed)
+}
+
+func (r *Repo) watchRefs(ctx context.Context, gitDir string, changed func()) {
 	// An agent may be told to rebase right after the user commits, so this waits less than a worktree's watch.
 	const window = 5 * time.Millisecond
 	in := func(name string) string { return filepath.Join(r.CommonDir, name) }
 	others := []string{in("refs"), in("hooks"), in("info")}
+	var head []string
+	if gitDir != "" {
+		head = []string{filepath.Join(gitDir, "HEAD"), filepath.Join(gitDir, "reftable", "tables.list")}
+		others = append(others, gitDir, filepath.Join(gitDir, "reftable"))
+	}
 	wanted := func(path string) bool {
 		top, _, _ := strings.Cut(strings.TrimPrefix(path, r.CommonDir+"/"), "/")
-		return !strings.HasSuffix(path, ".lock") && path != in("refs/stash") && path != in("refs/sluice") &&
-			slices.Contains([]string{"refs", "packed-refs", "reftable", "hooks", "info", "shallow"}, top)
+		return slices.Contains(head, path) || !strings.HasSuffix(path, ".lock") && path != in("refs/stash") && path != in("refs/sluice") &&
+			slices.Contains([]string{"refs", "packed-refs", "reftable", "hooks", "info", "shallow", "config"}, top)
 	}
 	if events := notifier(); events != nil {
 		for events.Add(r.CommonDir) == nil {

@@ -92,6 +92,13 @@ type NewTask struct {
 	// Agents, when there are several, starts one rival each, named NAME-AGENT.
 	Agents []string `json:"agents,omitempty"`
 	Limits []string `json:"limits,omitempty"` // KEY=VALUE
+
+	Base        string `json:"base,omitempty"`         // in place of the plan's, or of the branch that is checked out
+	Branch      string `json:"branch,omitempty"`       // to continue
+	PullRequest int    `json:"pull_request,omitempty"` // to continue
+	Issue       int    `json:"issue,omitempty"`        // to take the goal from
+	// Found is set once a preview has looked these up, and has filled in the rest from them.
+	Found *Found `json:"found,omitempty"`
 }
 
 // LaunchPreview is what a Launch would do.
@@ -107,6 +114,11 @@ type LaunchPreview struct {
 	Unapproved bool `json:"unapproved"`
 	// Agents lists the agents that can be started here, the default first.
 	Agents []string `json:"agents"`
+	// New is the request's task, completed. A Launch that is given it asks no remote again.
+	New *NewTask `json:"new,omitempty"`
+	// Notes say what the user might not expect of where it starts.
+	Notes    []string `json:"notes,omitempty"`
+	Upstream Upstream `json:"upstream"` // of the base
 }
 
 // ForkRequest names a task and its copy.

@@ -148,6 +148,8 @@ type Outcome struct {
 	Gate   *mergegate.Verdict `json:"gate,omitempty"`
 	// Notices tell of what followed the landing, such as a hook that was skipped.
 	Notices []string `json:"notices,omitempty"`
+	// Pushed names the remote branch that has the commit. The client, which asks for the push, fills it in.
+	Pushed string `json:"pushed,omitempty"`
 }
 
 // Undone is a landing taken back.

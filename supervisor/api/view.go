@@ -19,15 +19,16 @@ type View struct {
 	At       time.Time      `json:"at"`
 	Root     string         `json:"root"`
 	PlanFile string         `json:"plan_file,omitempty"` // laid over sluice.toml in the plan active
-	Base     string         `json:"base"`
-	Tasks    []Task         `json:"tasks"` // in the order of creation, closed ones too
+	Base     string         `json:"base"`                // where a new task of the client's would land; only Watch sets it
+	Tasks    []Task         `json:"tasks"`               // in the order of creation, closed ones too
 	Usage    Usage          `json:"usage"`
 	Budget   plan.Budget    `json:"budget"`
 	Inbox    []fleet.Item   `json:"inbox"` // most pressing first
 	Actions  fleet.Actions  `json:"actions"`
 	Notices  []fleet.Notice `json:"notices"` // the latest last
 
-	Providers   []Provider         `json:"providers"` // those with an open breaker or a known usage window
+	Upstreams   []Upstream         `json:"upstreams,omitempty"` // current while a client watches
+	Providers   []Provider         `json:"providers"`           // those with an open breaker or a known usage window
 	Constraints []fleet.Constraint `json:"constraints"`
 	Queue       []string           `json:"queue"`                  // the merge queue, its head first
 	LastLanding *Landing           `json:"last_landing,omitempty"` // what undo would take back
@@ -72,6 +73,10 @@ type Task struct {
 	Rivals   []string `json:"rivals"` // the other open attempts at its goal
 	Port     int      `json:"port"`
 	Outbox   string   `json:"outbox"`
+	// PushBranch is the name that it is pushed under, if that is not Branch.
+	PushBranch string `json:"push_branch,omitempty"`
+	// LeftOut lists the user's uncommitted files, which it lacks. Only a launch's answer has them.
+	LeftOut []string `json:"left_out,omitempty"`
 
 	Near      []fleet.Limit `json:"near"`       // limits that are 80% used
 	GuardsOff []string      `json:"guards_off"` // each says which guard and why

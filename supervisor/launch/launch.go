@@ -13,6 +13,7 @@ import (
 
 	"sluice/fault"
 	"sluice/plan"
+	"sluice/session/holder"
 	"sluice/supervisor/api"
 	"sluice/supervisor/environment"
 	"sluice/supervisor/fleet"
@@ -20,6 +21,7 @@ import (
 	"sluice/supervisor/rolejob"
 	"sluice/supervisor/runner"
 	"sluice/supervisor/store"
+	"sluice/supervisor/upstream"
 	"sluice/supervisor/view"
 	"sluice/supervisor/workspace"
 	"sluice/worktree"
@@ -36,6 +38,8 @@ type Launches struct {
 	Roles        *rolejob.Jobs
 	Pipeline     *pipeline.Pipeline
 	Views        *view.Views
+	Upstreams    *upstream.Upstreams
+	Launcher     holder.Launcher // for gh and glab
 
 	creating sync.Mutex // one launch is checked and created at a time; taken before any other lock
 }
@@ -52,6 +56,9 @@ func (l *Launches) Launch(c api.Call, req api.LaunchRequest) ([]api.Task, error)
 	started := []api.Task{}
 	for _, name := range names {
 		started = append(started, l.Views.Task(name))
+	}
+	if len(started) > 0 {
+		l.tellLeftOut(&started[0])
 	}
 	return started, err
 }
@@ -77,7 +84,10 @@ func (l *Launches) create(c api.Call, req api.LaunchRequest) ([]string, error) {
 				return nil, err
 			}
 		}
-		created = append(created, &fleet.Created{Spec: t, Base: p.Summary.Base, Prefix: c.Prefix})
+		created = append(created, &fleet.Created{Spec: t, Base: p.Summary.Base, Prefix: c.Prefix, Source: p.source, Granted: p.granted})
+	}
+	if err := l.nameBranches(c, p.plan, created); err != nil {
+		return nil, err
 	}
 	for _, setup := range p.setups {
 		if err := setup.Do(c.Env); err != nil {
@@ -173,12 +183,19 @@ func (l *Launches) createFork(c api.Call, req api.ForkRequest) (err error) {
 	l.creating.Lock()
 	defer l.creating.Unlock()
 	original := l.Store.Task(req.Task)
-	e := &fleet.Created{Spec: original.Spec, Base: original.Base, Prefix: original.Prefix, ForkOf: req.Task}
+	e := &fleet.Created{Spec: original.Spec, Base: original.Base, Prefix: original.Prefix, ForkOf: req.Task, Source: original.Source}
+	if !e.Source.Continues() {
+		e.Source.Branch = ""
+	}
 	e.Spec.Name, e.Spec.Rivals = req.New, cmp.Or(e.Spec.Rivals, req.Task)
 	if cli, ok := fleet.CLI(e.Spec); ok && cli.Forks {
 		e.Conversation = original.Conversation
 	}
 	if err := l.checkNames([]plan.Task{e.Spec}); err != nil {
+		return err
+	}
+	active, _, _ := l.current()
+	if err := l.nameBranches(c, active, []*fleet.Created{e}); err != nil {
 		return err
 	}
 	if e.Origin, err = l.Workspaces.Save(req.Task); err != nil {

@@ -34,7 +34,7 @@ func (l *Launches) Draft(c api.Call, req api.DraftRequest) (drafted api.Drafted,
 	if needs := loaded.UnapprovedForRoles(approved); len(needs) > 0 && !slices.Equal(needs, req.Approved) {
 		return api.Drafted{Needs: needs}, nil
 	}
-	base, err := l.baseOf(c, loaded)
+	base, _, err := l.Upstreams.BaseFor(c, loaded.Base)
 	if err != nil {
 		return drafted, err
 	}

@@ -1,12 +1,14 @@
 package launch
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 
 	"sluice/fault"
 	"sluice/plan"
@@ -15,7 +17,6 @@ import (
 	"sluice/supervisor/api"
 	"sluice/supervisor/fleet"
 	"sluice/supervisor/store"
-	"sluice/worktree"
 )
 
 // preview is a launch that has been checked and not yet made.
@@ -25,6 +26,8 @@ type preview struct {
 	tasks   []plan.Task
 	setups  []*agent.Setup
 	context []brief.File
+	source  fleet.Source
+	granted []string
 }
 
 // current returns the active plan, every task's name, and the tasks that may still merge.
@@ -67,7 +70,12 @@ func (l *Launches) preview(c api.Call, req api.LaunchRequest) (preview, error) {
 			// Nobody is asked, so the edit may not become active: it could drop a check.
 			p.plan = approved
 		}
-		if p.tasks, err = newTasks(p.plan, *req.New, names); err != nil {
+		given, err := l.lookUp(c, p.plan, *req.New)
+		if err != nil {
+			return p, err
+		}
+		p.New, p.Notes, p.source = &given, slices.Clone(given.Found.Notes), given.Found.Source
+		if p.tasks, err = newTasks(p.plan, given, names); err != nil {
 			return p, err
 		}
 	}
@@ -92,13 +100,35 @@ func (l *Launches) preview(c api.Call, req api.LaunchRequest) (preview, error) {
 	if err := l.Roles.CheckProgram(p.plan, c.Env); err != nil && len(p.Summary.Roles) > 0 {
 		p.Summary.Warnings = append(p.Summary.Warnings, err.Error())
 	}
-	if len(p.tasks) > 0 || p.plan.Base != "" {
-		p.Summary.Base, err = l.baseOf(c, p.plan)
+	if p.New != nil {
+		p.Summary.Base = p.New.Base
+	} else if len(p.tasks) > 0 || p.plan.Base != "" {
+		p.Summary.Base, _, err = l.Upstreams.BaseFor(c, p.plan.Base)
 	}
 	if err == nil && len(p.tasks) > 0 {
-		err = l.checkCommitted(c, p.plan, &p.Summary)
+		err = l.checkStart(c, &p)
 	}
 	return p, err
+}
+
+// checkStart looks at the base, and at the branch that is continued.
+func (l *Launches) checkStart(c api.Call, p *preview) error {
+	if err := cmp.Or(l.checkBranches(c, p.Summary.Base, p.source), l.checkCommitted(c, p.plan, &p.Summary)); err != nil {
+		return err
+	}
+	if p.Upstream = l.Upstreams.Status(c, p.Summary.Base); p.Upstream.Behind > 0 {
+		p.Summary.Warnings = append(p.Summary.Warnings, fmt.Sprintf(`%s. Update it with "sluice pull %s".`, p.Upstream.BehindText(), p.Summary.Base))
+	}
+	if !p.source.Continues() {
+		return nil
+	}
+	if fork := p.New.Found.Fork; fork != "" {
+		p.Unapproved = true
+		p.Summary.Warnings = append(p.Summary.Warnings, "The code comes from the fork "+fork+". Setup, the checks and the agent will run it.")
+	}
+	note := fmt.Sprintf("The task continues %s, to land on %s.", p.source.Branch, p.Summary.Base)
+	p.Notes = append(p.Notes, strings.TrimSpace(note+" "+p.source.PullRequest))
+	return l.grantEarlierWork(c, p)
 }
 
 func exists(path string) bool {
@@ -129,6 +159,9 @@ func newTasks(p *plan.Plan, given api.NewTask, existing []string) ([]plan.Task, 
 		t, err := p.Resolve(t, given.Limits...)
 		if err != nil {
 			return nil, err
+		}
+		if source := given.Found.Source; source.Continues() {
+			t.From, t.Chain = string(source.Head), false
 		}
 		tasks = append(tasks, t)
 	}
@@ -168,21 +201,6 @@ func (l *Launches) startable(p *plan.Plan, c api.Call) []string {
 		}
 	}
 	return found
-}
-
-// baseOf returns the plan's base, or the branch that the caller has checked out.
-func (l *Launches) baseOf(c api.Call, p *plan.Plan) (base string, err error) {
-	if base = p.Base; base == "" {
-		repo := l.Repo
-		if c.Checkout != repo.Root {
-			if repo, err = worktree.Open(c, c.Checkout); err != nil {
-				return "", err
-			}
-		}
-		return repo.CurrentBranch(c)
-	}
-	_, err = l.Repo.Tip(c, base)
-	return base, err
 }
 
 func (l *Launches) checkNames(tasks []plan.Task) error {

@@ -66,12 +66,12 @@ func (q *Queue) finishMove() error {
 	}
 	made, err := q.Gate.Recover(q.Store.Context(), m.Step)
 	if err != nil {
-		return fmt.Errorf("a merge of %s was interrupted, and can't be repaired: %w", m.Landing.Task, err)
+		return fmt.Errorf("a merge of %s was interrupted, and can't be repaired: %w", m.Step.Task, err)
 	}
 	q.endMove(*m, made)
 	q.Store.Do(func(tx *store.Tx) {
 		// Its own merge has long been refused, so nobody else would clean up. During recovery, that does.
-		if task := m.Landing.Task; tx.Phase() == store.Serving && tx.Task(task).Closing {
+		if task := m.Landing.Task; m.Pull == nil && tx.Phase() == store.Serving && tx.Task(task).Closing {
 			_ = tx.Go(task, "cleaning up", func() error { _, err := q.Agents.Finish(task, m.Landing.Work); return err })
 		}
 	})

@@ -14,6 +14,7 @@ import (
 	"sluice/supervisor/rolejob"
 	"sluice/supervisor/runner"
 	"sluice/supervisor/store"
+	"sluice/supervisor/upstream"
 	"sluice/supervisor/workspace"
 )
 
@@ -24,7 +25,7 @@ const pace = 25 * time.Millisecond
 type Views struct {
 	Store      *store.Store
 	Root       string
-	Branch     string // checked out when the supervisor started; shown until there is a task
+	Upstreams  *upstream.Upstreams
 	Home       api.Home
 	Workspaces *workspace.Workspaces
 	Runner     *runner.Runner
@@ -76,8 +77,10 @@ func (v *Views) List(c api.Call, _ api.None) (api.View, error) {
 
 // Watch yields the view now and after each change.
 func (v *Views) Watch(c api.Call, _ api.None, yield func(api.View) error) error {
+	base := v.Upstreams.Follow(c)
 	for {
 		view, changed := v.current()
+		view.Base = store.Read(v.Store, base)
 		if err := yield(view); err != nil {
 			return err
 		}
@@ -105,9 +108,10 @@ func (v *Views) current() (view api.View, changed <-chan struct{}) {
 // build shares no slice that the state changes in place.
 func (v *Views) build(tx *store.Tx) api.View {
 	view := api.View{
-		At: time.Now(), Root: v.Root, Base: v.Branch, Tasks: []api.Task{}, Budget: tx.Budget, Inbox: tx.Pending(), Actions: tx.Actions,
+		At: time.Now(), Root: v.Root, Tasks: []api.Task{}, Budget: tx.Budget, Inbox: tx.Pending(), Actions: tx.Actions,
 		Notices: list(tx.Notices), Providers: []api.Provider{}, Constraints: tx.ActiveConstraints(), Queue: v.Queue.Tasks(tx),
 	}
+	view.Upstreams = v.Upstreams.All(tx)
 	total, elapsed := tx.Total(view.At)
 	view.Usage = usage(total, elapsed)
 	if total.Unpriced && total.USD > 0 {
@@ -116,7 +120,7 @@ func (v *Views) build(tx *store.Tx) api.View {
 	clashes := tx.Clashes()
 	for _, t := range tx.Tasks {
 		shown := v.describe(tx, t, clashes)
-		view.Tasks, view.Base = append(view.Tasks, shown), shown.Base
+		view.Tasks = append(view.Tasks, shown)
 		view.Usage.Clocks += shown.Usage.Clocks
 	}
 	if tx.Plan != nil {

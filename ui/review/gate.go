@@ -37,6 +37,7 @@ type gateView struct {
 	verdict     mergegate.Verdict
 	gateRunning bool
 	outdated    bool // the supervisor has withdrawn the verdict
+	fetched     bool // the base's upstream has moved since the run began
 	runs        int
 
 	whole, since *diffPane
@@ -66,7 +67,7 @@ func newGateView(s *Screen, task api.Task) *gateView {
 
 func (g *gateView) named() api.Named { return api.Named{Task: g.task.Name} }
 
-func (g *gateView) start() tea.Cmd { return g.reload() }
+func (g *gateView) start() tea.Cmd { return tea.Batch(g.reload(), g.fetchBase()) }
 
 func (g *gateView) reload() tea.Cmd { return tea.Batch(g.fetch(true), g.runGate(api.Verdict)) }
 
@@ -74,6 +75,7 @@ func (g *gateView) reload() tea.Cmd { return tea.Batch(g.fetch(true), g.runGate(
 func (g *gateView) runGate(how api.Stream[api.Named, mergegate.Verdict]) tea.Cmd {
 	g.runs++
 	g.gateRunning, g.outdated, g.verdict, g.detail.lines = true, false, mergegate.Verdict{}, nil
+	g.fetched = false
 	run := g.runs
 	return widget.Follow(g.ctx, g.caller, how, g.named(), func(verdict mergegate.Verdict) tea.Cmd {
 		if run == g.runs {
@@ -111,6 +113,8 @@ func (g *gateView) showBlocker() {
 func (g *gateView) applyView(view api.View) tea.Cmd {
 	task, _ := view.Task(g.task.Name)
 	was := g.task
+	// The verdict says how far behind the base is, which a fetch changes without the supervisor withdrawing it.
+	g.fetched = g.fetched || !g.view.At.IsZero() && g.upstream().Behind != view.Upstream(task.Base).Behind
 	g.view, g.task, g.detail.lines = view, task, nil
 	switch {
 	case task.Name == "":
@@ -133,7 +137,7 @@ func (g *gateView) applyView(view api.View) tea.Cmd {
 
 // rerunIfOutdated runs the gate on the same work again after the base or the rules have changed.
 func (g *gateView) rerunIfOutdated() tea.Cmd {
-	if !g.outdated || g.gateRunning || g.merging || g.work == nil || g.task.Work != g.work.Work {
+	if !g.outdated && !g.fetched || g.gateRunning || g.merging || g.work == nil || g.task.Work != g.work.Work {
 		return nil
 	}
 	return tea.Batch(g.fetch(false), g.runGate(api.Verdict))

@@ -41,9 +41,11 @@ func (g *gateView) press(msg tea.KeyPressMsg) tea.Cmd {
 	case key.Matches(msg, k.compare):
 		return g.compare()
 	case key.Matches(msg, k.merge):
-		return g.confirm(nil)
+		return g.offerToPull()
 	case key.Matches(msg, k.pullRequest):
 		return widget.Call(g.caller, api.Destination, g.named(), func(push api.Push) tea.Cmd { return g.confirm(&push) })
+	case key.Matches(msg, k.pull):
+		return g.askToPull()
 	case key.Matches(msg, k.send):
 		return g.sendComments()
 	case key.Matches(msg, k.sendBack):

@@ -20,7 +20,7 @@ type keyMap struct {
 
 	nextRival, previousRival, againstBase, pick, judge key.Binding
 
-	help key.Binding
+	pull, help key.Binding
 }
 
 var keys = sync.OnceValue(func() *keyMap {
@@ -68,6 +68,7 @@ var keys = sync.OnceValue(func() *keyMap {
 		pick:          widget.Bind("m", "gate view of this one"),
 		judge:         widget.Bind("J", "ask the blind judge"),
 
+		pull: widget.Bind("U", "update the base: pull"),
 		help: widget.Bind("?", "these keys"),
 	}
 })
@@ -85,7 +86,7 @@ func Keys() []key.Binding {
 	k := keys()
 	return slices.Concat([]key.Binding{
 		k.merge, k.pullRequest, k.comment, k.send, k.sendBack, k.grant, k.apply, k.drop, k.edit, k.shell, k.again, k.cancel,
-		k.review, k.nextNote, k.compare, k.stop, k.focus, k.nextUnseen, k.seen, k.whole, k.handoff, k.output, k.zoom,
+		k.pull, k.review, k.nextNote, k.compare, k.stop, k.focus, k.nextUnseen, k.seen, k.whole, k.handoff, k.output, k.zoom,
 	}, k.reading(), []key.Binding{k.help, widget.Back})
 }
 

@@ -16,7 +16,8 @@ type Form struct {
 	Title    string
 	Does     string // what enter does, in a word
 	Intro    string
-	MaxWidth int // 0 for all the room
+	Status   func() string // for the frame's top right, safe to print; may be nil
+	MaxWidth int           // 0 for all the room
 	Rows     []Row
 	Focus    int
 	// Missing returns a field that must be filled in before the form is submitted, if any.
@@ -69,6 +70,9 @@ func (f *Form) submit() Action {
 // View implements Dialog.
 func (f *Form) View(t *theme.Theme, room image.Point) Content {
 	content := Content{Title: f.Title, Width: limitWidth(room.X, f.MaxWidth), Hints: f.hints()}
+	if f.Status != nil {
+		content.Status = f.Status()
+	}
 	labelWidth := 2
 	if len(f.Rows) > 1 {
 		labelWidth = 14

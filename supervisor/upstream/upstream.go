@@ -1,0 +1,90 @@
+// Package upstream knows which base a new task gets and how each base stands to its
+// upstream. It fetches in the background, and pushes a base when the user asks.
+package upstream
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"sluice/supervisor/api"
+	"sluice/supervisor/store"
+	"sluice/worktree"
+)
+
+// Upstreams is what is known of one repository's bases. It is kept in memory only. Set its exported fields before it is shared.
+type Upstreams struct {
+	Store *store.Store
+	Repo  *worktree.Repo
+	// Moved, if set, is called outside a transaction when a base's upstream is first seen at a commit.
+	Moved func(base string)
+
+	reading sync.Mutex // keeps an older reading from replacing a newer one
+
+	// The rest is guarded by the store's lock.
+	bases map[string]*base
+	env   []string // of the user's latest client, whose ssh agent may be newer than the supervisor's
+}
+
+type base struct {
+	status api.Upstream
+	tip    worktree.OID // the upstream's
+
+	asked    bool // a fetch has been asked for since the start
+	fetching bool
+	next     chan struct{} // closed when the fetch that has been asked for, and has not begun, has ended
+}
+
+func (u *Upstreams) base(_ *store.Tx, name string) *base {
+	if u.bases[name] == nil {
+		if u.bases == nil {
+			u.bases = map[string]*base{}
+		}
+		u.bases[name] = &base{status: api.Upstream{Base: name}}
+	}
+	return u.bases[name]
+}
+
+// All lists the bases that are known to have an upstream.
+func (u *Upstreams) All(*store.Tx) (list []api.Upstream) {
+	for _, name := range slices.Sorted(maps.Keys(u.bases)) {
+		if status := u.bases[name].status; status.Name != "" {
+			list = append(list, status)
+		}
+	}
+	return list
+}
+
+// Status compares a base with the last fetch.
+func (u *Upstreams) Status(ctx context.Context, name string) api.Upstream {
+	var status api.Upstream
+	var moved bool
+	u.reading.Lock()
+	up, err := u.Repo.Upstream(ctx, name)
+	u.Store.Do(func(tx *store.Tx) {
+		b := u.base(tx, name)
+		if status = b.status; err != nil {
+			return // the last reading stands
+		}
+		status.Name, status.Commit, status.Ahead, status.Behind = up.Name(), up.Local, up.Ahead, up.Behind
+		if moved = up.Tip != b.tip; status != b.status {
+			tx.Notify()
+		}
+		b.status, b.tip = status, up.Tip
+	})
+	u.reading.Unlock()
+	if moved && u.Moved != nil {
+		u.Moved(name)
+	}
+	return status
+}
+
+func (u *Upstreams) openBases() (names []string) {
+	u.Store.Do(func(tx *store.Tx) {
+		for _, t := range tx.Open() {
+			names = append(names, t.Base)
+		}
+	})
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
