@@ -72,6 +72,7 @@ func TestASecretIsNeitherPushedNorWrittenDown(t *testing.T) {
 	c.handOff("api", "")
 	c.awaitHeard("api", "api/config:5 holds the value of SESSION_SECRET")
 	c.Must("down")
+	c.Unsetenv("DEPLOY_TOKEN")
 
 	said := c.Fails(1, "api/config:1", "pr", "api", "--yes").String() + c.Run("gate", "api").String()
 	c.says("the gate", said, ":2 holds the value of DEPLOY_TOKEN", ":3 holds the value of LICENCE", ":4 holds the value of DB_PASSWORD", ":5 holds")

@@ -50,10 +50,11 @@ type Submission struct {
 	Parallel  int      // the plan's gate_parallel
 	Priority  *Priority
 
-	Mask           func(string) string // hides the secrets of the task's environment; may be nil
-	Secrets        secrets.Known       // those secrets, which the task may not add to any file
-	SecretsProblem string              // why some of them could not be read
-	Accepted       []string            // the fingerprints of the findings that the user accepted
+	Mask             func(string) string // hides the secrets of the task's environment; may be nil
+	Secrets          secrets.Known       // those secrets, which the task may not add to any file
+	ForgottenSecrets secrets.Digests     // those that it was given before a restart
+	SecretsProblem   string              // why some of them could not be read
+	Accepted         []string            // the fingerprints of the findings that the user accepted
 
 	Began          worktree.OID // the base when the task began; it may have been rewritten since
 	BuiltOn        []string     // the tasks whose work it began with, before that had landed

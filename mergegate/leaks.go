@@ -2,6 +2,7 @@ package mergegate
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -13,10 +14,18 @@ import (
 // scanLimit bounds the memory that one file's scan takes.
 const scanLimit = 100 << 20
 
+// secretsFor returns the task's secrets, with those of its forgotten ones that text holds.
+func (t *evaluation) secretsFor(text string) secrets.Known {
+	all := secrets.Known{}
+	maps.Copy(all, t.ForgottenSecrets.Find(text))
+	maps.Copy(all, t.Secrets)
+	return all
+}
+
 // judgeMessages warns of a credential in the message of a commit that is kept. Its copy has it masked.
 func (t *evaluation) judgeMessages(step *Step, commits []worktree.OwnCommit) {
 	for _, c := range commits {
-		if hits := secrets.Added("", "", c.Message, t.Secrets); len(hits) > 0 {
+		if hits := secrets.Added("", "", c.Message, t.secretsFor(c.Message)); len(hits) > 0 {
 			step.note(Warn, "the message of "+c.Commit.Short()+" holds "+hits[0].What+", which will be masked")
 		}
 	}
@@ -49,7 +58,7 @@ func (t *evaluation) judgeSecrets(ctx context.Context, step *Step, change conten
 		if err != nil {
 			return err
 		}
-		for _, hit := range secrets.Added(file.Path, before, after, t.Secrets) {
+		for _, hit := range secrets.Added(file.Path, before, after, t.secretsFor(after)) {
 			if change.commit != "" && !slices.ContainsFunc(hit.Parts, func(part string) bool { return t.found[part] == "" }) {
 				continue // it has been judged
 			}

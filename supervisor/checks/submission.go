@@ -107,7 +107,8 @@ func (c *Checks) complete(ctx context.Context, s *mergegate.Submission, approved
 	if s.Secrets, err = c.Environments.Secrets(ctx, s.Task, s.Env); err != nil {
 		s.SecretsProblem = err.Error()
 	}
-	s.Mask = s.Secrets.Mask
+	known, forgotten := s.Secrets, c.Environments.Forgotten(s.Task)
+	s.ForgottenSecrets, s.Mask = forgotten, func(text string) string { return forgotten.Mask(known.Mask(text)) }
 	// Checks run the agent's code, so they don't get what env_drop keeps from it. An empty task has no env_from to launch.
 	s.Env, err = approved.Environment(ctx, holder.Launcher{}, plan.Task{}, s.Env)
 	return err
