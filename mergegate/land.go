@@ -37,14 +37,17 @@ func (v Verdict) checkPassed() error {
 
 // Commit turns a verdict that passed into a commit on its base, made as the user: env is their environment, for identity,
 // signing and the message hooks. If the task's commits are kept, it is a merge of them. An empty text stands for the draft.
-// Nothing moves yet.
+// Nothing moves yet, but a ref keeps the commit.
 func (g *Gate) Commit(ctx context.Context, v Verdict, text string, env []string) (Landing, error) {
 	if err := v.checkPassed(); err != nil {
 		return Landing{}, err
 	}
-	repo := g.repo.WithEnv(env)
-	text, err := g.finalMessage(ctx, repo, v, text, env)
+	repo, release, err := g.repo.WithEnv(env).Private() // until a ref holds the commits
 	if err != nil {
+		return Landing{}, err
+	}
+	defer release()
+	if text, err = g.finalMessage(ctx, repo, v, text, env); err != nil {
 		return Landing{}, err
 	}
 	copies := series{repo: repo, verdict: v, whole: text}
@@ -57,7 +60,10 @@ func (g *Gate) Commit(ctx context.Context, v Verdict, text string, env []string)
 		}
 	}
 	commit, err := copies.user.Commit(ctx, v.Tree, worktree.Author{}, text, v.Base, copies.tip)
-	return Landing{Task: v.Task, Move: worktree.Move{Branch: v.Branch, From: v.Base, To: commit}}, err
+	if err != nil {
+		return Landing{}, err
+	}
+	return Landing{Task: v.Task, Move: worktree.Move{Branch: v.Branch, From: v.Base, To: commit}}, repo.KeepLanding(ctx, commit)
 }
 
 // Land moves the base, and the checkout that has it. After a refusal or

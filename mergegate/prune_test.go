@@ -20,3 +20,12 @@ func TestAPruneDuringTheChecksTakesNothingFromThem(t *testing.T) {
 	Equal(t, "the pruned tree", y.Sh("git cat-file -e "+string(v.Tree)+" || echo gone"), "gone")
 	Equal(t, "what the gate left", len(Must(os.ReadDir(y.Top+"/storage/tmp"))(t)), 0)
 }
+
+func TestAPruneBeforeTheBaseMovesLeavesTheCommit(t *testing.T) {
+	t.Parallel()
+	y := newFixture(t, "", "put mine/new n")
+	l := y.commit()
+	y.Sh("git gc -q --prune=now")
+	Equal(t, "landing", y.gate.Land(t.Context(), l), nil)
+	Equal(t, "the base", y.Sh("git show main:mine/new"), "n")
+}

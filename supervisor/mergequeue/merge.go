@@ -54,9 +54,6 @@ func (q *Queue) mergeOnce(e *Entry, options checks.Options) error {
 
 	ctx, t := q.Store.Context(), q.Store.Task(e.Task)
 	step, err := q.Gate.Commit(ctx, verdict, cmp.Or(strings.TrimSpace(e.Message), t.CommitMessage()), e.Env)
-	if err == nil {
-		err = q.Repo.KeepLanding(ctx, step.To)
-	}
 	if err != nil {
 		return err
 	}
