@@ -27,6 +27,10 @@ name = "web"
 run = "false"
 paths = ["web/"]
 [[task]]
+name = "docs"
+goal = "Write."
+owns = ["docs/"]
+[[task]]
 name = "a"
 goal = "Work."
 owns = ["a/"]
@@ -34,10 +38,6 @@ owns = ["a/"]
 name = "b"
 goal = "Work."
 owns = ["b/"]
-[[task]]
-name = "docs"
-goal = "Write."
-owns = ["docs/"]
 `
 
 func TestThePoolChecksSideBySideWithoutChangingAVerdict(t *testing.T) {
@@ -69,6 +69,10 @@ func TestThePoolChecksSideBySideWithoutChangingAVerdict(t *testing.T) {
 	gitrepo.Equal(t, "runs, one of them again alone", c.Read(shared+"/runs"), "run\nrun\nrun\n")
 
 	c.says("the gate", c.Must("gate", "docs"), "db, web skipped", "docs passes the gate", "!on the merged result")
+	view := openGateView(c.Rig, 80, 24, "docs", "db, web skipped")
+	view.Press("M")
+	view.WaitFor("db was skipped: the task touches nothing in a/, b/")
+	view.Close()
 	c.Must("merge", "docs", "--yes")
 
 	c.says("doctor", c.Run("doctor").Stdout, "2 worktrees")

@@ -156,6 +156,11 @@ func (c *confirmation) warnings(width int) (lines []string) {
 			}
 		}
 	}
+	for _, run := range g.verdict.Step(mergegate.StepChecks).Runs {
+		if run.Status == mergegate.Skipped {
+			add(mergegate.Skipped, run.Name+" was skipped: "+run.Detail)
+		}
+	}
 	if g.gateRunning {
 		add(mergegate.Running, "the gate is still running; the work goes ahead only if it passes")
 	}
