@@ -23,12 +23,13 @@ type checkWorktree struct {
 	gate     *Gate
 	repo     *worktree.Repo
 	priority *Priority
-	lent     *Priority // by the judgments that wait for the same checks
-	giveWay  func()    // ends the current attempt; nil if there is none
-	pinned   bool      // the caller keeps files in it, so it must not be given back or made again
-	alone    bool      // every command waits for sole access
-	removed  doubt     // the doubts that have had their one remedy
-	inSetup  *job      // the setup whose parts are being run
+	lent     *Priority    // by the judgments that wait for the same checks
+	wanted   worktree.OID // the tree of the current attempt
+	giveWay  func()       // ends the current attempt; nil if there is none
+	pinned   bool         // the caller keeps files in it, so it must not be given back or made again
+	alone    bool         // every command waits for sole access
+	removed  doubt        // the doubts that have had their one remedy
+	inSetup  *job         // the setup whose parts are being run
 
 	heldWorktree
 }
@@ -71,7 +72,7 @@ func (b *checkWorktree) reserve(ctx context.Context, need demand, waiting func(o
 		return nil
 	}
 	b.lentPriority()
-	pool, l := b.gate.pool, &lease{rank: b.rank, need: need, preempt: b.giveWay}
+	pool, l := b.gate.pool, &lease{rank: b.rank, need: need, tree: b.wanted, preempt: b.giveWay}
 	if err := pool.reserve(ctx, l, waiting); err != nil {
 		pool.release(l)
 		return err
@@ -114,7 +115,9 @@ func (b *checkWorktree) close() {
 }
 
 func (b *checkWorktree) release() {
+	tree := b.last.tree
 	if b.close(); b.lease != nil {
+		b.gate.pool.change(func() { b.gate.pool.trees[b.lease.member] = tree })
 		b.gate.pool.release(b.lease)
 		b.lease = nil
 		b.gate.pool.trim(context.Background(), b.repo)

@@ -10,7 +10,7 @@ import (
 )
 
 func (t *evaluation) judgeChecks(ctx context.Context, step *Step) error {
-	switch {
+	switch t.verdict.setup = t.Setup; {
 	case t.Waiver != "":
 		step.Status, step.Detail = Skipped, "waived: "+plain.Line(t.Waiver)
 		return nil
@@ -83,6 +83,6 @@ func (t *evaluation) summarise(step *Step, runs []Run) {
 		step.note(Pass, strings.Join(passed, " · ")+", on the merged result")
 	}
 	if len(skipped) > 0 {
-		step.note(Pass, strings.Join(skipped, ", ")+" skipped: the task is outside the paths")
+		step.note(Pass, strings.Join(skipped, ", ")+" skipped: the task touches none of the paths")
 	}
 }

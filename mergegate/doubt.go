@@ -6,6 +6,7 @@ import (
 	"syscall"
 
 	"sluice/fault"
+	"sluice/worktree"
 )
 
 // doubt is a set of reasons why a command may have failed on a tree that is sound.
@@ -31,8 +32,8 @@ func saysNoSpace(text string) bool {
 }
 
 // beginAttempt starts on a tree afresh. Until endAttempt, the pool may call giveWay if the judgment is in the background.
-func (b *checkWorktree) beginAttempt(giveWay func()) {
-	if b.pinned {
+func (b *checkWorktree) beginAttempt(tree worktree.OID, giveWay func()) {
+	if b.wanted = tree; b.pinned {
 		giveWay = nil
 	}
 	if b.giveWay = giveWay; b.lease != nil {
@@ -42,7 +43,7 @@ func (b *checkWorktree) beginAttempt(giveWay func()) {
 	}
 }
 
-func (b *checkWorktree) endAttempt() { b.beginAttempt(nil) }
+func (b *checkWorktree) endAttempt() { b.beginAttempt(b.wanted, nil) }
 
 func (b *checkWorktree) stopRunningAlone() {
 	if b.alone = false; b.lease != nil {

@@ -1,7 +1,6 @@
 package mergegate
 
 import (
-	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -66,9 +65,7 @@ func (g *Gate) finalMessage(ctx context.Context, repo *worktree.Repo, v Verdict,
 	if err != nil {
 		return "", err
 	}
-	b := checkWorktree{gate: g, repo: repo}
-	defer b.release()
-	text, run, err := b.hookMessage(ctx, v, hooks, stamped, env, func(Run) {})
+	text, run, err := g.hookFinalMessage(ctx, repo, v, hooks, stamped, env)
 	switch {
 	case err != nil:
 		return "", err
@@ -132,14 +129,8 @@ func (t *evaluation) tryMessage(ctx context.Context, step *Step, all worktree.Ho
 		return err
 	}
 	show := t.shownIn(step)
-	if t.Setup != "" && t.checkWorktree.scratch == nil { // no check has run, and a hook may need what setup installs
-		merged, err := t.candidate(ctx, t.verdict.Tree)
-		if err != nil {
-			return err
-		}
-		if _, ready, err := t.setUp(ctx, merged, t.verdict.Base, show); !ready {
-			return cmp.Or(err, ctx.Err())
-		}
+	if _, ready, err := t.setUpForHooks(ctx, show); !ready || err != nil {
+		return err
 	}
 	_, _, err = t.checkWorktree.hookMessage(ctx, t.verdict, hooks, message, t.Env, func(run Run) {
 		if run.Status == Fail && ctx.Err() == nil {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"sluice/safe"
+	"sluice/worktree"
 )
 
 const (
@@ -21,9 +22,10 @@ type pool struct {
 	trimming sync.Mutex // comes before mu
 
 	mu         sync.Mutex
-	changed    chan struct{} // closed and replaced whenever something is granted
-	leases     []*lease      // held and waiting, in the order that they came
-	parallel   int           // the plan's gate_parallel
+	changed    chan struct{}           // closed and replaced whenever something is granted
+	leases     []*lease                // held and waiting, in the order that they came
+	parallel   int                     // the plan's gate_parallel
+	trees      map[member]worktree.OID // what each was last set up for
 	removing   []member
 	shrunkAt   time.Time
 	spare      capacity
@@ -45,6 +47,7 @@ const (
 type lease struct {
 	rank func() Rank
 	need demand
+	tree worktree.OID // the first that it checks, if that is known
 
 	member    member // noMember while it waits
 	obstacle  string // why it waits
@@ -60,7 +63,9 @@ type lease struct {
 func (l *lease) holds() bool      { return l.member != noMember }
 func (l *lease) background() bool { return l.rank() == Background }
 
-func newPool(dir string) *pool { return &pool{dir: dir, changed: make(chan struct{})} }
+func newPool(dir string) *pool {
+	return &pool{dir: dir, changed: make(chan struct{}), trees: map[member]worktree.OID{}}
+}
 
 // change runs edit under the lock, and then grants what has become possible.
 func (p *pool) change(edit func()) {
@@ -101,7 +106,7 @@ func (p *pool) grantMembers(order []*lease) (granted bool) {
 		}
 		if obstacle == "" {
 			holders := p.holders()
-			free := p.freeMember(holders)
+			free := p.freeMember(l.tree, holders)
 			if free == noMember {
 				obstacle = waitsForWorktree
 			} else if p.parallel == 0 {

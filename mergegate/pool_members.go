@@ -82,18 +82,19 @@ func diskIsLow(dir string) bool {
 
 func (p *pool) limit() int { return cmp.Or(p.parallel, defaultParallel) }
 
-// freeMember prefers the lowest that exists, so that the higher ones fall out of use when they aren't needed.
-func (p *pool) freeMember(holders []*lease) member {
+// freeMember prefers one that is set up for the tree, and then the lowest that exists, so that the higher ones fall out of use.
+func (p *pool) freeMember(tree worktree.OID, holders []*lease) member {
 	if len(holders) >= p.limit() || p.shrunk() && len(holders)+len(p.removing) > 0 {
 		return noMember
 	}
 	taken := func(m member) bool {
 		return slices.Contains(p.removing, m) || slices.ContainsFunc(holders, func(l *lease) bool { return l.member == m })
 	}
-	for _, m := range membersIn(p.dir) {
-		if int(m) <= p.limit() && !taken(m) {
-			return m
-		}
+	free := slices.DeleteFunc(membersIn(p.dir), func(m member) bool { return int(m) > p.limit() || taken(m) })
+	if at := slices.IndexFunc(free, func(m member) bool { return tree != "" && p.trees[m] == tree }); at >= 0 && !p.shrunk() {
+		return free[at]
+	} else if len(free) > 0 {
+		return free[0]
 	}
 	for m := member(1); int(m) <= p.limit(); m++ {
 		if !taken(m) && (len(holders) == 0 || !diskIsLow(p.dir)) {

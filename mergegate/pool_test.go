@@ -355,3 +355,13 @@ func TestADamagedWorktreeIsMadeAgain(t *testing.T) {
 	y.top("rm -rf gate/gate; touch go")
 	y.ends(mergegate.Pass, j)
 }
+
+func TestAMessageHookHasWhatSetupInstallsInAnyWorktree(t *testing.T) {
+	y := newPoolFixture(t, "true")
+	y.Sh(hook("commit-msg", "cmp mine/a node_modules/built"))
+	y.sub.Setup, y.sub.Message = "mkdir node_modules; cp mine/a node_modules/built", "Land it"
+	first := y.begin("1", mergegate.Awaited)
+	y.ends(mergegate.Pass, first)
+	y.ends(mergegate.Pass, y.begin("2", mergegate.Awaited))
+	Must(y.gate.Commit(t.Context(), first.verdict, "Land it, reworded", nil))(t)
+}

@@ -96,7 +96,7 @@ func (s *sequence) settle(ctx context.Context) (runs []Run, err error) {
 	b := &s.checkWorktree
 	for {
 		attempt, giveWay := context.WithCancelCause(ctx)
-		b.beginAttempt(func() { giveWay(errGaveWay) })
+		b.beginAttempt(s.tree, func() { giveWay(errGaveWay) })
 		runs, err = s.attempt(attempt)
 		b.endAttempt()
 		gaveWay := errors.Is(context.Cause(attempt), errGaveWay)

@@ -59,6 +59,7 @@ type Verdict struct {
 
 	story        *Story
 	keepsHistory bool
+	setup        string       // the plan's, which the message hooks may need
 	baseTree     worktree.OID // a predicted base and the real one are two commits of this
 }
 
