@@ -140,9 +140,9 @@ func manualFixture(t *testing.T) roleFixture {
 	return p
 }
 
-// provenElsewhere matches the lines that need a terminal, a toolchain or root.
+// provenElsewhere matches the lines that need a terminal, a forge, a toolchain or root.
 // The dashboard's and the demo's own tests run those, and so does .ci/run.
-var provenElsewhere = regexp.MustCompile(`sluice outside |^(sluice( demo)? *(#|$)|(go|git clone|cd|sudo|tar|mkdir|bash) |\.ci/)`)
+var provenElsewhere = regexp.MustCompile(`sluice outside |--issue |^(sluice( demo)? *(#|$)|(go|git clone|cd|sudo|tar|mkdir|bash) |\.ci/)`)
 
 func runExample(t *testing.T, example string) {
 	script := ""
@@ -174,6 +174,13 @@ func stage(p roleFixture, mentions func(pattern string) bool) {
 	p.allPass()
 	p.plays("Judge", prints(verdictOf("pass", `, "winner": "A"`)))
 	p.plays("Planner", prints("```toml\n"+planned("invites")+"```\n"+verdictOf("pass", "")))
+	if mentions(`sluice pull|--push|--branch`) {
+		p.Git("branch", "release")
+		p.Git("branch", "feature/url-flag")
+		p.Git("clone", "-q", "--bare", ".", "../origin")
+		p.Git("remote", "add", "origin", "../origin")
+		p.Git("fetch", "-q")
+	}
 	if mentions(`sluice (new|up)`) {
 		return
 	}

@@ -78,9 +78,9 @@ func TestAPullRebasesLandingsChecksThemAndCanBeUndone(t *testing.T) {
 	o.same("main after two refusals", o.Git("rev-parse", "main"), landed)
 
 	o.mate.Git("mv", "clash", "fine")
-	o.mate.Commit("Mend")
+	o.mate.Commit("Fix")
 	o.mate.Git("push", "-q", "origin", "HEAD:main")
-	o.says("a new task", o.Run("new", "web", "--owns", "web/", "--except", "x").String(), "commits behind origin/main", "uncommitted changes to README.md")
+	o.says("a new task", o.Run("new", "web").String(), "commits behind origin/main", "uncommitted changes to README.md")
 	o.edit("web", "fine", "mine\n")
 	var pulled api.Pulled
 	if o.JSON(&pulled, "pull"); pulled.Commits != 3 || pulled.Rebased != 1 || pulled.Checks.Status != "pass" ||
@@ -133,6 +133,19 @@ func TestAPullThatIsKilledIsRolledBackOrFinished(t *testing.T) {
 	o.same("main after the undo", o.Git("rev-parse", "main"), theirs)
 }
 
+func TestAStopOfEverythingCancelsAPull(t *testing.T) {
+	o := newOriginFixture(t, "[[check]]\nname = \"tests\"\nrun = \"touch $HOME/checking; sleep 1000\"\n")
+	o.Must("up", "--yes")
+	o.matePushes("main", "theirs.txt", "\n")
+	o.Write("mine.txt", "\n")
+	o.Commit("Mine")
+	before, pull := o.Git("rev-parse", "main"), o.Terminal(80, 24, "pull")
+	o.Eventually("the check to run", func() bool { return o.Exists(filepath.Join(o.Home, "checking")) })
+	o.Must("stop", "--all", "--yes")
+	pull.WaitFor("main was not updated, because you stopped everything")
+	o.same("main", o.Git("rev-parse", "main"), before)
+}
+
 func TestARemoteThatFailsOrHangsStopsNothingButThePush(t *testing.T) {
 	o := newOriginFixture(t, "")
 	o.ready("api")
@@ -152,6 +165,15 @@ func TestARemoteThatFailsOrHangsStopsNothingButThePush(t *testing.T) {
 	o.Git("config", "--unset", "remote.origin.uploadpack")
 	o.says("the second merge", o.Must("merge", "web", "--yes", "--pull", "--push"), "Rebased 1 unpushed commit", "with 1 earlier unpushed commit")
 	o.same("origin", o.origin.Git("rev-parse", "main~2"), theirs)
+
+	// In a terminal, a command offers the update.
+	o.ready("docs")
+	theirs = o.matePushes("main", "more.txt", "\n")
+	gate := o.Terminal(100, 24, "gate", "docs")
+	gate.WaitFor("main is 1 commit behind origin/main. Update it first?")
+	gate.Type("y\r")
+	gate.WaitFor("docs passes the gate")
+	o.same("main", o.Git("rev-parse", "main"), theirs)
 }
 
 func TestTheDashboardKeepsUpWithOrigin(t *testing.T) {

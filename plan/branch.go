@@ -16,8 +16,8 @@ type BranchValues struct {
 
 var placeholder = regexp.MustCompile(`\{[^{}]*\}`)
 
-// A task without an issue loses the placeholder together with the separator after it, or else before it.
-var noIssue = regexp.MustCompile(`\{issue\}[-_./]|[-_./]?\{issue\}`)
+// A task without an issue loses the placeholder together with a separator. A slash goes only if there is no other.
+var noIssue = regexp.MustCompile(`\{issue\}[-_.]|[-_.]\{issue\}|\{issue\}/|/\{issue\}$|\{issue\}`)
 
 // PushedBranch fills in the branch template. It is empty if the plan has none.
 func (p *Plan) PushedBranch(v BranchValues) string {

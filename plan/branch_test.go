@@ -10,6 +10,7 @@ func TestBranchTemplate(t *testing.T) {
 		"":                      {"", ""},
 		"feature/{name}":        {"feature/api", "feature/api"},
 		"{user}/{issue}-{task}": {"ada/7-api", "ada/api"},
+		"fix/{issue}/{task}":    {"fix/7/api", "fix/api"},
 		"fix/{task}-{issue}":    {"fix/api-7", "fix/api"},
 	} {
 		p := &Plan{Branch: template}

@@ -32,10 +32,20 @@ type Pulls struct {
 
 // Pull moves a base to its upstream. Unpushed commits are rebased, and the base moves only if that tip passes the checks.
 func (p *Pulls) Pull(c api.Call, base string) (pulled api.Pulled, err error) {
+	q := p.Queue
+	ctx, cancel := context.WithCancel(c)
+	defer cancel()
+	q.Store.Do(func(*store.Tx) { q.pulls = append(q.pulls, &cancel) })
+	defer q.Store.Do(func(*store.Tx) {
+		q.pulls = slices.DeleteFunc(q.pulls, func(other *context.CancelFunc) bool { return other == &cancel })
+	})
 	err = p.retry(base, func() (err error) {
-		pulled, err = p.pull(c, base, c.Env)
+		pulled, err = p.pull(ctx, base, c.Env)
 		return err
 	})
+	if errors.Is(err, context.Canceled) {
+		err = fault.Refuse("%s was not updated, because you stopped everything", base)
+	}
 	return pulled, err
 }
 

@@ -69,8 +69,9 @@ type Queue struct {
 	moving sync.Mutex // held while the base moves; taken after a worktree's lock
 
 	// The rest is guarded by the store's lock.
-	entries  []*Entry // the worker runs while there are any
-	cleaning []*Entry // merged, with a worktree that is being removed
+	entries  []*Entry              // the worker runs while there are any
+	cleaning []*Entry              // merged, with a worktree that is being removed
+	pulls    []*context.CancelFunc // of the pulls that run or wait
 }
 
 // Request asks for a task to be merged.
@@ -227,6 +228,9 @@ func (q *Queue) cleanUp(e *Entry) error {
 // CancelAll cancels every merge in the queue, but one whose base has begun to move.
 // The result waits until each is refused, or merged and cleaned up, and names those that did not merge.
 func (q *Queue) CancelAll(tx *store.Tx) (wait func() []string) {
+	for _, cancel := range q.pulls {
+		(*cancel)()
+	}
 	entries := slices.Concat(q.cleaning, q.entries)
 	for _, e := range entries {
 		e.cancel()
