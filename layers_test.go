@@ -46,7 +46,7 @@ var allowedImports = map[string]string{
 	"supervisor/permission":  state + "plan/asklist ./inbox",
 	"supervisor/fixup":       state + "./checks ./pipeline ./pullrequest ./runner ./workspace",
 	"supervisor/pipeline":    state + "./checks ./environment ./journal ./mergequeue ./rolejob ./runner ./workspace",
-	"supervisor/pullrequest": state + "./checks ./environment ./runner ./workspace",
+	"supervisor/pullrequest": state + "./checks ./environment ./runner ./upstream ./workspace",
 	"supervisor/mergequeue":  state + "./checks ./environment ./workspace",
 	"supervisor/rolejob":     state + "./environment ./workspace",
 	"supervisor/checks":      state + "./environment ./workspace",

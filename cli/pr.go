@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -11,15 +12,26 @@ import (
 )
 
 func (a *app) pr() *cobra.Command {
-	return &cobra.Command{
+	var request api.ProposeRequest
+	cmd := &cobra.Command{
 		Use:   "pr NAME",
-		Short: "Push a task that passes the gate, and open a pull request with gh",
-		Long: `The pull request's text is the handoff and the verdict. The task becomes merged
-when its work reaches the base, squashed or not.`,
-		Example:           `  sluice pr api`,
-		Args:              argRange(1, 1),
+		Short: "Push a task that passes the gate, and open or update its pull request",
+		Long: `Uses gh on GitHub and glab on GitLab. Each later round is a new commit. Sluice then
+follows the pull request: failed checks and reviewers' comments reach the inbox,
+and a merge ends the task.`,
+		Example: `  sluice pr api --draft
+  sluice pr api --ready`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if request.Draft && request.Ready {
+				return errors.New("--draft and --ready contradict each other.")
+			}
+			return argRange(1, 1)(cmd, args)
+		},
 		ValidArgsFunction: a.taskNames(1),
 		RunE: a.supervised(func(ctx context.Context, c *api.Client, args []string) error {
+			if _, err := a.fetchFirst(ctx, c, args[0]); err != nil {
+				return err
+			}
 			push, err := api.Destination.Call(ctx, c, api.Named{Task: args[0]})
 			if err != nil {
 				return err
@@ -27,16 +39,23 @@ when its work reaches the base, squashed or not.`,
 			if warning := push.Warning(); warning != "" {
 				fmt.Fprintln(a.Stderr, plain.Line(warning)+".")
 			}
-			approvals := []api.Approval{{Task: args[0]}}
-			ask := func() error { return a.confirm("Push %s to %s and open a pull request?", args[0], push.Remote) }
-			if err := a.approveWork(ctx, c, approvals, false, ask); err != nil {
+			approvals := []api.Approval{{Task: args[0], Message: request.Message}}
+			if err := a.approveWork(ctx, c, approvals, false, func() error { return a.confirm("%s", push.Question(args[0])) }); err != nil {
 				return err
 			}
-			address, err := api.Propose.Call(ctx, c, approvals[0])
+			request.Approval = approvals[0]
+			proposed, err := api.Propose.Call(ctx, c, request)
 			if err != nil {
 				return err
 			}
-			return a.printResult(ctx, c, args[0], "%s", address)
+			for _, note := range proposed.Notes {
+				fmt.Fprintln(a.Stderr, plain.Text(note))
+			}
+			return a.printResult(ctx, c, args[0], "%s", proposed.URL)
 		}),
 	}
+	cmd.Flags().BoolVar(&request.Draft, "draft", false, "open the pull request as a draft")
+	cmd.Flags().BoolVar(&request.Ready, "ready", false, "mark a draft as ready for review")
+	cmd.Flags().StringVarP(&request.Message, "message", "m", "", "the commit message's `TEXT`; the first one is also the pull request's")
+	return cmd
 }

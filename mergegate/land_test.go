@@ -2,7 +2,6 @@ package mergegate_test
 
 import (
 	"errors"
-	"os"
 	"strings"
 	"testing"
 
@@ -145,29 +144,4 @@ func TestUndoRefusesToPickASide(t *testing.T) {
 	y.Sh("put mine/a later; save")
 	_, err := y.gate.Undo(t.Context(), l, nil)
 	Refused(t, err, "mine/a, so nothing was undone")
-}
-
-func TestProposeNeverForcesOverOthersCommits(t *testing.T) {
-	t.Parallel()
-	y := newFixture(t, "", work)
-	y.Sh(`git clone -q --bare --single-branch . ../remote; git remote add origin ../remote; git fetch -q
-put ../bin/gh '#!/bin/sh' 'echo "$@" >>../gh; cat >../body; echo https://forge.test/pull/1'; chmod +x ../bin/gh`)
-	env := append(os.Environ(), "PATH="+y.Top+"/bin:"+os.Getenv("PATH"))
-	p := mergegate.Proposal{Remote: "origin", Branch: "sluice/t"}
-	propose := func() (mergegate.Proposal, error) {
-		return y.gate.Propose(t.Context(), y.commit(), y.judge(), p, "Did it.", env)
-	}
-	p = Must(propose())(t)
-	y.agent("put mine/a newer")
-	p = Must(propose())(t)
-	Equal(t, "gh", y.Sh("cat ../gh"), "pr create --base main --head sluice/t --title Land it --body-file -\npr edit https://forge.test/pull/1 --title Land it --body-file -")
-	Equal(t, "pushed", y.Sh("grep -q 'Did it' ../body; grep -q 'ownership.. pass' ../body; git -C ../remote rev-parse sluice/t"), string(p.Commit))
-
-	y.Sh("git push -q origin $(git commit-tree -m Theirs -p origin/sluice/t origin/sluice/t^{tree}):refs/heads/sluice/t")
-	_, err := propose()
-	Refused(t, err, "never forces")
-
-	Equal(t, "reached before the merge", Must(y.Reached(t.Context(), y.Base(), p.Commit, ""))(t), false)
-	y.Sh("put other/b first; save; git merge -q --squash origin/sluice/t; save Squashed; put mine/a later; save")
-	Equal(t, "reached after a squash", Must(y.Reached(t.Context(), y.Base(), p.Commit, ""))(t), true)
 }

@@ -44,6 +44,7 @@ func (s *supervisor) recoverState() {
 	s.store.Do(func(tx *store.Tx) {
 		tx.Serve()
 		s.pipeline.Resume(tx)
+		s.pullRequests.Start(tx)
 		tx.Reconcile()
 		_ = tx.Background("", "writing the status page", s.files.Run)
 		_ = tx.Background("", "fetching", func() { s.upstreams.Run(time.Tick(upstream.Interval)) })

@@ -99,6 +99,9 @@ func (s *supervisor) prepare(c *api.Call, method api.MethodName) error {
 		environment.ForgetMissingTemp()
 		c.Env = environment.WithoutMissingTemp(c.Env)
 	}
+	if method == api.List.Name || method == api.Look.Name {
+		s.pullRequests.Refresh(c)
+	}
 	if slices.Contains(needSoundConfig, method) {
 		return s.repo.CheckConfig(c)
 	}

@@ -85,12 +85,13 @@ func wire(repo *worktree.Repo, home api.Home, socket string, records *journal.Jo
 	s.upstreams = &upstream.Upstreams{Store: st, Repo: repo}
 	s.pullRequests = &pullrequest.PullRequests{
 		Store: st, Repo: repo, Gate: gate, Checks: s.checks, Workspaces: trees, Environments: envs, Runner: s.runner,
+		Launcher: launcher, Queue: s.pulls, Upstreams: s.upstreams,
 	}
 	s.pipeline = &pipeline.Pipeline{
 		Store: st, Repo: repo, Home: home, Workspaces: trees, Environments: envs,
 		Runner: s.runner, Checks: s.checks, Roles: s.roles, Queue: s.queue,
 	}
-	s.fixups = &fixup.Fixups{Store: st, Workspaces: trees, Runner: s.runner, Checks: s.checks, Pipeline: s.pipeline}
+	s.fixups = &fixup.Fixups{Store: st, Workspaces: trees, Runner: s.runner, Checks: s.checks, Pipeline: s.pipeline, PullRequests: s.pullRequests}
 	s.agents = &agentio.Handler{
 		Store: st, Repo: repo, Home: home, Workspaces: trees, Environments: envs, Inbox: items, Runner: s.runner, Pipeline: s.pipeline,
 	}
@@ -110,6 +111,7 @@ func wire(repo *worktree.Repo, home api.Home, socket string, records *journal.Jo
 	}
 
 	trees.Scanned, trees.BaseMoved = s.pipeline.CheckContracts, s.pullRequests.BaseMoved
+	trees.RefsChanged = s.pullRequests.RefsChanged
 	s.checks.Queue, s.queue.Rejected = s.queue.Queued, s.pipeline.RejectedInQueue
 	s.runner.Hooks = runner.Hooks{
 		Host:        s.agents.Host,
@@ -125,6 +127,7 @@ func wire(repo *worktree.Repo, home api.Home, socket string, records *journal.Jo
 	st.Hooks = store.Hooks{
 		OnEvent: []func(*store.Tx, fleet.Record){
 			items.OnEvent, trees.OnEvent, s.runner.OnEvent, s.checks.OnEvent, s.pipeline.OnEvent, s.agents.OnEvent, s.files.OnEvent,
+			s.pullRequests.OnEvent,
 		},
 		Observe:     []func(*store.Tx, time.Time) []fleet.Record{trees.Observe, s.checks.Observe},
 		AfterChange: []func(*store.Tx){s.runner.EnforceHolds, s.checks.RunAhead},

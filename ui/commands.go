@@ -3,6 +3,7 @@ package ui
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -161,11 +162,14 @@ func (m *model) askToUndo() tea.Cmd {
 }
 
 func (m *model) sync(t api.Task) tea.Cmd {
-	return widget.Call(m.caller, api.Sync, api.Named{Task: t.Name}, func(conflicts []string) tea.Cmd {
-		if len(conflicts) > 0 {
+	return widget.Call(m.caller, api.Sync, api.Named{Task: t.Name}, func(synced api.Synced) tea.Cmd {
+		if conflicts := synced.Conflicts; len(conflicts) > 0 {
 			return m.showNotice(fmt.Sprintf("Synced %s. Its agent is to resolve %s: %s",
 				t.Name, plain.Count(len(conflicts), "conflict"), strings.Join(conflicts, ", ")))
 		}
-		return m.showNotice("Synced " + t.Name + " with " + t.Base + ".")
+		if synced.Problem != "" {
+			return m.showError(errors.New("Synced " + t.Name + " with " + t.Base + " only. " + synced.Problem))
+		}
+		return m.showNotice("Synced " + t.Name + " with " + synced.Sources(t.Base) + ".")
 	})
 }

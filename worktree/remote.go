@@ -2,11 +2,13 @@ package worktree
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
 
 	"sluice/fault"
+	"sluice/plain"
 )
 
 // Pushed reports whether any remote branch is known to hold commit.
@@ -43,27 +45,51 @@ func (r *Repo) Remote(ctx context.Context, branch string) (remote string, unpush
 	return remote, unpushed, err
 }
 
-// Push sets a branch on remote to commit. It replaces only a commit that an
-// earlier Push put there.
-func (r *Repo) Push(ctx context.Context, remote, branch string, commit OID) error {
-	const ours = "refs/sluice/pushed/"
-	listed, err := r.git.line(ctx, "ls-remote", "--", remote, heads+branch)
-	if err != nil {
-		return fault.Refuse("Can't reach %s (%w). Check that git push works without a prompt.", remote, err)
+// pushSide returns what to name in a fetch in order to read the repository that pushes to remote go to.
+func (r *Repo) pushSide(ctx context.Context, remote string) (string, error) {
+	fetch, err := r.git.line(ctx, "remote", "get-url", "--", remote)
+	if err != nil && strings.ContainsAny(remote, ":/") {
+		return remote, nil // the URL of someone's fork
+	} else if err != nil {
+		return "", fault.Refuse(`The remote %s is gone. Add it again with "git remote add".`, plain.Line(remote))
 	}
-	there, _, _ := strings.Cut(listed, "\t")
-	if there != "" && r.git.run(ctx, "show-ref", "--verify", "--quiet", ours+there) != nil {
-		return fault.Refuse("%s on %s has commits that Sluice did not push, and it never forces over those. Merge that branch, "+
-			"or delete it there.", branch, remote)
+	push, err := r.git.line(ctx, "remote", "get-url", "--push", "--", remote)
+	if push == fetch {
+		return remote, err // by its name, its other settings count too
 	}
-	if err := r.git.run(ctx, "update-ref", ours+string(commit), string(commit)); err != nil {
+	return push, err
+}
+
+// pushedRef keeps a commit that Sluice has pushed for a task.
+func pushedRef(task string, commit OID) string {
+	return "refs/sluice/pushed/" + refName(task) + "/" + string(commit)
+}
+
+// Push moves a branch on remote forward to commit. It never forces.
+func (r *Repo) Push(ctx context.Context, task, remote, branch string, commit OID) error {
+	if err := r.git.run(ctx, "update-ref", pushedRef(task, commit), string(commit)); err != nil {
 		return err
 	}
 	// With hooks: pre-push is the user's guard, and is how LFS uploads.
-	err = r.git.withHooks().run(ctx, "push", "--quiet", "--no-follow-tags", "--force-with-lease="+heads+branch+":"+there,
-		"--", remote, string(commit)+":"+heads+branch)
+	err := r.git.withHooks().set("advice.pushUpdateRejected=false").
+		run(ctx, "push", "--quiet", "--no-follow-tags", "--", remote, string(commit)+":"+heads+branch)
 	if err != nil {
-		return fault.Refuse("%s did not take the push (%w).", remote, err)
+		return fault.Refuse("%s did not take the push, and the task keeps its work. Fix that and try again.\n%w", remote, err)
 	}
 	return nil
+}
+
+// WasPushed reports whether commit went through Push.
+func (r *Repo) WasPushed(ctx context.Context, task string, commit OID) bool {
+	kept, _ := r.refValue(ctx, pushedRef(task, commit))
+	return kept != ""
+}
+
+// ForgetPushed lets go of the commits that Push has kept for a task.
+func (r *Repo) ForgetPushed(ctx context.Context, task string) error {
+	commits, err := r.git.oids(ctx, "for-each-ref", "--format=%(objectname)", pushedRef(task, ""))
+	for _, commit := range commits {
+		err = errors.Join(err, r.setRef(ctx, pushedRef(task, commit), "", commit))
+	}
+	return err
 }

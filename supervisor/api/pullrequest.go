@@ -19,6 +19,8 @@ type Push struct {
 	// URL is the open pull request that the push would update, if there is one.
 	URL   string `json:"url,omitempty"`
 	Draft bool   `json:"draft,omitempty"` // that one is a draft
+	// Later says that the branch has earlier work, so the commit is of this round only.
+	Later bool `json:"later,omitempty"`
 }
 
 // Warning says what would be published besides the task, or nothing.

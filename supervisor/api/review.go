@@ -42,8 +42,8 @@ var (
 	Undo = Method[worktree.OID, Undone]{"undo"}
 	// Destination says where Propose would push a task.
 	Destination = Method[Named, Push]{"destination"}
-	// Propose gates a task, pushes it and opens a pull request. It returns the address.
-	Propose = Method[Approval, string]{"propose"}
+	// Propose gates a task, pushes it, and opens or updates its pull request.
+	Propose = Method[ProposeRequest, Proposed]{"propose"}
 )
 
 // ApplyRequest names the work whose verdict was shown.

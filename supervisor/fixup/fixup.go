@@ -5,6 +5,7 @@ package fixup
 import (
 	"sluice/supervisor/checks"
 	"sluice/supervisor/pipeline"
+	"sluice/supervisor/pullrequest"
 	"sluice/supervisor/runner"
 	"sluice/supervisor/store"
 	"sluice/supervisor/workspace"
@@ -12,11 +13,12 @@ import (
 
 // Fixups keeps nothing outside the store.
 type Fixups struct {
-	Store      *store.Store
-	Workspaces *workspace.Workspaces
-	Runner     *runner.Runner
-	Checks     *checks.Checks
-	Pipeline   *pipeline.Pipeline
+	Store        *store.Store
+	Workspaces   *workspace.Workspaces
+	Runner       *runner.Runner
+	Checks       *checks.Checks
+	Pipeline     *pipeline.Pipeline
+	PullRequests *pullrequest.PullRequests
 }
 
 // lockAndScan takes the lock of a worktree that the user named, and reads it.

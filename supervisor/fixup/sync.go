@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"sluice/fault"
+	"sluice/ownership"
 	"sluice/supervisor/api"
 	"sluice/supervisor/fleet"
 	"sluice/supervisor/pipeline"
@@ -12,28 +13,118 @@ import (
 	"sluice/worktree"
 )
 
-// Sync merges the base into a task's worktree, tells its agent, and returns the paths left in conflict.
-func (f *Fixups) Sync(c api.Call, req api.Named) ([]string, error) {
-	conflicts, news, err := f.mergeBase(req.Task)
-	if err != nil {
-		return nil, err
+// Sync merges the new commits of a task's pull request and then the base into its worktree, and tells its agent.
+func (f *Fixups) Sync(c api.Call, req api.Named) (api.Synced, error) {
+	if err := f.Workspaces.Check(req.Task); err != nil {
+		return api.Synced{}, err
 	}
+	synced, err := f.mergeBranch(c, req.Task)
+	if err != nil {
+		return synced, err
+	}
+	var news []string
+	if len(synced.Authors) > 0 {
+		news = append(news, "Others have added commits to your pull request. Keep their changes.")
+	}
+	if len(synced.Conflicts) == 0 {
+		var contracts []string
+		synced.Conflicts, contracts, err = f.mergeBase(req.Task)
+		synced.Base, news = err == nil, append(news, contracts...)
+	}
+	f.tellSynced(c, req.Task, synced, news)
+	synced.Conflicts, synced.Authors = append([]string{}, synced.Conflicts...), append([]string{}, synced.Authors...)
+	return synced, err
+}
+
+func (f *Fixups) tellSynced(c api.Call, task string, synced api.Synced, news []string) {
+	conflicts := synced.Conflicts
 	if len(conflicts) > 0 {
 		news = append(news, "These files now hold conflict markers. Resolve them, `git add` them, and hand off again:\n- "+strings.Join(conflicts, "\n- "))
 	}
 	if len(news) == 0 {
-		return []string{}, nil
+		return
 	}
-	message := "The base was merged into your worktree.\n\n" + strings.Join(news, "\n\n")
+	merged := "The base was"
+	if len(synced.Authors) > 0 && synced.Base {
+		merged = "The base and your pull request's branch were"
+	} else if len(synced.Authors) > 0 {
+		merged = "Your pull request's branch was"
+	}
+	message := merged + " merged into your worktree.\n\n" + strings.Join(news, "\n\n")
 	stopped := store.Read(f.Store, func(tx *store.Tx) bool {
-		f.Runner.Tell(tx, req.Task, message)
-		return f.Runner.Current(tx, req.Task) == nil
+		f.Runner.Tell(tx, task, message)
+		return f.Runner.Current(tx, task) == nil
 	})
 	// Running a plain command again is no way to hand it a conflict.
-	if stopped && len(conflicts) > 0 && f.Store.Task(req.Task).Hooked {
-		f.Store.ReportError(req.Task, "handing over the conflict", f.Runner.Resume(c, req.Task, message))
+	if stopped && len(conflicts) > 0 && f.Store.Task(task).Hooked {
+		f.Store.ReportError(task, "handing over the conflict", f.Runner.Resume(c, task, message))
 	}
-	return append([]string{}, conflicts...), nil
+}
+
+// mergeBranch merges what others have pushed to a task's branch. A remote that is out of reach doesn't keep the base from being merged.
+func (f *Fixups) mergeBranch(c api.Call, task string) (synced api.Synced, err error) {
+	incoming, authors, err := f.PullRequests.Incoming(c, task)
+	if fault.KindOf(err) == fault.Refused {
+		return api.Synced{Problem: err.Error()}, nil
+	} else if err != nil || incoming.Tip == "" {
+		return synced, err
+	}
+	if synced.Granted, err = f.grantIncoming(c, task, incoming.Tip); err != nil {
+		return synced, err
+	}
+	if synced.Conflicts, err = f.takeIn(task, incoming); err != nil {
+		return synced, err
+	}
+	synced.Authors = authors
+	return synced, f.PullRequests.TakenIn(f.Store.Context(), task, incoming.Tip)
+}
+
+// grantIncoming lets a task hold what teammates have changed on its branch, or the gate would blame its agent for that.
+// A protected path is still the user's to grant.
+func (f *Fixups) grantIncoming(c api.Call, task string, tip worktree.OID) (paths []string, err error) {
+	scan, err := f.Workspaces.Scan(c, task)
+	if err != nil {
+		return nil, err
+	}
+	objects := scan.Tree.Objects()
+	from, err := objects.LastShared(c, scan.Base, tip)
+	if err == nil {
+		paths, err = objects.ChangedPaths(c, from, tip)
+	}
+	if err != nil {
+		return nil, err
+	}
+	judge := store.Read(f.Store, func(tx *store.Tx) ownership.Rules { return tx.Rules(tx.Task(task)) }).Compile()
+	paths = slices.DeleteFunc(paths, func(path string) bool {
+		ruling := judge.Judge(path)
+		return !ruling.Bad || ruling.Verdict == ownership.Protected
+	})
+	if len(paths) == 0 {
+		return nil, nil
+	}
+	granted := &fleet.Granted{}
+	for _, path := range paths {
+		granted.Patterns = append(granted.Patterns, ownership.Literal(path))
+	}
+	defer f.Workspaces.Reclassify()
+	return paths, f.Store.Commit(task, granted)
+}
+
+func (f *Fixups) takeIn(task string, incoming worktree.Incoming) (conflicts []string, err error) {
+	scan, unlock, err := f.lockAndScan(task)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	wasCurrent := f.Pipeline.HandoffIsCurrent(task)
+	err = f.Runner.WhileSuspended(task, func(tree *worktree.Tree) (err error) {
+		conflicts, err = tree.TakeIn(f.Store.Context(), scan.Base, incoming)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return conflicts, f.afterChange(task, wasCurrent && len(conflicts) == 0, nil)
 }
 
 // mergeBase merges the base into a worktree, or for a chained task the work that

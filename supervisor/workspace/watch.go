@@ -49,6 +49,9 @@ func (w *Workspaces) FollowRefs() {
 	w.RefreshSpares()
 	var open []fleet.Task
 	w.store.Do(func(tx *store.Tx) {
+		if w.RefsChanged != nil {
+			w.RefsChanged(tx)
+		}
 		for task := range w.watched.All(tx) {
 			open = append(open, tx.Task(task).Copy())
 		}

@@ -19,6 +19,8 @@ type Workspaces struct {
 	Scanned func(ctx context.Context, task string, scan Scan) error
 	// BaseMoved is called when a task has first been scanned on a new commit of its base.
 	BaseMoved func(tx *store.Tx, task string)
+	// RefsChanged, if set, is called when the user's refs have changed while a task is open.
+	RefsChanged func(tx *store.Tx)
 
 	store *store.Store
 	repo  *worktree.Repo

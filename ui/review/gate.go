@@ -31,6 +31,7 @@ type gateView struct {
 	fetches int
 	// editedMessage is the commit message as the user last left it in this view; empty for the draft.
 	editedMessage *string
+	roundMessage  string // for the next push to its pull request
 	// userEditing is set while the user changes the work themselves, in an editor or a shell.
 	userEditing bool
 

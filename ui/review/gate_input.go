@@ -7,6 +7,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"sluice/mergegate"
+	"sluice/plan"
 	"sluice/supervisor/api"
 	"sluice/ui/widget"
 )
@@ -40,9 +41,9 @@ func (g *gateView) press(msg tea.KeyPressMsg) tea.Cmd {
 		return g.askReviewers()
 	case key.Matches(msg, k.compare):
 		return g.compare()
-	case key.Matches(msg, k.merge):
+	case key.Matches(msg, k.merge) && g.view.Deliver != plan.DeliverPR:
 		return g.offerToPull()
-	case key.Matches(msg, k.pullRequest):
+	case key.Matches(msg, k.merge, k.pullRequest):
 		return widget.Call(g.caller, api.Destination, g.named(), func(push api.Push) tea.Cmd { return g.confirm(&push) })
 	case key.Matches(msg, k.pull):
 		return g.askToPull()

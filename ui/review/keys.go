@@ -59,7 +59,7 @@ var keys = sync.OnceValue(func() *keyMap {
 		review:      widget.Bind("R", "ask the reviewers"),
 		stop:        widget.Bind("x", "stop the agent"),
 		merge:       widget.Bind("M", "merge (asks)"),
-		pullRequest: widget.Bind("P", "open a pull request (asks)"),
+		pullRequest: widget.Bind("P", "push to a pull request (asks)"),
 		compare:     widget.Bind("C", "compare with its rivals"),
 
 		nextRival:     widget.Bind("tab", "next rival"),

@@ -13,13 +13,14 @@ import (
 )
 
 func (g *gateView) openPullRequest(approval api.Approval) tea.Cmd {
+	request := api.ProposeRequest{Approval: approval}
 	g.merging = true
-	g.showNotice("Pushing " + g.task.Name + " and opening a pull request…")
-	return widget.Try(g.caller, api.Propose, approval, func(address string, err error) tea.Cmd {
+	g.showNotice("Pushing " + g.task.Name + " for its pull request…")
+	return widget.Try(g.caller, api.Propose, request, func(proposed api.Proposed, err error) tea.Cmd {
 		if err != nil {
 			return g.refused(err.Error())
 		}
-		return g.close(g.task.Name + " has a pull request: " + address)
+		return g.close(strings.Join(append(proposed.Notes, g.task.Name+" has a pull request: "+proposed.URL), " "))
 	})
 }
 

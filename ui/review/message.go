@@ -31,6 +31,7 @@ type messageForm struct {
 	filled  string
 	aside   string // the edit that the draft has replaced, until the dialog closes
 	inChord bool
+	round   bool // it is for one later round of a pull request, whose draft is made at the push
 }
 
 func (g *gateView) newMessageForm() *messageForm {
@@ -42,8 +43,18 @@ func (g *gateView) newMessageForm() *messageForm {
 	return m
 }
 
+func (g *gateView) newRoundForm() *messageForm {
+	m := &messageForm{gate: g, round: true}
+	m.fill(g.roundMessage)
+	return m
+}
+
 func (m *messageForm) fill(text string) {
-	m.Field = widget.NewTextArea("the commit message", text)
+	placeholder := "the commit message"
+	if m.round {
+		placeholder = "drafted from this round's work, unless you write one"
+	}
+	m.Field = widget.NewTextArea(placeholder, text)
 	m.exact, m.filled = text, m.Field.Text()
 	m.MoveToFirstLine()
 }
@@ -106,6 +117,10 @@ func (m *messageForm) hints() []theme.Hint {
 // save hands a changed message to the supervisor. An empty one goes back to the draft.
 func (m *messageForm) save() tea.Cmd {
 	g, request := m.gate, api.MessageRequest{Task: m.gate.task.Name, Work: m.gate.work.Work}
+	if m.round {
+		g.roundMessage = m.Text() // it must not replace the message of the whole change
+		return nil
+	}
 	if m.Text() == m.saved {
 		return nil
 	}

@@ -1,0 +1,85 @@
+package pullrequest
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"sluice/forge"
+	"sluice/supervisor/fleet"
+)
+
+// poll records what the forge says of a task's pull request, or why it says nothing. readable is false if there is no use in asking again.
+func (p *PullRequests) poll(ctx context.Context, l *link, task string) (readable bool, err error) {
+	t := p.Store.Task(task)
+	if state := t.Following.Status.State; !followed(&t) || t.Proposal.URL == "" || state == forge.Merged || state == forge.Closed {
+		return false, nil
+	}
+	f, err := p.open(ctx, l, t, t.Proposal.Remote)
+	if err == nil && f.Route().Kind == forge.Unknown {
+		return false, nil
+	}
+	if err == nil {
+		_, err = p.read(ctx, l, t)
+	}
+	if err != nil && ctx.Err() == nil {
+		// The message of one cause may differ each time, by the minutes that a rate limit has left.
+		if cause := forge.CauseOf(err); cause != l.cause || t.Following.Status.Problem == "" {
+			l.cause = cause
+			p.update(task, func(s *fleet.PullRequestStatus) { s.Problem = err.Error() })
+		}
+	}
+	return true, err
+}
+
+// read asks the forge about a task's pull request, and records its status and its new feedback.
+func (p *PullRequests) read(ctx context.Context, l *link, t fleet.Task) (forge.PullRequest, error) {
+	found, err := l.forge.Status(ctx, t.Proposal.URL)
+	if err != nil {
+		return forge.PullRequest{}, err
+	}
+	old := t.Following.Status
+	status := fleet.PullRequestStatus{
+		State: found.State, Draft: found.Draft, Checks: found.Result(), Review: found.Review, Conflict: found.Conflict,
+		Head: found.Head, Tree: old.Tree, MergeCommit: found.MergeCommit,
+	}
+	if found.State == forge.Opened {
+		if found.Head != t.Proposal.Commit && slices.Contains(commits(t.Pushes()), found.Head) {
+			// A forge takes a moment to notice a push. Until then its checks are the last round's.
+			status.Checks, found.Checks = forge.NoChecks, nil
+		} else if found.Head != t.Proposal.Commit {
+			err = p.readHead(ctx, l, t, &status)
+		}
+	}
+	var feedback []feedback
+	if found.State == forge.Opened {
+		var unread error
+		feedback, unread = newFeedback(ctx, l, t, found)
+		err = cmp.Or(unread, err)
+	}
+	if err != nil {
+		status.Problem = old.Problem // the caller words it, and it is not news twice
+	}
+	p.update(t.Name(), func(s *fleet.PullRequestStatus) { *s = status })
+	p.report(t.Name(), feedback)
+	return found.PullRequest, err
+}
+
+// readHead fetches a head that Sluice did not push, and notes whether the task has it.
+func (p *PullRequests) readHead(ctx context.Context, l *link, t fleet.Task, status *fleet.PullRequestStatus) error {
+	old := t.Following.Status
+	if status.Head == "" || status.Head == old.Head && old.Tree != "" && old.Incoming == "" {
+		return nil
+	}
+	status.Tree = ""
+	if err := p.Repo.WithEnv(l.env).FetchCommit(ctx, t.Name(), t.Proposal.Remote, t.Proposal.Branch, status.Head); err != nil || t.Dir == "" {
+		return err
+	}
+	scan, err := p.Workspaces.Scan(ctx, t.Name())
+	if err != nil {
+		return err
+	}
+	status.Incoming = p.incoming(ctx, t, scan, status.Head)
+	status.Tree, err = p.Repo.TreeOf(ctx, status.Head)
+	return err
+}
