@@ -177,3 +177,29 @@ func TestTheQueueFollowsAnEditACancelAMovedBaseAndAStop(t *testing.T) {
 		t.Errorf("d is %s", state)
 	}
 }
+
+func TestTheCommitHooksOfQueuedTasksRunSideBySideAndOnce(t *testing.T) {
+	t.Parallel()
+	q := newQueueFixture(t, "a", "b", "c")
+	q.release("")
+	hooks := filepath.Join(q.Root, "hooks")
+	q.Write(hooks+"/pre-commit", "#!/bin/sh\nheld pre:\n")
+	q.Write(hooks+"/commit-msg", "#!/bin/sh\nheld msg: && echo Hooked: yes >>\"$1\"\n")
+	q.Exec("sh", "-c", "chmod +x "+hooks+"/*")
+	q.Write(q.dir+"/holdpre:", "")
+	q.Write(q.dir+"/holdmsg:", "")
+	t.Cleanup(func() { q.release("pre:"); q.release("msg:") })
+	q.Git("config", "core.hooksPath", hooks)
+
+	merge := q.inBackground("merge", "a", "b", "c", "--yes")
+	q.awaitRunning("pre:a", "pre:a+b", "pre:a+b+c")
+	q.release("pre:")
+	q.awaitRunning("msg:a", "msg:a+b", "msg:a+b+c")
+	q.release("msg:")
+	q.says("the merge", merge().String(), "exit 0")
+	q.wantLanded("a", "a+b", "a+b+c")
+	q.wantOnce("a+b", "a+b+c", "pre:a", "pre:a+b", "pre:a+b+c", "msg:a", "msg:a+b", "msg:a+b+c")
+	if log := q.Git("log", "--format=%B"); strings.Count(log, "Hooked: yes") != 3 {
+		t.Errorf("want the hook's line in each message:\n%s", log)
+	}
+}

@@ -66,9 +66,10 @@ type Submission struct {
 	Outside        []string // paths written in the main checkout since launch
 	Special        []string // pipes and sockets in the worktree, which git does not see
 
-	Message     string // the draft commit message, for the commit-msg hook
-	KeepHistory bool   // the task's commits land too
-	Waiver      string // if set, the checks and commit hooks are not run, for this reason
+	Message     string    // the draft commit message, for the commit-msg hook
+	KeepHistory bool      // the task's commits land too
+	Hooked      *HookMemo // may be nil; Commit uses it too
+	Waiver      string    // if set, the checks and commit hooks are not run, for this reason
 }
 
 // Sibling is another unmerged task, with the paths in which the two conflict.
@@ -115,7 +116,7 @@ func (g *Gate) Judge(ctx context.Context, s Submission, progress func(Verdict)) 
 	t := &evaluation{Submission: s, gate: g, found: secrets.Known{}, progress: progress}
 	t.verdict = Verdict{
 		Task: s.Task, Branch: s.Base, Snapshot: s.Snapshot.Commit, Work: s.Snapshot.Tree,
-		Waiver: s.Waiver, Provisional: s.Onto != "", Files: []File{}, Skipped: s.Snapshot.Skipped,
+		Waiver: s.Waiver, Provisional: s.Onto != "", Files: []File{}, Skipped: s.Snapshot.Skipped, hooked: s.Hooked,
 	}
 	for _, step := range steps {
 		t.verdict.Steps = append(t.verdict.Steps, Step{Name: step.name, Status: Waiting, Paths: []string{}})

@@ -65,7 +65,11 @@ func (g *Gate) finalMessage(ctx context.Context, repo *worktree.Repo, v Verdict,
 	if err != nil {
 		return "", err
 	}
-	text, run, err := g.hookFinalMessage(ctx, repo, v, hooks, stamped, env)
+	earlier, known := v.hooked.recall(v, hooks, stamped)
+	text, run := earlier.message, Run{Status: Pass}
+	if !known {
+		text, run, err = g.hookFinalMessage(ctx, repo, v, hooks, stamped, env)
+	}
 	switch {
 	case err != nil:
 		return "", err
@@ -129,14 +133,28 @@ func (t *evaluation) tryMessage(ctx context.Context, step *Step, all worktree.Ho
 		return err
 	}
 	show := t.shownIn(step)
+	if earlier, known := t.Hooked.recall(t.verdict, hooks, message); known {
+		for _, run := range earlier.runs {
+			run.Cached = true
+			show(run)
+		}
+		return nil
+	}
 	if _, ready, err := t.setUpForHooks(ctx, show); !ready || err != nil {
 		return err
 	}
-	_, _, err = t.checkWorktree.hookMessage(ctx, t.verdict, hooks, message, t.Env, func(run Run) {
+	var passed []Run
+	rewritten, last, err := t.checkWorktree.hookMessage(ctx, t.verdict, hooks, message, t.Env, func(run Run) {
+		if run.Status == Pass {
+			passed = append(passed, run)
+		}
 		if run.Status == Fail && ctx.Err() == nil {
 			run.Status, run.Detail = Warn, "it refuses the draft message, so edit that before merging"
 		}
 		show(run)
 	})
+	if err == nil && last.Status == Pass {
+		t.Hooked.remember(t.verdict, hooks, message, hookResult{rewritten, passed})
+	}
 	return err
 }

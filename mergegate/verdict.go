@@ -59,7 +59,8 @@ type Verdict struct {
 
 	story        *Story
 	keepsHistory bool
-	setup        string       // the plan's, which the message hooks may need
+	setup        string // the plan's, which the message hooks may need
+	hooked       *HookMemo
 	baseTree     worktree.OID // a predicted base and the real one are two commits of this
 }
 

@@ -50,6 +50,7 @@ type Options struct {
 	Waiver  string
 	Env     []string // nil for the task's own
 
+	Hooked      *mergegate.HookMemo
 	ForHandoff  bool // an agent waits for it, not the user
 	InQueue     bool
 	YieldToBase bool // give up with ErrOvertaken as soon as the base moves

@@ -68,7 +68,7 @@ func newSubmission(tx *store.Tx, task string, scan workspace.Scan, options Optio
 		Message: cmp.Or(options.Message, t.CommitMessage()), Waiver: options.Waiver,
 		BuiltOn: tx.BuiltOn(t), Accepted: slices.Clone(t.Gate.Accepted),
 	}
-	submission.Scan = &scan.Scan
+	submission.Scan, submission.Hooked = &scan.Scan, options.Hooked
 	if scan.Lower != "" {
 		submission.Onto = scan.Onto
 	}

@@ -92,6 +92,7 @@ type Entry struct {
 	cancel  context.CancelFunc
 	done    chan struct{} // closed when it has left the queue and been cleaned up
 	outcome api.Outcome
+	hooked  mergegate.HookMemo
 }
 
 // Wait returns what became of it.
@@ -129,7 +130,7 @@ func (q *Queue) Queued(tx *store.Tx) []checks.Queued {
 }
 
 func (e *Entry) options() checks.Options {
-	return checks.Options{Message: e.Message, Waiver: e.Waiver, Env: e.Env, InQueue: true}
+	return checks.Options{Message: e.Message, Waiver: e.Waiver, Env: e.Env, Hooked: &e.hooked, InQueue: true}
 }
 
 // Merge queues the tasks that the user has approved, and yields what becomes of each.
