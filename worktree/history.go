@@ -60,9 +60,11 @@ func (r *Repo) OwnCommits(ctx context.Context, s Snapshot, base, start OID, othe
 	return commits, nil
 }
 
-// Subjects returns the subjects of the latest commits of a branch, without merges.
+// Subjects returns the subjects of the latest commits of a branch, without merges and without those of tasks,
+// which may quote their goals and show Sluice's style in place of the repository's.
 func (r *Repo) Subjects(ctx context.Context, tip OID, most int) ([]string, error) {
-	out, err := r.git.output(ctx, "rev-list", "--no-merges", "-"+strconv.Itoa(most), "--no-commit-header", "--format=%s", string(tip), "--")
+	out, err := r.git.output(ctx, "rev-list", "--no-merges", "--invert-grep", "--grep=^Sluice-Task: ", "--grep=^Sluice-Undo: ",
+		"-"+strconv.Itoa(most), "--no-commit-header", "--format=%s", string(tip), "--")
 	return strings.FieldsFunc(out, func(r rune) bool { return r == '\n' }), err
 }
 
