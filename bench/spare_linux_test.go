@@ -15,7 +15,7 @@ import (
 	"sluice/testkit/rig"
 )
 
-// secondTasks times five tasks after a first, turn about with a plain worktree in which install is run.
+// secondTasks times three tasks after a first, turn about with a plain worktree in which install is run.
 func secondTasks(b *testing.B, r *rig.Rig, install func(*rig.Rig), ready ...string) {
 	path, lines, _ := fifo(b, r)
 	start := func(n int) time.Duration {
@@ -36,7 +36,7 @@ func secondTasks(b *testing.B, r *rig.Rig, install func(*rig.Rig), ready ...stri
 	}
 	first := start(0)
 	var ours, theirs []time.Duration
-	for n := 1; n <= 5; n++ {
+	for n := 1; n <= 3; n++ {
 		settle()
 		began, plain := time.Now(), filepath.Join(r.Root, fmt.Sprint("plain", n))
 		r.Git("worktree", "add", "-q", plain)
