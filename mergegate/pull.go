@@ -76,6 +76,7 @@ func (t *evaluation) warnIfBehind(ctx context.Context, step *Step) error {
 	})
 	if len(conflicts) > 0 {
 		text += ", which conflicts with this work in " + some(conflicts)
+		t.verdict.UpstreamConflict = text
 	}
 	step.note(Warn, text, conflicts...)
 	return ctx.Err()

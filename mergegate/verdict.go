@@ -57,6 +57,9 @@ type Verdict struct {
 
 	Skipped []worktree.Skipped `json:"skipped,omitempty"` // in the worktree, but not in the snapshot
 
+	// UpstreamConflict says where the work conflicts with commits that the base has yet to pull.
+	UpstreamConflict string `json:"-"`
+
 	story        *Story
 	keepsHistory bool
 	setup        string // the plan's, which the message hooks may need

@@ -90,7 +90,7 @@ func (e *Entry) check(tx *store.Tx, verdict mergegate.Verdict) error {
 	if err := cmp.Or(e.checkCancelled(), t.CheckOpen()); err != nil || !e.Auto {
 		return err
 	}
-	objection := tx.Objection(t, verdict.Work)
+	objection := cmp.Or(tx.Objection(t, verdict.Work), verdict.UpstreamConflict)
 	for _, step := range verdict.Steps {
 		if step.Name == mergegate.StepChecks && step.Status != mergegate.Pass {
 			objection = cmp.Or(objection, step.Detail)

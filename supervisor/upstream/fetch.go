@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"sluice/fault"
 	"sluice/mergegate/secrets"
 	"sluice/safe"
 	"sluice/supervisor/api"
@@ -84,7 +85,10 @@ func (u *Upstreams) named(c api.Call, name string) (string, error) {
 		name, _, err := u.BaseFor(c, u.plannedBase())
 		return name, err
 	}
-	_, err := u.Repo.Tip(c, name)
+	up, err := u.Repo.Upstream(c, name)
+	if err == nil && up.Local == "" {
+		err = fault.Refuse(`there is no local branch %q. "git branch" lists them`, name)
+	}
 	return name, err
 }
 
