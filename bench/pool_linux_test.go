@@ -23,7 +23,7 @@ func onEveryCore(script string) string {
 func BenchmarkFiveThatCompute(b *testing.B) {
 	r := largeRig(b, 200)
 	r.Link("seq")
-	r.Write("sluice.toml", "parallel = 60\n"+onEveryCore("i=0; while [ $i -lt 1500000 ]; do i=$((i+1)); done"))
+	r.Write("sluice.toml", "parallel = 60\n"+onEveryCore("i=0; while [ $i -lt 400000 ]; do i=$((i+1)); done"))
 	r.Commit("Add a check")
 	next := 0
 	edited := func(count int) (tasks []string) {
