@@ -79,7 +79,8 @@ func (q queueFixture) wantLanded(trees ...string) {
 	q.t.Helper()
 	var had []string
 	for _, commit := range strings.Fields(q.Git("rev-list", "--reverse", "--grep=Sluice-Task", "main")) {
-		tree := strings.TrimSpace(shell(q.t.(*testing.T), q.Rig, "git ls-tree -r --name-only "+commit+" | grep /work.txt | cut -d/ -f1 | xargs | tr ' ' +"))
+		name := "git ls-tree -r --name-only " + commit + " | grep /work.txt | cut -d/ -f1 | xargs | tr ' ' +"
+		tree := strings.TrimSpace(q.Exec("sh", "-c", name).Stdout)
 		if had = append(had, tree); !slices.Contains(strings.Fields(q.Read(q.dir+"/passed")), tree) {
 			q.t.Errorf("the base had %s, which never passed", tree)
 		}
@@ -109,8 +110,8 @@ func TestQueuedTasksAreCheckedAtOnceAndAgainWithoutOneThatFails(t *testing.T) {
 
 	merge := q.inBackground("merge", "a", "b", "x", "y", "--yes")
 	q.Eventually("all four to be checked", func() bool {
-		running := q.running()
-		return !slices.ContainsFunc([]string{"0+a", "0+a+b", "0+a+b+x", "0+a+b+x+y"}, func(tree string) bool { return !slices.Contains(running, tree) })
+		running, wanted := q.running(), []string{"0+a", "0+a+b", "0+a+b+x", "0+a+b+x+y"}
+		return !slices.ContainsFunc(wanted, func(tree string) bool { return !slices.Contains(running, tree) })
 	})
 	term.WaitFor("checking tests", "of ~", "1st in queue", "4th in queue")
 	q.says("the list", q.Must("ls"), "checking tests", "2nd in queue")
@@ -202,4 +203,19 @@ func TestTheCommitHooksOfQueuedTasksRunSideBySideAndOnce(t *testing.T) {
 	if log := q.Git("log", "--format=%B"); strings.Count(log, "Hooked: yes") != 3 {
 		t.Errorf("want the hook's line in each message:\n%s", log)
 	}
+}
+
+func TestTheGateViewSaysMergedBeforeTheCleanUp(t *testing.T) {
+	t.Parallel()
+	c := newTaskFixture(t)
+	b := newBarrier(c)
+	c.up(planned("api"))
+	c.finish("api", "")
+	b.hook("post-merge")
+	b.close()
+	term := openGateView(c.Rig, 100, 30, "api", "ready to merge")
+	term.Press("M", "enter")
+	term.WaitFor("✓ merged ─")
+	b.open()
+	term.WaitFor("api merged into main")
 }

@@ -67,7 +67,8 @@ func dim(th *theme.Theme, text string) string {
 
 func (m *model) mark(t api.Task) theme.Mark {
 	mark := m.theme.State(string(t.State))
-	if t.Checking != nil && (t.State == fleet.Idle || t.State == fleet.Ready || t.Handoff != nil && t.Handoff.Stage == fleet.Checking && t.State == fleet.Stopped) {
+	exitedAfterHandoff := t.State == fleet.Stopped && t.Handoff != nil && t.Handoff.Stage == fleet.Checking
+	if t.Checking != nil && (t.State == fleet.Idle || t.State == fleet.Ready || exitedAfterHandoff) {
 		mark = m.theme.Step(mergegate.Running)
 		mark.Word = "checking"
 	}

@@ -60,7 +60,9 @@ func onlyCommandsFailed(v mergegate.Verdict) bool {
 // adoptFailure takes a speculative failure for the real one, now that the base has the predicted tree.
 // The gate remembers no failure, so judging again would hold up the queue for as long again.
 func (c *Checks) adoptFailure(tx *store.Tx, ahead *Run, scan workspace.Scan, options Options) *Run {
-	run := &Run{task: ahead.task, scan: scan, inputs: ahead.inputs, shared: options.shareable(), priority: ahead.priority, cancel: ahead.cancel}
+	run := &Run{
+		task: ahead.task, scan: scan, inputs: ahead.inputs, shared: options.shareable(), priority: ahead.priority, cancel: ahead.cancel,
+	}
 	verdict := ahead.verdict
 	verdict.Base, verdict.Provisional = scan.Base, false
 	c.tasks.Get(tx, run.task).last = run

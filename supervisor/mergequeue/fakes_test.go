@@ -128,7 +128,6 @@ func (*fixture) SinceUndo(context.Context, worktree.Snapshot, worktree.OID, work
 
 func (*fixture) RunPostHooks(context.Context, mergegate.Landing, []string) []string { return nil }
 func (*fixture) NoteShown(mergegate.Verdict)                                        {}
-func (*fixture) KeepLanding(context.Context, worktree.OID) error                    { return nil }
 func (*fixture) ForgetLandings(context.Context, []worktree.OID) error               { return nil }
 func (*fixture) Lock(context.Context, string) (func(), error)                       { return func() {}, nil }
 func (*fixture) Watched(string) bool                                                { return false }

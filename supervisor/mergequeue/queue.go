@@ -34,7 +34,6 @@ type Gate interface {
 
 // Repo keeps the commits that an undo needs.
 type Repo interface {
-	KeepLanding(context.Context, worktree.OID) error
 	ForgetLandings(ctx context.Context, except []worktree.OID) error
 	SinceUndo(ctx context.Context, now worktree.Snapshot, since worktree.OID, l worktree.Landed) (worktree.OID, bool, error)
 }

@@ -49,6 +49,7 @@ type gateView struct {
 	reviewing    bool
 	sending      bool
 	merging      bool // approved, and in the supervisor's hands
+	landed       bool // the base has moved; the outcome comes once the worktree is removed
 	merged       bool
 
 	focus      area
@@ -114,6 +115,9 @@ func (g *gateView) showBlocker() {
 func (g *gateView) applyView(view api.View) tea.Cmd {
 	task, _ := view.Task(g.task.Name)
 	was := g.task
+	if last, before := view.LastLanding, g.view.LastLanding; last != nil && (before == nil || *before != *last) {
+		g.landed = g.merging && (g.landed || last.Task == was.Name)
+	}
 	// The verdict says how far behind the base is, which a fetch changes without the supervisor withdrawing it.
 	g.fetched = g.fetched || !g.view.At.IsZero() && g.upstream().Behind != view.Upstream(task.Base).Behind
 	g.view, g.task, g.detail.lines = view, task, nil

@@ -40,7 +40,7 @@ func (g *gateView) status() string {
 		return mark.Style.Bold(true).Render(mark.Symbol + " " + text)
 	}
 	switch failed := len(g.failed()); {
-	case g.merged:
+	case g.merged, g.merging && g.landed:
 		return showNotice(mergegate.Pass, "merged")
 	case g.merging:
 		return showNotice(mergegate.Running, g.queuePlace())
