@@ -70,8 +70,11 @@ func (m *model) hints() []theme.Hint {
 	if m.zoomed {
 		zoom.Does = "unzoom"
 	}
-	hints = append(hints, m.baseHints()...)
-	hints = append(hints, widget.Hint(k.inbox, "inbox"), widget.Hint(k.create, "new"), zoom, widget.Hint(k.help, "help"))
+	base, last := m.baseHints(), []theme.Hint{zoom, widget.Hint(k.help, "help")}
+	if len(base) > 0 {
+		slices.Reverse(last) // 80 columns then have room for only one of them
+	}
+	hints = slices.Concat(hints, base, []theme.Hint{widget.Hint(k.inbox, "inbox"), widget.Hint(k.create, "new")}, last)
 	if m.options.Leaving == "" && m.size.Cols >= 100 && slices.ContainsFunc(m.tasks, isActive) {
 		quit.Does = "quit (agents keep running)"
 	}
