@@ -52,6 +52,7 @@ func (a *app) pushLanded(ctx context.Context, c *api.Client, pushes []push, outc
 		if len(landed) == 0 {
 			continue
 		}
+		a.progress("Pushing " + p.Base + " to " + p.to)
 		if _, err := api.PushBase.Call(ctx, c, api.PushBaseRequest{Base: p.Base, Commit: landed[len(landed)-1].Commit}); err != nil {
 			failures = errors.Join(failures, fmt.Errorf("the merge stands, but %w", err))
 			continue

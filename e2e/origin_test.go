@@ -103,6 +103,11 @@ func TestAPullRebasesLandingsChecksThemAndCanBeUndone(t *testing.T) {
 	o.says("the push", o.Must("merge", "api", "--yes", "--pull", "--push"), "Updated main with 1 commit", "Pushed main to origin/main")
 	o.same("origin", o.origin.Git("rev-parse", "main"), o.Git("rev-parse", "main"))
 	o.says("an undo of what was pushed", o.Must("undo", "--yes"), "Reverted")
+
+	o.origin.Git("update-ref", "refs/heads/main", theirs)
+	o.Fails(1, "a forced push took", "pull")
+	o.Fails(1, "main can't be pushed: a forced push took", "merge", "api", "--yes", "--push")
+	o.same("origin after it was set back", o.origin.Git("rev-parse", "main"), theirs)
 }
 
 func TestAPullThatIsKilledIsRolledBackOrFinished(t *testing.T) {

@@ -48,7 +48,7 @@ type unpushed struct {
 // Rebase makes the commits that an upstream lacks again on top of it, with their authors and
 // messages, and signed if the user signs. Merges stay merges. It touches no file and no ref.
 func (r *Repo) Rebase(ctx context.Context, up Upstream) (Rebased, error) {
-	if err := r.checkNotRewritten(ctx, up); err != nil {
+	if err := r.CheckNotRewritten(ctx, up); err != nil {
 		return Rebased{}, err
 	}
 	commits, err := r.listUnpushed(ctx, up)
@@ -81,6 +81,9 @@ func (r *Repo) Rebase(ctx context.Context, up Upstream) (Rebased, error) {
 		if c.equivalent && c.mainline {
 			made = parents[0]
 		} else if was != "" {
+			if was, err = r.withMergedUpstream(ctx, c, was, now, up.Tip); err != nil {
+				return Rebased{}, err
+			}
 			if made, err = r.copyCommit(ctx, c, was, now, parents); err != nil {
 				return Rebased{}, err
 			}
@@ -95,9 +98,45 @@ func (r *Repo) Rebase(ctx context.Context, up Upstream) (Rebased, error) {
 	return result, nil
 }
 
-// checkNotRewritten refuses after a forced push that removed commits of the branch. To keep them could
+// withMergedUpstream adds to a merge's old parent what the merge took from the upstream. That is not the merge's own
+// change: to make it again would bring back what the upstream has since removed.
+func (r *Repo) withMergedUpstream(ctx context.Context, c unpushed, was, now, upstream OID) (OID, error) {
+	if len(c.parents) < 2 {
+		return was, nil
+	}
+	taken, err := r.mergeBases(ctx, c.commit, upstream)
+	if err != nil {
+		return "", err
+	}
+	for _, commit := range taken {
+		had, err := r.Contains(ctx, was, commit)
+		if err != nil {
+			return "", err
+		}
+		has, err := r.Contains(ctx, now, commit)
+		if err != nil {
+			return "", err
+		}
+		if had || !has {
+			continue
+		}
+		merged, err := r.Merge(ctx, was, commit, "")
+		if err != nil {
+			return "", err
+		}
+		if was, err = r.Join(ctx, merged.Tree, was, commit); err != nil {
+			return "", err
+		}
+	}
+	return was, nil
+}
+
+// CheckNotRewritten refuses after a forced push that removed commits of the branch. To keep them could
 // bring back what was removed on purpose, and to drop them could lose work, so the user must choose.
-func (r *Repo) checkNotRewritten(ctx context.Context, up Upstream) error {
+func (r *Repo) CheckNotRewritten(ctx context.Context, up Upstream) error {
+	if up.Ahead == 0 {
+		return nil
+	}
 	name := plain.Line(up.Name())
 	bases, err := r.mergeBases(ctx, up.Local, up.Tip)
 	if err != nil {
@@ -113,8 +152,12 @@ func (r *Repo) checkNotRewritten(ctx context.Context, up Upstream) error {
 	if kept, err := r.Contains(ctx, up.Tip, OID(fork)); kept || err != nil {
 		return err
 	}
-	return fault.Refuse(`a forced push took %s off %s. "git pull --rebase" drops what was taken off, and "git rebase %[2]s" keeps it`,
-		OID(fork).Short(), name)
+	keep := "git rebase " + name
+	if up.Behind == 0 {
+		keep = "git push"
+	}
+	return fault.Refuse(`a forced push took %s off %s. "git pull --rebase" drops what was taken off, and "%s" keeps it`,
+		OID(fork).Short(), name, keep)
 }
 
 // listUnpushed lists parents before their children.

@@ -40,6 +40,20 @@ func TestRebaseGivesWhatGitWould(t *testing.T) {
 			"put b b; save B; git checkout -qb side; put s s; save S; git checkout -q main; git merge -q --no-ff -m Merge side; mate 'put m m; save M'",
 			"Merge S B M Start", "a b m s", 3,
 		},
+		"an earlier merge of a file that the upstream has since removed": {
+			"put b b; save B; mate 'put m m; save M'; git merge -q -m Pulled origin/main; mate 'git rm -q m; save N'", "B N M Start", "a b", 1,
+		},
+		"an earlier merge of a line that the upstream has changed again": {
+			"put b b; save B; mate 'put a x; save M'; git merge -q -m Pulled origin/main; mate 'put a y; save N'", "B N M Start", "a b", 1,
+		},
+		"an earlier merge with a change of its own": {
+			"put b b; save B; mate 'put m m; save M'; git merge -q --no-commit origin/main; put e e; save Pulled; mate 'git rm -q m; save N'",
+			"Pulled B N M Start", "a b e", 2,
+		},
+		"a side branch with a file that the upstream has since removed": {
+			"mate 'put m m; save M'; git checkout -qb side origin/main; put s s; save S; git checkout -q main; " +
+				"git merge -q --no-ff -m Merge side; mate 'git rm -q m; save N'", "Merge S N M Start", "a s", 1,
+		},
 		"an earlier merge of the upstream": {
 			"put b b; save B; mate 'put m m; save M'; git merge -q -m Pulled origin/main; mate 'put n n; save N'", "B N M Start", "a b m n", 1,
 		},
@@ -87,6 +101,15 @@ func TestRebaseRefusesWhatTheUserMustDecide(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestABranchThatWasOnlySetBackCountsAsRewritten(t *testing.T) {
+	t.Parallel()
+	r := withOrigin(t, "put key secret; save Leak; git push -q; put b b; save B; mate 'git reset -q --hard HEAD~'")
+	check := func() error { return r.CheckNotRewritten(t.Context(), Must(r.Upstream(t.Context(), "main"))(t)) }
+	Refused(t, check(), `"git push" keeps it`)
+	Equal(t, "after the advice", r.Sh("git pull -q --rebase; git log --format=%s | xargs"), "B Start")
+	Equal(t, "the second check", check(), nil)
 }
 
 func TestWhatATaskTakesFromTheUpstreamIsNotItsOwn(t *testing.T) {

@@ -104,7 +104,7 @@ func (p *Pulls) pull(ctx context.Context, base string, env []string) (api.Pulled
 	case up.Tip == "":
 		return pulled, fault.Refuse("%s has never been fetched, or was deleted, so there is nothing to update %s from", up.Name(), base)
 	case up.Behind == 0:
-		return pulled, nil
+		return pulled, p.Repo.CheckNotRewritten(ctx, up)
 	}
 	rebased := worktree.Rebased{Tip: up.Tip}
 	if up.Ahead > 0 {

@@ -3,22 +3,41 @@ package upstream
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"sluice/fault"
 	"sluice/mergegate/secrets"
 	"sluice/supervisor/api"
+	"sluice/worktree"
 )
 
 // PushTarget says where PushBase would take a base.
 func (u *Upstreams) PushTarget(c api.Call, name string) (string, error) {
-	to, err := u.Repo.PushTarget(c, name)
+	to, err := u.pushTarget(c, name)
 	return to.Name(), err
+}
+
+// pushTarget refuses a push that would put back commits which were taken off the upstream, as a leaked key is.
+func (u *Upstreams) pushTarget(c api.Call, name string) (worktree.RemoteBranch, error) {
+	repo := u.Repo.WithEnv(c.Env)
+	to, err := repo.PushTarget(c, name)
+	if err != nil {
+		return to, err
+	}
+	up, err := repo.Upstream(c, name)
+	if err != nil || up.Ref != to.Ref {
+		return to, err
+	}
+	if err := repo.CheckNotRewritten(c, up); err != nil {
+		return to, fmt.Errorf("%s can't be pushed: %w", name, err)
+	}
+	return to, nil
 }
 
 // PushBase pushes a base up to the commit that the user was shown, and none that came later.
 func (u *Upstreams) PushBase(c api.Call, req api.PushBaseRequest) error {
 	repo := u.Repo.WithEnv(c.Env)
-	to, err := repo.PushTarget(c, req.Base)
+	to, err := u.pushTarget(c, req.Base)
 	if err != nil {
 		return err
 	}
