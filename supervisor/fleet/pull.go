@@ -21,6 +21,9 @@ func (e *Pulled) apply(f *Fleet, _ *Task, _ time.Time) {
 	for i := range f.Landings {
 		l := &f.Landings[i]
 		if made, ok := e.Rebased[l.To]; ok && l.Base == e.Base {
+			if t := f.Task(l.Task); t != nil && t.Edit.Landed == l.To {
+				t.Edit.Landed = made.Commit // or an undo would not give the user's message back
+			}
 			l.GatedOn, l.From, l.To = cmp.Or(l.GatedOn, l.From), made.Parent, made.Commit
 		}
 	}
