@@ -1,8 +1,10 @@
 package e2e
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -53,12 +55,47 @@ func TestTheMessageTellsEveryRoundAndAnEditIsKept(t *testing.T) {
 	c.Eventually("the edit to be kept", func() bool { return strings.Contains(c.Must("diff", "api", "--json"), "formatDuration now") })
 	term.Close()
 
+	const stale = "your commit message is older than the work"
+	c.says("the gate", c.Must("gate", "api"), "!"+stale)
+	c.edit("api", "api/a", "longer\n")
 	c.Must("down")
-	c.Must("merge", "api", "--yes")
+	c.says("the merge", c.Run("merge", "api", "--yes").String(), stale, "Merged api")
 	c.says("the message", c.Git("log", "-1", "--format=%B"), "feat(core): add formatDuration now\n", "# Written in the editor.\n",
 		"- Did the work.\n- Switched to the long form.\n", "- Durations stay in ms.",
 		"Closes #123\n\nRefs: RFC-1\nCo-authored-by: Mate <mate@example.com>\nSluice-Task: api",
 		"!Keep the API", "!wip", "!conflicts", "!other", "!\r", "!\ufeff")
+}
+
+func TestAKilledMergeOfKeptCommitsIsRolledBackOrFinished(t *testing.T) {
+	t.Parallel()
+	c := newTaskFixture(t)
+	c.up("history = \"keep\"\ntask = [{ name = \"api\" }]")
+	start := c.Git("rev-parse", "main")
+	c.commitIn("api", "api/a", "Add the endpoint")
+	c.handOff("api", "Title: Add a cache\n")
+	c.commitIn("api", "api/b", "Add the form")
+	c.handOff("api", "New title: Serve invites\n")
+	c.Write("README.md", "uncommitted\n")
+	for _, round := range []struct{ stage, history string }{{"prepared", ""}, {"committed", "Serve invites\nAdd the form\nAdd the endpoint"}} {
+		hook := c.Program("hook", `[ "$1" = `+round.stage+` ] && grep -q refs/heads/main || exit 0; kill -9 `+strconv.Itoa(c.Supervisor())+` $PPID`)
+		if err := os.Rename(hook, c.Path(".git/hooks/reference-transaction")); err != nil {
+			t.Fatal(err)
+		}
+		if result := c.Run("merge", "api", "--yes"); result.Exit == 0 {
+			t.Fatalf("the merge outlived its supervisor: %s", result)
+		}
+		_ = os.Remove(c.Path(".git/hooks/reference-transaction"))
+		c.Must("ls")
+		history, status := c.Git("log", "--topo-order", "--format=%s", start+"..main"), strings.TrimSpace(c.Git("status", "--porcelain"))
+		if history != round.history || status != "M README.md" || c.Exists("api/b") != (history != "") {
+			t.Fatalf("killed when %s: main has %q, and the checkout %q", round.stage, history, status)
+		}
+	}
+	c.Wait("api", fleet.Merged)
+	c.Must("undo", "--yes")
+	if touched := c.Show("api").Touched; c.Git("rev-parse", "main") != start || len(touched) != 2 {
+		t.Errorf("after the undo, api has %+v", touched)
+	}
 }
 
 func TestKeptHistoryIsScannedSignedAndUndone(t *testing.T) {

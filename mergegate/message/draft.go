@@ -92,8 +92,13 @@ func Draft(a Account, change Change) string {
 	g, report, goal := gather(a.Task, change), handoff.Combine(a.Reports), Clean(a.Goal)
 	completed := slices.DeleteFunc(slices.Clone(report.Completed), func(item string) bool { return !describes(oneLine(item)) })
 	subject, lead := "", leadCommit(g.commits)
-	if at := slices.IndexFunc(a.Reports, func(h handoff.Handoff) bool { return describes(Clean(h.Title)) }); at >= 0 {
-		subject = oneLine(a.Reports[at].Title)
+	var notes []string
+	for _, round := range a.Reports {
+		// A later round's title tends to name only that round, so it counts only if the agent calls it new.
+		if (subject == "" || round.NewTitle) && describes(Clean(round.Title)) {
+			subject = oneLine(round.Title)
+		}
+		notes = append(notes, round.Notes...)
 	}
 	var paragraphs, bullets []string
 	if lead >= 0 && (subject == "" || same(subject, g.commits[lead].subject)) {
@@ -125,7 +130,7 @@ func Draft(a Account, change Change) string {
 		}
 	}
 	text := oneLine(subject + " " + strings.Join(paragraphs, " "))
-	told := strings.Join(report.Notes, "\n")
+	told := strings.Join(notes, "\n")
 	if a.Issue == 0 { // the text of an issue is not the user's, and may mention others
 		told += "\n" + goal
 	}

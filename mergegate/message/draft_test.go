@@ -44,6 +44,16 @@ func TestDraft(t *testing.T) {
 			commits{by("me", "Add the helper")},
 			"core: add it\n\n- Add the helper",
 		},
+		"a new title replaces the first, unless it says nothing": {
+			Account{Reports: rounds{{Title: "Add a cache"}, {Title: "Index it", NewTitle: true}, {Title: "Rename"}, {Title: "wip", NewTitle: true}}},
+			nil,
+			"Index it",
+		},
+		"an earlier round's notes close an issue": {
+			Account{Reports: rounds{{Title: "Add it", Notes: []string{"Fixes #9"}}, {Notes: []string{"As asked."}}}},
+			nil,
+			"Add it\n\nFixes #9",
+		},
 		"a placeholder keeps its trailers": {
 			Account{Goal: "Add it."},
 			commits{by("me", "WIP: fixes a/b#7\n\nReviewed-by: R\n  S <r@x>\nRefs: 12")},

@@ -131,7 +131,8 @@ func (p *page) title(in Input) {
 	for _, subject := range in.Subjects {
 		subjects = append(subjects, plain.Clip(subject, 100))
 	}
-	p.say("Title names the commit and the pull request, in at most 72 characters. "+
+	p.say("Title names the commit and the pull request, in at most 72 characters. If you hand off again the first one stays, "+
+		"unless the change has become something else and you write `New title:` in its place. "+
 		"Write it, and any commit message, in the style of this repository's recent commits:\n\n%s", Fence(strings.Join(subjects, "\n")))
 }
 

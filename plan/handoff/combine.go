@@ -11,12 +11,15 @@ func (h *Handoff) lasting() []*[]string {
 }
 
 // Combine makes one handoff of those of several rounds, oldest first. What was done, decided and risked adds up, and the first
-// title stands. The status, the questions, the next steps and the notes are the last round's, as is a decision that was changed.
+// title stands until one is called new. The status, the questions, the next steps and the notes are the last round's, as is a
+// decision that was changed.
 func Combine(rounds []Handoff) (whole Handoff) {
 	for _, round := range rounds {
 		earlier := whole
 		whole = round
-		whole.Title = cmp.Or(earlier.Title, round.Title)
+		if !round.NewTitle {
+			whole.Title = cmp.Or(earlier.Title, round.Title)
+		}
 		for i, list := range whole.lasting() {
 			before := *earlier.lasting()[i]
 			*list = slices.Concat(before, without(*list, before))

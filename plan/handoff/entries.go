@@ -38,7 +38,7 @@ func (r *reader) handoff() Handoff {
 		Risks: list(risks), ContractChanges: list(contractChanges), Review: list(review), Notes: list(notes),
 	}
 	if titles := r.items[subject]; len(titles) > 0 && !strings.HasPrefix(titles[0], "(a commit subject") { // the brief's own words
-		h.Title = unquote(oneLine(titles[0]))
+		h.Title, h.NewTitle = unquote(oneLine(titles[0])), r.renamed
 	}
 	for _, item := range list(files) {
 		h.Files = append(h.Files, claims(item)...)

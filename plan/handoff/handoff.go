@@ -20,7 +20,8 @@ const (
 // Handoff is a parsed handoff. All of its text is safe to print.
 type Handoff struct {
 	Status          Status     `json:"status"`
-	Title           string     `json:"title,omitempty"` // of the whole change, for its commit
+	Title           string     `json:"title,omitempty"`     // of the whole change, for its commit
+	NewTitle        bool       `json:"new_title,omitempty"` // Title replaces that of an earlier round
 	Completed       []string   `json:"completed,omitempty"`
 	Files           []string   `json:"files,omitempty"`
 	Decisions       []Decision `json:"decisions,omitempty"`
@@ -93,7 +94,9 @@ func (h Handoff) decisionTexts() []string {
 func (h Handoff) Markdown() string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "Status: %s\n", h.Status)
-	if h.Title != "" {
+	if h.NewTitle {
+		fmt.Fprintf(&out, "New title: %s\n", h.Title)
+	} else if h.Title != "" {
 		fmt.Fprintf(&out, "Title: %s\n", h.Title)
 	}
 	for _, section := range h.Sections() {

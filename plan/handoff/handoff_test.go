@@ -179,6 +179,15 @@ func TestATitleIsOneLineInAnyForm(t *testing.T) {
 	}
 }
 
+func TestANewTitleReplacesTheFirst(t *testing.T) {
+	for _, lines := range []string{"New title: B\n", "Title: A\r\n**New Title:** B\r\n", "## New title\nB\n", "New title: B\nTitle: A\n"} {
+		second, problems := Parse("Status: pass\n"+lines+"## Completed\n- New title: on the page\n", 300)
+		if got := Combine([]Handoff{{Title: "A"}, second, {Title: "C"}}); problems != nil || got.Title != "B" || len(got.Completed) != 1 {
+			t.Errorf("%q gives %+v %q", lines, got, problems)
+		}
+	}
+}
+
 func TestRoundsAddUp(t *testing.T) {
 	first, _ := Parse("Status: blocked\nTitle: A\n## Completed\n- a\n## Risks\n- r\n## Blockers\n- q\n## Decisions\n- k=1\n- j=1", 300)
 	last, _ := Parse("Status: pass\nTitle: B\n## Completed\n- a\n- b\n## Decisions\n- k=2", 300)

@@ -42,7 +42,7 @@ func partNamed(title string) part {
 		return part(title)
 	case "decision", "constraint", "blocker", "risk", "contract change", "note":
 		return part(title + "s")
-	case "title", "commit title", "commit subject", "pr title", "pull request title":
+	case "title", "new title", "commit title", "commit subject", "pr title", "pull request title":
 		return subject
 	case "work completed", "completed work", "what was completed", "what i completed":
 		return completed
@@ -101,6 +101,7 @@ type reader struct {
 	items   map[part][]string
 	seen    map[part]bool
 	strange []string // headings that name no part
+	renamed bool     // the title is labelled as new
 	words   int
 	claim   int // the depth of the entry under Files that deeper ones remark on, or 0
 }
@@ -131,6 +132,9 @@ func readLines(lines []line) *reader {
 		switch {
 		case name != none:
 			r.seen[name], r.claim = true, 0
+			if name == subject && wordsOf(l.text)[0] == "new" {
+				r.renamed, r.items[subject] = true, nil
+			}
 			if rest == "" || name != status && name != subject && (l.heading > 0 || !headed || current == none) {
 				current, level = name, l.heading
 			}
