@@ -31,8 +31,7 @@ Exits 1 unless all of them are merged.
 
 It fetches first, for at most 3 s, and offers to update a base that is behind.
 Nothing is pushed without --push, and a push never forces.`,
-		Example: `  sluice merge api form
-  sluice merge api --pull --push
+		Example: `  sluice merge api form --pull --push
   sluice merge docs --waive checks --reason "The link checker is down."`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			switch {

@@ -331,6 +331,7 @@ func (f jsonFixture) pinMerging() {
 	f.pin("constraints")
 	f.pin("retire", "1")
 	f.pin("undo", "--yes")
+	f.pin("pull")
 	f.pin("log")
 
 	follow := f.command("log", "--follow", "api")
