@@ -77,7 +77,8 @@ const ghNeedsLogin = 4
 
 // complaint is what the client said about a failure, on one line.
 func (o outcome) complaint() string {
-	return cmp.Or(plain.Clip(plain.Line(strings.Join(strings.Fields(o.stderr), " ")), 400), o.exit.String())
+	said := strings.TrimSuffix(strings.TrimPrefix(strings.Join(strings.Fields(o.stderr), " "), "ERROR "), ".")
+	return cmp.Or(plain.Clip(plain.Line(said), 400), o.exit.String())
 }
 
 // run keeps the start of the client's output, and the last limit bytes.
