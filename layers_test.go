@@ -14,7 +14,8 @@ var everywhere = []string{"fault", "plain", "priority", "safe"}
 
 // The two groups that most of the supervisor's packages build on.
 const (
-	domain = "depcache forge mergegate mergegate/message mergegate/secrets ownership plan plan/brief plan/handoff sandbox session/agent session/holder worktree "
+	domain = "depcache forge mergegate mergegate/message mergegate/secrets ownership plan plan/brief plan/handoff sandbox " +
+		"session/agent session/holder worktree "
 	state  = domain + "supervisor/api supervisor/fleet supervisor/role supervisor/store "
 	client = "forge mergegate ownership plan plan/handoff worktree supervisor/api supervisor/fleet supervisor/role "
 )
@@ -34,15 +35,16 @@ var allowedImports = map[string]string{
 
 	"supervisor": state + "supervisor/api/link supervisor/agentio supervisor/checks supervisor/control supervisor/diff supervisor/environment " +
 		"supervisor/fixup supervisor/health supervisor/inbox supervisor/journal supervisor/launch supervisor/mergequeue supervisor/pipeline " +
-		"supervisor/upstream supervisor/permission supervisor/pullrequest supervisor/rolejob supervisor/rpc supervisor/runner supervisor/view supervisor/workspace",
+		"supervisor/upstream supervisor/permission supervisor/pullrequest supervisor/rolejob supervisor/rpc supervisor/runner " +
+		"supervisor/view supervisor/workspace",
 	"supervisor/rpc":         "session/holder ./api",
 	"supervisor/health":      state + "./environment ./journal",
-	"supervisor/control":     state + "./checks ./fixup ./inbox ./mergequeue ./pipeline ./rolejob ./runner ./workspace",
+	"supervisor/control":     state + "./inbox ./rolejob ./runner ./workspace",
 	"supervisor/launch":      state + "forge ./environment ./pipeline ./rolejob ./runner ./upstream ./view ./workspace",
 	"supervisor/upstream":    state,
 	"supervisor/diff":        state + "./workspace",
 	"supervisor/view":        state + "./checks ./journal ./mergequeue ./rolejob ./runner ./upstream ./workspace",
-	"supervisor/agentio":     state + "./environment ./inbox ./journal ./permission ./pipeline ./runner ./workspace",
+	"supervisor/agentio":     state + "./environment ./inbox ./journal ./permission ./runner ./workspace",
 	"supervisor/permission":  state + "plan/asklist ./inbox",
 	"supervisor/fixup":       state + "./checks ./pipeline ./pullrequest ./runner ./workspace",
 	"supervisor/pipeline":    state + "./checks ./environment ./journal ./mergequeue ./rolejob ./runner ./workspace",
@@ -69,7 +71,7 @@ var allowedImports = map[string]string{
 
 	"mergegate/ecosystem":          "mergegate/ecosystem/testfile",
 	"mergegate/ecosystem/testfile": "",
-	"mergegate/machine":            "",
+	"mergegate/machine":            "session/holder",
 	"mergegate/message":            "plan/handoff worktree",
 	"mergegate/secrets":            "plan sandbox worktree",
 

@@ -22,7 +22,7 @@ func (a *app) new() *cobra.Command {
 		Use:   "new [NAME] [-- COMMAND...]",
 		Short: "Start one task",
 		Long: `Starts an agent in a worktree and on a branch of its own. After --, any command
-can be the agent. With several --agent flags it starts alternative attempts, named
+can be the agent. With several --agent flags it starts rivals, named
 NAME-AGENT.
 
 --branch continues a local or remote branch, --pr a pull request, and --issue takes

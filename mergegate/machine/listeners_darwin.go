@@ -2,12 +2,13 @@ package machine
 
 import (
 	"context"
-	"os/exec"
 	"strconv"
 	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"sluice/session/holder"
 )
 
 // IsEphemeral reports whether the system may give this port to a program that asks for any.
@@ -41,9 +42,10 @@ func lsof(more ...string) (found []Listener) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
 	// Its exit status is 1 when it finds nothing.
-	out, _ := exec.CommandContext(ctx, "/usr/sbin/lsof", append([]string{"-nPbw", "-iTCP", "-sTCP:LISTEN", "-Fdn"}, more...)...).Output()
+	argv := append([]string{"/usr/sbin/lsof", "-nPbw", "-iTCP", "-sTCP:LISTEN", "-Fdn"}, more...)
+	out, _ := holder.Launcher{}.Output(ctx, holder.Command{Argv: argv, Dir: "/"}, 1<<20)
 	var address uint64 // of the socket in the kernel
-	for line := range strings.FieldsSeq(string(out)) {
+	for line := range strings.FieldsSeq(string(out.Stdout)) {
 		switch line[0] {
 		case 'd':
 			address, _ = strconv.ParseUint(line[1:], 0, 64)
