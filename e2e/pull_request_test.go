@@ -43,7 +43,7 @@ func TestAMergeThatLacksTheLastRoundKeepsIt(t *testing.T) {
 	c.Git("fetch", "-q")
 	c.Eventually("the merge to be seen", func() bool { return c.Show("api").PullRequestStatus.State == "merged" })
 	c.Eventually("the notice", func() bool { return strings.Contains(c.Must("log"), "so it stays open") })
-	if task := c.Show("api"); task.State != fleet.Ready || len(task.Touched) != 1 || !c.Exists("api/work.txt") {
+	if task := c.Wait("api", fleet.Ready); len(task.Touched) != 1 || !c.Exists("api/work.txt") {
 		t.Fatalf("want the first round on main and the second ready, got %s with %+v", task.State, task.Touched)
 	}
 

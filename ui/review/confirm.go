@@ -20,7 +20,7 @@ type formItem int
 
 const (
 	messageItem formItem = iota
-	keepItem
+	tickItem             // keep the agent going, or for a pull request, draft
 	waiverItem
 )
 
@@ -30,7 +30,7 @@ type confirmation struct {
 	gate     *gateView
 	work     worktree.OID
 	push     *api.Push // set for a pull request
-	keep     bool
+	ticked   bool
 	message  *messageForm
 	waiver   *widget.Field
 	formItem formItem
@@ -47,9 +47,12 @@ func (g *gateView) confirm(push *api.Push) tea.Cmd {
 		return g.showNotice("The work is not on screen yet.")
 	}
 	c := &confirmation{
-		gate: g, work: g.work.Work, push: push,
+		gate: g, work: g.work.Work, push: push, ticked: push != nil && push.Draft,
 		message: g.newMessageForm(),
 		waiver:  widget.NewField("the reason, which the commit will record"),
+	}
+	if push != nil && push.Later {
+		c.message = g.newRoundForm()
 	}
 	if blocker, blocked := c.blocker(); blocked {
 		if blocker.Name != mergegate.StepOwnership || !g.showBadFile() {
@@ -79,14 +82,27 @@ func (c *confirmation) needsWaiver() bool {
 	return !blocked && len(c.gate.failed()) > 0
 }
 
+// tickLabel words the dialog's one tick box. A pull request that is open for review has none.
+func (c *confirmation) tickLabel() string {
+	switch {
+	case c.push == nil:
+		return "keep the agent going afterwards"
+	case c.push.URL == "":
+		return "draft"
+	case c.push.Draft:
+		return "draft; clear this when it is ready for review"
+	}
+	return ""
+}
+
 func (c *confirmation) formItems() []formItem {
 	switch {
-	case c.push != nil:
+	case c.tickLabel() == "":
 		return []formItem{messageItem}
 	case c.needsWaiver():
-		return []formItem{messageItem, keepItem, waiverItem}
+		return []formItem{messageItem, tickItem, waiverItem}
 	}
-	return []formItem{messageItem, keepItem}
+	return []formItem{messageItem, tickItem}
 }
 
 func (c *confirmation) Update(msg tea.Msg) widget.Action {
@@ -110,7 +126,7 @@ func (c *confirmation) Update(msg tea.Msg) widget.Action {
 	case c.formItem == waiverItem:
 		c.waiver.Update(msg)
 	case widget.Pressed(msg, tickKey):
-		c.keep = !c.keep
+		c.ticked = !c.ticked
 	}
 	return widget.Action{}
 }
@@ -124,15 +140,16 @@ func (c *confirmation) submit() widget.Action {
 	case c.needsWaiver() && c.waiver.Text() == "":
 		c.formItem = waiverItem
 		return widget.Action{Do: refuse("The checks failed. Give a reason to merge anyway, or press esc.")}
-	case c.message.Text() == "":
+	case c.message.Text() == "" && !c.message.round:
 		c.formItem = messageItem
 		return widget.Action{Do: refuse("The commit needs a message.")}
 	}
 	approval := api.Approval{Task: g.task.Name, Work: c.work, Message: c.message.override()}
 	if c.push != nil {
-		return widget.Action{Close: true, Do: func() tea.Cmd { return g.openPullRequest(approval) }}
+		request := api.ProposeRequest{Approval: approval, Draft: c.ticked, Ready: c.push.Draft && !c.ticked}
+		return widget.Action{Close: true, Do: func() tea.Cmd { return g.openPullRequest(request) }}
 	}
-	merge := api.MergeRequest{Tasks: []api.Approval{approval}, Keep: c.keep}
+	merge := api.MergeRequest{Tasks: []api.Approval{approval}, Keep: c.ticked}
 	if c.needsWaiver() {
 		merge.Waiver = c.waiver.Text()
 	}
@@ -186,7 +203,7 @@ func (c *confirmation) View(t *theme.Theme, room image.Point) widget.Content {
 	out := widget.Content{Title: "Merge " + g.task.Name + " into " + g.task.Base + "?", Width: width, Lines: c.warnings(width)}
 	does := "merge"
 	if c.push != nil {
-		out.Title, does = "Push "+g.task.Name+" to "+c.push.Remote+" and open a pull request?", "push"
+		out.Title, does = c.push.Question(g.task.Name), "push"
 	}
 	if fit := max(most-8, 2); len(out.Lines) > fit {
 		out.Lines = append(out.Lines[:fit-1], t.Warn.Render("! and more, in the steps and the files"))
@@ -207,13 +224,13 @@ func (c *confirmation) View(t *theme.Theme, room image.Point) widget.Content {
 	}
 	input(messageItem, c.message.title(), c.message.Field, min(most-len(out.Lines)-2*len(c.formItems())+1, 14), c.message.hints()...)
 	second := widget.Hint(widget.Newline, "new line")
-	if c.push == nil {
+	if c.tickLabel() != "" {
 		box := "[ ]"
-		if c.keep {
+		if c.ticked {
 			box = "[x]"
 		}
-		out.Lines = append(out.Lines, g.rule(width, "", ""), label(keepItem, box+" keep the agent going afterwards"))
-		if c.formItem == keepItem {
+		out.Lines = append(out.Lines, g.rule(width, "", ""), label(tickItem, box+" "+c.tickLabel()))
+		if c.formItem == tickItem {
 			second = widget.Hint(tickKey, "tick")
 		}
 	}
@@ -222,7 +239,7 @@ func (c *confirmation) View(t *theme.Theme, room image.Point) widget.Content {
 		input(waiverItem, "waive the failed checks, because", c.waiver, 1)
 	}
 	out.Hints = []theme.Hint{widget.Hint(widget.Submit, does), second, widget.Hint(widget.Cancel, "cancel")}
-	if c.push == nil {
+	if len(c.formItems()) > 1 {
 		out.Hints = slices.Insert(out.Hints, 1, widget.Hint(keys().focus, "next field"))
 	}
 	return out

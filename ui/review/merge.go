@@ -12,8 +12,7 @@ import (
 	"sluice/ui/widget"
 )
 
-func (g *gateView) openPullRequest(approval api.Approval) tea.Cmd {
-	request := api.ProposeRequest{Approval: approval}
+func (g *gateView) openPullRequest(request api.ProposeRequest) tea.Cmd {
 	g.merging = true
 	g.showNotice("Pushing " + g.task.Name + " for its pull request…")
 	return widget.Try(g.caller, api.Propose, request, func(proposed api.Proposed, err error) tea.Cmd {
