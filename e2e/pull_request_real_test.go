@@ -103,7 +103,7 @@ func TestRealForgeTakesAnIssueToAMergeByKeys(t *testing.T) {
 		term.Press("M")
 		term.WaitFor("update its pull request?", "[x] draft")
 		term.Press("tab", "space", "enter")
-		term.WaitFor("1 in review")
+		term.WaitFor("api has a pull request", "1 in review")
 		if m.Pull(pr.Number).Draft || m.Git("rev-parse", pr.Branch+"^") != theirs || len(m.Pulls()) != 1 {
 			t.Error("want the one pull request ready for review, with a new commit on top of the teammate's")
 		}

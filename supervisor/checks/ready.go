@@ -100,6 +100,8 @@ func (c *Checks) needsRerun(tx *store.Tx, t *fleet.Task) bool {
 	switch {
 	case scan.Work() != t.Handoff.Work || !scan.Merged.Clean || len(t.Stale()) > 0:
 		return false // the reason is known without a run
+	case scan.Since != t.Since:
+		return false // part of its work has just been merged, and the next scan leaves that out
 	case run != nil:
 		return !run.shared || !c.holds(tx, run, scan)
 	case recorded.Work != t.Handoff.Work:
