@@ -119,7 +119,8 @@ func (m *model) askToPush() tea.Cmd {
 		text := fmt.Sprintf("%s has %s that %s lacks. The push never forces.", up.Base, plain.Count(up.Ahead, "commit"), up.Name)
 		m.ask("Push "+up.Base+" to "+to+"?", "push", text, func() tea.Cmd {
 			request := api.PushBaseRequest{Base: up.Base, Commit: up.Commit}
-			return widget.Call(m.caller, api.PushBase, request, m.noticeOnSuccess("Pushed "+up.Base+" to "+to+"."))
+			return tea.Batch(m.showNotice("Pushing "+up.Base+" to "+to+"…"),
+				widget.Call(m.caller, api.PushBase, request, m.noticeOnSuccess("Pushed "+up.Base+" to "+to+".")))
 		})
 		return nil
 	})

@@ -61,15 +61,19 @@ func (r *Repo) FindBranch(ctx context.Context, name, preferred string) (Existing
 	return on(order[max(has, 0)], name), nil
 }
 
-// Newest returns whichever of a branch's two tips holds the other. It refuses if each has commits of its own.
+// Newest returns whichever of a branch's two tips holds the other. It refuses if each has commits of its own,
+// or if the local one has commits that a forced push took off the remote's.
 func (r *Repo) Newest(ctx context.Context, b Existing) (OID, error) {
 	if b.Local == "" || b.Fetched == "" {
 		return b.Local + b.Fetched, nil
 	}
-	for _, pair := range [][2]OID{{b.Local, b.Fetched}, {b.Fetched, b.Local}} {
-		if has, err := r.Contains(ctx, pair[0], pair[1]); has || err != nil {
-			return pair[0], err
-		}
+	if has, err := r.Contains(ctx, b.Fetched, b.Local); has || err != nil {
+		return b.Fetched, err
+	}
+	if has, err := r.Contains(ctx, b.Local, b.Fetched); err != nil {
+		return "", err
+	} else if has {
+		return b.Local, r.checkForkKept(ctx, Upstream{RemoteBranch: b.RemoteBranch, Local: b.Local, Tip: b.Fetched})
 	}
 	return "", fault.Refuse(`%s and %s each have commits that the other lacks. Bring them together with "git pull" on %[1]s, `+
 		`or name %[2]s to leave your own commits out`, plain.Line(b.Branch), plain.Line(b.Name()))

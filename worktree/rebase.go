@@ -145,6 +145,12 @@ func (r *Repo) CheckNotRewritten(ctx context.Context, up Upstream) error {
 	if len(bases) == 0 {
 		return fault.Refuse(`it shares no history with %s. In a shallow clone, run "git fetch --unshallow"`, name)
 	}
+	return r.checkForkKept(ctx, up)
+}
+
+// checkForkKept refuses if the upstream has lost the last of the branch's commits that its reflog knows it had.
+func (r *Repo) checkForkKept(ctx context.Context, up Upstream) error {
+	name := plain.Line(up.Name())
 	fork, err := r.git.optional(ctx, "merge-base", "--fork-point", up.Ref, string(up.Local))
 	if err != nil || fork == "" {
 		return err

@@ -108,8 +108,11 @@ func TestABranchThatWasOnlySetBackCountsAsRewritten(t *testing.T) {
 	r := withOrigin(t, "put key secret; save Leak; git push -q; put b b; save B; mate 'git reset -q --hard HEAD~'")
 	check := func() error { return r.CheckNotRewritten(t.Context(), Must(r.Upstream(t.Context(), "main"))(t)) }
 	Refused(t, check(), `"git push" keeps it`)
+	_, err := r.Newest(t.Context(), Must(r.FindBranch(t.Context(), "main", ""))(t))
+	Refused(t, err, "a forced push took")
 	Equal(t, "after the advice", r.Sh("git pull -q --rebase; git log --format=%s | xargs"), "B Start")
 	Equal(t, "the second check", check(), nil)
+	Equal(t, "the tip to continue", Must(r.Newest(t.Context(), Must(r.FindBranch(t.Context(), "main", ""))(t)))(t), r.Base())
 }
 
 func TestWhatATaskTakesFromTheUpstreamIsNotItsOwn(t *testing.T) {
