@@ -230,6 +230,17 @@ func TestTheDashboardKeepsUpWithOrigin(t *testing.T) {
 	o.Wait("half", fleet.Working)
 	o.same("what half started from", o.Git("rev-parse", "sluice/half"), head)
 
+	o.matePushes("release", "release.txt", "\n")
+	d.Press("n")
+	d.Type("port")
+	d.Press("shift+tab", "shift+tab")
+	d.Type("release")
+	d.Press("shift+tab")
+	d.Type("mate/half\r")
+	d.WaitFor("port → release")
+	o.Wait("port", fleet.Working)
+	o.same("what port started from", o.Git("rev-parse", "sluice/port"), head)
+
 	o.Git("config", "remote.origin.uploadpack", "false")
 	d.Press("n")
 	d.WaitFor("lands on main offline")
