@@ -31,7 +31,7 @@ func saysNoSpace(text string) bool {
 	return strings.Contains(text, syscall.ENOSPC.Error()) || strings.Contains(text, syscall.EDQUOT.Error())
 }
 
-// beginAttempt starts on a tree afresh. Until endAttempt, the pool may call giveWay if the judgment is in the background.
+// beginAttempt starts on a tree afresh. Until endAttempt, the pool may call giveWay for a rank that displaces the judgment's.
 func (b *checkWorktree) beginAttempt(tree worktree.OID, giveWay func()) {
 	if b.wanted = tree; b.pinned {
 		giveWay = nil

@@ -12,6 +12,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"sluice/mergegate/machine"
 	"sluice/plain"
 	"sluice/safe"
 	"sluice/sandbox"
@@ -80,7 +81,7 @@ func (b *checkWorktree) executeWatched(ctx context.Context, j, whole job, env []
 	g, low := b.gate, b.rank() == Background && b.removed&lowPriority == 0
 	at := site{
 		key: whole.historyKey(), firstPort: b.ports.first, text: j.command + "\n" + strings.Join(env, "\n"),
-		scratch: b.scratch, found: &foundPorts{written: map[int]bool{}},
+		scratch: b.scratch, ownNames: b.ownNames(env), found: &foundPorts{written: map[machine.Address]bool{}},
 	}
 	defer at.close()
 	e := g.pool.begin(b.lease, at, g.history.of(at.key))
@@ -93,14 +94,14 @@ func (b *checkWorktree) executeWatched(ctx context.Context, j, whole job, env []
 		return run
 	}
 	own, shared := g.fixedPorts(ctx, &final)
-	if run.overlapped = final.overlapped(); shared != 0 {
-		run.Status, run.Detail = Fail, fmt.Sprintf("it ran beside another check while one of them listened on port %d", shared)
+	if run.overlapped = final.overlapped(); shared != noAddress {
+		run.Status, run.Detail = Fail, "it ran beside another check while one of them listened on "+plain.Line(shared.String())
 	}
 	g.history.update(whole, func(r *commandRecord) { r.learn(run, &final, cpu, own) })
 	for doubt, applies := range map[doubt]bool{
 		besideOthers:    disturbed,
 		betweenOthers:   disturbed && !run.overlapped,
-		besideFixedPort: shared != 0,
+		besideFixedPort: shared != noAddress,
 		lowPriority:     low && (final.sawBusy || run.ending.Code < 0),
 		fullDisk:        final.sawLowDisk || diskIsLow(g.dir) || failed(run) && saysNoSpace(run.Output+run.Detail),
 		damaged:         !b.scratch.Intact(),

@@ -3,12 +3,14 @@ package mergegate
 import (
 	"cmp"
 	"context"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"sluice/mergegate/machine"
 	"sluice/session/holder"
@@ -16,7 +18,10 @@ import (
 )
 
 // Two runs of a check that starts a server on a fixed port can't both listen, and the one that
-// loses may test the other's server. This file finds such ports.
+// loses may test the other's server. This file finds such ports, and the names of unix sockets,
+// which count as ephemeral ports do, since a program may have made one up.
+
+var noAddress machine.Address
 
 const (
 	portsSearched   = 16 // of one run's, the longest-lived, that are looked for in its files
@@ -25,24 +30,50 @@ const (
 
 // site is where a command runs, with all the places in which a port's number can be written.
 type site struct {
-	key       string // of its history
-	firstPort int    // of its own range
-	text      string // the command and its variables
+	key       string   // of its history
+	firstPort int      // of its own range
+	text      string   // the command and its variables
+	ownNames  []string // what only this worktree's sockets have in their names
 	scratch   *worktree.Scratch
 	found     *foundPorts
+}
+
+func (b *checkWorktree) ownNames(env []string) []string {
+	var names []string
+	for _, dir := range []string{b.scratch.Dir, b.scratch.GitDir(), b.tempDir()} {
+		resolved, _ := filepath.EvalSymlinks(dir)
+		names = append(names, dir+"/", cmp.Or(resolved, dir)+"/")
+	}
+	for port := range portsEach {
+		names = append(names, strconv.Itoa(b.ports.first+port))
+	}
+	for _, variable := range env {
+		if name, ok := strings.CutPrefix(variable, "COMPOSE_PROJECT_NAME="); ok && name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// owns reports whether no other worktree can want an address. A relative path is taken to be in the worktree.
+func (s site) owns(a machine.Address) bool {
+	if a.Path == "" {
+		return s.firstPort <= a.Port && a.Port < s.firstPort+portsEach
+	}
+	return a.Path[0] != '/' && a.Path[0] != '@' || slices.ContainsFunc(s.ownNames, func(name string) bool { return strings.Contains(a.Path, name) })
 }
 
 // foundPorts is what has been found out about one execution, by itself or by its peers.
 type foundPorts struct {
 	sync.Mutex
-	written map[int]bool
+	written map[machine.Address]bool
 	use     portUse
 	closed  bool // the worktree has passed to other commands, and use is final
 }
 
 // listener is a socket that began to listen during an execution.
 type listener struct {
-	port        int
+	machine.Address
 	own         bool // a process of the execution has it; otherwise it may be a container's, or closed too soon to tell
 	first, last time.Time
 }
@@ -73,9 +104,9 @@ func (p *pool) watchPorts() {
 		l := w.known[socket.ID]
 		if l == nil {
 			owner := slices.IndexFunc(open, func(ids map[uint64]bool) bool { return ids[socket.ID] })
-			l = &listener{port: socket.Port, own: owner >= 0, first: now}
+			l = &listener{Address: socket.Address, own: owner >= 0, first: now}
 			for _, lease := range p.leases {
-				if e := lease.running; e != nil && (l.own && e == running[owner] || !l.own && !isGatePort(l.port)) {
+				if e := lease.running; e != nil && (l.own && e == running[owner] || !l.own && l.Path == "" && !isGatePort(l.Port)) {
 					e.listeners = append(e.listeners, l)
 				}
 			}
@@ -102,27 +133,36 @@ func (e portEvidence) disprovedBy(later portUse) bool {
 
 // portUse is what an execution did with ports outside its own range.
 type portUse struct {
-	fixed     int // 0 if there is none
+	fixed     machine.Address
 	evidence  portEvidence
-	ephemeral []int // its own longest-lived ports of those that the system gives out
+	ephemeral []machine.Address // its own longest-lived ports of those that the system gives out
 }
 
 // fixedPorts returns what an execution that has ended did with ports, and a fixed port that it or a peer had while they overlapped.
-func (g *Gate) fixedPorts(ctx context.Context, e *execution) (own portUse, shared int) {
+func (g *Gate) fixedPorts(ctx context.Context, e *execution) (own portUse, shared machine.Address) {
 	if own = g.portUseOf(ctx, e); e.overlapped() {
 		shared = own.fixed
 	}
 	for _, peer := range e.peers {
-		if shared != 0 {
+		if shared != noAddress {
 			break
 		}
 		theirs := g.portUseOf(ctx, peer)
+		// Two can have one name, since a server may delete another's socket to make its own.
+		shared = cmp.Or(theirs.fixed, firstCommon(own.ephemeral, theirs.ephemeral))
 		// With no earlier run to compare, a server that only one of two runs of a command has may be one that both wanted.
-		if shared = theirs.fixed; shared == 0 && peer.site.key == e.site.key && len(e.before.Ports)+len(own.ephemeral) == 0 && len(theirs.ephemeral) > 0 {
-			shared = theirs.ephemeral[0]
+		if peer.site.key == e.site.key && len(e.before.Addresses)+len(own.ephemeral) == 0 && len(theirs.ephemeral) > 0 {
+			shared = cmp.Or(shared, theirs.ephemeral[0])
 		}
 	}
 	return own, shared
+}
+
+func firstCommon(some, others []machine.Address) machine.Address {
+	if at := slices.IndexFunc(some, func(a machine.Address) bool { return slices.Contains(others, a) }); at >= 0 {
+		return some[at]
+	}
+	return noAddress
 }
 
 // portUseOf may be asked about a peer that is still running. A port that the system might have chosen is
@@ -134,23 +174,21 @@ func (g *Gate) portUseOf(ctx context.Context, e *execution) portUse {
 	if found.closed || found.use.evidence == portChosen {
 		return found.use
 	}
-	var own, others []int
+	var own, others []machine.Address
 	listeners, overlapped := g.pool.listenersOf(e)
 	for _, l := range listeners {
-		switch ephemeral := machine.IsEphemeral(l.port); {
+		switch ephemeral := l.Path != "" || machine.IsEphemeral(l.Port); {
 		case l.own && !ephemeral:
-			found.use = portUse{fixed: l.port, evidence: portChosen}
+			found.use = portUse{fixed: l.Address, evidence: portChosen}
 			return found.use
-		case l.own && !slices.Contains(own, l.port):
-			own = append(own, l.port)
+		case l.own && !slices.Contains(own, l.Address):
+			own = append(own, l.Address)
 		case !l.own && (overlapped || !ephemeral):
-			others = append(others, l.port)
+			others = append(others, l.Address)
 		}
 	}
 	found.use = portUse{ephemeral: own[:min(len(own), portsRemembered)]}
-	if at := slices.IndexFunc(found.use.ephemeral, func(port int) bool { return slices.Contains(e.before.Ports, port) }); at >= 0 {
-		found.use.fixed = own[at]
-	} else {
+	if found.use.fixed = firstCommon(found.use.ephemeral, e.before.Addresses); found.use.fixed == noAddress {
 		found.use.fixed = e.site.firstWritten(ctx, slices.Concat(own[:min(len(own), portsSearched)], others[:min(len(others), portsSearched)]))
 	}
 	if found.use.evidence = portOutside; slices.Contains(own, found.use.fixed) {
@@ -164,7 +202,7 @@ func (p *pool) listenersOf(e *execution) (listeners []listener, overlapped bool)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, l := range e.listeners {
-		if l.port < e.site.firstPort || l.port >= e.site.firstPort+portsEach {
+		if !e.site.owns(l.Address) {
 			listeners = append(listeners, *l)
 		}
 	}
@@ -172,33 +210,33 @@ func (p *pool) listenersOf(e *execution) (listeners []listener, overlapped bool)
 	return listeners, e.overlapped()
 }
 
-// firstWritten returns the first of the ports whose number is written at the site, or 0. The caller holds the lock of s.found.
-func (s site) firstWritten(ctx context.Context, ports []int) int {
-	written := s.found.written
-	var numbers []string
-	for _, port := range ports {
-		if _, searched := written[port]; !searched {
-			numbers, written[port] = append(numbers, strconv.Itoa(port)), false
+// firstWritten returns the first of the addresses that is written at the site, if any is. The caller holds the lock of s.found.
+func (s site) firstWritten(ctx context.Context, addresses []machine.Address) machine.Address {
+	written, byText := s.found.written, map[string]machine.Address{}
+	var texts []string
+	for _, a := range addresses {
+		if _, searched := written[a]; !searched && utf8.ValidString(a.Path) {
+			text := cmp.Or(strings.Trim(a.Path, "@"), strconv.Itoa(a.Port)) // an abstract name starts with NUL, and may be padded with it
+			texts, byText[text], written[a] = append(texts, regexp.QuoteMeta(text)), a, false
 		}
 	}
-	if len(numbers) > 0 {
+	if len(texts) > 0 {
 		// Not a part of a name, a hash or a decimal fraction.
-		pattern := `(^|[^0-9A-Za-z._]|-p)(` + strings.Join(numbers, "|") + `)($|[^0-9A-Za-z])`
+		pattern := `(^|[^0-9A-Za-z._]|-p)(` + strings.Join(texts, "|") + `)($|[^0-9A-Za-z])`
 		files, err := s.scratch.Grep(context.WithoutCancel(ctx), pattern)
 		for _, match := range regexp.MustCompile("(?m)"+pattern).FindAllStringSubmatch(s.text+"\n"+files, -1) {
-			port, _ := strconv.Atoi(match[2])
-			written[port] = true
+			written[byText[match[2]]] = true
 		}
 		if err != nil {
-			written[ports[0]] = true // better one run too many
+			written[addresses[0]] = true // better one run too many
 		}
 	}
-	for _, port := range ports {
-		if written[port] {
-			return port
+	for _, a := range addresses {
+		if written[a] {
+			return a
 		}
 	}
-	return 0
+	return noAddress
 }
 
 // close comes when the execution has ended, before its worktree changes.

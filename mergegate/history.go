@@ -2,13 +2,15 @@ package mergegate
 
 import (
 	"encoding/json"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"time"
+
+	"sluice/mergegate/machine"
+	"sluice/plain"
 )
 
 // historyKept is how long the record of a command outlasts its last run.
@@ -26,13 +28,13 @@ type commandRecord struct {
 	Seconds float64 // of the last run that passed, or of the last one if none has
 	Demand  demand
 
-	FailedBeside bool // it failed beside other checks, and then passed alone on the same tree
-	Port         int  // the fixed one that it listens on
+	FailedBeside bool            // it failed beside other checks, and then passed alone on the same tree
+	Fixed        machine.Address // that it listens on
 	PortEvidence portEvidence
-	Ports        []int // as portUse.ephemeral, of the last run that had any
+	Addresses    []machine.Address // as portUse.ephemeral, of the last run that had any
 }
 
-func (r commandRecord) exclusive() bool { return r.FailedBeside || r.Port != 0 }
+func (r commandRecord) exclusive() bool { return r.FailedBeside || r.Fixed != noAddress }
 
 func newHistory(gateDir string) *history { return &history{dir: filepath.Join(gateDir, "history")} }
 
@@ -66,12 +68,12 @@ func (h *history) update(j job, edit func(*commandRecord)) {
 // learn records a run that was not cut off.
 func (r *commandRecord) learn(run Run, e *execution, cpu time.Duration, ports portUse) {
 	if len(ports.ephemeral) > 0 {
-		r.Ports = ports.ephemeral
+		r.Addresses = ports.ephemeral
 	}
-	if ports.fixed != 0 && (r.Port == 0 || ports.evidence != portOutside) {
-		r.Port, r.PortEvidence = ports.fixed, ports.evidence
-	} else if ports.fixed == 0 && run.Status == Pass && r.PortEvidence.disprovedBy(ports) {
-		r.Port, r.PortEvidence = 0, ""
+	if ports.fixed != noAddress && (r.Fixed == noAddress || ports.evidence != portOutside) {
+		r.Fixed, r.PortEvidence = ports.fixed, ports.evidence
+	} else if ports.fixed == noAddress && run.Status == Pass && r.PortEvidence.disprovedBy(ports) {
+		r.Fixed, r.PortEvidence = noAddress, ""
 	}
 	if run.Status != Pass && r.Demand.Known {
 		return // it may have stopped early
@@ -112,8 +114,8 @@ func (h *history) exclusive() []ExclusiveCheck {
 	checks := []ExclusiveCheck{}
 	entries, _ := os.ReadDir(h.dir)
 	for _, entry := range entries {
-		if record := h.of(entry.Name()); record.Port != 0 {
-			checks = append(checks, ExclusiveCheck{record.Name, fmt.Sprintf("it listens on the fixed port %d", record.Port)})
+		if record := h.of(entry.Name()); record.Fixed != noAddress {
+			checks = append(checks, ExclusiveCheck{record.Name, "it listens on the fixed " + plain.Line(record.Fixed.String())})
 		} else if record.FailedBeside {
 			checks = append(checks, ExclusiveCheck{record.Name, "it failed beside other checks and passed alone"})
 		}

@@ -63,6 +63,8 @@ type lease struct {
 func (l *lease) holds() bool      { return l.member != noMember }
 func (l *lease) background() bool { return l.rank() == Background }
 
+func (l *lease) displaces(other *lease) bool { return l.rank().displaces(other.rank()) }
+
 func newPool(dir string) *pool {
 	return &pool{dir: dir, changed: make(chan struct{}), trees: map[member]worktree.OID{}}
 }
@@ -114,8 +116,10 @@ func (p *pool) grantMembers(order []*lease) (granted bool) {
 			}
 			if obstacle == "" {
 				l.member, granted = free, true
-			} else if obstacle != waitsForCores && !l.background() {
-				preemptOne(order)
+			} else {
+				preemptOne(order, func(h *lease) bool {
+					return l.displaces(h) && (obstacle != waitsForCores || p.spare.wouldFreeCores(h, l, holders))
+				})
 			}
 		}
 		l.obstacle = obstacle
@@ -123,13 +127,13 @@ func (p *pool) grantMembers(order []*lease) (granted bool) {
 	return granted
 }
 
-// preemptOne takes the worktree from the background lease that came last, unless one is on its way back already.
-func preemptOne(order []*lease) {
+// preemptOne takes the worktree from the last lease that is in the way, unless one is on its way back already.
+func preemptOne(order []*lease, inTheWay func(*lease) bool) {
 	if slices.ContainsFunc(order, func(l *lease) bool { return l.preempted }) {
 		return
 	}
 	for _, l := range slices.Backward(order) {
-		if l.holds() && l.background() && l.giveWay() {
+		if l.holds() && inTheWay(l) && l.giveWay() {
 			return
 		}
 	}
@@ -151,7 +155,7 @@ func (p *pool) grantAccess(order []*lease) (granted bool) {
 		blocked := false
 		for _, other := range order {
 			if other.has == soleAccess || other.has == sharedAccess && l.wants == soleAccess {
-				if blocked = true; other.background() && !l.background() {
+				if blocked = true; l.displaces(other) {
 					other.giveWay()
 				}
 			}

@@ -2,6 +2,7 @@ package mergegate
 
 import (
 	"runtime"
+	"slices"
 
 	"sluice/mergegate/machine"
 )
@@ -40,8 +41,8 @@ func (c capacity) obstacle(l *lease, holders []*lease) string {
 	for _, h := range holders {
 		now, expected := h.measured(), h.expected(holders)
 		c.memory -= max(0, expected.Memory-now.Memory)
-		if h.background() && !l.background() {
-			c.idle += now.Cores // it will yield them
+		if l.displaces(h) && (h.background() || !h.computes(holders)) {
+			c.idle += now.Cores // it will yield them, or hardly has any
 		} else {
 			rivals, used = rivals+1, used+max(now.Cores, expected.Cores)
 		}
@@ -53,6 +54,20 @@ func (c capacity) obstacle(l *lease, holders []*lease) string {
 		return waitsForCores
 	}
 	return ""
+}
+
+// wouldFreeCores reports whether stopping h brings l closer to a start. It doesn't if l must wait for its equals anyway.
+func (c capacity) wouldFreeCores(h, l *lease, holders []*lease) bool {
+	for _, other := range holders {
+		if l.displaces(other) {
+			c.idle += other.measured().Cores
+		}
+	}
+	return !h.background() && h.computes(holders) && c.obstacle(l, slices.DeleteFunc(slices.Clone(holders), l.displaces)) == ""
+}
+
+func (l *lease) computes(holders []*lease) bool {
+	return max(l.measured().Cores, l.expected(holders).Cores) >= fewCores
 }
 
 func (l *lease) measured() demand {

@@ -27,6 +27,7 @@ func TestTheMachineDecidesHowManyTreesAreChecked(t *testing.T) {
 		"cores that the agents use":          {busy, oneCore, []*lease{at(0, oneCore, oneCore)}, waitsForCores},
 		"a check that waits":                 {busy, waits, []*lease{at(0, allCores, allCores)}, ""},
 		"the background yields":              {busy, allCores, []*lease{at(Background, allCores, allCores)}, ""},
+		"a handoff's check that waits":       {busy, allCores, []*lease{at(AgentAwaited, waits, waits)}, ""},
 		"new, like one that is seen to wait": {busy, demand{}, []*lease{at(0, demand{}, waits)}, ""},
 		"new, like one that computes":        {quiet, demand{}, []*lease{at(0, demand{}, allCores)}, waitsForCores},
 		"memory that another is yet to take": {quiet, large, []*lease{at(0, large, demand{})}, waitsForMemory},
@@ -34,6 +35,34 @@ func TestTheMachineDecidesHowManyTreesAreChecked(t *testing.T) {
 	} {
 		if got := c.machine.obstacle(at(Awaited, c.need, demand{}), c.holders); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestAHandoffsCheckGivesUpItsCoresOnlyIfThatLetsTheUsersStart(t *testing.T) {
+	allCores := demand{true, 3.9, 0}
+	for name, c := range map[string]struct {
+		holders []Rank
+		waiting Rank
+		want    int
+	}{
+		"for the user":                {[]Rank{AgentAwaited}, Awaited, 1},
+		"for the queue":               {[]Rank{AgentAwaited}, Awaited + 3, 1},
+		"for another handoff":         {[]Rank{AgentAwaited}, AgentAwaited, 0},
+		"the user must wait anyway":   {[]Rank{Awaited, AgentAwaited}, Awaited, 0},
+		"the user waits for that too": {[]Rank{Awaited + 1}, Awaited, 0},
+	} {
+		p, stopped := newPool(t.TempDir()), 0
+		p.spare = capacity{4, 0, 1 << 30}
+		for i, rank := range c.holders {
+			p.leases = append(p.leases, &lease{
+				rank: func() Rank { return rank }, need: allCores, member: member(i + 1), running: &execution{now: allCores},
+				preempt: func() { stopped++ },
+			})
+		}
+		p.change(func() { p.leases = append(p.leases, &lease{rank: func() Rank { return c.waiting }, need: allCores}) })
+		if stopped != c.want {
+			t.Errorf("%s: %d were stopped, want %d", name, stopped, c.want)
 		}
 	}
 }

@@ -28,8 +28,11 @@ func init() {
 	}
 	top := os.Getenv("TOP")
 	text, _ := os.ReadFile("mine/a")
-	address := "127.0.0.1:" + port
-	if server, err := net.Listen("tcp", address); err == nil {
+	network, address := "tcp", "127.0.0.1:"+port
+	if strings.ContainsAny(port, "/@") {
+		network, address = "unix", port
+	}
+	if server, err := net.Listen(network, address); err == nil {
 		address = server.Addr().String()
 		go func() {
 			for client, err := server.Accept(); err == nil; client, err = server.Accept() {
@@ -42,7 +45,7 @@ func init() {
 	for strings.HasPrefix(string(text), "good") && !exists(top+"/asked") {
 		time.Sleep(5 * time.Millisecond)
 	}
-	server, err := net.Dial("tcp", address)
+	server, err := net.Dial(network, address)
 	if err == nil {
 		text, err = io.ReadAll(server)
 	}
@@ -331,6 +334,25 @@ func TestAwaitedWorkGoesFirstAndTakesTheBackgroundsPlace(t *testing.T) {
 	y.top("touch go")
 	y.ends(mergegate.Pass, append(waiting, first, background)...)
 	Equal(t, "runs", y.top("head -5 ran | xargs"), "background first came2 came1 came0")
+}
+
+func TestAHandoffsCheckGivesWayToTheUserAndStillGetsItsVerdict(t *testing.T) {
+	t.Parallel()
+	for _, obstacle := range []string{"the last worktree", "an exclusive check"} {
+		t.Run(obstacle, func(t *testing.T) {
+			y := newPoolFixture(t, `echo $N >>$TOP/ran; touch $TOP/in$N; await go`)
+			if y.sub.Checks[0].Exclusive = obstacle == "an exclusive check"; !y.sub.Checks[0].Exclusive {
+				y.sub.Parallel = 1
+			}
+			handoff := y.begin("handoff", mergegate.AgentAwaited)
+			y.awaitFile("inhandoff")
+			queued := y.begin("queued", mergegate.Awaited+1)
+			y.awaitFile("inqueued")
+			y.top("touch go")
+			y.ends(mergegate.Pass, queued, handoff)
+			Equal(t, "runs", y.top("xargs <ran"), "handoff queued handoff")
+		})
+	}
 }
 
 func TestADamagedWorktreeIsMadeAgain(t *testing.T) {

@@ -11,10 +11,15 @@ type Rank int32
 const (
 	// Awaited is for work that the user waits for. The task n places behind the head of the merge queue has Awaited + n.
 	Awaited Rank = 0
+	// AgentAwaited is for work that only an agent waits for. Its commands start again later if they are in the user's way.
+	AgentAwaited Rank = Background - 1
 	// Background is for work that nobody waits for yet. Its commands run at low CPU
 	// and I/O priority, and start again later if they are in the way of any other rank.
 	Background Rank = math.MaxInt32
 )
+
+// displaces reports whether running commands of the other rank are stopped for this one. Those that the user waits for never are.
+func (r Rank) displaces(other Rank) bool { return r < other && other >= AgentAwaited }
 
 // Priority is a judgment's rank, which may change while it runs. A nil Priority is Awaited.
 type Priority struct{ rank atomic.Int32 }

@@ -20,7 +20,7 @@ func IsEphemeral(port int) bool {
 	return port >= int(first)
 }
 
-// Listeners lists this user's listening sockets.
+// Listeners lists this user's listening TCP sockets. lsof doesn't say which unix sockets listen.
 func Listeners() []Listener { return lsof() }
 
 // SocketsOf returns the Listener.ID of each listening socket that the processes have open.
@@ -51,7 +51,7 @@ func lsof(more ...string) (found []Listener) {
 			address, _ = strconv.ParseUint(line[1:], 0, 64)
 		case 'n':
 			if port, err := strconv.Atoi(line[strings.LastIndexByte(line, ':')+1:]); err == nil {
-				found = append(found, Listener{Port: port, ID: address})
+				found = append(found, Listener{Address{Port: port}, address})
 			}
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -28,9 +29,22 @@ func Listeners() []Listener {
 	v4, err4 := queryListeners(unix.AF_INET)
 	v6, err6 := queryListeners(unix.AF_INET6)
 	if err4 != nil || err6 != nil {
-		return readListeners() // the kernel has no inet_diag
+		v4, v6 = readListeners(), nil // the kernel has no inet_diag
 	}
-	return append(v4, v6...)
+	return slices.Concat(v4, v6, unixListeners())
+}
+
+func unixListeners() (found []Listener) {
+	const acceptsConnections = "00010000"
+	text, _ := os.ReadFile("/proc/net/unix")
+	for line := range strings.Lines(string(text)) {
+		if fields := strings.Fields(line); len(fields) > 7 && fields[3] == acceptsConnections {
+			inode, _ := strconv.ParseUint(fields[6], 10, 64)
+			_, path, _ := strings.Cut(line, " "+fields[6]+" ") // it may hold spaces
+			found = append(found, Listener{Address{Path: strings.TrimSuffix(path, "\n")}, inode})
+		}
+	}
+	return found
 }
 
 // queryListeners uses sock_diag(7), which unlike /proc/net/tcp doesn't walk the table of connections.
@@ -66,7 +80,7 @@ func queryListeners(family byte) (found []Listener, err error) {
 			case m.Header.Type != unix.SOCK_DIAG_BY_FAMILY || len(m.Data) < answerSize:
 				return nil, errors.ErrUnsupported
 			}
-			found = append(found, Listener{Port: int(binary.BigEndian.Uint16(m.Data[portAt:])), ID: uint64(order.Uint32(m.Data[inodeAt:]))})
+			found = append(found, Listener{Address{Port: int(binary.BigEndian.Uint16(m.Data[portAt:]))}, uint64(order.Uint32(m.Data[inodeAt:]))})
 		}
 	}
 }
@@ -79,7 +93,7 @@ func readListeners() (found []Listener) {
 				_, hex, _ := strings.Cut(fields[1], ":")
 				port, _ := strconv.ParseUint(hex, 16, 16)
 				inode, _ := strconv.ParseUint(fields[9], 10, 64)
-				found = append(found, Listener{Port: int(port), ID: inode})
+				found = append(found, Listener{Address{Port: int(port)}, inode})
 			}
 		}
 	}

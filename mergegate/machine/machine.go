@@ -1,16 +1,30 @@
-// Package machine reads what this machine has to spare, and which TCP ports are listened on.
+// Package machine reads what this machine has to spare, and which addresses are listened on.
 package machine
 
 import (
 	"path/filepath"
+	"strconv"
 
 	"golang.org/x/sys/unix"
 )
 
-// Listener is a listening TCP socket.
-type Listener struct {
+// Address is a TCP port or a unix socket's name. The zero value is neither.
+type Address struct {
 	Port int
-	ID   uint64 // tells it from another socket on the same port
+	Path string // it starts with @ if the name is abstract
+}
+
+func (a Address) String() string {
+	if a.Path != "" {
+		return "socket " + a.Path
+	}
+	return "port " + strconv.Itoa(a.Port)
+}
+
+// Listener is a listening socket.
+type Listener struct {
+	Address
+	ID uint64 // tells it from another socket with the same address
 }
 
 // Disk returns the bytes that are free on the file system of path, which need not exist, and its size. Both are 0 if unknown.

@@ -58,9 +58,6 @@ type Options struct {
 
 func (o Options) shareable() bool { return o.Message == "" && o.Waiver == "" }
 
-// afterTheQueue ranks a handoff's checks behind all that the user waits for.
-const afterTheQueue = mergegate.Background - 1
-
 // Run is one run of the gate. It is guarded by the store's lock.
 type Run struct {
 	task      string
@@ -102,7 +99,7 @@ func (c *Checks) Start(task string, scan workspace.Scan, options Options) *Run {
 func (c *Checks) startOrJoin(tx *store.Tx, task string, scan workspace.Scan, options Options) *Run {
 	rank := mergegate.Awaited
 	if options.ForHandoff {
-		rank = afterTheQueue
+		rank = mergegate.AgentAwaited
 	}
 	for _, run := range c.tasks.Peek(tx, task).running {
 		if options.shareable() && run.shared && !run.withdrawn && c.holds(tx, run, scan) {
