@@ -118,6 +118,9 @@ func TestQueuedTasksAreCheckedAtOnceAndAgainWithoutOneThatFails(t *testing.T) {
 	if x := q.Show("x"); x.QueuePlace != 3 || x.Checking == nil || x.Checking.Check != "tests" || x.Checking.LastSeconds == 0 {
 		t.Errorf("x is number %d, and checking %+v", x.QueuePlace, x.Checking)
 	}
+	goldens := jsonFixture{q.Rig, t, map[string]bool{}}
+	goldens.compare("queue/show", q.Must("show", "x", "--json"))
+	goldens.compare("queue/ls", q.Must("ls", "--json"))
 	q.Git("gc", "-q", "--prune=now")
 	q.release("")
 	q.says("the merge", merge().String(), "exit 1", "x can't merge", "Merged y")
@@ -171,7 +174,7 @@ func TestTheQueueFollowsAnEditACancelAMovedBaseAndAStop(t *testing.T) {
 		t.Fatal(err)
 	}
 	q.says("b's refusal", refusals["b"], "has changed since you approved it (b/late)")
-	q.says("c's refusal", refusals["c"], "cancelled")
+	q.says("c's refusal", refusals["c"], "c can't merge", "cancelled")
 	q.says("d's refusal", refusals["d"], "when you stopped everything")
 	q.wantLanded("0+a")
 	if state := q.Show("d").State; state == fleet.Merged {
@@ -202,6 +205,30 @@ func TestTheCommitHooksOfQueuedTasksRunSideBySideAndOnce(t *testing.T) {
 	q.wantOnce("a+b", "a+b+c", "pre:a", "pre:a+b", "pre:a+b+c", "msg:a", "msg:a+b", "msg:a+b+c")
 	if log := q.Git("log", "--format=%B"); strings.Count(log, "Hooked: yes") != 3 {
 		t.Errorf("want the hook's line in each message:\n%s", log)
+	}
+}
+
+func TestThePredictedCommitDecidesNoVerdict(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ check, want string }{
+		"it fails only there, in a script": {"on-real-base", "Merged b"},
+		"it passes only there":             {"! git log -1 --format=%B main | grep Sluice-Task", "b can't merge"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			q := newTaskFixture(t)
+			q.Setenv("BEGUN", filepath.Join(q.Root, "queue", "begun"))
+			q.Write(filepath.Join(q.Root, "queue", ".keep"), "")
+			q.Program("on-real-base", `test ! -e b/work.txt -a "$SLUICE_BASE" != "$(git rev-parse HEAD)" || git log -1 main | grep Sluice-Task`)
+			// The first task's check ends only once the second's has begun, on the predicted base.
+			wait := `if test -e b/work.txt; then touch "$BEGUN"; fi; until test -e "$BEGUN"; do sleep 0.05; done; `
+			q.up("gate_parallel = 2\n[[check]]\nname = 'tests'\nrun = '" + wait + c.check + "'\n" + planned("a") + planned("b"))
+			for _, task := range []string{"a", "b"} {
+				q.Wait(task, fleet.Working)
+				q.edit(task, task+"/work.txt", task+"\n")
+			}
+			q.says("the merge", q.Run("merge", "a", "b", "--yes").String(), "Merged a", c.want)
+		})
 	}
 }
 

@@ -28,7 +28,8 @@ func (r Run) inDoubt() bool { return failed(r) && r.doubts != 0 }
 // saysNoSpace finds ENOSPC or EDQUOT in what a program printed. A write that fails at once never shows in the disk's figures.
 func saysNoSpace(text string) bool {
 	text = strings.ToLower(text)
-	return strings.Contains(text, syscall.ENOSPC.Error()) || strings.Contains(text, syscall.EDQUOT.Error())
+	const gitsWords = "out of diskspace"
+	return strings.Contains(text, syscall.ENOSPC.Error()) || strings.Contains(text, syscall.EDQUOT.Error()) || strings.Contains(text, gitsWords)
 }
 
 // beginAttempt starts on a tree afresh. Until endAttempt, the pool may call giveWay for a rank that displaces the judgment's.

@@ -13,13 +13,14 @@ import (
 
 // job is a command that must pass on the merged tree.
 type job struct {
-	name        string
-	command     string
-	timeout     time.Duration
-	readsBase   bool // its result depends on the base as well as on the tree
-	unsandboxed bool
-	exclusive   bool
-	paths       []string
+	name         string
+	command      string
+	timeout      time.Duration
+	readsBase    bool // its result depends on the base as well as on the tree
+	readsHistory bool // and on the base's commit
+	unsandboxed  bool
+	exclusive    bool
+	paths        []string
 
 	event string // only for a hook
 	hook  worktree.Hook
@@ -57,6 +58,13 @@ func (t *evaluation) runAll(ctx context.Context, step *Step, jobs []job) error {
 		return err
 	}
 	again := t.withBuilds(jobs, func(i int) bool { return i < len(runs) && failed(runs[i]) && !jobs[i].isHook() })
+	if t.Objects != nil {
+		// The predicted commit itself may be the cause, which a pass of its tree would hide. The tasks behind needn't wait for the answer.
+		t.checkWorktree.stopRunningAlone()
+		for i := range again {
+			again[i].readsHistory = true
+		}
+	}
 	onBase, err := t.runRevision(ctx, tree, func() (revision, error) { return revision{tree, t.verdict.Base}, nil }, again, func([]Run) {})
 	for i := range step.Runs {
 		// The exit status must be the same: a script that the task itself adds is
@@ -152,6 +160,9 @@ func (t *evaluation) setUp(ctx context.Context, on revision, head worktree.OID, 
 	}
 	if dependsOnBase(t.Setup) {
 		setup.identity += string(t.verdict.baseTree)
+	}
+	if dependsOnHistory(t.Setup) {
+		setup.identity += string(t.verdict.Base)
 	}
 	t.checkWorktree.last = on
 	ready, err = t.checkWorktree.prepare(ctx, on.commit, head, setup)

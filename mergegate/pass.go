@@ -3,6 +3,7 @@ package mergegate
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -27,11 +28,19 @@ const passRules = "2"
 // dependsOnBase reports whether a command's result may differ for one tree on two bases.
 func dependsOnBase(command string) bool { return strings.Contains(command, "SLUICE_BASE") }
 
+var historyReader = regexp.MustCompile(`\bgit\s+(\S+\s+)*?(log|shortlog|rev-list|describe|blame|verify-commit)\b`)
+
+// dependsOnHistory reports whether a command's result may differ between two bases with one tree, as a predicted and the real one are.
+func dependsOnHistory(command string) bool { return historyReader.MatchString(command) }
+
 // passFile is where a pass of j on tree is recorded.
 func (t *evaluation) passFile(j job, tree worktree.OID) string {
 	key := []string{passRules, string(tree), t.Setup, j.command, j.hook.Script}
 	if j.readsBase || j.isHook() || dependsOnBase(t.Setup+j.command) {
 		key = append(key, string(t.verdict.baseTree))
+	}
+	if j.readsHistory || dependsOnHistory(t.Setup) || dependsOnHistory(j.command) {
+		key = append(key, string(t.verdict.Base))
 	}
 	return filepath.Join(t.gate.dir, "passed", digest(key...))
 }

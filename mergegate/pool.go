@@ -158,6 +158,8 @@ func (p *pool) grantAccess(order []*lease) (granted bool) {
 				if blocked = true; l.displaces(other) {
 					other.giveWay()
 				}
+			} else if l.wants == soleAccess && other.holds() && other.rank() < l.rank() {
+				blocked = true // it is only between two commands
 			}
 		}
 		if blocked {

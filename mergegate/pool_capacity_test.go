@@ -67,6 +67,19 @@ func TestAHandoffsCheckGivesUpItsCoresOnlyIfThatLetsTheUsersStart(t *testing.T) 
 	}
 }
 
+func TestNobodyRunsAloneBetweenTheCommandsOfOneBeforeIt(t *testing.T) {
+	p := newPool(t.TempDir())
+	before := &lease{rank: func() Rank { return Awaited + 1 }, member: 1}
+	behind := &lease{rank: func() Rank { return Awaited + 2 }, member: 2, wants: soleAccess}
+	p.change(func() { p.leases = []*lease{behind, before} })
+	if p.change(func() { before.wants = soleAccess }); before.has != soleAccess || behind.has != noAccess {
+		t.Fatalf("the first has access %d, and the second %d", before.has, behind.has)
+	}
+	if p.release(before); behind.has != soleAccess {
+		t.Error("the second never got its turn")
+	}
+}
+
 func TestACommandStuckAtLowPriorityStartsAgainOnlyIfItStarves(t *testing.T) {
 	for name, c := range map[string]struct {
 		usage holder.Usage

@@ -130,6 +130,30 @@ func (p *pool) trim(ctx context.Context, repo *worktree.Repo) {
 	})
 }
 
+// MakeRoom reports whether a failure outside the gate may have come from the pool's filling the disk. If so, it has
+// shrunk the pool to one worktree. The commands that were running start again, one tree at a time.
+func (g *Gate) MakeRoom(ctx context.Context, failure error) bool {
+	if !saysNoSpace(failure.Error()) && !diskIsLow(g.dir) {
+		return false
+	}
+	p, crowded := g.pool, false
+	p.change(func() {
+		if crowded = p.shrunk() || len(membersIn(p.dir)) > 1; crowded {
+			p.shrunkAt = time.Now()
+			for _, l := range p.holders() {
+				l.giveWay()
+			}
+		}
+	})
+	if !crowded {
+		return false
+	}
+	// It gets a worktree once all are free, and deletes the others.
+	first := checkWorktree{gate: g, repo: g.repo, priority: NewPriority(Awaited - 1)}
+	defer first.release()
+	return first.reserve(ctx, demand{Known: true}, nil) == nil
+}
+
 // RemoveUnused deletes the worktrees that have not been used for a week.
 func (g *Gate) RemoveUnused(ctx context.Context, now time.Time) error {
 	g.history.forgetOld(now)

@@ -2,6 +2,7 @@ package mergegate_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -11,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -353,6 +355,18 @@ func TestAHandoffsCheckGivesWayToTheUserAndStillGetsItsVerdict(t *testing.T) {
 			Equal(t, "runs", y.top("xargs <ran"), "handoff queued handoff")
 		})
 	}
+}
+
+func TestMakingRoomLeavesOneWorktreeAndLosesNoVerdict(t *testing.T) {
+	y := newPoolFixture(t, `touch $TOP/in$N; await go`)
+	Equal(t, "with no worktree to delete", y.gate.MakeRoom(t.Context(), syscall.ENOSPC), false)
+	first, second := y.begin("1", mergegate.Awaited), y.begin("2", mergegate.Awaited)
+	y.awaitFile("in1")
+	y.awaitFile("in2")
+	Equal(t, "with two", y.gate.MakeRoom(t.Context(), errors.New("write error. Out of diskspace")), true)
+	Equal(t, "worktrees", y.pool().Worktrees, 1)
+	y.top("touch go")
+	y.ends(mergegate.Pass, first, second)
 }
 
 func TestADamagedWorktreeIsMadeAgain(t *testing.T) {

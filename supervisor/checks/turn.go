@@ -54,7 +54,9 @@ func (c *Checks) runFor(ctx context.Context, task string, scan workspace.Scan, o
 // onlyCommandsFailed tells a failure that belongs to the tree from one that may come from a predicted base's history.
 func onlyCommandsFailed(v mergegate.Verdict) bool {
 	failed := v.With(mergegate.Fail)
-	return len(failed) > 0 && !slices.ContainsFunc(failed, func(step mergegate.Step) bool { return !hasFailedRun(step) })
+	return len(failed) > 0 && !slices.ContainsFunc(failed, func(step mergegate.Step) bool {
+		return !hasFailedRun(step) || slices.ContainsFunc(step.Runs, func(run mergegate.Run) bool { return run.FailsOnBase })
+	})
 }
 
 // adoptFailure takes a speculative failure for the real one, now that the base has the predicted tree.

@@ -2,8 +2,10 @@ package mergequeue_test
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
+	"syscall"
 	"testing"
 
 	"sluice/fault"
@@ -90,6 +92,10 @@ func (f *fixture) Verify(_ context.Context, task string, _ worktree.OID, _ check
 
 func (f *fixture) Commit(_ context.Context, v mergegate.Verdict, _ string, _ []string) (mergegate.Landing, error) {
 	return mergegate.Landing{Task: v.Task, Move: worktree.Move{Branch: "main", From: "before", To: v.Work}}, f.step("commit", v.Task)
+}
+
+func (*fixture) MakeRoom(_ context.Context, failure error) bool {
+	return errors.Is(failure, syscall.ENOSPC)
 }
 
 func (f *fixture) Undo(_ context.Context, l mergegate.Landing, _ []string) (mergegate.Landing, error) {

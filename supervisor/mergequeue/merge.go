@@ -3,6 +3,7 @@ package mergequeue
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"strings"
 
 	"sluice/fault"
@@ -25,12 +26,24 @@ func (q *Queue) merge(e *Entry) error {
 			overtaken++
 		case errors.Is(err, mergegate.ErrBaseMoved):
 			finished++
+		case errors.Is(err, errMadeRoom):
 		default:
 			return err
 		}
 	}
 	return fault.Refuse("%s can't merge: the base moved during each of %d runs of the gate, which is the limit. Try again when it is quiet",
 		e.Task, finished+overtaken)
+}
+
+var errMadeRoom = errors.New("the gate has made room on the disk")
+
+// makeRoom gives a merge one more try if the checks of other tasks may have filled the disk.
+func (q *Queue) makeRoom(e *Entry, failure error) bool {
+	if failure == nil || e.madeRoom || errors.Is(failure, checks.ErrOvertaken) {
+		return false
+	}
+	e.madeRoom = q.Gate.MakeRoom(e.ctx, failure)
+	return e.madeRoom
 }
 
 func (q *Queue) mergeOnce(e *Entry, options checks.Options) error {
@@ -44,8 +57,16 @@ func (q *Queue) mergeOnce(e *Entry, options checks.Options) error {
 	if err := e.checkCancelled(); err != nil {
 		return err
 	}
-	if _, interrupted := errors.AsType[checks.InterruptedError](err); interrupted {
-		return err
+	_, interrupted := errors.AsType[checks.InterruptedError](err)
+	// Neither a verdict nor a cancelled run is tried again.
+	if (len(verdict.Steps) == 0 || verdict.Pass || interrupted && fault.KindOf(err) != fault.Refused) && q.makeRoom(e, err) {
+		return errMadeRoom
+	}
+	if interrupted {
+		if t := q.Store.Task(e.Task); t.Closed() && !errors.Is(err, checks.ErrOvertaken) {
+			return t.CheckOpen()
+		}
+		return fmt.Errorf("%s can't merge: %w", e.Task, err)
 	}
 	if err != nil {
 		q.Store.Do(func(tx *store.Tx) { q.Rejected(tx, verdict, e.behind) })
@@ -54,7 +75,9 @@ func (q *Queue) mergeOnce(e *Entry, options checks.Options) error {
 
 	ctx, t := q.Store.Context(), q.Store.Task(e.Task)
 	step, err := q.Gate.Commit(ctx, verdict, cmp.Or(strings.TrimSpace(e.Message), t.CommitMessage()), e.Env)
-	if err != nil {
+	if q.makeRoom(e, err) {
+		return errMadeRoom
+	} else if err != nil {
 		return err
 	}
 	landing := fleet.Landing{

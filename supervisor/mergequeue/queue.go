@@ -29,6 +29,7 @@ type Gate interface {
 	Undo(ctx context.Context, l mergegate.Landing, env []string) (mergegate.Landing, error)
 	Land(context.Context, mergegate.Landing) error
 	Recover(context.Context, mergegate.Landing) (landed bool, err error)
+	MakeRoom(ctx context.Context, failure error) (made bool)
 	RunPostHooks(ctx context.Context, l mergegate.Landing, env []string) (notices []string)
 }
 
@@ -85,13 +86,14 @@ type Request struct {
 // Entry is a task's place in the queue.
 type Entry struct {
 	Request
-	behind  bool
-	landed  bool            // guarded by the store's lock
-	ctx     context.Context // ends when it is cancelled
-	cancel  context.CancelFunc
-	done    chan struct{} // closed when it has left the queue and been cleaned up
-	outcome api.Outcome
-	hooked  mergegate.HookMemo
+	behind   bool
+	madeRoom bool
+	landed   bool            // guarded by the store's lock
+	ctx      context.Context // ends when it is cancelled
+	cancel   context.CancelFunc
+	done     chan struct{} // closed when it has left the queue and been cleaned up
+	outcome  api.Outcome
+	hooked   mergegate.HookMemo
 }
 
 // Wait returns what became of it.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"sluice/fault"
@@ -43,6 +44,17 @@ func TestTasksMergeInOrderPastOneThatFailsOrPanics(t *testing.T) {
 	if !slices.Contains(f.steps, "rejected b") {
 		t.Errorf("b was not sent back: %v", f.steps)
 	}
+}
+
+func TestAMergeOnAFullDiskGetsOneMoreTry(t *testing.T) {
+	f := newFixture(t, "a", "b")
+	f.during["commit a"] = func() error {
+		delete(f.during, "commit a")
+		return syscall.ENOSPC
+	}
+	f.during["commit b"] = func() error { return syscall.ENOSPC }
+	wantRefusal(t, f.merge(false, "a", "b")[1], "no space")
+	f.wantBase(t, "a")
 }
 
 func TestAutoMergeHeedsWhatComesAfterTheGateHasPassed(t *testing.T) {
