@@ -138,6 +138,10 @@ func TestRealForgeFollowsAForkThroughFailuresAndARestart(t *testing.T) {
 
 		m.Close(first)
 		c.says("the inbox", c.item("api", fleet.PullRequest).Text, "closed without a merge")
+		m.Reopen(first)
+		c.Must("down")
+		c.awaitPullRequest("api", "open")
+		m.Close(first)
 		c.says("pr", c.Must("pr", "api", "--yes"), "/"+strconv.Itoa(first+1))
 		m.Comment(first+1, "api/work.txt", 1, "Why?")
 		c.Must("answer", strconv.Itoa(c.item("api", fleet.Comments).ID), "dismiss")

@@ -25,7 +25,8 @@ func (r *Repo) FetchProposed(ctx context.Context, task, remote, branch string) (
 		tip, err = r.fetchInto(ctx, task, source, heads+branch)
 	}
 	if err != nil {
-		return "", fault.Refuse("Can't reach %s. Check that git push works without a prompt.\n%w", remote, err)
+		said, _, _ := strings.Cut(err.Error(), "\n")
+		return "", fault.Refuse("Can't reach %s (%s). Check your connection, and that git needs no prompt there.", remote, said)
 	}
 	return tip, nil
 }

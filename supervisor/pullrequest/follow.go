@@ -116,7 +116,11 @@ func (p *PullRequests) Refresh(ctx context.Context) {
 	defer cancel()
 	_ = p.Store.Wait(ctx, func(tx *store.Tx) bool {
 		fresh := true
-		for _, l := range p.tasks.All(tx) {
+		for task, l := range p.tasks.All(tx) {
+			// A closed pull request isn't polled, but it may have been reopened.
+			if f := l.follower; f != nil && f.silent && tx.Task(task).Following.Status.State == forge.Closed && time.Since(f.read) > time.Minute {
+				p.follow(tx, task)
+			}
 			if f := l.follower; f != nil && !f.silent && !f.pace.failing && time.Since(f.read) > recent {
 				if f.due.After(time.Now()) {
 					f.due = time.Time{}

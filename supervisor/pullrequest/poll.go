@@ -12,7 +12,7 @@ import (
 // poll records what the forge says of a task's pull request, or why it says nothing. readable is false if there is no use in asking again.
 func (p *PullRequests) poll(ctx context.Context, l *link, task string) (readable bool, err error) {
 	t := p.Store.Task(task)
-	if state := t.Following.Status.State; !followed(&t) || t.Proposal.URL == "" || state == forge.Merged || state == forge.Closed {
+	if !followed(&t) || t.Proposal.URL == "" || t.Following.Status.State == forge.Merged {
 		return false, nil
 	}
 	f, err := p.open(ctx, l, t, t.Proposal.Remote)
@@ -29,7 +29,7 @@ func (p *PullRequests) poll(ctx context.Context, l *link, task string) (readable
 			p.update(task, func(s *fleet.PullRequestStatus) { s.Problem = err.Error() })
 		}
 	}
-	return true, err
+	return p.Store.Task(task).Following.Status.State != forge.Closed, err
 }
 
 // read asks the forge about a task's pull request, and records its status and its new feedback.
