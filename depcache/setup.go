@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -115,6 +116,7 @@ func (r *setupRun) install(ctx context.Context, step ecosystem.SetupStep) {
 	after, err := listProject(r.Dir)
 	made, plain := after.madeSince(before, inputs.Husky != "")
 	r.installed = append(r.installed, made.Roots...)
+	plain = plain && !slices.ContainsFunc(made.Roots, func(root string) bool { return missesBinary(filepath.Join(r.Dir, root, "..")) })
 	if err == nil && plain && before.unchanged(r.Dir, stamps, inputs.Files) && r.inputsOf(step, before).key == inputs.key {
 		r.cache.keep(ctx, inputs.key, r.Dir, made, step.NoScripts)
 	}

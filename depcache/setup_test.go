@@ -92,7 +92,9 @@ func TestSetupEndsAsIfItHadRunWhole(t *testing.T) {
 	const (
 		reused, installed = true, false
 		husky             = `put package.json '{"scripts": {"prepare": "husky"}}'`
-		inWeb             = "put web/package.json '{}'; put web/package-lock.json web"
+		binary            = `put package-lock.json '{"packages": {"node_modules/pad": {"optionalDependencies": {"bin": "1"}},
+"node_modules/bin": {"os": ["linux", "darwin"], "cpu": ["x64", "arm64"]}}}'`
+		inWeb = "put web/package.json '{}'; put web/package-lock.json web"
 	)
 	for name, c := range map[string]struct {
 		command, also, both, second, env string
@@ -130,7 +132,19 @@ func TestSetupEndsAsIfItHadRunWhole(t *testing.T) {
 		"a rewritten file":      {also: "echo more >>source"},
 		"a rewritten lock file": {also: "echo more >>package-lock.json"},
 		"packages there before": {second: "put node_modules/planted x"},
-		"a workspace's program": {both: `put cli/package.json '{"bin": "main.js"}'; put cli/main.js x`, also: "chmod +x cli/main.js"},
+		"a directory by its path": {
+			both: `put package.json '{"dependencies": {"a": "./a"}}'; cp source a`, also: "cp a node_modules/a", second: "put a new",
+		},
+		"a tarball outside": {
+			both: `put package.json '{"dependencies": {"a": "file:../a.tgz"}}'; cp source ../a.tgz`, also: "cp ../a.tgz node_modules/a",
+		},
+		"a tarball and paths that are no dependency": {
+			both: `put package.json '{"main": "./a.js", "dependencies": {"a": "file:a.tgz", "b": "~1.0.0", "c": "me/c"}}'`, reused: reused,
+		},
+		"npm's dependencies script": {both: `put package.json '{"scripts": {"dependencies": "x"}}'`, also: "cp source node_modules/client"},
+		"a package's binary":        {both: binary, also: "mkdir node_modules/bin", reused: reused},
+		"a binary that didn't come": {both: binary},
+		"a workspace's program":     {both: `put cli/package.json '{"bin": "main.js"}'; put cli/main.js x`, also: "chmod +x cli/main.js"},
 		"husky": {
 			both: husky, reused: reused,
 			also: `printf '#!/bin/sh\nmkdir -p .husky/_ .git; touch .husky/_/h .git/config\n' >node_modules/.bin/husky

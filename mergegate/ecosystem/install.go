@@ -3,8 +3,11 @@ package ecosystem
 import (
 	"encoding/json"
 	"path"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/pelletier/go-toml/v2"
 	"mvdan.cc/sh/v3/syntax"
@@ -79,7 +82,8 @@ func callInputs(words []string, tree Tree) ([]string, bool) {
 	return nil, false
 }
 
-var installScripts = strings.Fields("preinstall install postinstall prepublish preprepare prepare postprepare pnpm:devPreinstall")
+var installScripts = strings.Fields("preinstall install postinstall prepublish preprepare prepare postprepare pnpm:devPreinstall " +
+	"predependencies dependencies postdependencies")
 
 type packageManifest struct {
 	Name    string            `json:"name"`
@@ -99,8 +103,7 @@ func nodeInputs(tree Tree, ignoresScripts bool) ([]string, bool) {
 	for _, file := range tree.named("package.json") {
 		text := tree.text(file)
 		manifest := readManifest(text)
-		// Some package managers copy a local dependency instead of linking it.
-		if strings.Contains(text, `"injected"`) || hasLocalDirectory(text) {
+		if strings.Contains(text, `"injected"`) || copiesUnlisted(file, text) {
 			return nil, false
 		}
 		for _, name := range installScripts {
@@ -110,28 +113,40 @@ func nodeInputs(tree Tree, ignoresScripts bool) ([]string, bool) {
 		}
 	}
 	for _, file := range tree.named(".npmrc", "pnpm-workspace.yaml") {
-		if strings.Contains(tree.text(file), "inject") {
+		if text := tree.text(file); strings.Contains(text, "inject") || strings.Contains(text, "file:") {
 			return nil, false
 		}
 	}
 	files := tree.named("package.json", "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "pnpm-workspace.yaml", "yarn.lock",
 		"bun.lock*", "bunfig.toml", ".npmrc", ".yarnrc*", ".nvmrc", ".node-version", "*.patch", "*.tgz")
 	for file := range tree.paths() {
-		if strings.HasPrefix(file, ".yarn/") {
+		if strings.Contains("/"+file, "/.yarn/") {
 			files = append(files, file)
 		}
 	}
 	return files, true
 }
 
-func hasLocalDirectory(manifest string) bool {
-	for _, rest := range strings.Split(manifest, `"file:`)[1:] {
-		if target, _, _ := strings.Cut(rest, `"`); !strings.HasSuffix(target, ".tgz") {
+// copiesUnlisted reports whether a manifest takes a package from a path that is not one of the tree's tarballs.
+// Some package managers copy a directory instead of linking it, with or without "file:" before its path.
+func copiesUnlisted(file, manifest string) bool {
+	var fields struct{ Dependencies, DevDependencies, OptionalDependencies, Resolutions, Overrides, Pnpm json.RawMessage }
+	_ = json.Unmarshal([]byte(strings.TrimPrefix(manifest, bom)), &fields)
+	sections := slices.Concat(fields.Dependencies, fields.DevDependencies, fields.OptionalDependencies,
+		fields.Resolutions, fields.Overrides, fields.Pnpm)
+	for _, match := range localSource().FindAllSubmatch(sections, -1) {
+		target := string(match[1]) + string(match[2])
+		outside := path.IsAbs(target) || strings.HasPrefix(target, "~") || !filepath.IsLocal(path.Join(path.Dir(file), target))
+		if outside || !oneOf(path.Ext(target), ".tgz .patch") {
 			return true
 		}
 	}
 	return false
 }
+
+var localSource = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`:\s*"(?:file:([^"]*)|((?:\.\.?|~)?/[^"]*|\.\.?|[^":]*\.(?:tar|tar\.gz|tgz)))"`)
+})
 
 // selfContained are common packages whose install scripts only fetch or verify their own binary.
 const selfContained = "esbuild fsevents sharp core-js core-js-pure protobufjs unrs-resolver workerd @swc/core @parcel/watcher " +
