@@ -52,6 +52,7 @@ type comparer struct {
 	changed      []string
 	reach        *reach
 	targets      func() []string // as commandTargets lists them
+	removedItems func() map[string]bool
 	Comparison
 }
 
@@ -59,7 +60,7 @@ type comparer struct {
 // New code, new or updated tests, versions and dependencies are none of them.
 func Compare(task Task) Comparison {
 	c := &comparer{base: task.Base, merged: task.Merged, changed: task.Changed, reach: reachOf(task.Commands, task.Base)}
-	c.targets = sync.OnceValue(c.commandTargets)
+	c.targets, c.removedItems = sync.OnceValue(c.commandTargets), sync.OnceValue(c.findRemovedItems)
 	named := splitWords(strings.Join(task.Commands, " "))
 	var tests []testfile.Change
 	for _, file := range c.changed {
@@ -76,7 +77,7 @@ func Compare(task Task) Comparison {
 			if c.restoreWhole(file, "changes a script that the checks run") {
 				c.Used = append(c.Used, file)
 			}
-		case script || testfile.IsSource(file) || path.Ext(file) == ".py" && testfile.IsPytestPlugin(c.merged.text(file)):
+		case script || testfile.IsSource(file) || c.isPytestPlugin(file):
 			if !c.wasRenamed(file) || testfile.Parses(file) {
 				tests = append(tests, testfile.Change{
 					Path: file, Old: c.base.text(file), New: c.merged.text(file), Deleted: !c.merged.has(file), Script: script,
@@ -112,6 +113,17 @@ func Compare(task Task) Comparison {
 	slices.SortFunc(c.Restorations, func(a, b Restoration) int { return strings.Compare(a.Path, b.Path) })
 	c.Moved, c.Unproven = slices.Compact(c.Moved), slices.Compact(c.Unproven)
 	return c.Comparison
+}
+
+// isPytestPlugin leaves out a plugin that the project publishes, since that is its code under test.
+func (c *comparer) isPytestPlugin(file string) bool {
+	if path.Ext(file) != ".py" || !testfile.IsPytestPlugin(c.merged.text(file)) {
+		return false
+	}
+	_, published, _ := strings.Cut(c.base.text("pyproject.toml")+c.base.text("setup.cfg")+c.base.text("setup.py"), "pytest11")
+	module := strings.TrimSuffix(strings.TrimSuffix(strings.TrimPrefix(file, "src/"), ".py"), "/__init__")
+	words := strings.FieldsFunc(published, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`"'=:,`, r) })
+	return !c.base.has(file) || !slices.Contains(words, strings.ReplaceAll(module, "/", "."))
 }
 
 // MayDefineCheck reports whether a file is, by its name, a test or a part of what a check means.

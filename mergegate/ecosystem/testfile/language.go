@@ -77,7 +77,7 @@ func IsSource(file string) bool {
 
 // IsPytestPlugin reports whether Python code acts on every test once pytest loads it, wherever it lies.
 func IsPytestPlugin(text string) bool {
-	return strings.Contains(text, "\ndef pytest_") || strings.HasPrefix(text, "def pytest_") || strings.Contains(text, "fixture(autouse=True")
+	return strings.Contains(text, "\ndef pytest_") || strings.HasPrefix(text, "def pytest_") || strings.Contains(text, "autouse=True")
 }
 
 // Parses reports whether Compare can tell the tests in a file apart.

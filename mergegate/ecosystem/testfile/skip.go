@@ -245,7 +245,8 @@ func weakening(old, now *node, helpers []string) string {
 	// Nor is any other line, if no new one asserts anything and nothing but assertions went.
 	if !slices.ContainsFunc(after, func(line string) bool { return isNew(line) && (isAssertion(line) || condition().MatchString(line)) }) {
 		removed, ok := extraLines(slices.DeleteFunc(slices.Clone(after), isNew), before)
-		if ok && countAssertions(removed) > 0 && !slices.ContainsFunc(removed, func(line string) bool {
+		added := slices.DeleteFunc(slices.Clone(after), func(line string) bool { return !isNew(line) })
+		if ok && losesAssertion(removed, added) && !slices.ContainsFunc(removed, func(line string) bool {
 			return line != "}" && !isAssertion(line) && !condition().MatchString(line)
 		}) {
 			return "takes cases or assertions out of"
@@ -256,6 +257,30 @@ func weakening(old, now *node, helpers []string) string {
 	}
 	return ""
 }
+
+// losesAssertion reports whether lines that were replaced held an assertion of which the new ones are no update.
+// A word such as "failed" or "unwrap" is too little here, since any edit of its line would count.
+func losesAssertion(removed, added []string) bool {
+	old := strings.Join(removed, "\n")
+	if slices.ContainsFunc(added, func(line string) bool {
+		helper := comparingCall().FindStringSubmatch(line)
+		return helper != nil && !strings.Contains(old, helper[1])
+	}) {
+		return false
+	}
+	// The check of an error goes when a function no longer returns one.
+	discards := slices.ContainsFunc(added, discarding().MatchString)
+	return slices.ContainsFunc(removed, func(line string) bool {
+		return assertingStatement().MatchString(line) && isAssertion(line) && (discards || !errorCheck().MatchString(line))
+	})
+}
+
+var (
+	assertingStatement = lazy(`^(await )?((\w+\.)*assert|expect\(|require\.|t\.(Error|Fatal|Fail|is|true|deepEqual|throws))|\.should\b`)
+	comparingCall      = lazy(`^(?:await )?([\w.]+!?\().*,`)
+	errorCheck         = lazy(`^t\.\w+\(.*\berr\)$|\.NoError\(`)
+	discarding         = lazy(`\b_ :?=`)
+)
 
 func isCaseOrAssertion(line string) bool {
 	return !logging().MatchString(line) && (isAssertion(line) || tableRow().MatchString(line))
