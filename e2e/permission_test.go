@@ -126,14 +126,14 @@ func TestAnOrdinaryCommandGetsItsRegistriesButNotTheirLogins(t *testing.T) {
 	g := newAgentFixture(t, "")
 	g.Link("node", "npm")
 	g.CloseSandbox()
-	g.Write(g.Home+"/.npmrc", "@acme:registry=https://npm.acme.test/\r\n//npm.acme.test/:_authToken=saved-4711\r\n")
+	g.Write(g.Home+"/.npmrc", "@acme:registry=https://npm.acme.test/feed@Local/\r\n//npm.acme.test/:_authToken=saved-4711\r\n")
 	g.Write(g.Home+"/.gem/credentials", ":rubygems_api_key: saved-4711\n")
 	g.Write(g.Home+"/.m2/settings.xml", "<settings>a mirror</settings>\n")
 	agent := g.hookFixture("api", "--agent", "claude")
 	const command = `npm config get @acme:registry; cat ~/.npmrc "$npm_config_userconfig" ~/.gem/credentials ~/.m2/settings.xml`
 	agent.announce(command)
 	said := (<-agent.start(command)).String()
-	g.holds(said, "https://npm.acme.test/\n", "a mirror", ".npmrc: Permission denied", "credentials: Permission denied")
+	g.holds(said, "https://npm.acme.test/feed@Local/\n", "a mirror", ".npmrc: Permission denied", "credentials: Permission denied")
 	if strings.Contains(said, "saved-4711") {
 		t.Errorf("a login was read: %s", said)
 	}

@@ -81,6 +81,8 @@ func TestAnInstallAsksOnlyIfItNeedsALogin(t *testing.T) {
 		{"cd web && pnpm i", []string{".npmrc", userNpmrc, "tree/web/package.json", `"@acme/ui": "1"`}, Ask},
 		{"npm ci", []string{".npmrc", "//public.test/:_authToken=saved", "tree/package.json", `"pad": "1"`}, Confine},
 		{"npm ci", []string{".npmrc", "//r.test/:_authToken=saved", "tree/.npmrc", "registry=https://r.test/"}, Ask},
+		{"npm ci", []string{".npmrc", userNpmrc, "tree/package-lock.json", `"node_modules/@acme/ui": {}`}, Ask},
+		{"npm ci", []string{".npmrc", "https-proxy=http://me:saved@proxy.test"}, Ask},
 		{"npm test", []string{".npmrc", "//r.test/:_authToken=saved", "tree/.npmrc", "registry=https://r.test/"}, Confine},
 		{"cargo fetch", []string{".cargo/credentials.toml", "[registry]\ntoken = 'saved'", "tree/Cargo.toml", "registry = 'a'"}, Confine},
 		{"cargo fetch", []string{".cargo/credentials.toml", "[registries.a]\ntoken = 'saved'", "tree/Cargo.toml", "registry = 'a'"}, Ask},

@@ -53,7 +53,13 @@ var savedLogin = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // HoldsLogin reports whether a package manager's settings have a login written in them.
-func HoldsLogin(settings string) bool { return savedLogin().MatchString(settings) }
+func HoldsLogin(settings string) bool {
+	return savedLogin().MatchString(sampleLogins.Replace(settings))
+}
+
+// sampleLogins are in the comments of the settings that Maven ships, which people copy to their home.
+var sampleLogins = strings.NewReplacer(">proxypass<", "><", ">repopwd<", "><", ">/path/to/private/key<", "><",
+	">optional; leave empty if not used.<", "><")
 
 func readSettings(path string) string {
 	data, _ := plain.ReadFile(path, 1<<20, 0)
@@ -100,7 +106,8 @@ func withPublicNpmrc(env environment, hidden []string) (environment, error) {
 	var public []byte
 	for line := range strings.Lines(readSettings(npmrc)) {
 		if before, address, ok := strings.Cut(line, "://"); ok && strings.Contains(before, "registry") {
-			line = before + "://" + address[strings.LastIndex(address, "@")+1:]
+			authority, _, _ := strings.Cut(address, "/") // a path may have an @ too
+			line = before + "://" + address[strings.LastIndex(authority, "@")+1:]
 		}
 		if !HoldsLogin(line) && !strings.HasPrefix(strings.TrimSpace(line), "#") && !strings.HasPrefix(strings.TrimSpace(line), ";") {
 			public = append(public, line...)

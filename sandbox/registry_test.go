@@ -19,6 +19,7 @@ func TestWhichSettingsHoldALogin(t *testing.T) {
 
 		"//r.test/:_authToken=${NPM_TOKEN}\nalways-auth=true":     false,
 		"# //r.test/:_authToken=abc\nregistry=https://r.test:80/": false,
+		"<!--\n<password>repopwd</password>\n-->":                 false,
 		"<password>${env.DEPLOY}</password>":                      false,
 		`<add key="nuget.org" value="https://r.test/v3" />`:       false,
 		`BUNDLE_BUILD__PG: "--with-pg-config=/usr/bin/pg_config"`: false,

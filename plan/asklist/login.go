@@ -110,8 +110,14 @@ func requiresPrivateModule(goMod, patterns string) bool {
 // npmUsesWithheld reports whether the user's .npmrc has a withheld login for a registry that this install would use.
 func (s Surroundings) npmUsesWithheld(wanted string) bool {
 	settings := s.read(cmp.Or(s.getenv("npm_config_userconfig"), s.getenv("NPM_CONFIG_USERCONFIG"), s.inHome(".npmrc")))
+	if strings.Contains(settings, "@") { // only the lock file names a workspace's packages, and those of a dependency
+		wanted += s.read("package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock")
+	}
 	for line := range strings.Lines(settings + s.read(".npmrc")) {
 		key, address, _ := strings.Cut(line, "=")
+		if strings.HasSuffix(strings.TrimSpace(key), "proxy") && s.HoldsLogin(line) {
+			return true
+		}
 		scope, isRegistry := strings.CutSuffix(strings.TrimSpace(key), "registry")
 		if !isRegistry || !strings.Contains(wanted, strings.TrimSuffix(scope, ":")) {
 			continue
@@ -155,7 +161,7 @@ func (s Surroundings) inHome(name string) string { return filepath.Join(s.getenv
 
 // read joins the files that exist. A relative name is looked for where the command runs, and at the worktree's top.
 func (s Surroundings) read(names ...string) string {
-	const limit = 1 << 20
+	const limit = 16 << 20 // a lock file can be large
 	var text strings.Builder
 	for _, name := range names {
 		paths := []string{name}
