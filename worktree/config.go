@@ -39,7 +39,7 @@ func Find(dir string) *Repo {
 			}
 		}
 	}
-	r.git = runner{dir: r.Root}
+	r.git = runner{dir: r.Root, root: r.Root}
 	return r
 }
 

@@ -61,6 +61,7 @@ var settings = []string{
 // runner is a way to call git. Its methods return changed copies.
 type runner struct {
 	dir           string
+	root          string   // the repository's, without which no git works in its worktrees either
 	base          []string // the environment; nil for this process's own
 	env           []string
 	flags         []string
@@ -199,14 +200,19 @@ func (g runner) execute(ctx context.Context, what string, argv []string) (string
 		return stdout.String(), nil
 	case ctx.Err() != nil:
 		return "", ctx.Err()
+	case g.root != "" && !exists(g.root):
+		return "", goneError(g.root)
 	case cmd.Process == nil && g.dir != "" && !exists(g.dir):
-		return "", fault.Refuse(`%s is gone. If you moved the repository, run "sluice down" in its new place, and go on there.`,
-			plain.Line(g.dir))
+		return "", goneError(g.dir)
 	}
 	const shown = 2000
 	said := strings.TrimSpace(stderr.String())
 	said = plain.Text(said[max(0, len(said)-shown):])
 	return stdout.String(), &gitError{verb: what, stderr: strings.TrimPrefix(said, "fatal: "), cause: err}
+}
+
+func goneError(dir string) error {
+	return fault.Refuse(`%s is gone. If you moved the repository, run "sluice down" in its new place, and go on there.`, plain.Line(dir))
 }
 
 func (g runner) run(ctx context.Context, args ...string) error {

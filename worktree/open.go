@@ -55,7 +55,7 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 	if lines[1] != r.CommonDir {
 		r.Root = r.mainCheckout(ctx, git, lines[1])
 	}
-	r.git = runner{dir: r.Root}
+	r.git = runner{dir: r.Root, root: r.Root}
 	return r, nil
 }
 

@@ -15,6 +15,7 @@ import (
 	"sluice/supervisor/rolejob"
 	"sluice/supervisor/runner"
 	"sluice/supervisor/store"
+	"sluice/supervisor/upstream"
 	. "sluice/testkit/gitrepo"
 	"sluice/testkit/tasktest"
 )
@@ -41,6 +42,7 @@ func newFixture(t *testing.T, planText string) fixture {
 		Store: f.Store, Repo: f.Repo.Repo, Home: f.Home, Workspaces: f.Workspaces, Runner: &runner.Runner{Store: f.Store, Repo: f.Repo.Repo},
 		Environments: environment.New(f.Store, f.Repo.Repo, holder.Launcher{}, t.TempDir()),
 		Roles:        &rolejob.Jobs{Store: f.Store, Repo: f.Repo.Repo}, Pipeline: &pipeline.Pipeline{},
+		Upstreams: &upstream.Upstreams{Store: f.Store, Repo: f.Repo.Repo},
 	}
 	f.call = api.Call{Context: t.Context(), Caller: api.Caller{Env: os.Environ(), Checkout: f.Repo.Root}}
 	f.write(planText)
