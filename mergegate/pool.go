@@ -13,6 +13,7 @@ import (
 
 const (
 	defaultParallel = 5
+	justStarted     = 2 * time.Second  // a lease that is younger loses little if it starts again
 	shrinkFor       = 10 * time.Minute // how long the pool stays at one worktree after the disk was full
 )
 
@@ -50,6 +51,7 @@ type lease struct {
 	tree worktree.OID // the first that it checks, if that is known
 
 	member    member // noMember while it waits
+	grantedAt time.Time
 	obstacle  string // why it waits
 	preempt   func() // asks it to give the worktree back; nil while it can't
 	preempted bool
@@ -63,7 +65,10 @@ type lease struct {
 func (l *lease) holds() bool      { return l.member != noMember }
 func (l *lease) background() bool { return l.rank() == Background }
 
-func (l *lease) displaces(other *lease) bool { return l.rank().displaces(other.rank()) }
+// displaces also keeps the merge queue in order, whose tasks start together and reach the pool in any order.
+func (l *lease) displaces(other *lease) bool {
+	return l.rank().displaces(other.rank()) || l.rank() < other.rank() && time.Since(other.grantedAt) < justStarted
+}
 
 func newPool(dir string) *pool {
 	return &pool{dir: dir, changed: make(chan struct{}), trees: map[member]worktree.OID{}}
@@ -115,7 +120,7 @@ func (p *pool) grantMembers(order []*lease) (granted bool) {
 				obstacle = p.spare.obstacle(l, holders)
 			}
 			if obstacle == "" {
-				l.member, granted = free, true
+				l.member, l.grantedAt, granted = free, time.Now(), true
 			} else {
 				preemptOne(order, func(h *lease) bool {
 					return l.displaces(h) && (obstacle != waitsForCores || p.spare.wouldFreeCores(h, l, holders))

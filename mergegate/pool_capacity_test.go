@@ -67,6 +67,17 @@ func TestAHandoffsCheckGivesUpItsCoresOnlyIfThatLetsTheUsersStart(t *testing.T) 
 	}
 }
 
+func TestALaterTaskInTheQueueGivesWayOnlyIfItHasJustStarted(t *testing.T) {
+	for age, want := range map[time.Duration]bool{-time.Hour: true, time.Minute: false} {
+		p := newPool(t.TempDir())
+		later := &lease{rank: func() Rank { return Awaited + 2 }, member: 1, grantedAt: time.Now().Add(-age), preempt: func() {}}
+		p.change(func() { p.parallel, p.leases = 1, []*lease{later, {rank: func() Rank { return Awaited + 1 }}} })
+		if later.preempted != want {
+			t.Errorf("after %s, it gave way: %t", age, later.preempted)
+		}
+	}
+}
+
 func TestNobodyRunsAloneBetweenTheCommandsOfOneBeforeIt(t *testing.T) {
 	p := newPool(t.TempDir())
 	before := &lease{rank: func() Rank { return Awaited + 1 }, member: 1}

@@ -18,7 +18,7 @@ const (
 	Background Rank = math.MaxInt32
 )
 
-// displaces reports whether running commands of the other rank are stopped for this one. Those that the user waits for never are.
+// displaces reports whether running commands of the other rank are stopped for this one, however long they have run.
 func (r Rank) displaces(other Rank) bool { return r < other && other >= AgentAwaited }
 
 // Priority is a judgment's rank, which may change while it runs. A nil Priority is Awaited.
