@@ -90,6 +90,9 @@ func TestARepositoryMovedUnderItsSupervisorSaysWhatToDo(t *testing.T) {
 	s = s.in("../moved")
 	s.Fails(1, `"sluice down"`, "merge", "job", "--yes")
 	s.Must("down", "--yes")
+	if s.Exists(s.Root + "/repo") {
+		t.Error("the repository's old directory was made again")
+	}
 	s.Must("discard", "running", "--yes")
 	s.lands(task, everyPath)
 }

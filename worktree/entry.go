@@ -41,7 +41,7 @@ func (t *Tree) register(ctx context.Context) error {
 	}
 	t.repo.layout.Lock()
 	defer t.repo.layout.Unlock()
-	if err := errors.Join(t.repo.removeEntry(t.entry()), os.MkdirAll(filepath.Dir(t.entry()), 0o777)); err != nil {
+	if err := errors.Join(t.repo.removeEntry(t.entry()), makeDirs(filepath.Dir(t.entry()))); err != nil {
 		return err
 	}
 	return os.Rename(draft, t.entry())

@@ -17,8 +17,11 @@ import (
 // reads their config. It is written by hand, since git init would follow the user's
 // templates and choice of ref storage. start is any commit of the repository.
 func (t *Tree) initGitDir(start OID) error {
+	if !exists(t.repo.CommonDir) {
+		return goneError(t.repo.CommonDir)
+	}
 	for _, name := range []string{"objects/pack", "refs/heads", "refs/tags", "logs/refs", "hooks", "info"} {
-		if err := os.MkdirAll(t.file(name), 0o777); err != nil {
+		if err := makeDirs(t.file(name)); err != nil {
 			return err
 		}
 	}

@@ -93,7 +93,7 @@ func shareFile(from, to, path string) error {
 	if !exists(source) || exists(target) {
 		return nil
 	}
-	if err := os.MkdirAll(filepath.Dir(target), 0o777); err != nil || os.Link(source, target) == nil {
+	if err := makeDirs(filepath.Dir(target)); err != nil || os.Link(source, target) == nil {
 		return err
 	}
 	return copyEntry(from, to, path)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 const recordName = private + "record"
@@ -45,10 +46,18 @@ func (t *Tree) updateRecord(change func(*record) error) error {
 	return err
 }
 
+// makeDirs is os.MkdirAll that never makes a .git. If that is missing the repository has moved, and its old place must stay empty.
+func makeDirs(dir string) error {
+	if checkout, _, inside := strings.Cut(dir, "/.git/"); inside && !exists(checkout+"/.git") {
+		return goneError(checkout)
+	}
+	return os.MkdirAll(dir, 0o777)
+}
+
 // writeFile replaces a file in one step, and makes the directories above it. It
 // doesn't wait for the disk, as git doesn't for its own refs.
 func writeFile(path string, data []byte, mode os.FileMode) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+	if err := makeDirs(filepath.Dir(path)); err != nil {
 		return err
 	}
 	temporary := filepath.Join(filepath.Dir(path), "."+rand.Text()+".lock")

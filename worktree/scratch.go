@@ -31,7 +31,7 @@ type Scratch struct {
 func (r *Repo) Scratch(ctx context.Context, dir string, commit OID) (_ *Scratch, err error) {
 	t := r.public().tree(dir, "")
 	s := &Scratch{Dir: dir, repo: t.repo, tree: t, git: t.git.set("core.sparseCheckout=false"), objects: r.objectDir()}
-	if err := os.MkdirAll(t.GitDir, 0o777); err != nil {
+	if err := makeDirs(t.GitDir); err != nil {
 		return nil, err
 	}
 	if s.git.dirLock, err = lockDir(ctx, t.GitDir); err != nil {

@@ -60,7 +60,10 @@ func (r *Repo) MakeSpare(ctx context.Context, commit OID) (err error) {
 	draft := filepath.Dir(t.Dir)
 	defer r.dropDraft()
 	r.dropDraft()
-	err = errors.Join(t.initGitDir(commit), t.copyCheckoutSettings(r.mainGitDir()), writeFile(t.file("HEAD"), []byte(commit+"\n"), 0o644),
+	if err := t.initGitDir(commit); err != nil {
+		return err
+	}
+	err = errors.Join(t.copyCheckoutSettings(r.mainGitDir()), writeFile(t.file("HEAD"), []byte(commit+"\n"), 0o644),
 		os.MkdirAll(t.Dir, 0o777), t.Follow(ctx))
 	if err != nil {
 		return err
