@@ -17,11 +17,17 @@ func TestRustTestsOutsideTestFunctionsAreKept(t *testing.T) {
 		{name: "a module moved", change: []string{lib, "mod limits;\n", "", "src/main.rs", "", "mod limits;\n"}},
 		{name: "a module in a macro", change: []string{lib, "mod limits;", "modules! {\n    pub(in crate) mod limits;\n}"}},
 		{name: "a module renamed", change: []string{lib, "mod limits;", "#[path = \"limits.rs\"]\nmod bounds;"}},
-		{name: "a module with another's name", change: []string{"src/plain.rs", "mod limits;\n", "", "src/plain/limits.rs", "pub fn g() {}\n", "\n"}},
+		{
+			name:   "a module with another's name",
+			change: []string{"src/plain.rs", "mod limits;\n", "", "src/plain/limits.rs", "pub fn g() {}\n", "\n"},
+		},
 		{name: "a long attribute", change: []string{lib, "#[inline]", "#[cfg_attr(\n    test,\n    inline\n)]"}},
 		{name: "an example goes with what it uses", change: []string{lib, "//! ```\n//! app::add(0, 0);\n//! ```\n", "", lib, add, ""}},
 
-		{name: "a doctest that must fail", change: []string{lib, "/// ```\n", "/// ```should_panic\n"}, what: "doctest of fn add", lacks: "panic"},
+		{
+			name:   "a doctest that must fail",
+			change: []string{lib, "/// ```\n", "/// ```should_panic\n"}, what: "doctest of fn add", lacks: "panic",
+		},
 		{name: "a doctest in another language", change: []string{lib, "/// ```\n", "/// ```c\n"}, what: "doctest of fn add", lacks: "```c"},
 		{name: "a comment elsewhere", change: []string{lib, "mod limits;\n", "", "src/main.rs", "", "// mod limits;\n"}, what: "module limits"},
 		{name: "a doctest deleted", change: []string{lib, example, "", lib, "a + b", "a"}, what: "doctest of fn add", has: example + "…{ a }"},
@@ -51,7 +57,8 @@ func TestAPluginOrAPresetCannotWeakenTests(t *testing.T) {
 		},
 		{
 			name:   "one for the session",
-			change: []string{"quiet.py", "", "@pytest.fixture(scope='session', autouse=True)\ndef db():\n    pytest.skip()\n"}, what: "quiet.py can skip",
+			change: []string{"quiet.py", "", "@pytest.fixture(scope='session', autouse=True)\ndef db():\n    pytest.skip()\n"},
+			what:   "quiet.py can skip",
 		},
 		{name: "a preset", change: []string{"jest.preset.js", "a", "b"}, what: "changes the settings"},
 		{
