@@ -107,7 +107,6 @@ func TestAPushThatFailsSaysWhyAndLosesNothing(t *testing.T) {
 	term.WaitFor("Push api to origin and open a pull request?")
 	term.Press("enter")
 	term.WaitFor("1 in review", "pull request: open")
-	first := c.Git("rev-parse", "origin/sluice/api")
 
 	// Where only "gh pr create" works, a later round still goes through, even to a branch that was deleted.
 	c.Program("gh", "echo 'Projects (classic) is being deprecated' >&2; exit 1")
@@ -115,8 +114,9 @@ func TestAPushThatFailsSaysWhyAndLosesNothing(t *testing.T) {
 	c.says("sync", c.Must("sync", "api"), "sluice/api has been deleted on origin")
 	c.edit("api", "api/more.txt", "more\n")
 	c.says("pr", c.Run("pr", "api", "--yes").String(), "pushed again", "the description is as it was", "https://forge.test/pull/7")
-	if c.Git("rev-parse", "origin/sluice/api^") != first || c.Git("show", "origin/sluice/api:api/more.txt") != "more" || c.Exists("api") {
-		t.Error("want the second round on top of the first, and nothing on main")
+	pushed := c.Git("log", "--format=", "--name-only", "main..origin/sluice/api")
+	if c.Git("rev-parse", "origin/sluice/api^") != c.Git("rev-parse", "main") || pushed != "api/more.txt\napi/work.txt" || c.Exists("api") {
+		t.Errorf("want both rounds without the commit that was deleted, and nothing on main. Got:\n%s", pushed)
 	}
 }
 

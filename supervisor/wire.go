@@ -87,6 +87,7 @@ func wire(repo *worktree.Repo, home api.Home, socket string, records *journal.Jo
 		Store: st, Repo: repo, Gate: gate, Checks: s.checks, Workspaces: trees, Environments: envs, Runner: s.runner,
 		Launcher: launcher, Queue: s.pulls, Upstreams: s.upstreams,
 	}
+	trees.PrepareBase = s.pullRequests.PrepareBase
 	s.pipeline = &pipeline.Pipeline{
 		Store: st, Repo: repo, Home: home, Workspaces: trees, Environments: envs,
 		Runner: s.runner, Checks: s.checks, Roles: s.roles, Queue: s.queue,

@@ -52,6 +52,17 @@ func (r *Repo) FetchCommit(ctx context.Context, task, remote, branch string, com
 	return fault.Refuse("Can't fetch %s from %s. Check that git fetch works without a prompt.", commit.Short(), remote)
 }
 
+// FetchBranchFor returns the tip of a branch on remote, which it fetches for a task.
+func (r *Repo) FetchBranchFor(ctx context.Context, task, remote, branch string) (OID, error) {
+	ctx, cancel := context.WithTimeout(ctx, branchFetchTimeout)
+	defer cancel()
+	tip, err := r.fetchInto(ctx, task, remote, heads+branch)
+	if err != nil {
+		return "", fault.Refuse("Can't fetch %s from %s. Check that git fetch works without a prompt.", branch, remote)
+	}
+	return tip, nil
+}
+
 func (r *Repo) fetchInto(ctx context.Context, task, source, what string) (OID, error) {
 	ref := proposedRefs + refName(task)
 	err := r.git.run(ctx, "fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=",

@@ -76,6 +76,34 @@ func TestLastReachedNeverCountsAPushThatWasLeftOut(t *testing.T) {
 	}
 }
 
+func TestLastHeldTellsARewrittenPushFromADroppedOne(t *testing.T) {
+	t.Parallel()
+	const theirs = "git add -A; git commit -qm Theirs --author 'Robin <robin@example.test>'"
+	for name, test := range map[string]struct {
+		force string
+		began bool
+		want  int
+	}{
+		"a commit on top":       {"put two edited; " + theirs, true, 1},
+		"an amended round":      {"put two edited; git commit -qa --amend -m Reworded", true, 1},
+		"a rebase with an edit": {"git rebase -q main; put two edited; git commit -qa --amend --no-edit", false, 1},
+		"a stale copy":          {"git reset -q --hard first; put two other; " + theirs, true, 0},
+		"a stale copy, rebased": {"git reset -q --hard first; git rebase -q main", true, 0},
+		"a copy from before":    {"git reset -q --hard main; put one other; " + theirs, false, -1},
+		"a squash with an edit": {"git reset -q --soft first^; put one edited; " + theirs, true, 1},
+		"another branch's work": {"git reset -q --hard main; put other o; " + theirs, true, -1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := New(t, start)
+			r.Sh("git branch pr; put moved m; save; git checkout -q pr; put one 1; save; git tag first; put two 2; save; git tag second; " +
+				test.force)
+			pushes := []worktree.OID{resolve(t, r, "first"), resolve(t, r, "second")}
+			Equal(t, "the last push", Must(r.LastHeld(t.Context(), resolve(t, r, "pr"), pushes, test.began))(t), test.want)
+		})
+	}
+}
+
 func TestATasksLineCountsOnlyOnItsOwnMerge(t *testing.T) {
 	t.Parallel()
 	r := New(t, start)

@@ -21,6 +21,64 @@ func (r *Repo) LastReached(ctx context.Context, base OID, pushes []OID, known in
 	return known - 1, nil
 }
 
+// LastHeld is LastReached for a tip of the branch itself, which others may have amended, rebased or forced back.
+// began says that the first push made the branch, so nobody can have had a copy from before it.
+func (r *Repo) LastHeld(ctx context.Context, tip OID, pushes []OID, began bool) (int, error) {
+	known := len(pushes)
+	for ; known > 0; known-- {
+		if held, err := r.holdsVersionOf(ctx, tip, pushes[known-1]); err != nil {
+			return -1, err
+		} else if held {
+			break
+		}
+	}
+	if known == 0 && began && len(pushes) > 0 {
+		origin, err := r.LastShared(ctx, tip, pushes[0])
+		if err != nil {
+			return -1, err
+		}
+		if touching, err := r.authorsTouching(ctx, origin, pushes[0], tip); err != nil {
+			return -1, err
+		} else if len(touching) > 0 {
+			known = 1
+		}
+	}
+	return r.LastReached(ctx, tip, pushes, known)
+}
+
+// holdsVersionOf reports whether tip has a commit, or an amended or rebased copy. That keeps the author and the author's date.
+func (r *Repo) holdsVersionOf(ctx context.Context, tip, commit OID) (bool, error) {
+	if has, err := r.Contains(ctx, tip, commit); has || err != nil {
+		return has, err
+	}
+	theirs, err := r.authorsTouching(ctx, commit+"^", commit, tip)
+	if err != nil {
+		return false, err
+	}
+	author, err := r.git.line(ctx, "rev-list", "-1", "--no-commit-header", "--format="+authorAndDate, string(commit), "--")
+	if err != nil {
+		return false, err
+	}
+	// Commits of the same second look alike, so each needs a copy of its own.
+	ours, err := r.git.output(ctx, "rev-list", "--no-commit-header", "--format="+authorAndDate, string(commit), "^"+string(tip), "--")
+	copies := slices.DeleteFunc(theirs, func(line string) bool { return line != author })
+	return len(copies) > 0 && len(copies) >= strings.Count(ours, author+"\n"), err
+}
+
+const authorAndDate = "%an <%ae> %at"
+
+// authorsTouching gives authorAndDate for each commit that tip has beyond to, if it changes a path that differs between from and to.
+func (r *Repo) authorsTouching(ctx context.Context, from, to, tip OID) ([]string, error) {
+	paths, err := r.ChangedPaths(ctx, from, to)
+	if err != nil || len(paths) == 0 {
+		return nil, err
+	}
+	const sampled = 100
+	args := []string{"rev-list", "--full-history", "--no-commit-header", "--format=" + authorAndDate, string(tip), "^" + string(to), "--"}
+	out, err := r.git.output(ctx, append(args, literal(paths[:min(len(paths), sampled)])...)...)
+	return strings.FieldsFunc(out, func(c rune) bool { return c == '\n' }), err
+}
+
 // pushReached reports whether base holds the last of the pushes. merged says that it is known to hold one of them.
 func (r *Repo) pushReached(ctx context.Context, base OID, pushes []OID, merged bool) (bool, error) {
 	push := pushes[len(pushes)-1]

@@ -78,6 +78,12 @@ func (t *Task) Pushes() []Proposed {
 	return append(slices.Clip(t.Following.Earlier), *t.Proposal)
 }
 
+// PushedEarlier reports whether a commit is one of a task's pushes, and not the last.
+func (t *Task) PushedEarlier(commit worktree.OID) bool {
+	return t.Proposal != nil && commit != t.Proposal.Commit &&
+		slices.ContainsFunc(t.Following.Earlier, func(push Proposed) bool { return push.Commit == commit })
+}
+
 // Awaited reports whether another open task comes after this one.
 func (f *Fleet) Awaited(t *Task) bool {
 	return slices.ContainsFunc(f.Open(), func(other *Task) bool { return other != t && slices.Contains(f.BuiltOn(other), t.Name()) })
@@ -143,11 +149,11 @@ func (f *Fleet) endProposal(t *Task, merged bool, at time.Time) {
 	if t.Proposal == nil {
 		return
 	}
-	url, state := t.Proposal.URL, t.Following.Status.State
+	url, seen := t.Proposal.URL, t.Following.Status
 	t.Proposal, t.Following = nil, Following{}
 	if merged {
-		t.Following = Following{URL: url, Status: PullRequestStatus{State: forge.Merged}}
-	} else if url != "" && state != forge.Closed && state != forge.Merged {
+		t.Following = Following{URL: url, Status: PullRequestStatus{State: forge.Merged, Head: seen.Head, MergeCommit: seen.MergeCommit}}
+	} else if url != "" && seen.State != forge.Closed && seen.State != forge.Merged {
 		f.notice(at, t, "its pull request is no longer followed, and may still be open: "+url)
 	}
 	f.closeItems(t, FailedCheck, Comments)

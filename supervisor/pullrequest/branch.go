@@ -113,7 +113,19 @@ func (p *PullRequests) Incoming(c api.Call, task string) (in worktree.Incoming, 
 	if p.Upstreams.Fetch(c, t.Base, c.Env); p.aheadOfBase(c, t.Base, scan.Base, tip) {
 		return in, nil, fault.Refuse(`%s on %s is built on commits that %s lacks. Run "sluice pull", then sync again.`, branch, remote, t.Base)
 	}
-	return worktree.Incoming{Tip: tip, Pushed: t.Proposal.Commit, Snapshot: t.Proposal.Snapshot}, authors(c, t, scan, tip), nil
+	held, err := p.lastHeld(c, t, tip)
+	return worktree.Incoming{Tip: tip, Pushed: held.Commit, Snapshot: held.Snapshot}, authors(c, t, scan, tip), err
+}
+
+// lastHeld returns the last of a task's pushes that a tip of its branch has, or the zero one.
+// What a forced push has dropped is still the task's work, and must not be read as a teammate's deletion.
+func (p *PullRequests) lastHeld(ctx context.Context, t fleet.Task, tip worktree.OID) (fleet.Proposed, error) {
+	pushes := t.Pushes()
+	last, err := p.Repo.LastHeld(ctx, tip, commits(pushes), !continues(&t))
+	if last < 0 || err != nil {
+		return fleet.Proposed{}, err
+	}
+	return pushes[last], nil
 }
 
 // aheadOfBase reports whether a branch holds commits of the base's upstream that the base lacks, as after the forge's "Update branch".

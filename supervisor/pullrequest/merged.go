@@ -117,14 +117,11 @@ func (p *PullRequests) landing(ctx context.Context, l *link, t fleet.Task) (land
 	// Without either, the merge is taken to hold less, so more of the work stays.
 	_ = repo.FetchCommit(ctx, t.Name(), t.Proposal.Remote, t.Proposal.Branch, status.Head)
 	upstream, _ := repo.Upstream(ctx, t.Base)
-	target := cmp.Or(upstream.Remote, t.Proposal.Remote)
-	if f, err := p.open(ctx, l, t, t.Proposal.Remote); err == nil {
-		target = cmp.Or(f.Route().TargetRemote, target)
-	}
+	target, branch := p.target(ctx, l, t, upstream)
 	if target == upstream.Remote {
 		p.Upstreams.Fetch(ctx, t.Base, l.env) // or the header would not show that the base is behind
 	}
-	_ = repo.FetchCommit(ctx, t.Name(), target, cmp.Or(upstream.Branch, t.Base), status.MergeCommit)
+	_ = repo.FetchCommit(ctx, t.Name(), target, branch, status.MergeCommit)
 	scan, err := p.Workspaces.Scan(ctx, t.Name())
 	if err == nil {
 		err = scan.Tree.Keep(ctx, scan.Scan)
@@ -166,10 +163,14 @@ func (p *PullRequests) mergedPart(ctx context.Context, t fleet.Task, scan worksp
 	if has, _ := p.Repo.Contains(ctx, scan.Snapshot.Commit, status.Head); has {
 		return status.Head, nil
 	}
-	merged := status.Head
-	if !p.Repo.HasCommit(ctx, merged) {
-		merged = status.MergeCommit
+	if p.Repo.HasCommit(ctx, status.Head) {
+		held, err := p.lastHeld(ctx, t, status.Head)
+		if held.Snapshot != "" || err != nil {
+			return held.Snapshot, err
+		}
+		return p.Repo.LastShared(ctx, scan.Snapshot.Commit, status.Head)
 	}
+	merged := status.MergeCommit
 	switch known := p.Repo.HasCommit(ctx, merged); {
 	case len(pushes) == 1, len(pushes) > 1 && !known:
 		return pushes[0].Snapshot, nil
@@ -184,22 +185,4 @@ func (p *PullRequests) mergedPart(ctx context.Context, t fleet.Task, scan worksp
 		return "", err
 	}
 	return pushes[last].Snapshot, nil
-}
-
-// bringToBase returns the tip of the base once that has the merge.
-func (p *PullRequests) bringToBase(ctx context.Context, l *link, t fleet.Task, base worktree.OID) (worktree.OID, error) {
-	status := t.Following.Status
-	if has, _ := p.Repo.Contains(ctx, base, status.MergeCommit); has {
-		return base, nil
-	}
-	if has, _ := p.Repo.Reached(ctx, base, status.Head, ""); has {
-		return base, nil
-	}
-	if follows, _ := p.Repo.Contains(ctx, status.MergeCommit, base); !follows {
-		return "", fault.Refuse(`%s can't simply move forward to the merge. Run "sluice pull".`, t.Base)
-	}
-	if err := p.Queue.FastForward(ctx, t.Base, status.MergeCommit, l.env); err != nil {
-		return "", fault.As(fault.Refused, err)
-	}
-	return status.MergeCommit, nil
 }

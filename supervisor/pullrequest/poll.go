@@ -3,10 +3,10 @@ package pullrequest
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"sluice/forge"
 	"sluice/supervisor/fleet"
+	"sluice/worktree"
 )
 
 // poll records what the forge says of a task's pull request, or why it says nothing. readable is false if there is no use in asking again.
@@ -44,9 +44,8 @@ func (p *PullRequests) read(ctx context.Context, l *link, t fleet.Task) (forge.P
 		Head: found.Head, Tree: old.Tree, MergeCommit: found.MergeCommit,
 	}
 	if found.State == forge.Opened {
-		if found.Head != t.Proposal.Commit && slices.Contains(commits(t.Pushes()), found.Head) {
-			// A forge takes a moment to notice a push. Until then its checks are the last round's.
-			status.Checks, found.Checks = forge.NoChecks, nil
+		if p.lags(ctx, l, t, found.Head) {
+			status.Head, status.Checks, found.Checks = t.Proposal.Commit, forge.NoChecks, nil // they are the last round's
 		} else if found.Head != t.Proposal.Commit {
 			err = p.readHead(ctx, l, t, &status)
 		}
@@ -65,7 +64,16 @@ func (p *PullRequests) read(ctx context.Context, l *link, t fleet.Task) (forge.P
 	return found.PullRequest, err
 }
 
-// readHead fetches a head that Sluice did not push, and notes whether the task has it.
+// lags reports whether the forge has yet to notice the last push. It gives the same head if someone has forced the branch back.
+func (p *PullRequests) lags(ctx context.Context, l *link, t fleet.Task, head worktree.OID) bool {
+	if !t.PushedEarlier(head) || head == t.Following.Status.Head {
+		return false
+	}
+	tip, _ := p.Repo.WithEnv(l.env).FetchProposed(ctx, t.Name(), t.Proposal.Remote, t.Proposal.Branch)
+	return tip != head
+}
+
+// readHead fetches a head that is not Sluice's last push, and notes whether the task has it.
 func (p *PullRequests) readHead(ctx context.Context, l *link, t fleet.Task, status *fleet.PullRequestStatus) error {
 	old := t.Following.Status
 	if status.Head == "" || status.Head == old.Head && old.Tree != "" && old.Incoming == "" {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"sluice/fault"
 	"sluice/forge"
@@ -24,8 +25,8 @@ func (p *PullRequests) Destination(c api.Call, req api.Named) (push api.Push, er
 	t := p.Store.Task(req.Task)
 	push.Base, push.Branch = t.Base, cmp.Or(t.Source.Branch, t.Branch)
 	push.Remote, push.Unpushed, err = p.Repo.Remote(c, push.Base)
-	if push.Remote = cmp.Or(t.Source.Remote, push.Remote); !t.Landed {
-		push.URL = t.Source.PullRequest
+	if !t.Landed { // what is left after a merge is the user's own, and doesn't go to someone else's fork
+		push.Remote, push.URL = cmp.Or(t.Source.Remote, push.Remote), t.Source.PullRequest
 	}
 	if push.Later = continues(&t) || len(t.Pushes()) > 0; t.Proposal != nil {
 		push.Remote, push.Branch, push.URL = t.Proposal.Remote, t.Proposal.Branch, ""
@@ -152,21 +153,19 @@ func (r *proposing) push(ctx context.Context, before fleet.Task) error {
 	if err != nil {
 		return err
 	}
-	onto := mergegate.Pushed{Commit: tip, Snapshot: r.next.Snapshot}
-	if tip == "" && r.next.Commit != "" {
-		onto.Commit = r.next.Commit
-		r.note("%s had been deleted on %s, so it was pushed again.", r.next.Branch, r.next.Remote)
-	}
-	head, err := r.ownHead(ctx, tip)
+	onto, err := r.pushOnto(ctx, tip)
 	if err != nil {
 		return err
 	}
-	onto.Commit = cmp.Or(head, onto.Commit)
 	if r.aheadOfBase(ctx, r.task.Base, r.verdict.Base, onto.Commit) {
 		return fault.Refuse(`%s is built on commits that %s lacks, and a push would take them back. Run "sluice pull", then try again.`,
 			r.next.Branch, r.task.Base)
 	}
-	step, err := r.Gate.CommitOnto(ctx, r.verdict, onto, r.req.Message, r.link.env)
+	text := r.req.Message
+	if onto.Snapshot == "" { // the user's edit tells the whole change, so it is not for a later round
+		text = cmp.Or(text, r.task.CommitMessage())
+	}
+	step, err := r.Gate.CommitOnto(ctx, r.verdict, onto, text, r.link.env)
 	if err == nil {
 		err = r.Store.Update(func(tx *store.Tx) error { return checkUnmerged(tx, before) })
 	}
@@ -182,6 +181,24 @@ func (r *proposing) push(ctx context.Context, before fleet.Task) error {
 	r.record()
 	r.update(name, func(s *fleet.PullRequestStatus) { s.Tree = r.verdict.Tree })
 	return nil
+}
+
+// pushOnto returns what the next commit goes on top of. Rounds that were taken off the remote don't go back, since
+// deleting or forcing a branch is how people withdraw what should not have been published.
+func (r *proposing) pushOnto(ctx context.Context, tip worktree.OID) (mergegate.Pushed, error) {
+	switch {
+	case r.next.Commit == "":
+		head, err := r.ownHead(ctx, tip)
+		return mergegate.Pushed{Commit: cmp.Or(head, tip)}, err
+	case tip == "":
+		r.note("%s had been deleted on %s, so the work was pushed again, without its earlier rounds.", r.next.Branch, r.next.Remote)
+		return mergegate.Pushed{}, nil
+	}
+	held, err := r.lastHeld(ctx, r.task, tip)
+	if held.Commit != r.next.Commit {
+		r.note("A forced push had taken some of the task's work off %s, so that was pushed again.", r.next.Branch)
+	}
+	return mergegate.Pushed{Commit: tip, Snapshot: held.Snapshot}, err
 }
 
 func (r *proposing) record() {
@@ -266,7 +283,13 @@ func checkUnmerged(tx *store.Tx, before fleet.Task) error {
 
 // describe opens the pull request for the pushed branch, or brings its description up to date.
 func (r *proposing) describe(ctx context.Context) error {
-	title, account := r.verdict.TitleAndText(cmp.Or(r.req.Message, r.task.CommitMessage()))
+	text := r.task.CommitMessage()
+	if first := r.task.Proposal == nil || r.task.Proposal.URL == ""; first && r.next.URL == "" && strings.TrimSpace(r.req.Message) != "" {
+		// It is kept for the later rounds, whose own messages tell only their part.
+		text = r.Environments.Mask(r.task.Name(), r.req.Message)
+		r.Store.Record(r.task.Name(), &fleet.MessageEdited{Text: text, Work: r.verdict.Work})
+	}
+	title, account := r.verdict.TitleAndText(text)
 	template, err := r.forge.Template(ctx, r.verdict.Base)
 	if err != nil {
 		r.note("The repository's template could not be read. %v", err)

@@ -13,7 +13,7 @@ import (
 // what those commits add up to, so they are searched for secrets here, and squashed if one has any.
 func (r *proposing) ownHead(ctx context.Context, tip worktree.OID) (worktree.OID, error) {
 	head := r.task.Source.Head
-	if r.next.Commit != "" || !continues(&r.task) || head == tip {
+	if !continues(&r.task) || head == tip {
 		return "", nil
 	}
 	ahead, _ := r.repo.Contains(ctx, head, cmp.Or(tip, head))

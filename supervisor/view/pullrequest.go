@@ -23,7 +23,8 @@ func pullRequest(t *fleet.Task, scan workspace.Scan) (string, *api.PullRequestSt
 		Incoming: seen.Incoming != "", Problem: seen.Problem,
 	}
 	if work := scan.Work(); t.Proposal != nil && work != "" && status.State == forge.Opened {
-		status.Behind = work != t.Proposal.Work && work != seen.Tree && scan.Merged.Tree != seen.Tree
+		pushed := work == t.Proposal.Work && !t.PushedEarlier(seen.Head) // someone may have forced the branch back
+		status.Behind = !pushed && work != seen.Tree && scan.Merged.Tree != seen.Tree
 	}
 	return url, status
 }

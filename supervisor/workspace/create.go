@@ -13,6 +13,11 @@ import (
 
 // Ensure returns a task's worktree, and makes it at the first start.
 func (w *Workspaces) Ensure(ctx context.Context, task string) (*worktree.Tree, error) {
+	if w.PrepareBase != nil && w.store.Task(task).Dir == "" {
+		if err := w.PrepareBase(ctx, task); err != nil {
+			return nil, err
+		}
+	}
 	unlock, err := w.Lock(ctx, task)
 	if err != nil {
 		return nil, err

@@ -21,6 +21,8 @@ type Workspaces struct {
 	BaseMoved func(tx *store.Tx, task string)
 	// RefsChanged, if set, is called when the user's refs have changed while a task is open.
 	RefsChanged func(tx *store.Tx)
+	// PrepareBase, if set, is called before a task's worktree is first made.
+	PrepareBase func(ctx context.Context, task string) error
 
 	store *store.Store
 	repo  *worktree.Repo
