@@ -132,6 +132,8 @@ git remote set-url --push origin ../fork; git push -q origin main:refs/heads/x/r
 	theirs := r.In(r.Top, "git clone -q -b work fork mate; cd mate; put m m; git add m; "+
 		"git -c user.name=Mate -c user.email=m@example.test commit -qm M; git push -q; git rev-parse HEAD")
 	Equal(t, "after their push", string(fetch()), theirs)
+	Equal(t, "it holds a push of t", r.HoldsPush(t.Context(), "t", worktree.OID(theirs)), true)
+	Equal(t, "it holds a push of another", r.HoldsPush(t.Context(), "u", worktree.OID(theirs)), false)
 	r.Sh("put new newer; save")
 	Refused(t, r.Push(t.Context(), "t", "origin", "work", r.Base()), "did not take the push")
 	Equal(t, "after a refused push", string(fetch()), theirs)

@@ -37,7 +37,11 @@ func (r *Repo) LastHeld(ctx context.Context, tip OID, pushes []OID, began bool) 
 		if err != nil {
 			return -1, err
 		}
-		if touching, err := r.authorsTouching(ctx, origin, pushes[0], tip); err != nil {
+		paths, err := r.ChangedPaths(ctx, origin, pushes[0])
+		if err != nil {
+			return -1, err
+		}
+		if touching, err := r.authorsTouching(ctx, paths, tip, pushes[0]); err != nil {
 			return -1, err
 		} else if len(touching) > 0 {
 			known = 1
@@ -51,32 +55,37 @@ func (r *Repo) holdsVersionOf(ctx context.Context, tip, commit OID) (bool, error
 	if has, err := r.Contains(ctx, tip, commit); has || err != nil {
 		return has, err
 	}
-	theirs, err := r.authorsTouching(ctx, commit+"^", commit, tip)
+	paths, err := r.ChangedPaths(ctx, commit+"^", commit)
 	if err != nil {
 		return false, err
 	}
-	author, err := r.git.line(ctx, "rev-list", "-1", "--no-commit-header", "--format="+authorAndDate, string(commit), "--")
-	if err != nil {
+	ours, err := r.authorsTouching(ctx, paths, commit, tip)
+	if err != nil || len(ours) == 0 {
 		return false, err
 	}
+	theirs, err := r.authorsTouching(ctx, paths, tip, commit)
 	// Commits of the same second look alike, so each needs a copy of its own.
-	ours, err := r.git.output(ctx, "rev-list", "--no-commit-header", "--format="+authorAndDate, string(commit), "^"+string(tip), "--")
-	copies := slices.DeleteFunc(theirs, func(line string) bool { return line != author })
-	return len(copies) > 0 && len(copies) >= strings.Count(ours, author+"\n"), err
+	author := ours[0]
+	differs := func(other string) bool { return other != author }
+	return len(slices.DeleteFunc(theirs, differs)) >= len(slices.DeleteFunc(ours, differs)), err
 }
 
-const authorAndDate = "%an <%ae> %at"
-
-// authorsTouching gives authorAndDate for each commit that tip has beyond to, if it changes a path that differs between from and to.
-func (r *Repo) authorsTouching(ctx context.Context, from, to, tip OID) ([]string, error) {
-	paths, err := r.ChangedPaths(ctx, from, to)
-	if err != nil || len(paths) == 0 {
-		return nil, err
+// authorsTouching gives the author and the date of each commit that tip has, other lacks, and that changes one of the paths, newest first.
+func (r *Repo) authorsTouching(ctx context.Context, paths []string, tip, other OID) ([]string, error) {
+	if len(paths) == 0 {
+		return nil, nil
 	}
 	const sampled = 100
-	args := []string{"rev-list", "--full-history", "--no-commit-header", "--format=" + authorAndDate, string(tip), "^" + string(to), "--"}
-	out, err := r.git.output(ctx, append(args, literal(paths[:min(len(paths), sampled)])...)...)
+	out, err := r.git.output(ctx, slices.Concat([]string{
+		"rev-list", "--topo-order", "--full-history", "--no-commit-header", "--format=%an <%ae> %at", string(tip), "^" + string(other), "--",
+	}, literal(paths[:min(len(paths), sampled)]))...)
 	return strings.FieldsFunc(out, func(c rune) bool { return c == '\n' }), err
+}
+
+// HoldsPush reports whether tip has a commit that went through Push for a task, recorded or not.
+func (r *Repo) HoldsPush(ctx context.Context, task string, tip OID) bool {
+	ref, _ := r.git.line(ctx, "for-each-ref", "--count=1", "--merged", string(tip), pushedRef(task, ""))
+	return ref != ""
 }
 
 // pushReached reports whether base holds the last of the pushes. merged says that it is known to hold one of them.

@@ -62,7 +62,10 @@ func (p *PullRequests) Propose(c api.Call, req api.ProposeRequest) (api.Proposed
 	ctx, before := p.Store.Context(), p.Store.Task(req.Task)
 	r := &proposing{PullRequests: p, req: req, repo: p.Repo.WithEnv(c.Env)}
 	r.verdict, r.scan, err = p.Checks.Verify(ctx, req.Task, req.Work, checks.Options{Message: req.Message, Env: c.Env})
-	if err != nil {
+	if r.scan.Lower != "" {
+		return api.Proposed{}, fault.Refuse(`%s is built on %s, so it has to wait until that is merged. Start with "sluice pr %[2]s".`,
+			req.Task, r.scan.Lower)
+	} else if err != nil {
 		// The refusal is all that the user gets of the verdict, and it quotes the first failed step.
 		if failed := r.verdict.With(mergegate.Fail); len(failed) > 0 {
 			r.verdict.Steps, failed[0].Findings = failed[:1], failed[0].Listed()
@@ -262,7 +265,7 @@ func (r *proposing) checkTip(ctx context.Context, tip worktree.OID) error {
 	}
 	const foreign = "%s on %s has commits that the task lacks, and Sluice never forces over those. "
 	related, _ := objects.ShareCommits(ctx, tip, r.scan.Snapshot.Commit, r.verdict.Base)
-	if r.task.Proposal == nil && !related {
+	if r.task.Proposal == nil && !related && !r.repo.HoldsPush(ctx, name, tip) {
 		return fault.Refuse(foreign+`They are not from this task: delete that branch there, or continue it with "sluice new --branch".`,
 			r.next.Branch, r.next.Remote)
 	}
