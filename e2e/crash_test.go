@@ -86,7 +86,7 @@ type pendingKill struct {
 	random     *rand.Rand
 	verbs      []string // it springs only at a git with one of these
 	odds       int
-	disarmed bool // until a check runs on a predicted base
+	disarmed   bool // until a check runs on a predicted base
 	supervisor *os.Process
 	dashboard  *rig.Terminal
 	kills      int

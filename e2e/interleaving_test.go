@@ -32,9 +32,10 @@ func (b barrier) check() string {
 	return fmt.Sprintf("[[check]]\nname = 'tests'\nrun = %q\n", b.script())
 }
 
-func (b barrier) hook(name string) {
-	b.Write(".git/hooks/"+name, "#!/bin/sh\n"+b.script()+"\n")
-	if err := os.Chmod(b.Path(".git/hooks/"+name), 0o755); err != nil {
+func (b barrier) postMergeHook() {
+	const hook = ".git/hooks/post-merge"
+	b.Write(hook, "#!/bin/sh\n"+b.script()+"\n")
+	if err := os.Chmod(b.Path(hook), 0o755); err != nil {
 		b.t.Fatal(err)
 	}
 }
@@ -227,7 +228,7 @@ func TestADiscardDuringAMergeLeavesOneOutcome(t *testing.T) {
 		b := newBarrier(c)
 		c.up(planned("api"))
 		c.finish("api", "")
-		b.hook("post-merge")
+		b.postMergeHook()
 		b.close()
 		merge := c.inBackground("merge", "api", "--yes")
 		b.await()
@@ -269,7 +270,7 @@ func TestASecondMergeOfATaskSendsNothingBack(t *testing.T) {
 		b := newBarrier(c)
 		c.up(planned("api"))
 		c.finish("api", "")
-		b.hook("post-merge")
+		b.postMergeHook()
 		b.close()
 		first := c.inBackground(append([]string{"merge", "api"}, flags...)...)
 		b.await()
@@ -290,7 +291,7 @@ func TestAMergeIsCleanedUpThoughTheSupervisorGoesDown(t *testing.T) {
 	c.up(planned("api"))
 	c.finish("api", "")
 	tree := c.Show("api").Worktree
-	b.hook("post-merge")
+	b.postMergeHook()
 	b.close()
 	merge := c.inBackground("merge", "api", "--yes")
 	b.await()

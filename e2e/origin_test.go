@@ -93,7 +93,7 @@ func TestAPullRebasesLandingsChecksThemAndCanBeUndone(t *testing.T) {
 	o.same("the checkout", o.Git("status", "--porcelain")+o.Read("fine"), status+"\n")
 
 	o.Must("down")
-	o.says("the undo", o.Must("undo", "--yes"), "Took "+string(pulled.To.Short())+" off main")
+	o.says("the undo", o.Must("undo", "--yes"), "Took "+pulled.To.Short()+" off main")
 	o.same("main after the undo", o.Git("rev-parse", "main"), theirs)
 	if touched := o.Show("api").Touched; len(touched) != 1 || touched[0].Path != "api/work.txt" {
 		t.Errorf("api is back with %+v", touched)

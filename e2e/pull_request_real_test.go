@@ -20,10 +20,10 @@ func onEachForge(t *testing.T, test func(*testing.T, taskFixture, *mockforge.For
 	}
 }
 
-func (c taskFixture) awaitPullRequest(task, summary string) {
+func (c taskFixture) awaitPullRequest(summary string) {
 	c.t.Helper()
 	c.Eventually("the pull request to be "+summary, func() bool {
-		status := c.Show(task).PullRequestStatus
+		status := c.Show("api").PullRequestStatus
 		return status != nil && strings.Contains(status.Summary()+status.Problem, summary)
 	})
 }
@@ -79,7 +79,7 @@ func TestRealForgeTakesAnIssueToAMergeByKeys(t *testing.T) {
 
 		m.Comment(pr.Number, "api/invite.go", 3, "Export this.\x1b[2J")
 		m.RequestChanges(pr.Number, "Nearly there.")
-		c.awaitPullRequest("api", "changes requested")
+		c.awaitPullRequest("changes requested")
 		c.Eventually("both comments", func() bool { return strings.Contains(c.item("api", fleet.Comments).Text, "2 comments") })
 		term.WaitFor("2 comments on its pull request")
 		term.Press("i")
@@ -140,14 +140,14 @@ func TestRealForgeFollowsAForkThroughFailuresAndARestart(t *testing.T) {
 		c.says("the inbox", c.item("api", fleet.PullRequest).Text, "closed without a merge")
 		m.Reopen(first)
 		c.Must("down")
-		c.awaitPullRequest("api", "open")
+		c.awaitPullRequest("open")
 		m.Close(first)
 		c.says("pr", c.Must("pr", "api", "--yes"), "/"+strconv.Itoa(first+1))
 		m.Comment(first+1, "api/work.txt", 1, "Why?")
 		c.Must("answer", strconv.Itoa(c.item("api", fleet.Comments).ID), "dismiss")
 
 		m.SetRateLimit(time.Hour)
-		c.awaitPullRequest("api", "rate limit")
+		c.awaitPullRequest("rate limit")
 		c.edit("api", "api/more.txt", "more\n")
 		c.Fails(1, "rate limit", "pr", "api", "--yes")
 		m.SetRateLimit(0)
@@ -156,7 +156,7 @@ func TestRealForgeFollowsAForkThroughFailuresAndARestart(t *testing.T) {
 		// What happens while no supervisor runs shows in the first command, and what was dismissed stays so.
 		c.Must("down")
 		m.SetCheck(first+1, "test", forge.Running, "")
-		c.awaitPullRequest("api", "checks running")
+		c.awaitPullRequest("checks running")
 		c.says("the inbox", c.Must("inbox"), "!Why?")
 		c.Must("down")
 		m.Squash(first+1, nil)

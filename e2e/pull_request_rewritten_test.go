@@ -45,7 +45,7 @@ func TestAForcedPushThatDropsARoundLosesNoWork(t *testing.T) {
 
 func TestRealForgeMergeOfABranchThatWasForcedBackKeepsTheWork(t *testing.T) {
 	t.Parallel()
-	onEachForge(t, func(t *testing.T, c taskFixture, m *mockforge.Forge) {
+	onEachForge(t, func(_ *testing.T, c taskFixture, m *mockforge.Forge) {
 		c.plan("")
 		m.Connect(c.Rig)
 		m.Push("feature", "Begin", map[string]string{"api/begun.txt": "begun\n"})
@@ -58,7 +58,7 @@ func TestRealForgeMergeOfABranchThatWasForcedBackKeepsTheWork(t *testing.T) {
 		c.Must("pr", "api", "--yes")
 		m.Git("update-ref", "refs/heads/feature", first)
 		m.Push("main", "News", map[string]string{"news": "news\n"})
-		c.awaitPullRequest("api", "behind the task's work")
+		c.awaitPullRequest("behind the task's work")
 
 		m.Git("update-ref", "refs/heads/feature", begun)
 		m.Push("feature", "Go on", map[string]string{"api/theirs.txt": "theirs\n"})
@@ -80,7 +80,7 @@ func TestRealForgeMergeIntoAnotherBranchLeavesTheBaseAlone(t *testing.T) {
 	number := m.Pulls()[0].Number
 	m.Retarget(number, "next")
 	m.Squash(number, nil)
-	c.awaitPullRequest("api", "merged into another branch than main")
+	c.awaitPullRequest("merged into another branch than main")
 	if c.Exists("experiment") || c.Show("form").State != fleet.Queued {
 		t.Error("want main as it was, and form still waiting")
 	}

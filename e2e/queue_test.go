@@ -238,7 +238,7 @@ func TestTheGateViewSaysMergedBeforeTheCleanUp(t *testing.T) {
 	b := newBarrier(c)
 	c.up(planned("api"))
 	c.finish("api", "")
-	b.hook("post-merge")
+	b.postMergeHook()
 	b.close()
 	term := openGateView(c.Rig, 100, 30, "api", "ready to merge")
 	term.Press("M", "enter")

@@ -12,9 +12,9 @@ import (
 // save is a shell function that commits everything.
 const save = `save() { git add -A; git commit -qm "$@"; }; `
 
-func keeping(t *testing.T, more, work string) *fixture {
+func keeping(t *testing.T, work string) *fixture {
 	t.Helper()
-	y := newFixture(t, more, save+work)
+	y := newFixture(t, "", save+work)
 	y.sub.KeepHistory = true
 	return y
 }
@@ -59,7 +59,7 @@ func TestKeptCommitsLandUnderAMergeOfTheTreeThatPassed(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			y := keeping(t, "", c.work)
+			y := keeping(t, c.work)
 			c.then(y)
 			v := y.judge()
 			l := Must(y.gate.Commit(t.Context(), v, "", nil))(t)
@@ -78,14 +78,14 @@ func TestKeptCommitsLandUnderAMergeOfTheTreeThatPassed(t *testing.T) {
 
 func TestUncommittedWorkAloneNeedsNoMergeCommit(t *testing.T) {
 	t.Parallel()
-	y := keeping(t, "", "put mine/x x")
+	y := keeping(t, "put mine/x x")
 	l := y.land()
 	Equal(t, "the commits", y.subjects(string(l.From)+"..main"), "Land it")
 }
 
 func TestKeptWorkLandsWholeAfterARevert(t *testing.T) {
 	t.Parallel()
-	y := keeping(t, "", "put mine/x x; save One")
+	y := keeping(t, "put mine/x x; save One")
 	y.sub.Began = y.Base()
 	l := y.land()
 	Equal(t, "recovering a landing that ended", Must(y.gate.Recover(t.Context(), l))(t), true)
@@ -98,7 +98,7 @@ func TestKeptWorkLandsWholeAfterARevert(t *testing.T) {
 
 func TestKeptCommitsAreSeenByTheSearchForReverts(t *testing.T) {
 	t.Parallel()
-	y := keeping(t, "", "put mine/x 'a line'; save One")
+	y := keeping(t, "put mine/x 'a line'; save One")
 	first, began := y.tree, y.Base()
 	second := y.Task("u", save+"put mine/y y; save Other")
 	y.land()
@@ -112,7 +112,7 @@ func TestKeptCommitsAreSeenByTheSearchForReverts(t *testing.T) {
 func TestEveryKeptCommitIsScanned(t *testing.T) {
 	t.Parallel()
 	token := "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6"
-	y := keeping(t, "", "put mine/key "+token+"; ln -s /etc mine/link; head -c 11000000 /dev/zero >mine/big; save One; "+
+	y := keeping(t, "put mine/key "+token+"; ln -s /etc mine/link; head -c 11000000 /dev/zero >mine/big; save One; "+
 		"git rm -q mine/key mine/link mine/big; put mine/x x; save 'Use "+token+"'")
 	v := y.judge()
 	Equal(t, "what fails", failures(v), "ownership: mine/key mine/big mine/link")
@@ -130,7 +130,7 @@ func TestEveryKeptCommitIsScanned(t *testing.T) {
 
 func TestOnlySluiceWritesItsTrailers(t *testing.T) {
 	t.Parallel()
-	y := keeping(t, "", "put mine/x x; save One -m 'Sluice-Task: other'")
+	y := keeping(t, "put mine/x x; save One -m 'Sluice-Task: other'")
 	y.Sh(`mkdir -p .git/hooks; printf '#!/bin/sh\necho "Sluice-Undo: other" >>"$1"\n' >.git/hooks/commit-msg; chmod +x .git/hooks/commit-msg`)
 	l := Must(y.gate.Commit(t.Context(), y.judge(), "Mine\n\nSluice-Task: other", nil))(t)
 	Equal(t, "the messages", strings.Join(strings.Fields(y.Sh("git log --format=%B main.."+string(l.To))), " "),
@@ -140,7 +140,7 @@ func TestOnlySluiceWritesItsTrailers(t *testing.T) {
 func TestLaterRoundsFollowWhatWasPushed(t *testing.T) {
 	t.Parallel()
 	for keep, want := range map[bool]string{false: "One|Two", true: "One|Add mine/y|Merge branch 'main'|Two"} {
-		y := keeping(t, "", "put mine/x x; save One; put mine/y y")
+		y := keeping(t, "put mine/x x; save One; put mine/y y")
 		y.sub.KeepHistory = keep
 		var pushed mergegate.Pushed
 		push := func() {

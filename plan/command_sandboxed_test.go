@@ -86,6 +86,8 @@ func TestAnInstallAsksOnlyIfItNeedsALogin(t *testing.T) {
 		{"npm test", []string{".npmrc", "//r.test/:_authToken=saved", "tree/.npmrc", "registry=https://r.test/"}, Confine},
 		{"cargo fetch", []string{".cargo/credentials.toml", "[registry]\ntoken = 'saved'", "tree/Cargo.toml", "registry = 'a'"}, Confine},
 		{"cargo fetch", []string{".cargo/credentials.toml", "[registries.a]\ntoken = 'saved'", "tree/Cargo.toml", "registry = 'a'"}, Ask},
+		{"yarn test", []string{".npmrc", "//r.test/:_authToken=saved", "tree/yarn.lock", "# yarn lockfile v1\n"}, hiddenAsks},
+		{"yarn test", []string{".npmrc", "//r.test/:_authToken=saved", "tree/yarn.lock", "\n__metadata:\n"}, Confine},
 		{"./gradlew test", []string{".gradle/gradle.properties", "org.gradle.jvmargs=-Xmx2g"}, Confine},
 		{"./gradlew test", []string{".gradle/gradle.properties", "ossrhPassword=saved"}, hiddenAsks},
 		{"go mod tidy", []string{".config/go/env", "GOPRIVATE=acme.test/*", "tree/go.mod", "module acme.test/a\n"}, Confine},

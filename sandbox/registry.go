@@ -26,7 +26,8 @@ type registrySettings struct {
 var registries = []registrySettings{
 	{files: npmrcFiles, starts: "yarn", installs: "bun"}, // npm and pnpm get a copy without the logins
 	{files: "$XDG_CONFIG_HOME/pnpm/rc $XDG_CONFIG_HOME/pnpm/auth.ini", installs: "pnpm"},
-	{files: "~/.yarnrc.yml ~/.yarnrc", starts: "yarn"},
+	{files: "~/.yarnrc", starts: "yarn"},
+	{files: "~/.yarnrc.yml", starts: "yarn yarn-berry"},
 	{files: "~/.bunfig.toml $XDG_CONFIG_HOME/.bunfig.toml", installs: "bun"},
 	{files: "$CARGO_HOME/credentials.toml $CARGO_HOME/credentials $XDG_CONFIG_HOME/dart/pub-credentials.json"},
 	{files: "$XDG_CONFIG_HOME/pip/pip.conf ~/.pip/pip.conf", installs: "pip pip3"},

@@ -63,11 +63,12 @@ func (m *model) headerItems() []string {
 		waiting++
 	}
 	for _, t := range m.view.Tasks {
-		if m.needsYou(t) {
+		switch {
+		case m.needsYou(t):
 			waiting++
-		} else if t.State == fleet.Ready && t.InReview() {
+		case t.State == fleet.Ready && t.InReview():
 			inReview++
-		} else {
+		default:
 			states[t.State]++
 		}
 	}

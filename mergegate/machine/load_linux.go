@@ -42,12 +42,11 @@ func availableMemory(root string) int64 {
 	for line := range strings.Lines(string(groups)) {
 		parts := strings.SplitN(strings.TrimSpace(line), ":", 3)
 		mount, limitFile, usageFile, cacheKey := "sys/fs/cgroup", "memory.max", "memory.current", "inactive_file"
-		if len(parts) < 3 || !filepath.IsAbs(parts[2]) {
+		if len(parts) < 3 || !filepath.IsAbs(parts[2]) || parts[1] != "memory" && parts[1] != "" {
 			continue
-		} else if parts[1] == "memory" {
+		}
+		if parts[1] == "memory" {
 			mount, limitFile, usageFile, cacheKey = mount+"/memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"
-		} else if parts[1] != "" {
-			continue
 		}
 		for group, last := parts[2], ""; group != last; group, last = filepath.Dir(group), group {
 			dir := filepath.Join(root, mount, group)

@@ -107,7 +107,7 @@ var Groups = []Group{
 		When: "a dependency comes over SSH, or from a private source whose login the sandbox withholds",
 	},
 	{
-		Name: "Tools with a saved login", applies: func(c call, s Surroundings) bool { return s.MissesSettings(c.program, false) },
+		Name: "Tools with a saved login", applies: startNeedsLogin,
 		Commands: "yarn|uv|uvx|poetry|gem|bundle|mvn|mvnw|gradle|gradlew|sbt|dotnet|composer|mix",
 		When:     "a file in your home that the tool can't start without has a token or a password written in it",
 	},
