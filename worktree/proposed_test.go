@@ -113,6 +113,8 @@ func TestATasksLineCountsOnlyOnItsOwnMerge(t *testing.T) {
 		return Must(r.PushesNamed(t.Context(), r.Base(), []worktree.OID{resolve(t, r, "pr^"), resolve(t, r, "pr")}, "Sluice-Task: fix"))(t)
 	}
 	Equal(t, "someone else's task", found("put other o; save 'Theirs\n\nSluice-Task: fix'"), 0)
+	const mate = "export GIT_AUTHOR_NAME=Mate GIT_AUTHOR_EMAIL=m@example.test; "
+	Equal(t, "theirs, in the same file", found(mate+"put one m; save 'Theirs\n\nSluice-Task: fix'"), 0)
 	Equal(t, "a longer name", found("put one x; save 'Other\n\nSluice-Task: fix-2'"), 0)
 	Equal(t, "an earlier merge, rebased", found("put one y; GIT_AUTHOR_DATE='2001-01-01 00:00' save 'Old\n\nSluice-Task: fix'"), 0)
 	Equal(t, "a squash", found("put one edited; save 'Squashed\n\n    Sluice-Task: fix\n\nMore'"), 1)

@@ -121,19 +121,21 @@ func (r *Repo) pushReached(ctx context.Context, base OID, pushes []OID, merged b
 }
 
 // PushesNamed returns how many of a branch's pushes base is known to hold by a line that each of their commits has.
-// A squash that gathers their messages has the line that often. Only a commit that is no older than the first push and
-// changes one of its paths counts, which tells the merge from a task's earlier ones, and from someone else's task of that name.
+// A squash that gathers their messages has the line that often. Only a commit that is no older than the first push, changes
+// one of its paths and names its author or its subject counts. That tells the merge from a task's earlier ones, and from
+// someone else's task of that name.
 func (r *Repo) PushesNamed(ctx context.Context, base OID, pushes []OID, line string) (int, error) {
 	merges, err := r.commitsWithLine(ctx, line, base, pushes[0])
 	if err != nil || len(merges) == 0 {
 		return 0, err
 	}
-	pushedAt, err := r.git.line(ctx, "rev-list", "-1", "--no-commit-header", "--format=%at", string(pushes[0]), "--")
+	first, err := r.git.line(ctx, "rev-list", "-1", "--no-commit-header", "--format=%at%n %an <%n<%ae>%n%s", string(pushes[0]), "--")
 	if err != nil {
 		return 0, err
 	}
 	var earliest int64
-	_, _ = fmt.Sscan(pushedAt, &earliest)
+	_, _ = fmt.Sscan(first, &earliest)
+	signs := strings.Split(first, "\n")[1:]
 	origin, err := r.LastShared(ctx, base, pushes[0])
 	if err != nil {
 		return 0, err
@@ -148,7 +150,8 @@ func (r *Repo) PushesNamed(ctx context.Context, base OID, pushes []OID, line str
 		if err != nil {
 			return 0, err
 		}
-		if merge.written >= earliest && slices.ContainsFunc(changed, pathSet(paths).covers) {
+		ours := slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(merge.text, sign) })
+		if ours && merge.written >= earliest && slices.ContainsFunc(changed, pathSet(paths).covers) {
 			lines = max(lines, merge.lines)
 		}
 	}
@@ -167,14 +170,15 @@ type commitWithLine struct {
 	commit  OID
 	written int64 // its author's date, which a rebase keeps
 	lines   int
+	text    string // its author and its message
 }
 
 // commitsWithLine lists the commits that tip has and other lacks whose messages have a line.
 func (r *Repo) commitsWithLine(ctx context.Context, line string, tip, other OID) (found []commitWithLine, err error) {
-	records, err := r.git.records(ctx, "rev-list", "--no-commit-header", "--format=%H %at%n%B%x00", "--fixed-strings", "--grep="+line,
-		string(tip), "^"+string(other), "--")
+	records, err := r.git.records(ctx, "rev-list", "--no-commit-header", "--format=%H %at %an <%ae>%n%B%x00", "--fixed-strings",
+		"--grep="+line, string(tip), "^"+string(other), "--")
 	for _, record := range records {
-		var c commitWithLine
+		c := commitWithLine{text: record}
 		_, _ = fmt.Sscan(record, &c.commit, &c.written)
 		for text := range strings.Lines(record) {
 			if strings.TrimSpace(text) == line { // a squash indents the messages that it gathers
