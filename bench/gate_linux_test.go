@@ -16,6 +16,7 @@ func BenchmarkWarmGate(b *testing.B) {
 	r.Commit("Add a check")
 	task := startTask(r, 0, work(b, "echo")...)
 	edited := filepath.Join(r.Show(task).Worktree, "part0/folder0/file0.txt")
+	awaitSpare(r)
 	var times []time.Duration
 	for n := range 8 {
 		time.Sleep(time.Second)

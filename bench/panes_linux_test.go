@@ -15,7 +15,9 @@ import (
 var soak = flag.Duration("soak", 0, "run the memory benchmark in real time for this long, such as 1h; -v logs each minute")
 
 func BenchmarkIdle(b *testing.B) {
-	s := sluice(b, largeRig(b, 20_000), slices.Repeat([]string{"echo"}, 5)...)
+	r := largeRig(b, 20_000)
+	s := sluice(b, r, slices.Repeat([]string{"echo"}, 5)...)
+	awaitSpare(r)
 	s.watch(15 * time.Second) // until the agents count as idle
 	before := s.spawned()
 	percent, drawn := s.load(30 * time.Second)
@@ -70,6 +72,7 @@ func BenchmarkFlood(b *testing.B) {
 func BenchmarkMemory(b *testing.B) {
 	r := largeRig(b, 20_000)
 	s := sluice(b, r, slices.Repeat([]string{"log"}, 5)...)
+	awaitSpare(r)
 	var sizes []float64
 	measure := func(lines int, over time.Duration) {
 		part := len(sizes)

@@ -81,6 +81,15 @@ func largeRig(b *testing.B, files int) *rig.Rig {
 	return r
 }
 
+// awaitSpare waits out the checkout that follows a first task, which happens once and is no part of what is measured.
+func awaitSpare(r *rig.Rig) {
+	r.Eventually("the spare worktree", func() bool {
+		found, _ := filepath.Glob(filepath.Join(r.State, "*", "spare"))
+		return len(found) > 0
+	})
+	syscall.Sync()
+}
+
 func largePath(i int) string { return fmt.Sprintf("part%d/folder%d/file%d.txt", i/1000, i/20, i) }
 
 func taskName(n int) string { return fmt.Sprint("task", n) }

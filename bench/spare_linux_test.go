@@ -66,7 +66,7 @@ func npmProject(b *testing.B, r *rig.Rig) (npm func(in *rig.Rig, verb string)) {
 	dependencies := map[string]string{}
 	for i := range 300 {
 		name := fmt.Sprint("package", i)
-		tarball := filepath.Join(r.Root, "tarballs", name+".tgz")
+		tarball := "tarballs/" + name + ".tgz"
 		r.Write(tarball, packed(b, name))
 		dependencies[name] = "file:" + tarball
 	}
@@ -84,8 +84,6 @@ func npmProject(b *testing.B, r *rig.Rig) (npm func(in *rig.Rig, verb string)) {
 		}
 	}
 	npm(r, "install")
-	// npm records the tarballs relative to the project, which holds only at this depth.
-	r.Write("package-lock.json", strings.ReplaceAll(r.Read("package-lock.json"), "file:../", "file:"+r.Root+"/"))
 	r.Commit("Add dependencies")
 	return npm
 }
