@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -56,6 +57,7 @@ func Run(ctx context.Context, dir string) error {
 		return err
 	}
 	defer childLock.Close()
+	debug.SetGCPercent(50) // the heap is mostly the panes' history, which lasts, so room to double it would be wasted
 	repo.InheritLock(childLock)
 	repo.UseStorage(string(home))
 	if err := linkBinary(home); err != nil {
