@@ -130,7 +130,7 @@ func (b *checkWorktree) executeCommand(
 	policy, err := b.policy(j, env)
 	if err == nil {
 		tree, err = b.gate.Launcher.Start(holder.Command{
-			Argv: argv, Dir: b.scratch.Dir, Env: env, Stdout: &output, Stderr: &output, Sandbox: policy, LowPriority: low,
+			Argv: argv, Dir: b.scratch.Dir, Env: env, Stdout: &output, Stderr: &output, Sandbox: policy, LowPriority: low, Batch: true,
 		})
 	}
 	if err != nil {

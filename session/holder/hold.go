@@ -30,6 +30,7 @@ type job struct {
 	Marker    string
 	Terminal  bool
 	Low       bool
+	Batch     bool
 	Sandbox   *sandbox.Policy
 }
 
@@ -117,6 +118,9 @@ func (j job) start() started {
 		return started{Errno: errno}
 	} else if err != nil {
 		return started{Failure: err.Error()}
+	}
+	if j.Batch {
+		lengthenTimeSlice(pid)
 	}
 	p, _ := inspect(pid)
 	return started{Pid: pid, Birth: p.birth}

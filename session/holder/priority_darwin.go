@@ -15,6 +15,8 @@ func lowerHolder() {}
 
 func (t *Tree) lowerCommand() { t.setPolicy(prioDarwinBackground) }
 
+func lengthenTimeSlice(int) {}
+
 // RaisePriority undoes Command.LowPriority, and reports whether it could.
 func (t *Tree) RaisePriority() (restored bool) { return t.setPolicy(0) }
 

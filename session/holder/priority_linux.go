@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	niceStep = 10
+	niceStep   = 10
+	batchSlice = 10 * time.Millisecond
 
 	ioprioWhoGroup = 2
 	ioprioDefault  = 0
@@ -37,6 +38,14 @@ func setGroupPriority(group, nice, io int) error {
 // lowerHolder comes before the command's start, so that no process is forked too early to inherit it.
 // Priorities belong to threads, and naming the group reaches them all.
 func lowerHolder() { _ = setGroupPriority(os.Getpid(), min(ownNice()+niceStep, 19), ioprioLowest) }
+
+// lengthenTimeSlice is inherited by what the process starts. From Linux 6.12, a thread that wakes takes the core from one with a longer slice.
+func lengthenTimeSlice(pid int) {
+	if attr, err := unix.SchedGetAttr(pid, 0); err == nil && attr.Policy == unix.SCHED_NORMAL {
+		attr.Runtime = uint64(batchSlice)
+		_ = unix.SchedSetAttr(pid, attr, 0)
+	}
+}
 
 func (t *Tree) lowerCommand() { t.setSessionNice(niceStep) }
 

@@ -37,6 +37,8 @@ type Command struct {
 	Sandbox *sandbox.Policy
 	// LowPriority has the whole tree yield the cores and the disk to other work, until Tree.RaisePriority.
 	LowPriority bool
+	// Batch says that nobody types to it. It keeps its share of the cores, but lets a key through first.
+	Batch bool
 }
 
 // Exit is how a command ended.
@@ -154,7 +156,8 @@ func (c Command) job() (job, error) {
 	marker := "SLUICE_TREE_" + rand.Text() + "=1"
 	env := (&exec.Cmd{Env: append(slices.Clone(c.Sandbox.Environ(c.Env)), "PWD="+dir, marker)}).Environ()
 	return job{
-		Path: path, Argv: c.Argv, Dir: dir, Env: env, Marker: marker, Terminal: c.Terminal != nil, Low: c.LowPriority, Sandbox: c.Sandbox,
+		Path: path, Argv: c.Argv, Dir: dir, Env: env, Marker: marker, Terminal: c.Terminal != nil, Sandbox: c.Sandbox,
+		Low: c.LowPriority, Batch: c.Batch,
 	}, nil
 }
 
