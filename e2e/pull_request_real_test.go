@@ -195,3 +195,19 @@ func TestRealForgeHasItsPullRequestAdoptedAndLeftAsWritten(t *testing.T) {
 		}
 	})
 }
+
+func TestRealForgeTakesAPullRequestFromASeparatePushURL(t *testing.T) {
+	t.Parallel()
+	onEachForge(t, func(_ *testing.T, c taskFixture, m *mockforge.Forge) {
+		c.plan(planned("api"))
+		m.Connect(c.Rig)
+		c.Git("remote", "set-url", "--push", "origin", m.URL(m.ForkPath))
+		c.Must("up", "--yes")
+		c.finish("api", "")
+		c.Must("pr", "api", "--yes")
+		c.says("the fork", c.Git("ls-remote", m.URL(m.ForkPath)), "sluice/api")
+		c.says("the parent", c.Git("ls-remote", "--heads", "origin"), "!sluice/api")
+		m.Squash(m.Pulls()[0].Number, nil)
+		c.Wait("api", fleet.Merged)
+	})
+}
