@@ -15,7 +15,8 @@ func TestGateViewAcceptsOneFindingWithEachKey(t *testing.T) {
 	r.WaitScreen("api", "written")
 	term := openGateView(r, 80, 24, "api", "✗ api/config:1 holds a token", "accept this finding")
 	term.Press("a")
-	term.WaitFor("✗ api/link links outside the repository")
+	term.WaitFor("Accepted: api/config:1")
+	term.WaitFor("✗ api/link links outside the repository", "accept this finding", "blocked by 1 step")
 	r.Fails(1, "api/link links outside", "merge", "api", "--yes")
 
 	// From the diff, the key first shows what it would accept.

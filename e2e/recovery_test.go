@@ -245,7 +245,7 @@ func TestANewerProtocolCanStillStopAnOlderSupervisorsAgents(t *testing.T) {
 
 	w.Fails(1, `run "sluice down"`, "ls")
 	w.Fails(1, "another version", "discard", "api", "--yes")
-	dashboard := w.Terminal(100, 30)
+	dashboard := w.Terminal(200, 30) // wide enough for the terminal's own replies, which may be echoed before the message
 	dashboard.WaitFor("another version")
 	dashboard.Close()
 	report := w.Command("sluice", "report", "--turns", "1")

@@ -61,6 +61,10 @@ func (g *gateView) pointAtBadFile() tea.Cmd {
 		g.showFile(g.verdict.Unaccepted()[0].Path)
 		return g.showNotice("This file has a finding. Press d to drop its changes.")
 	}
+	if !g.showBadFile() && g.gateRunning {
+		g.userMoved = false
+		return g.showNotice("The gate is still running. Whatever blocks the task will open here.")
+	}
 	if !g.showBadFile() {
 		return g.showNotice("No path blocks the task.")
 	}
