@@ -2,10 +2,12 @@ package worktree_test
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	. "sluice/testkit/gitrepo"
@@ -156,6 +158,9 @@ func TestAFetchChangesOneRefAndNeverPrompts(t *testing.T) {
 	ask := filepath.Join(r.Top, "ask")
 	r.Sh(`put ../ask '#!/bin/sh' 'touch "$0.ran"'; chmod +x ../ask; git config core.askPass ` + ask + "; git remote set-url origin " + server.URL)
 	asking := r.WithEnv(append(os.Environ(), "GIT_ASKPASS="+ask, "SSH_ASKPASS="+ask, "no_proxy=*"))
-	Refused(t, asking.FetchBranch(t.Context(), worktree.BranchOn("origin", "main")), "terminal prompts disabled")
+	err := asking.FetchBranch(t.Context(), worktree.BranchOn("origin", "main"))
+	if !strings.Contains(fmt.Sprint(err), "unable to get password") { // as newer gits put it
+		Refused(t, err, "terminal prompts disabled")
+	}
 	Equal(t, "files", r.Sh("ls .. | grep ask"), "ask")
 }
