@@ -96,7 +96,7 @@ func TestEveryRuleCompilesWithGitleaksExceptions(t *testing.T) {
 		t.Errorf("only %d rules were read", len(rules()))
 	}
 	for _, r := range rules() {
-		if c := r.detector().Config; len(c.Rules) != 1 || len(c.Allowlists) != 1 || len(c.Allowlists[0].StopWords) == 0 {
+		if c := r.compiled(); len(c.Rules) != 1 || len(c.Allowlists) != 1 || len(c.Allowlists[0].StopWords) == 0 {
 			t.Errorf("the rule for %q is %+v", r.keywords, c)
 		}
 	}

@@ -10,8 +10,6 @@ import (
 	ahocorasick "github.com/BobuSumisu/aho-corasick"
 	"github.com/pelletier/go-toml/v2"
 	"github.com/zricethezav/gitleaks/v8/config"
-	"github.com/zricethezav/gitleaks/v8/detect"
-	"github.com/zricethezav/gitleaks/v8/report"
 )
 
 // lazy puts off compiling, since every hook of every agent pays for this package's start-up.
@@ -39,7 +37,7 @@ const modelKeys = `rules = [
 // turns up: compiling all of them would stall the supervisor, and few ever do.
 type rule struct {
 	keywords []string
-	detector func() *detect.Detector
+	compiled func() config.Config
 }
 
 var rules = sync.OnceValue(func() (all []rule) {
@@ -54,16 +52,14 @@ var rules = sync.OnceValue(func() (all []rule) {
 		if slices.Contains(unusedRules, d.ID) || strings.HasSuffix(d.ID, "-id") || strings.Contains(d.ID, "-pub-") {
 			continue
 		}
-		r := rule{detector: sync.OnceValue(func() *detect.Detector {
+		r := rule{compiled: sync.OnceValue(func() config.Config {
 			one := config.ViperConfig{Rules: definitions[i : i+1]}
 			one.Allowlists = append(one.Allowlists, allowed)
 			compiled, err := one.Translate()
 			if err != nil {
 				panic(err)
 			}
-			detector := detect.NewDetector(compiled)
-			detector.IgnoreGitleaksAllow = true // or an agent could excuse itself with a comment
-			return detector
+			return compiled
 		})}
 		for _, keyword := range d.Keywords {
 			r.keywords = append(r.keywords, strings.ToLower(keyword))
@@ -94,14 +90,14 @@ var keywords = sync.OnceValue(func() (index keywordIndex) {
 	return index
 })
 
-func detectIn(text string) (found []report.Finding) {
+func detectIn(text string) (found []token) {
 	var woken []int
 	for _, match := range keywords().trie.MatchString(strings.ToLower(text)) {
 		woken = append(woken, keywords().rules[match.Pattern()]...)
 	}
 	slices.Sort(woken)
 	for _, i := range slices.Compact(woken) {
-		found = append(found, rules()[i].detector().DetectString(text)...)
+		found = append(found, findTokens(rules()[i].compiled(), text)...)
 	}
 	return found
 }
@@ -122,11 +118,11 @@ func scanTokens(text string) (hits []Hit) {
 		to += len(rest)
 		chunk := text[from:to]
 		for _, found := range detectIn(chunk) {
-			at := strings.Index(chunk, found.Secret)
-			if at < 0 || isDummy(found.Secret) || hash().MatchString(found.Secret) && !calledSecret().MatchString(found.Match) {
+			at := strings.Index(chunk, found.secret)
+			if at < 0 || isDummy(found.secret) || hash().MatchString(found.secret) && !calledSecret().MatchString(found.match) {
 				continue
 			}
-			hits = append(hits, Hit{What: "a token (" + found.RuleID + ")", Parts: []string{found.Secret}, offset: from + at})
+			hits = append(hits, Hit{What: "a token (" + found.rule + ")", Parts: []string{found.secret}, offset: from + at})
 		}
 	}
 	return hits
