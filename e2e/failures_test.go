@@ -61,7 +61,7 @@ func TestWorkIsNeverLostToWhatIsDoneByHand(t *testing.T) {
 		"worktree and branch removed":      {deed: `rm -rf "$TREE"; git worktree prune; git branch -qD sluice/job; git gc -q --prune=now`, down: true},
 		"the branch deleted, no reflog":    {layout: "git config core.logAllRefUpdates false", deed: "git update-ref -d refs/heads/sluice/job"},
 		"git's list of worktrees deleted":  {layout: withSubmodule, deed: "rm -rf .git/worktrees", down: true},
-		"the task's git directory deleted": {layout: withSubmodule, deed: "rm -rf .git/sluice"},
+		"the task's git directory deleted": {layout: withSubmodule, deed: "until rm -rf .git/sluice; do :; done"},
 		"the worktree half deleted":        {deed: `rm -rf "$TREE/.git" "$TREE/other" "$TREE/mine/new"`, down: true},
 		"git's repair, gc and fsck":        {deed: "git worktree repair; git reflog expire --expire=now --all; git gc -q --prune=now; git fsck --no-dangling"},
 		"the repository moved":             {layout: withSubmodule, deed: "mv ../repo ../moved", from: "../moved", down: true},

@@ -32,7 +32,7 @@ const SuperviseCommand = "supervise"
 const (
 	startLimit = time.Minute
 	// socketLimit is how long a supervisor may go without a socket before it counts as unreachable.
-	socketLimit = 1500 * time.Millisecond
+	socketLimit = 2 * time.Second
 	// busyLimit is that for one that makes its socket again: it may be waiting for the last one's agents to end.
 	busyLimit = 20 * time.Second
 )

@@ -23,7 +23,7 @@ import (
 )
 
 // Interval is how often to call Check. It bounds how long a supervisor can't be reached after its socket is deleted.
-const Interval = 500 * time.Millisecond
+const Interval = time.Second
 
 // Monitor is used by one goroutine. Set its exported fields, then call Open.
 type Monitor struct {
