@@ -7,13 +7,15 @@ import (
 	"time"
 
 	"sluice/mergegate"
+	"sluice/sandbox"
 	. "sluice/testkit/gitrepo"
 )
 
 // socketDir has a path that is short enough for a socket.
-func socketDir(t *testing.T) string {
-	dir := Must(os.MkdirTemp("/tmp", "sock (a)"))(t)
-	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+func (y poolFixture) socketDir() string {
+	dir := Must(os.MkdirTemp("/tmp", "sock (a)"))(y.t)
+	y.t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	y.sub.Env = append(y.sub.Env, sandbox.EnvWrite+"="+y.Top+":"+dir) // /tmp is closed if the repository is in it
 	return dir
 }
 
@@ -21,12 +23,13 @@ func TestNoCheckPassesOnTheUnixSocketOfAnother(t *testing.T) {
 	t.Parallel()
 	for name, written := range map[string]bool{"its path is in the command": true, "its path is computed": false} {
 		t.Run(name, func(t *testing.T) {
-			dir := socketDir(t)
+			y := newPoolFixture(t)
+			dir := y.socketDir()
 			path := "'" + dir + "'/app.sock"
 			if written {
 				path = "'" + dir + "/app.sock'"
 			}
-			y := newPoolFixture(t, `S=`+path+`; [ -e $TOP/asked ] && rm -f "$S"; SERVE_ON=$S '`+Must(os.Executable())(t)+`'`)
+			y.checks(`S=` + path + `; [ -e $TOP/asked ] && rm -f "$S"; SERVE_ON=$S '` + Must(os.Executable())(t) + `'`)
 			good := y.begin("good", mergegate.Awaited)
 			y.awaitFile("listening-good")
 			bad := y.begin("bad", mergegate.Awaited)
@@ -45,8 +48,9 @@ func TestAUnixSocketOfItsOwnLeavesACheckBesideOthers(t *testing.T) {
 	t.Parallel()
 	for _, path := range []string{"./app.sock", "$D/$$.sock", "$D/$SLUICE_PORT.sock"} {
 		t.Run(path, func(t *testing.T) {
-			y := newPoolFixture(t, `echo $N >>$TOP/ran; D='`+socketDir(t)+`'; S=`+path+`
-				SERVE_ON=$S '`+Must(os.Executable())(t)+`' && rm "$S"`)
+			y := newPoolFixture(t)
+			y.checks(`echo $N >>$TOP/ran; D='` + y.socketDir() + `'; S=` + path + `
+				SERVE_ON=$S '` + Must(os.Executable())(t) + `' && rm "$S"`)
 			for _, round := range []string{"good1", "good2"} {
 				y.top("rm -f asked")
 				first, second := y.begin(round+"a", mergegate.Awaited), y.begin(round+"b", mergegate.Awaited)

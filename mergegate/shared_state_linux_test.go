@@ -82,8 +82,8 @@ func TestNoCheckPassesOnTheDataOfAnother(t *testing.T) {
 			client, at := database(t, "tcp", "127.0.0.1:0")
 			return storesAndReads(client+" $N", client), fmt.Sprint("the server on port ", at.(*net.TCPAddr).Port)
 		},
-		"a database on a socket": func(t *testing.T, _ poolFixture) (string, string) {
-			client, at := database(t, "unix", socketDir(t)+"/db")
+		"a database on a socket": func(t *testing.T, y poolFixture) (string, string) {
+			client, at := database(t, "unix", y.socketDir()+"/db")
 			return storesAndReads(client+" $N", client), "the server on socket " + at.String()
 		},
 		"a file in /tmp": func(_ *testing.T, y poolFixture) (string, string) {
