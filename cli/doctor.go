@@ -148,6 +148,9 @@ func (a *app) diagnosis(d diagnosis) {
 		for _, check := range d.Gate.Exclusive {
 			lines = append(lines, plain.Line(check.Name)+" runs alone: "+check.Reason)
 		}
+		for _, check := range d.Gate.InTurn {
+			lines = append(lines, plain.Line(check.Name)+" waits for its turn in the merge queue: "+check.Reason)
+		}
 		rows = append(rows, []string{"gate", strings.Join(lines, "\n")})
 	}
 	if s := d.Spares; s != nil {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/google/renameio/v2"
 
@@ -25,7 +26,7 @@ type checkWorktree struct {
 	priority *Priority
 	lent     *Priority    // by the judgments that wait for the same checks
 	wanted   worktree.OID // the tree of the current attempt
-	giveWay  func()       // ends the current attempt; nil if there is none
+	giveWay  func() bool  // ends the current attempt, unless it has yet to clean up; nil if there is none
 	pinned   bool         // the caller keeps files in it, so it must not be given back or made again
 	alone    bool         // every command waits for sole access
 	uncached bool         // a test runner may remember a result that it got from another run's server
@@ -33,6 +34,11 @@ type checkWorktree struct {
 	inSetup  *job         // the setup whose parts are being run
 	lastJob  job          // of the current sequence
 	after    []execution  // of other leases, whose sequences must end before its next command
+
+	endSpeculation context.CancelCauseFunc // nil unless the judgment began as a speculative one
+	cleanup        cleanup
+	cleansUp       bool // one of the jobs to come has done so before
+	cleanupLimit   time.Duration
 
 	heldWorktree
 }

@@ -69,7 +69,7 @@ func explainFullDisk(err error) error {
 
 // beginAttempt starts on a tree, afresh unless it builds on the setup of an earlier step. Until
 // endAttempt, the pool may call giveWay for a rank that displaces the judgment's.
-func (b *checkWorktree) beginAttempt(tree worktree.OID, giveWay func()) {
+func (b *checkWorktree) beginAttempt(tree worktree.OID, giveWay func() bool) {
 	if b.wanted = tree; b.pinned {
 		giveWay = nil
 	}
@@ -82,7 +82,10 @@ func (b *checkWorktree) beginAttempt(tree worktree.OID, giveWay func()) {
 	}
 }
 
-func (b *checkWorktree) endAttempt() { b.beginAttempt(b.wanted, nil) }
+func (b *checkWorktree) endAttempt() {
+	b.beginAttempt(b.wanted, nil)
+	b.expect(nil)
+}
 
 func (b *checkWorktree) stopRunningAlone() {
 	if b.alone = false; b.lease != nil {

@@ -92,7 +92,9 @@ func (b *checkWorktree) executeWatched(ctx context.Context, j, whole job, env []
 		now.Started, now.LastSeconds = e.began, e.before.Seconds
 		show(now)
 	})
-	if run.Status == Pass {
+	if failed(run) && (ctx.Err() != nil || run.ending.Code < 0) {
+		execution{tree: e.tree, site: at, effects: e.effects}.removeLocks()
+	} else if run.Status == Pass {
 		g.pool.awaitMakers(ctx, b.lease, execution{tree: e.tree, site: at}.files())
 	}
 	final, ran := g.pool.finish(b.lease)
@@ -172,7 +174,7 @@ func (b *checkWorktree) executeCommand(
 	if err == nil {
 		tree, err = b.gate.Launcher.Start(holder.Command{
 			Argv: argv, Dir: b.scratch.Dir, Env: env, Stdout: &output, Stderr: &output, Sandbox: policy,
-			LowPriority: low, Batch: true, Watch: e.site.watch(policy),
+			LowPriority: low, Batch: true, Watch: e.site.watch(policy, b.speculating()), Ask: b.guardSideEffects(e, env),
 		})
 	}
 	if err != nil {

@@ -3,10 +3,12 @@ package mergegate
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"sluice/mergegate/secrets"
 	"sluice/ownership"
 	"sluice/plan"
+	"sluice/safe"
 	"sluice/session/holder"
 	"sluice/worktree"
 )
@@ -50,6 +52,11 @@ type Submission struct {
 	Env       []string // for setup, checks and hooks; nil for this process's own
 	Parallel  int      // the plan's gate_parallel
 	Priority  *Priority
+
+	// Speculative says that Onto is only predicted, until the rank becomes Awaited. The error may then be ErrWaitsForTurn.
+	Speculative bool
+	// Outdated may be nil. Its end cancels the judgment too, but lets a command that has something to clean up finish first.
+	Outdated context.Context
 
 	Mask             func(string) string // hides the secrets of the task's environment; may be nil
 	Secrets          secrets.Known       // those secrets, which the task may not add to any file
@@ -128,6 +135,8 @@ func (g *Gate) Judge(ctx context.Context, s Submission, progress func(Verdict)) 
 		t.verdict.Steps = append(t.verdict.Steps, Step{Name: step.name, Status: Waiting, Paths: []string{}})
 	}
 	t.report()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
 	t.around.read(s.Special, s.Outside)
 	defer t.around.Wait()
 	// No ref holds the commits and trees that the checks run on, so they are kept from the user's gc.
@@ -135,6 +144,12 @@ func (g *Gate) Judge(ctx context.Context, s Submission, progress func(Verdict)) 
 	if err == nil {
 		defer release()
 		t.repo, t.checkWorktree = repo, checkWorktree{gate: g, repo: repo, priority: s.Priority}
+		if s.Speculative {
+			t.checkWorktree.endSpeculation = cancel
+		}
+		if s.Outdated != nil {
+			defer safe.OnDone(s.Outdated, "cancelling the gate", func() { t.checkWorktree.cleanup.then(func() { cancel(nil) }) })()
+		}
 		g.pool.setParallel(s.Parallel)
 		defer t.checkWorktree.release()
 		err = t.merge(ctx)
@@ -143,6 +158,9 @@ func (g *Gate) Judge(ctx context.Context, s Submission, progress func(Verdict)) 
 		failInterrupted(ctx, &t.verdict.Steps[0], err)
 	} else {
 		err = t.takeSteps(ctx)
+	}
+	if errors.Is(context.Cause(ctx), ErrWaitsForTurn) {
+		err = ErrWaitsForTurn
 	}
 	for i := range t.verdict.Steps {
 		if step := &t.verdict.Steps[i]; step.Status == Waiting {

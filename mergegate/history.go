@@ -36,6 +36,8 @@ type commandRecord struct {
 	Addresses    []machine.Address // as portUse.ephemeral, of the last run that had any
 	Shared       sharedState       `json:",omitzero"`
 	LeavesFiles  bool              `json:",omitempty"` // or other data, outside its worktree
+	SideEffect   sharedState       `json:",omitzero"`  // the first of its last run
+	CleansUp     bool              `json:",omitempty"` // as execution.cleansUp
 	MixedAt      time.Time         `json:",omitzero"`  // when it may last have used another run's server or data
 }
 
@@ -72,6 +74,9 @@ func (h *history) update(j job, edit func(*commandRecord)) {
 func (r *commandRecord) learn(run Run, e *execution, cpu time.Duration, ports portUse, shared sharedState) {
 	if shared.found() || run.Status == Pass && r.Shared == e.before.Shared { // not what a run beside it has just found
 		r.Shared = shared
+	}
+	if effect := e.sideEffect(); effect.found() || run.Status == Pass {
+		r.SideEffect, r.CleansUp = effect, e.cleansUp() || r.CleansUp && failed(run)
 	}
 	if len(ports.ephemeral) > 0 {
 		r.Addresses = ports.ephemeral
@@ -124,28 +129,36 @@ func (h *history) demandOf(jobs []job) demand {
 	return total
 }
 
-// ExclusiveCheck is a command that the gate has learned to run alone.
+// ExclusiveCheck is a command that the gate has learned to keep apart from others.
 type ExclusiveCheck struct {
 	Name   string `json:"name"`
 	Reason string `json:"reason"`
 }
 
-func (h *history) exclusive() []ExclusiveCheck {
-	checks := []ExclusiveCheck{}
+// restricted lists the commands that run alone, and the others that wait for their turn in the merge queue.
+func (h *history) restricted() (checks, inTurn []ExclusiveCheck) {
+	checks = []ExclusiveCheck{}
 	entries, _ := os.ReadDir(h.dir)
 	for _, entry := range entries {
-		if record := h.of(entry.Name()); record.Fixed != noAddress {
-			checks = append(checks, ExclusiveCheck{record.Name, "it listens on the fixed " + plain.Line(record.Fixed.String())})
-		} else if unseen := record.Shared.Unseen; unseen != "" {
-			checks = append(checks, ExclusiveCheck{record.Name, unseen.String() + "; if it shares nothing, set exclusive = false on it, or gate_parallel"})
-		} else if record.Shared.found() {
-			checks = append(checks, ExclusiveCheck{record.Name, "it uses " + plain.Line(record.Shared.String())})
-		} else if record.FailedBeside {
-			checks = append(checks, ExclusiveCheck{record.Name, "it failed beside other checks and passed alone"})
+		record := h.of(entry.Name())
+		check := func(reason string) ExclusiveCheck { return ExclusiveCheck{record.Name, plain.Line(reason)} }
+		switch unseen := record.Shared.Unseen; {
+		case record.Fixed != noAddress:
+			checks = append(checks, check("it listens on the fixed "+record.Fixed.String()))
+		case unseen != "":
+			checks = append(checks, check(unseen.String()+"; if it shares nothing, set exclusive = false on it, or gate_parallel"))
+		case record.Shared.found():
+			checks = append(checks, check("it uses "+record.Shared.String()))
+		case record.FailedBeside:
+			checks = append(checks, check("it failed beside other checks and passed alone"))
+		case record.SideEffect.found():
+			inTurn = append(inTurn, check("it uses "+record.SideEffect.String()))
 		}
 	}
-	slices.SortFunc(checks, func(a, b ExclusiveCheck) int { return strings.Compare(a.Name, b.Name) })
-	return checks
+	byName := func(a, b ExclusiveCheck) int { return strings.Compare(a.Name, b.Name) }
+	slices.SortFunc(checks, byName)
+	slices.SortFunc(inTurn, byName)
+	return checks, inTurn
 }
 
 func (h *history) forgetOld(now time.Time) {

@@ -52,8 +52,8 @@ type lease struct {
 
 	member    member // noMember while it waits
 	grantedAt time.Time
-	obstacle  string // why it waits
-	preempt   func() // asks it to give the worktree back; nil while it can't
+	obstacle  string      // why it waits
+	preempt   func() bool // asks it to give the worktree back, and reports whether it will; nil between attempts
 	preempted bool
 
 	wants, has access
@@ -152,9 +152,8 @@ func preemptOne(order []*lease, inTheWay func(*lease) bool) {
 }
 
 func (l *lease) giveWay() bool {
-	if l.preempt != nil {
+	if l.preempt != nil && l.preempt() {
 		l.preempted = true
-		l.preempt()
 	}
 	return l.preempted
 }

@@ -57,7 +57,7 @@ func TestAHandoffsCheckGivesUpItsCoresOnlyIfThatLetsTheUsersStart(t *testing.T) 
 		for i, rank := range c.holders {
 			p.leases = append(p.leases, &lease{
 				rank: func() Rank { return rank }, need: allCores, member: member(i + 1), running: &execution{now: allCores},
-				preempt: func() { stopped++ },
+				preempt: func() bool { stopped++; return true },
 			})
 		}
 		p.change(func() { p.leases = append(p.leases, &lease{rank: func() Rank { return c.waiting }, need: allCores}) })
@@ -70,7 +70,7 @@ func TestAHandoffsCheckGivesUpItsCoresOnlyIfThatLetsTheUsersStart(t *testing.T) 
 func TestALaterTaskInTheQueueGivesWayOnlyIfItHasJustStarted(t *testing.T) {
 	for age, want := range map[time.Duration]bool{-time.Hour: true, time.Minute: false} {
 		p := newPool(t.TempDir())
-		later := &lease{rank: func() Rank { return Awaited + 2 }, member: 1, grantedAt: time.Now().Add(-age), preempt: func() {}}
+		later := &lease{rank: func() Rank { return Awaited + 2 }, member: 1, grantedAt: time.Now().Add(-age), preempt: func() bool { return true }}
 		p.change(func() { p.parallel, p.leases = 1, []*lease{later, {rank: func() Rank { return Awaited + 1 }}} })
 		if later.preempted != want {
 			t.Errorf("after %s, it gave way: %t", age, later.preempted)
@@ -105,7 +105,7 @@ func TestACommandStuckAtLowPriorityStartsAgainOnlyIfItStarves(t *testing.T) {
 		began, restarted := time.Now(), false
 		e := &execution{began: began, sampledAt: began}
 		e.observe(c.usage, capacity{cores: 2, idle: c.idle}, began.Add(time.Second))
-		b := checkWorktree{gate: New(nil, t.TempDir()), giveWay: func() { restarted = true }}
+		b := checkWorktree{gate: New(nil, t.TempDir()), giveWay: func() bool { restarted = true; return true }}
 		if b.followRank(&commandPriority{stuck: true}, e); restarted != c.want {
 			t.Errorf("%s: restarted is %t", name, restarted)
 		}

@@ -169,11 +169,13 @@ type PoolStatus struct {
 	Worktrees int              `json:"worktrees"`
 	Bytes     int64            `json:"bytes"` // of the worktrees' files
 	Exclusive []ExclusiveCheck `json:"exclusive"`
+	InTurn    []ExclusiveCheck `json:"in_turn,omitempty"` // the others that are not run on a predicted base
 }
 
 // InspectPool reads a gate's directory, whether or not the gate is at work.
 func InspectPool(dir string) PoolStatus {
-	status := PoolStatus{Exclusive: newHistory(dir).exclusive()}
+	var status PoolStatus
+	status.Exclusive, status.InTurn = newHistory(dir).restricted()
 	for _, m := range membersIn(dir) {
 		status.Worktrees++
 		_ = filepath.WalkDir(m.worktree(dir), func(_ string, entry fs.DirEntry, err error) error {

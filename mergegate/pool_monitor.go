@@ -24,7 +24,8 @@ type execution struct {
 	began    time.Time
 	site     site
 	before   commandRecord // its history when it began
-	peers    []*execution  // those that ran at the same time
+	effects  *sideEffects
+	peers    []*execution // those that ran at the same time
 
 	now        demand
 	peakMemory int64
@@ -41,6 +42,7 @@ type execution struct {
 func (p *pool) begin(l *lease, at site, before commandRecord) *execution {
 	p.watchPorts() // what listens already is not this command's
 	e := &execution{launched: make(chan struct{}), began: time.Now(), sampledAt: time.Now(), site: at, before: before}
+	e.effects = &sideEffects{files: map[string]time.Time{}, logs: map[string]bool{}}
 	p.change(func() {
 		for _, other := range p.leases {
 			if other == l {

@@ -104,8 +104,10 @@ func (y poolFixture) checks(commands ...string) {
 type judgment struct {
 	priority *mergegate.Priority
 	cancel   func()
+	outdate  func()
 	done     chan struct{}
 	verdict  mergegate.Verdict
+	err      error
 
 	mu        sync.Mutex
 	seen      []mergegate.Run // in any report
@@ -123,10 +125,11 @@ func (y poolFixture) begin(content string, rank mergegate.Rank) *judgment {
 	ctx, cancel := context.WithCancel(y.t.Context())
 	j, sub := &judgment{priority: mergegate.NewPriority(rank), cancel: cancel, done: make(chan struct{})}, y.submission(content)
 	sub.Priority = j.priority
+	sub.Outdated, j.outdate = context.WithCancel(ctx)
 	y.t.Cleanup(func() { <-j.done })
 	go func() {
 		defer close(j.done)
-		j.verdict, _ = y.gate.Judge(ctx, sub, func(v mergegate.Verdict) {
+		j.verdict, j.err = y.gate.Judge(ctx, sub, func(v mergegate.Verdict) {
 			j.mu.Lock()
 			defer j.mu.Unlock()
 			j.seen, j.conflicts = append(j.seen, v.Step(mergegate.StepChecks).Runs...), v.Step(mergegate.StepConflicts)

@@ -1,6 +1,7 @@
 package mergegate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -106,7 +107,12 @@ func (s *sequence) runUntilCertain(ctx context.Context) (runs []Run, err error) 
 		// Setup or an earlier job may prepare what such a job reads, so nothing may come between them.
 		b.alone = b.alone || b.removed&interrupted != 0 || slices.ContainsFunc(s.jobs, s.gate.history.sharesState)
 		attempt, giveWay := context.WithCancelCause(ctx)
-		b.beginAttempt(s.tree, func() { giveWay(errGaveWay) })
+		b.beginAttempt(s.tree, func() bool {
+			if !b.cleanup.pending() {
+				giveWay(errGaveWay)
+			}
+			return attempt.Err() != nil
+		})
 		runs, err = s.attempt(attempt)
 		b.endAttempt()
 		gaveWay := errors.Is(context.Cause(attempt), errGaveWay)
@@ -114,6 +120,7 @@ func (s *sequence) runUntilCertain(ctx context.Context) (runs []Run, err error) 
 		var doubts doubt
 		switch last := len(runs) - 1; {
 		case ctx.Err() != nil:
+			err = cmp.Or(err, ctx.Err())
 		case gaveWay && err != nil:
 			b.release()
 			s.remembered = s.rememberedPasses(s.jobs, s.tree)
@@ -146,7 +153,7 @@ func (s *sequence) runUntilCertain(ctx context.Context) (runs []Run, err error) 
 func (s *sequence) attempt(ctx context.Context) (runs []Run, err error) {
 	s.shown = nil
 	show := func(run Run) {
-		if run.inDoubt() || errors.Is(context.Cause(ctx), errGaveWay) && failed(run) {
+		if run.inDoubt() || failed(run) && (errors.Is(context.Cause(ctx), errGaveWay) || errors.Is(context.Cause(ctx), ErrWaitsForTurn)) {
 			return
 		}
 		s.shown = withRun(s.shown, s.explained(run))
@@ -158,7 +165,12 @@ func (s *sequence) attempt(ctx context.Context) (runs []Run, err error) {
 			show(*remembered)
 			continue
 		}
+		if b := &s.checkWorktree; b.speculating() && slices.ContainsFunc(s.jobs[i:], b.waitsForTurn) {
+			b.endSpeculation(ErrWaitsForTurn)
+			return runs, ctx.Err()
+		}
 		s.checkWorktree.lastJob = s.jobs[len(s.jobs)-1]
+		s.checkWorktree.expect(s.jobs[i:])
 		on, err := s.commit()
 		if err == nil {
 			err = s.checkWorktree.reserve(ctx, s.gate.history.demandOf(s.jobs[i:]), func(obstacle string) { show(s.gate.waiting(j, obstacle)) })

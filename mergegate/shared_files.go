@@ -52,11 +52,11 @@ func (b *checkWorktree) sharedPlaces(j job, env []string) sharedPlaces {
 	return p
 }
 
-func (s site) watch(policy *sandbox.Policy) holder.Watch {
+func (s site) watch(policy *sandbox.Policy, speculative bool) holder.Watch {
 	if !s.files.watched || policy == nil {
 		return holder.Watch{Sockets: !s.unwatched}
 	}
-	return holder.Watch{Sockets: true, Files: policy.Write, Except: s.files.except, Probes: s.files.probes}
+	return holder.Watch{Sockets: true, Files: policy.Write, Except: s.files.except, Probes: s.files.probes, Tentative: speculative}
 }
 
 func (p sharedPlaces) isCommon(dir string) bool {

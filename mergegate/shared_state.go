@@ -112,19 +112,21 @@ func (g *Gate) sharedBy(j job, e *execution, ran interleaving, env []string) (st
 func (p *pool) sharedServer(e *execution, env []string) sharedState {
 	servers := p.serversFor(e)
 	for _, use := range e.sockets() {
-		address := machine.Address{Port: use.Port, Path: use.Path}
-		if use.Bind || use.Host == "" && e.site.owns(address) || isStateless(use) || isWeb(use, env) {
-			continue
-		}
-		listens := servers[address]
-		if info, err := os.Stat(use.Path); err == nil { // its server may know it by another path
-			listens = listens || info.Mode().Type() == os.ModeSocket && !slices.Contains(e.bound(), address)
-		}
-		if listens || use.Host != "" {
-			return sharedState{Server: address, Host: use.Host}
+		if !isWeb(use, env) && e.reaches(use, servers) {
+			return sharedState{Server: machine.Address{Port: use.Port, Path: use.Path}, Host: use.Host}
 		}
 	}
 	return sharedState{}
+}
+
+// reaches reports a connection to one of the servers, or to another machine, that may keep data.
+func (e *execution) reaches(use holder.SocketUse, servers map[machine.Address]bool) bool {
+	address := machine.Address{Port: use.Port, Path: use.Path}
+	if use.Bind || use.Host == "" && e.site.owns(address) || isStateless(use) {
+		return false
+	}
+	info, err := os.Stat(use.Path) // its server may know it by another path
+	return servers[address] || use.Host != "" || err == nil && info.Mode().Type() == os.ModeSocket && !slices.Contains(e.bound(), address)
 }
 
 // serversFor returns what listened as an execution ended. It leaves out the ephemeral ports that were

@@ -33,6 +33,7 @@ type job struct {
 	Batch     bool
 	Sandbox   *sandbox.Policy
 	Watch     Watch
+	Asks      bool
 }
 
 // started is the holder's first message.
@@ -51,15 +52,17 @@ const (
 	thaw
 	suspend // freeze, and report whether every process has stopped
 	hangUp
-	echo // answer after all that has been reported so far
+	echo        // answer after all that has been reported so far
+	firstAnswer // to a Change; the others follow
 )
 
 // report is what the holder says after it has started the command.
 type report struct {
 	Exit
 	Seen    *sighting
+	Change  *Change
 	Echo    bool
-	Answer  bool // to suspend; with none of these three, the tree is gone
+	Answer  bool // to suspend; with none of these four, the tree is gone
 	Stopped bool
 }
 
@@ -89,7 +92,8 @@ func hold(controlPipe *gob.Decoder, reports *gob.Encoder) {
 	if controlPipe.Decode(&j) != nil {
 		return
 	}
-	began, watching := j.start()
+	asking := newAsker(j.Watch.Tentative, func(change Change) { _ = reports.Encode(report{Change: &change}) })
+	began, watching := j.start(func(change Change) bool { return !j.Asks || asking.allows(change) })
 	_ = reports.Encode(began)
 	if began.Pid == 0 {
 		_ = reports.Encode(report{Exit: Exit{Code: -1}})
@@ -99,22 +103,28 @@ func hold(controlPipe *gob.Decoder, reports *gob.Encoder) {
 	if began.Watched {
 		watching.reportTo(func(seen sighting) { _ = reports.Encode(report{Seen: &seen}) })
 	}
+	close(asking.started)
 	messages := make(chan controlMsg)
 	safe.Go("the control pipe", func() {
 		defer func() { quit <- syscall.SIGHUP }()
 		for msg := freeze; controlPipe.Decode(&msg) == nil; {
-			messages <- msg
+			if msg >= firstAnswer {
+				asking.answers <- Answer(msg - firstAnswer)
+			} else {
+				messages <- msg
+			}
 		}
 	})
 	h := holding{pid: began.Pid, children: children, descendants: newDescendants(j.Marker, began)}
 	h.descendants.holder = os.Getpid()
 	h.serve(messages, quit, reports)
+	close(asking.ending)
 	h.end()
 	watching.finish()
 	_ = reports.Encode(report{Exit: h.exit})
 }
 
-func (j job) start() (_ started, watching *watcher) {
+func (j job) start(allows func(Change) bool) (_ started, watching *watcher) {
 	if j.Sandbox == nil {
 		j.Watch.Files = nil // the thread that forks is then this one, which would wait for itself at its next open
 	}
@@ -128,7 +138,7 @@ func (j job) start() (_ started, watching *watcher) {
 	if err == nil {
 		pid, err = j.Sandbox.ForkExec(j.Path, j.Argv, &syscall.ProcAttr{Dir: j.Dir, Env: j.Env, Files: []uintptr{0, 1, 2}, Sys: attr}, func() func() {
 			if j.Watch.Sockets {
-				watching = j.Watch.begin()
+				watching = j.Watch.begin(allows)
 			}
 			return watching.lastCall
 		})
@@ -182,6 +192,7 @@ func (h *holding) serve(messages <-chan controlMsg, quit <-chan os.Signal, repor
 				signalGroup(h.pid, syscall.SIGHUP)
 			case thaw:
 				h.thaw()
+			case firstAnswer: // the asker gets those
 			}
 		}
 	}

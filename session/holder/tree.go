@@ -41,6 +41,8 @@ type Command struct {
 	Batch bool
 	// Watch says what Tree.Sockets and Tree.Files list.
 	Watch Watch
+	// Ask, if not nil, decides each watched change before it is made. It is not called twice at once, or after Tree.Done.
+	Ask func(Change) Answer
 }
 
 // Exit is how a command ended.
@@ -115,7 +117,7 @@ func startTree(c Command, lock *os.File) (*Tree, error) {
 			_ = t.holder.Wait() // the holder's own status says nothing about the command
 		}()
 		t.exit.Code = -1 // a panic here must not read as success
-		if t.readReports(reports) != nil {
+		if t.readReports(reports, c.Ask) != nil {
 			// The holder was killed, so its orphans are nobody's children now.
 			t.exit = Exit{Code: -1, Signal: syscall.SIGKILL, Survivors: sweep(job.Marker, began)}
 		}
@@ -131,12 +133,14 @@ func startTree(c Command, lock *os.File) (*Tree, error) {
 	return t, nil
 }
 
-func (t *Tree) readReports(reports *gob.Decoder) error {
+func (t *Tree) readReports(reports *gob.Decoder, ask func(Change) Answer) error {
 	for {
 		var r report
 		switch err := reports.Decode(&r); {
 		case err == nil && r.Seen != nil:
 			t.seen.add(*r.Seen)
+		case err == nil && r.Change != nil:
+			t.send(ask(*r.Change).message())
 		case err == nil && r.Echo:
 			t.echoes <- struct{}{}
 		case err == nil && r.Answer:
@@ -169,7 +173,7 @@ func (c Command) job() (job, error) {
 	env := (&exec.Cmd{Env: append(slices.Clone(c.Sandbox.Environ(c.Env)), "PWD="+dir, marker)}).Environ()
 	return job{
 		Path: path, Argv: c.Argv, Dir: dir, Env: env, Marker: marker, Terminal: c.Terminal != nil, Sandbox: c.Sandbox,
-		Low: c.LowPriority, Batch: c.Batch, Watch: c.Watch,
+		Low: c.LowPriority, Batch: c.Batch, Watch: c.Watch, Asks: c.Ask != nil,
 	}, nil
 }
 

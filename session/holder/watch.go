@@ -15,6 +15,8 @@ type Watch struct {
 	Except []string
 	// Probes adds stat(2) and its like to the calls on files.
 	Probes bool
+	// Tentative withholds the changes that come after Tree.Stop or the command's exit, when Command.Ask is no longer called.
+	Tentative bool
 }
 
 func (watch Watch) covers(path string) bool {

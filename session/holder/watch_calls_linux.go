@@ -45,14 +45,14 @@ func fileCalls() callTable {
 	calls.add(call.adjustName, unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_REMOVEXATTR, unix.SYS_LREMOVEXATTR)
 	calls.add(call.adjustAt, unix.SYS_FCHMODAT, unix.SYS_FCHMODAT2, unix.SYS_FCHOWNAT, unix.SYS_UTIMENSAT,
 		unix.SYS_SETXATTRAT, unix.SYS_REMOVEXATTRAT, unix.SYS_FILE_SETATTR)
-	calls.add(func(c call) { c.entry(c.args[0], c.args[1], Probes|Makes) }, unix.SYS_MKDIRAT, unix.SYS_MKNODAT)
+	calls.add(func(c call) { c.exclusive(c.args[2]).entry(c.args[0], c.args[1], Probes|Makes) }, unix.SYS_MKDIRAT, unix.SYS_MKNODAT)
 	// After one of these a file has no name, or one that means another file to the holder.
 	calls.add(call.miss, unix.SYS_CHROOT, unix.SYS_SETNS, unix.SYS_OPEN_BY_HANDLE_AT)
-	calls[unix.SYS_OPENAT] = func(c call) { c.open(c.path(c.args[0], c.args[1]), c.args[2]) }
+	calls[unix.SYS_OPENAT] = func(c call) { c.create(c.path(c.args[0], c.args[1]), c.args[2], c.args[3]) }
 	calls[unix.SYS_OPENAT2] = func(c call) {
-		if how := c.memory(c.args[2], 8); len(how) == 8 {
-			flags := binary.NativeEndian.Uint64(how)
-			c.open(c.path(c.args[0], c.args[1]), flags)
+		if how := c.memory(c.args[2], 16); len(how) == 16 {
+			flags, mode := binary.NativeEndian.Uint64(how), binary.NativeEndian.Uint64(how[8:])
+			c.create(c.path(c.args[0], c.args[1]), flags, mode)
 		}
 	}
 	calls[unix.SYS_EXECVE] = func(c call) { c.execute(c.path(inWorkingDir, c.args[0])) }

@@ -5,7 +5,7 @@ const CanWatch = false
 
 type watcher struct{}
 
-func (Watch) begin() *watcher { return nil }
+func (Watch) begin(func(Change) bool) *watcher { return nil }
 
 func (Watch) whileForking() (restore func()) { return func() {} }
 

@@ -35,6 +35,15 @@ func useOf(openFlags uint64) (use FileUse) {
 	return use
 }
 
+// create is open for the calls that take a mode.
+func (c call) create(path string, flags, mode uint64) {
+	if flags&(unix.O_CREAT|unix.O_EXCL) != unix.O_CREAT|unix.O_EXCL {
+		c.open(path, flags)
+	} else {
+		c.exclusive(mode).lookUp(path, Probes, useOf(flags)|Probes|Makes)
+	}
+}
+
 func (c call) open(path string, flags uint64) {
 	switch use := useOf(flags); {
 	case use == Probes:
@@ -155,6 +164,9 @@ func (c call) file(path string, use FileUse) {
 }
 
 func (c call) note(name string, use FileUse) {
+	if use&(Changes|Makes) != 0 && !c.permits(Change{File: name, Use: use, Private: c.private}) {
+		return
+	}
 	if len(c.files) >= filesWatched {
 		c.miss()
 	} else if known := c.files[name]; known|use != known {

@@ -27,6 +27,7 @@ type watcher struct {
 	Watch
 	fd            uintptr
 	fileCalls     callTable
+	allows        func(Change) bool
 	ending, ended chan struct{}
 
 	reporting sync.Mutex
@@ -39,6 +40,7 @@ type watcher struct {
 	handlers    map[uint32][]string // by sent signal, the programs with such a handler
 	alarms      map[alarm]time.Time // when each is due
 	refusal     unix.Errno          // of the current call
+	withheld    bool                // the current call
 	sockets     map[SocketUse]bool
 	files       map[string]FileUse
 	missed      bool
@@ -63,12 +65,13 @@ type response struct {
 
 // begin covers the calling thread and what it starts from now on. It returns nil if the kernel refuses, as it does
 // before Linux 5.19, for a thread that could still gain privileges, and under another watcher.
-func (watch Watch) begin() *watcher {
+func (watch Watch) begin(allows func(Change) bool) *watcher {
 	if !CanWatch {
 		return nil
 	}
 	w := &watcher{
-		Watch: watch, sockets: map[SocketUse]bool{}, files: map[string]FileUse{}, handlers: map[uint32][]string{}, alarms: map[alarm]time.Time{},
+		Watch: watch, allows: allows,
+		sockets: map[SocketUse]bool{}, files: map[string]FileUse{}, handlers: map[uint32][]string{}, alarms: map[alarm]time.Time{},
 	}
 	if len(watch.Files) > 0 {
 		w.fileCalls, w.ending, w.ended = fileCalls(), make(chan struct{}), make(chan struct{})
@@ -138,19 +141,20 @@ func (w *watcher) serve() {
 			w.noteMissingCall()
 		}
 		last = n.id
-		r := call{n, w}.answer()
-		_, _, _ = unix.Syscall(unix.SYS_IOCTL, w.fd, unix.SECCOMP_IOCTL_NOTIF_SEND, uintptr(unsafe.Pointer(&r)))
+		if r := (call{notification: n, watcher: w}).answer(); !w.withheld {
+			_, _, _ = unix.Syscall(unix.SYS_IOCTL, w.fd, unix.SECCOMP_IOCTL_NOTIF_SEND, uintptr(unsafe.Pointer(&r)))
+		}
 	}
 }
 
 func (c call) answer() response {
-	if c.refusal = 0; c.arch != auditArch || c.number >= firstX32Call {
+	if c.refusal, c.withheld = 0, false; c.arch != auditArch || c.number >= firstX32Call {
 		c.miss()
 	} else if c.number == unix.SYS_SECCOMP {
 		c.addFilter()
 	} else if note := c.fileCalls[c.number]; note != nil {
 		note(c)
-	} else if use, ok := c.socketUse(); ok && !c.sockets[use] {
+	} else if use, ok := c.socketUse(); ok && !c.sockets[use] && (use.Bind || c.permits(Change{Socket: &use})) {
 		c.sockets[use] = true
 		c.report(sighting{Socket: &use})
 	}
@@ -188,6 +192,18 @@ func (w *watcher) miss() {
 type call struct {
 	notification
 	*watcher
+	private bool // as in Change
+}
+
+// exclusive is for a call that makes a file with that mode, and fails if the name is taken.
+func (c call) exclusive(mode uint64) call {
+	c.private = mode&0o077 == 0
+	return c
+}
+
+func (c call) permits(change Change) bool {
+	c.withheld = c.withheld || !c.allows(change)
+	return !c.withheld
 }
 
 // memory returns up to size bytes of the caller's, which last until the next read.

@@ -18,7 +18,7 @@ func olderProbes() []uint32 {
 // olderFileCalls are those that newer processors lack.
 func olderFileCalls() callTable {
 	calls := callTable{
-		unix.SYS_OPEN:      func(c call) { c.open(c.path(inWorkingDir, c.args[0]), c.args[1]) },
+		unix.SYS_OPEN:      func(c call) { c.create(c.path(inWorkingDir, c.args[0]), c.args[1], c.args[2]) },
 		unix.SYS_CREAT:     func(c call) { c.open(c.path(inWorkingDir, c.args[0]), unix.O_WRONLY|unix.O_CREAT|unix.O_TRUNC) },
 		unix.SYS_USELIB:    func(c call) { c.open(c.path(inWorkingDir, c.args[0]), unix.O_RDONLY) },
 		unix.SYS_SYMLINK:   func(c call) { c.entry(inWorkingDir, c.args[1], Replaces) },
@@ -31,7 +31,7 @@ func olderFileCalls() callTable {
 		},
 		unix.SYS_RENAME: func(c call) { c.rename(inWorkingDir, c.args[0], inWorkingDir, c.args[1], 0) },
 	}
-	calls.add(func(c call) { c.entry(inWorkingDir, c.args[0], Probes|Makes) }, unix.SYS_MKDIR, unix.SYS_MKNOD)
+	calls.add(func(c call) { c.exclusive(c.args[1]).entry(inWorkingDir, c.args[0], Probes|Makes) }, unix.SYS_MKDIR, unix.SYS_MKNOD)
 	calls.add(func(c call) { c.entry(inWorkingDir, c.args[0], Removes) }, unix.SYS_UNLINK, unix.SYS_RMDIR)
 	calls.add(call.adjustName, unix.SYS_CHMOD, unix.SYS_CHOWN, unix.SYS_LCHOWN, unix.SYS_UTIME, unix.SYS_UTIMES)
 	return calls

@@ -67,6 +67,7 @@ type Run struct {
 	inputs    inputs
 	shared    bool // it has no options, so any caller can use it
 	cancel    context.CancelFunc
+	outdate   context.CancelFunc // is cancel, but for a command that has something to clean up
 	priority  *mergegate.Priority
 	predicted prediction // only for a speculative run
 
@@ -84,7 +85,7 @@ type Run struct {
 
 func (run *Run) giveWay() {
 	run.gaveWay = true
-	run.cancel()
+	run.outdate()
 }
 
 func (run *Run) background() bool { return run.priority.Rank() == mergegate.Background }
@@ -128,18 +129,20 @@ func (c *Checks) start(tx *store.Tx, task string, scan workspace.Scan, options O
 // launch has the gate judge a submission for a new run. If it can't, the run is done at once.
 func (c *Checks) launch(tx *store.Tx, run *Run, submission mergegate.Submission) {
 	ctx, cancel := context.WithCancel(c.Store.Context())
+	wanted, outdate := context.WithCancel(ctx)
+	run.cancel, run.outdate = cancel, outdate
 	if closed := tx.Task(run.task).CheckOpen(); closed != nil { // since its scan, so no event would cancel this run
 		cancel()
-		run.done, run.err, run.cancel = true, closed, cancel
+		run.done, run.err = true, closed
 		return
 	}
 	task, scan, approved := run.task, run.scan, tx.PlanOf(tx.Task(run.task))
-	run.inputs, run.cancel, submission.Priority = c.inputsOf(tx, task), cancel, run.priority
+	run.inputs, submission.Priority, submission.Outdated = c.inputsOf(tx, task), run.priority, wanted
 	refusal := tx.Go(task, "the gate", func() error {
 		defer cancel()
 		var verdict mergegate.Verdict
 		err := safe.Call("the gate", func() (err error) {
-			if err := c.complete(ctx, &submission, approved, scan); err != nil {
+			if err := c.complete(wanted, &submission, approved, scan); err != nil {
 				return err
 			}
 			verdict, err = c.Gate.Judge(ctx, submission, func(v mergegate.Verdict) {
@@ -150,7 +153,7 @@ func (c *Checks) launch(tx *store.Tx, run *Run, submission mergegate.Submission)
 			}
 			return err
 		})
-		if ctx.Err() != nil {
+		if wanted.Err() != nil {
 			err = fault.Refuse("the gate was cancelled")
 		}
 		c.Store.Do(func(tx *store.Tx) { c.finish(tx, run, verdict, err) })

@@ -57,7 +57,7 @@ func TestANewHandoffEndsOnlyTheRunForTheOneThatItReplaces(t *testing.T) {
 	} {
 		f, ended := storetest.New(t, "api"), false
 		checks := &Checks{Store: f.Store}
-		run := &Run{priority: mergegate.NewPriority(mergegate.AgentAwaited), cancel: func() { ended = true }}
+		run := &Run{priority: mergegate.NewPriority(mergegate.AgentAwaited), outdate: func() { ended = true }}
 		if run.join(mergegate.AgentAwaited); c.joined {
 			run.join(mergegate.Awaited)
 		}

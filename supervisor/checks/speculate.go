@@ -2,6 +2,7 @@ package checks
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"slices"
 
@@ -125,7 +126,7 @@ func (c *Checks) readQueue(tx *store.Tx) (queue []queuedWork) {
 
 // failing reports whether a run is known to keep its task off the base, even if it has yet to end.
 func (c *Checks) failing(tx *store.Tx, run *Run) bool {
-	return !run.gaveWay && !c.Outdated(tx, run) && slices.ContainsFunc(run.verdict.Steps, func(step mergegate.Step) bool {
+	return !run.gaveWay && !run.waitsForTurn() && !c.Outdated(tx, run) && slices.ContainsFunc(run.verdict.Steps, func(step mergegate.Step) bool {
 		return step.Status == mergegate.Fail || hasFailedRun(step)
 	})
 }
@@ -179,7 +180,7 @@ func (c *Checks) followPredictions(tx *store.Tx, queue []queuedWork, objects *wo
 	running := 0
 	for place, w := range queue {
 		runs := c.tasks.Peek(tx, w.task)
-		if run := runs.queued; run != nil && run.speculative() && !run.withdrawn && c.mispredicted(tx, run, w.predicted) {
+		if run := runs.queued; run != nil && run.speculative() && !run.withdrawn && (c.mispredicted(tx, run, w.predicted) || run.waitsForTurn() && run.scan.Base != w.tip) {
 			run.giveWay()
 			runs.queued = nil
 		}
@@ -200,9 +201,12 @@ func (c *Checks) mispredicted(tx *store.Tx, run *Run, now prediction) bool {
 	return run.predicted != now || run.inputs.plan != c.inputsOf(tx, run.task).plan || run.done && c.Outdated(tx, run)
 }
 
+// waitsForTurn reports a run that ended before a side effect. It is tried again after each landing, since a download is made only once.
+func (run *Run) waitsForTurn() bool { return errors.Is(run.err, mergegate.ErrWaitsForTurn) }
+
 func (c *Checks) startSpeculative(tx *store.Tx, w queuedWork, objects *worktree.Repo) *Run {
 	submission := newSubmission(tx, w.task, w.scan, w.options)
-	submission.Onto, submission.Objects = w.onto.commit, objects
+	submission.Onto, submission.Objects, submission.Speculative = w.onto.commit, objects, true
 	run := &Run{task: w.task, scan: w.scan, predicted: w.predicted, priority: mergegate.NewPriority(mergegate.Awaited + 1)}
 	runs := c.tasks.Get(tx, w.task)
 	for _, other := range runs.running {

@@ -63,7 +63,8 @@ func onlyCommandsFailed(v mergegate.Verdict) bool {
 // The gate remembers no failure, so judging again would hold up the queue for as long again.
 func (c *Checks) adoptFailure(tx *store.Tx, ahead *Run, scan workspace.Scan, options Options) *Run {
 	run := &Run{
-		task: ahead.task, scan: scan, inputs: ahead.inputs, shared: options.shareable(), priority: ahead.priority, cancel: ahead.cancel,
+		task: ahead.task, scan: scan, inputs: ahead.inputs, shared: options.shareable(), priority: ahead.priority,
+		cancel: ahead.cancel, outdate: ahead.outdate,
 	}
 	verdict := ahead.verdict
 	verdict.Base, verdict.Provisional = scan.Base, false
