@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/google/renameio/v2"
 
@@ -37,8 +36,7 @@ type checkWorktree struct {
 
 	endSpeculation context.CancelCauseFunc // nil unless the judgment began as a speculative one
 	cleanup        cleanup
-	cleansUp       bool // one of the jobs to come has done so before
-	cleanupLimit   time.Duration
+	expected       expectedCleanup
 
 	heldWorktree
 }

@@ -1,13 +1,11 @@
 package mergegate
 
 import (
-	"os"
+	"cmp"
 	"path/filepath"
-	"slices"
 	"sync"
 	"time"
 
-	"sluice/mergegate/machine"
 	"sluice/safe"
 	"sluice/session/holder"
 )
@@ -57,16 +55,39 @@ func (c *cleanup) then(cancel func()) {
 	}
 }
 
-// expect tells the worktree which jobs are still to run on its tree, the next one first.
+// cleanupHabit is what a command's last run did with the data that it put outside its worktree.
+type cleanupHabit string
+
+const (
+	unknownHabit cleanupHabit = ""
+	cleansUp     cleanupHabit = "cleans up"
+	leavesAll    cleanupHabit = "leaves all"
+)
+
+// mayCleanUp is for a side effect on a file. In a first run, one that was looked for before it was made may be a lock.
+func (h cleanupHabit) mayCleanUp(e *execution, change holder.Change) bool {
+	return h == cleansUp || h == unknownHabit && (change.Use|e.tree.Files()[change.File])&(holder.Probes|holder.Reads) != 0
+}
+
+// expectedCleanup is that of the jobs which are still to run on a tree.
+type expectedCleanup struct {
+	habit cleanupHabit
+	limit time.Duration
+}
+
+// expect comes before each job, with those that follow it.
 func (b *checkWorktree) expect(jobs []job) {
-	const leastLimit = time.Minute
-	b.cleansUp, b.cleanupLimit = false, leastLimit
+	b.expected = expectedCleanup{habit: leavesAll, limit: time.Minute}
 	for _, j := range jobs {
 		record := b.gate.history.of(j.historyKey())
-		b.cleansUp = b.cleansUp || record.CleansUp
-		b.cleanupLimit += time.Duration(2 * record.Seconds * float64(time.Second))
+		if record.Habit != leavesAll && b.expected.habit != cleansUp {
+			b.expected.habit = record.Habit
+		}
+		if b.expected.limit += time.Duration(2 * record.Seconds * float64(time.Second)); record.Habit == unknownHabit {
+			b.expected.limit += cmp.Or(j.timeout, defaultTimeout)
+		}
 	}
-	if !b.cleansUp {
+	if b.expected.habit == leavesAll {
 		b.cleanup.end()
 	}
 }
@@ -75,40 +96,10 @@ func (b *checkWorktree) expect(jobs []job) {
 func (e execution) cleansUp() bool {
 	for path, use := range e.files() {
 		for name := path; use&holder.Removes != 0 && len(name) > 1; name = filepath.Dir(name) {
-			if _, shared := e.effects.files[name]; shared {
+			if e.effects.files[name] {
 				return true
 			}
 		}
 	}
 	return e.effects.server
-}
-
-// removeLocks deletes the locks that an execution held when it was cut off, which would fail every later run. A lock
-// is a name that it looked for and then made, with no more in it than a few words.
-func (e execution) removeLocks() {
-	const clockLag, callLimit, sizeLimit = 20 * time.Millisecond, time.Second, 256
-	uses := e.files()
-	for lock, at := range e.effects.files {
-		isOwn := func(path string) bool {
-			info, err := os.Lstat(path)
-			return err == nil && (path == lock && info.IsDir() || !info.IsDir() && info.Size() <= sizeLimit) &&
-				uses[path]&(holder.Makes|holder.Removes|holder.Appends) == holder.Makes && machine.Birth(path).After(at.Add(-clockLag))
-		}
-		// A later birth is that of somebody else's file under the same name.
-		if uses[lock]&holder.Probes == 0 || !isOwn(lock) || machine.Birth(lock).After(at.Add(callLimit)) {
-			continue
-		}
-		var paths []string
-		if info, err := os.Lstat(lock); err == nil && info.IsDir() {
-			entries, _ := os.ReadDir(lock)
-			for _, entry := range entries {
-				paths = append(paths, filepath.Join(lock, entry.Name()))
-			}
-		}
-		if !slices.ContainsFunc(paths, func(path string) bool { return !isOwn(path) }) {
-			for _, path := range append(paths, lock) {
-				_ = os.Remove(path)
-			}
-		}
-	}
 }

@@ -92,9 +92,7 @@ func (b *checkWorktree) executeWatched(ctx context.Context, j, whole job, env []
 		now.Started, now.LastSeconds = e.began, e.before.Seconds
 		show(now)
 	})
-	if failed(run) && (ctx.Err() != nil || run.ending.Code < 0) {
-		execution{tree: e.tree, site: at, effects: e.effects}.removeLocks()
-	} else if run.Status == Pass {
+	if run.Status == Pass {
 		g.pool.awaitMakers(ctx, b.lease, execution{tree: e.tree, site: at}.files())
 	}
 	final, ran := g.pool.finish(b.lease)

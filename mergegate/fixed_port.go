@@ -65,7 +65,11 @@ func (s site) owns(a machine.Address) bool {
 	if a.Path == "" {
 		return s.firstPort <= a.Port && a.Port < s.firstPort+portsEach
 	}
-	return a.Path[0] != '/' && a.Path[0] != '@' || slices.ContainsFunc(s.ownNames, func(name string) bool { return strings.Contains(a.Path, name) })
+	return a.Path[0] != '/' && a.Path[0] != '@' || s.hasOwnName(a.Path)
+}
+
+func (s site) hasOwnName(path string) bool {
+	return slices.ContainsFunc(s.ownNames, func(name string) bool { return strings.Contains(path, name) })
 }
 
 // isFixed is what can be said of an address that was asked for by name, without a search of the files.

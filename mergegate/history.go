@@ -37,7 +37,8 @@ type commandRecord struct {
 	Shared       sharedState       `json:",omitzero"`
 	LeavesFiles  bool              `json:",omitempty"` // or other data, outside its worktree
 	SideEffect   sharedState       `json:",omitzero"`  // the first of its last run
-	CleansUp     bool              `json:",omitempty"` // as execution.cleansUp
+	Habit        cleanupHabit      `json:",omitempty"`
+	Logs         []string          `json:",omitempty"` // the files that it adds lines to, and doesn't read
 	MixedAt      time.Time         `json:",omitzero"`  // when it may last have used another run's server or data
 }
 
@@ -75,8 +76,8 @@ func (r *commandRecord) learn(run Run, e *execution, cpu time.Duration, ports po
 	if shared.found() || run.Status == Pass && r.Shared == e.before.Shared { // not what a run beside it has just found
 		r.Shared = shared
 	}
-	if effect := e.sideEffect(); effect.found() || run.Status == Pass {
-		r.SideEffect, r.CleansUp = effect, e.cleansUp() || r.CleansUp && failed(run)
+	if e.site.files.watched {
+		r.learnEffects(e, run.Status == Pass)
 	}
 	if len(ports.ephemeral) > 0 {
 		r.Addresses = ports.ephemeral

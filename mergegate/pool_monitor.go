@@ -41,8 +41,7 @@ type execution struct {
 // begin notes that a lease with access is about to start a command.
 func (p *pool) begin(l *lease, at site, before commandRecord) *execution {
 	p.watchPorts() // what listens already is not this command's
-	e := &execution{launched: make(chan struct{}), began: time.Now(), sampledAt: time.Now(), site: at, before: before}
-	e.effects = &sideEffects{files: map[string]time.Time{}, logs: map[string]bool{}}
+	e := &execution{launched: make(chan struct{}), began: time.Now(), sampledAt: time.Now(), site: at, before: before, effects: newSideEffects()}
 	p.change(func() {
 		for _, other := range p.leases {
 			if other == l {

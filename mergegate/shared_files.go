@@ -19,7 +19,7 @@ import (
 
 // toolFiles matches, below a temporary directory, what tools keep there by content or for each run under a lock of their own.
 var toolFiles = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(pytest-of-|node-compile-cache|v8-compile-cache|jest_|tsx-\d|metro-cache|hsperfdata_|\.dotnet/|NuGetScratch|uv-[0-9a-f]+\.lock)`)
+	return regexp.MustCompile(`^(pytest-of-|node-compile-cache|v8-compile-cache|jest_|tsx-\d|metro-cache|hsperfdata_|\.dotnet/|NuGetScratch|golangci-lint\.lock|uv-[0-9a-f]+\.lock)`)
 })
 
 // cacheEntries matches the same below the caches' home: any name with a digest in it, and the bookkeeping of such caches.
@@ -30,7 +30,7 @@ var cacheEntries = sync.OnceValue(func() *regexp.Regexp {
 // sharedPlaces tells the files in which runs can meet from those in which they can't. With the zero value none is watched.
 type sharedPlaces struct {
 	watched   bool
-	probes    bool // whether a name is there can change only while others run
+	probes    bool // whether a name is there can change only while others run; a first run shows its locks by them
 	except    []string
 	temporary []string
 	cacheHome string
@@ -38,11 +38,11 @@ type sharedPlaces struct {
 
 // watchesFiles spares a command the cost where nothing depends on it.
 func (b *checkWorktree) watchesFiles(j job) bool {
-	return !j.isolated && b.gate.blindTo(j) == "" && b.gate.pool.plannedParallel() != 1 && b.removed&interrupted == 0
+	return !j.isolated && b.gate.blindTo(j) == "" && b.removed&interrupted == 0
 }
 
 func (b *checkWorktree) sharedPlaces(j job, env []string) sharedPlaces {
-	p := sharedPlaces{watched: true, probes: !b.alone && !j.exclusive}
+	p := sharedPlaces{watched: true, probes: !b.alone && !j.exclusive || b.expected.habit == unknownHabit}
 	p.temporary, p.cacheHome = sandbox.CommonDirs(env)
 	p.except = slices.DeleteFunc(sandbox.KeyedCaches(env), p.isCommon)
 	for _, dir := range []string{b.scratch.Dir, b.scratch.GitDir(), b.tempDir(), b.poetryDir(), filepath.Join(b.dir, "python")} {

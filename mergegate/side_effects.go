@@ -2,13 +2,11 @@ package mergegate
 
 import (
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"sluice/mergegate/machine"
@@ -32,12 +30,17 @@ func (b *checkWorktree) waitsForTurn(j job) bool {
 	return !b.watchesFiles(j) || b.gate.history.sharesState(j) || b.gate.history.of(j.historyKey()).SideEffect.found()
 }
 
-// sideEffects are those of one execution. Read them once it has ended.
+// sideEffects are those of one execution. Only its guard uses them until it has ended.
 type sideEffects struct {
-	first  sharedState
-	server bool
-	files  map[string]time.Time // when each was first changed; those below a directory here are not listed
-	logs   map[string]bool      // the files in which it seemed to leave no data
+	first    sharedState
+	server   bool
+	files    map[string]bool // those below a directory here are not listed
+	logs     map[string]bool // the files that it has added lines to
+	searches int
+}
+
+func newSideEffects() *sideEffects {
+	return &sideEffects{files: map[string]bool{}, logs: map[string]bool{}}
 }
 
 // guardSideEffects returns what decides each change that an execution is about to make, or nil if they are not watched.
@@ -45,7 +48,7 @@ func (b *checkWorktree) guardSideEffects(e *execution, env []string) func(holder
 	if !e.site.files.watched {
 		return nil
 	}
-	cleansUp, limit := b.cleansUp, b.cleanupLimit
+	expected := b.expected
 	return func(change holder.Change) holder.Answer {
 		<-e.launched
 		effect, answer := sharedState{File: change.File}, holder.AllowAll
@@ -55,17 +58,19 @@ func (b *checkWorktree) guardSideEffects(e *execution, env []string) func(holder
 		case e.site.files.belongsToTool(change.File) || e.makesTemporary(change):
 			return holder.AllowAll
 		case leavesNoData(change):
+			return holder.Allow
+		case addsLines(change) && (!b.speculating() || e.mayLogTo(change.File)):
 			e.effects.logs[change.File] = true
 			return holder.Allow
 		}
 		if !effect.found() {
 			return answer
-		} else if b.speculating() {
+		} else if b.speculating() && !e.effects.logs[change.File] { // it may take back what it has added
 			b.endSpeculation(ErrWaitsForTurn)
 			return holder.Withhold
 		}
-		if e.effects.add(effect); cleansUp || e.effects.server {
-			b.cleanup.begin(limit)
+		if e.effects.add(effect); e.effects.server || expected.habit.mayCleanUp(e, change) {
+			b.cleanup.begin(expected.limit)
 		}
 		return answer
 	}
@@ -76,7 +81,7 @@ func (s *sideEffects) add(effect sharedState) {
 		s.first = effect
 	}
 	if effect.File != "" {
-		s.files[effect.File] = time.Now()
+		s.files[effect.File] = true
 	} else if !effect.Web {
 		s.server = true
 	}
@@ -96,51 +101,57 @@ func (p *pool) serverOf(e *execution, use holder.SocketUse, env []string) shared
 	return sharedState{}
 }
 
-// generatedNames matches the names of mktemp(1), Python and Rust, and those with a digest or a long number, such as a time.
-var generatedNames = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(\.tmp|tmp\.)[[:alnum:]]{6}|[0-9a-f]{12}|\d{9}`)
-})
-
-// makesTemporary reports a new name that no other run will have.
-func (e *execution) makesTemporary(change holder.Change) bool {
-	const shortestRandom = 6
-	name := filepath.Base(change.File)
-	if change.Use&holder.Makes == 0 {
-		return false
-	} else if change.Private && len(name) >= shortestRandom || generatedNames().MatchString(name) {
-		return true
-	}
-	numbers := strings.FieldsFunc(name, func(r rune) bool { return r < '0' || r > '9' })
-	return len(numbers) > 0 && slices.ContainsFunc(holder.Observe(e.tree)[0].Pids, func(pid int) bool {
-		return slices.Contains(numbers, strconv.Itoa(pid))
-	})
-}
-
-// leavesNoData reports a line for a log, a write to a pipe, the taking of a lock, and a call that will find no file.
+// leavesNoData reports a write to a pipe, the taking of a lock, and a call that will find no file.
 func leavesNoData(change holder.Change) bool {
-	if !filepath.IsAbs(change.File) {
-		return false
-	} else if change.Use&^holder.Makes == holder.Appends || strings.HasSuffix(change.File, ".log") && change.Use&holder.Reads == 0 {
-		return true
-	}
 	info, err := os.Lstat(change.File)
 	if err != nil {
-		return change.Use&holder.Makes == 0
+		return filepath.IsAbs(change.File) && change.Use&holder.Makes == 0
 	}
 	isLock := isEmptyFile(change.File) && strings.Contains(strings.ToLower(info.Name()), "lock")
 	return change.Use&holder.Removes == 0 && (isLock || info.Mode().Type() == os.ModeNamedPipe)
 }
 
-// sideEffect returns the first that an execution which has ended had. A log is data too, if it was read.
-func (e execution) sideEffect() sharedState {
-	if e.effects.first.found() {
-		return e.effects.first
+func addsLines(change holder.Change) bool {
+	use := change.Use &^ holder.Makes
+	return use == holder.Appends || use == holder.Replaces && strings.HasSuffix(change.File, ".log")
+}
+
+// mayLogTo reports a file that the command's runs on a real base add to as well, and don't read. Before any such run has
+// passed, that is a file which is there, or which the run at the head of the queue is about to make.
+func (e *execution) mayLogTo(path string) bool {
+	const headStart, pace = time.Second, 10 * time.Millisecond
+	if e.effects.logs[path] || strings.HasSuffix(path, ".log") || slices.Contains(e.before.Logs, path) {
+		return true
 	}
-	uses := e.files()
-	for path := range e.effects.logs {
-		if info, err := os.Lstat(path); err == nil && info.Size() > 0 && uses[path]&holder.Reads != 0 {
-			return sharedState{File: path}
+	for began := time.Now(); e.before.Habit == unknownHabit && time.Since(began) < headStart; time.Sleep(pace) {
+		if _, err := os.Lstat(path); err == nil {
+			return true
 		}
 	}
-	return sharedState{}
+	return false
+}
+
+// learnEffects records those of a watched execution that was not cut off. A failed one may have stopped before some.
+func (r *commandRecord) learnEffects(e *execution, passed bool) {
+	const logsRemembered = 16
+	effect, uses := e.effects.first, e.files()
+	var logs []string
+	for _, path := range slices.Sorted(maps.Keys(e.effects.logs)) {
+		if uses[path]&holder.Reads == 0 {
+			logs = append(logs, path)
+		} else if !effect.found() {
+			effect = sharedState{File: path}
+		}
+	}
+	if passed || effect.found() {
+		r.SideEffect = effect
+	}
+	if e.cleansUp() {
+		r.Habit = cleansUp
+	} else if passed {
+		r.Habit = leavesAll
+	}
+	if passed {
+		r.Logs = logs[:min(len(logs), logsRemembered)]
+	}
 }

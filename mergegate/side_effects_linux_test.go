@@ -53,6 +53,7 @@ func TestASpeculativeRunEndsBeforeItsFirstSideEffect(t *testing.T) {
 	before := y.top(list)
 	for i, effect := range []string{
 		`touch ok`, `cp /bin/true app`, `mkdir out`, `echo new >db`, `echo new >empty`, `rm db`, `chmod 600 db`, `ln -s db link`,
+		`install /bin/true myprogram`, `mkdir -m 700 builds`, `mkdir MyAppOut`, `touch db-$SLUICE_PORT`, `echo row >>rows`,
 		`mv $(mktemp) moved`, `trap 'rm db' TERM; touch ok & wait`,
 		fmt.Sprintf(`git ls-remote git://%s/db`, server.Addr()),
 	} {
@@ -64,8 +65,9 @@ func TestASpeculativeRunEndsBeforeItsFirstSideEffect(t *testing.T) {
 
 func TestASpeculativeRunMayKeepLogsLocksAndTemporaryFiles(t *testing.T) {
 	y := newPoolFixture(t, `set -e; cd $D; echo $N >>runs; echo $N >last.log; : >>run.lock; : >run.lock; rm -f missing; mkdir -p $DATA
-		t=$(mktemp -d); mkdir $t/a; echo $N >$t/a/db; rm -r $t; echo $N >out.$$; rm out.$$; echo $N >$XDG_CACHE_HOME/go-build/entry`)
-	y.withSharedDirs()
+		t=$(mktemp -d); mkdir $t/a; echo $N >$t/a/db; rm -r $t; echo $N >out.$$; rm out.$$; echo $N >$XDG_CACHE_HOME/go-build/entry
+		t=$(mktemp -t a.XXXXXXXXXX); echo $N >$t.out; mkdir $(mktemp -u -t rustXXXXXXXXXX); rm $(mktemp -t a.XXXXX); touch $(date +%s%N)`)
+	y.top("cd " + y.withSharedDirs() + "; touch run.lock runs")
 	y.ends(mergegate.Pass, y.speculate("first"))
 	y.ends(mergegate.Pass, y.speculate("second"))
 }
@@ -79,28 +81,45 @@ func TestALogThatACheckReadsIsASideEffect(t *testing.T) {
 	Equal(t, "what doctor says", fmt.Sprint(y.pool().InTurn), "[{check0 it uses the file "+y.Top+"/data/rows}]")
 }
 
+func TestASpeculativeRunAddsToNoFileThatTheCheckOnlyReads(t *testing.T) {
+	y := newPoolFixture(t, `[ $N = first ] || echo $N >>$DATA/rows; cat $DATA/rows`)
+	y.withSharedDirs()
+	y.top("echo old >data/rows")
+	y.ends(mergegate.Pass, y.begin("first", mergegate.Awaited))
+	y.waitsForTurn(y.speculate("second"))
+	Equal(t, "rows", y.top("xargs <data/rows"), "old")
+}
+
 func TestASpeculativeRunGoesOnOnceItsTurnHasCome(t *testing.T) {
-	y := newPoolFixture(t, `echo >>$TOP/in; await go; echo $N >$DATA/db`)
+	y := newPoolFixture(t, `echo >>$TOP/in.log; await go; echo $N >$DATA/db`)
 	y.withSharedDirs()
 	j := y.speculate("good")
-	y.awaitFile("in")
+	y.awaitFile("in.log")
 	j.priority.Set(mergegate.Awaited)
 	y.top("touch go")
 	y.ends(mergegate.Pass, j)
 }
 
-func TestTheLockOfACheckThatWasCutOffFailsNoOther(t *testing.T) {
-	y := newPoolFixture(t, `set -e; cd $DATA; mkdir lock; echo $$ >lock/pid; [ ! -e busy ]; touch busy; (set -C; echo $$ >held)
-		if [ $N = first ]; then mkdir out; echo $N >result; mv users saved; echo >>$TOP/in; await never; fi; rm -r lock busy held`)
-	y.withSharedDirs()
-	y.top("echo mine >data/users")
-	first := y.begin("first", mergegate.Awaited)
-	y.awaitFile("in")
-	y.top("echo mine >data/out/report")
-	first.outdate()
-	<-first.done
-	Equal(t, "what is left", y.top("cd data; echo * out/*"), "out result saved out/report")
-	y.ends(mergegate.Pass, y.begin("second", mergegate.Awaited))
+func TestAFirstRunIsCutOffOnlyIfItHoldsNoLock(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ take, release string }{
+		"a directory":           {`mkdir -m 700 $DATA/test.lock`, `await go; rmdir $DATA/test.lock`},
+		"a file it looked for":  {`[ ! -e $DATA/rows ] && seq 1000 >$DATA/rows`, `await go; rm $DATA/rows`},
+		"a file it only writes": {`echo $N >$DATA/out`, `[ $N = next ] || await never`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			y := newPoolFixture(t, c.take+` && echo >>$TOP/in`, c.release)
+			y.withSharedDirs()
+			y.sub.Parallel = 1
+			first := y.begin("first", mergegate.AgentAwaited)
+			y.awaitFile("in")
+			first.outdate()
+			next := y.begin("next", mergegate.Awaited)
+			y.until("the next to have begun", func() bool { return next.showed(mergegate.Waiting, "") || next.showed(mergegate.Running, "") })
+			y.top("touch go")
+			y.ends(mergegate.Pass, next)
+		})
+	}
 }
 
 func TestACheckThatCleansUpIsNotCutOffForAnother(t *testing.T) {
@@ -121,7 +140,7 @@ func TestACheckThatCleansUpIsNotCutOffForAnother(t *testing.T) {
 	withdrawn := y.begin("withdrawn", mergegate.Background)
 	y.awaitFile("in-withdrawn")
 	withdrawn.outdate()
-	withdrawn.cancel() // as by "stop --all"
+	withdrawn.cancel() // as by "sluice gate --cancel"
 	<-withdrawn.done
 }
 
