@@ -3,21 +3,27 @@ package worktree
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // checkoutSettings is what decides, besides the commit, which files git writes and with what content.
 type checkoutSettings struct {
 	digest     string
 	conversion string   // a digest of only those that decide a file's content
-	filters    []string // those that are configured, besides the portable ones
+	filters    []string // those that are configured, besides the pure ones
+	commands   []string // with which those write files
 }
 
-// portableFilters give the same file in any worktree. Another may put in a path, a branch or the date.
-var portableFilters = []string{"lfs", "git-crypt", "crypt"}
+// pureFilters make a file from its blob alone. Another may read any file, or put in a path, a branch or the date.
+var pureFilters = []string{"lfs", "git-crypt"}
+
+// transcrypt is a filter that gives the same file in any worktree, but its script and its password can change.
+const transcrypt = "crypt"
 
 // conversionKeys are those of git's config that decide a file's content, besides the filters.
 var conversionKeys = []string{
@@ -25,10 +31,44 @@ var conversionKeys = []string{
 }
 
 // ConversionSettings returns a digest of what decides the content of checked-out files, besides their tree.
+// It covers the programs and scripts that a filter's command names by a full path or finds on PATH, but not what those read.
 func (r *Repo) ConversionSettings(ctx context.Context) (string, error) {
 	s, err := readCheckoutSettings(ctx, r.git, r.CommonDir)
-	return s.conversion, err
+	stamps := []string{s.conversion}
+	for _, word := range strings.FieldsFunc(strings.Join(s.commands, " "), func(r rune) bool { return strings.ContainsRune(" \t\n'\";|&()<>=", r) }) {
+		if info, missing := os.Stat(r.git.locate(word)); missing == nil && info.Mode().IsRegular() {
+			stamps = append(stamps, fmt.Sprint(word, info.Size(), info.ModTime().UnixNano()))
+		}
+	}
+	return digest([]byte(strings.Join(stamps, "\x00"))), err
 }
+
+// locate returns the file outside the worktree that a word of a shell command names, or "".
+func (g runner) locate(word string) string {
+	if word = os.Expand(word, g.getenv); strings.HasPrefix(word, "~/") {
+		return filepath.Join(g.getenv("HOME"), word[2:])
+	} else if filepath.IsAbs(word) {
+		return word
+	}
+	for _, dir := range filepath.SplitList(g.getenv("PATH")) {
+		if file := filepath.Join(dir, word); filepath.IsAbs(dir) && !strings.Contains(word, "/") && exists(file) {
+			return file
+		}
+	}
+	return ""
+}
+
+// systemAttributes returns the places where the system's attributes file may be. Git names it only from 2.42 on.
+var systemAttributes = sync.OnceValue(func() []string {
+	if file, err := (runner{dir: "/"}).with("GIT_ATTR_NOSYSTEM=0").line(context.Background(), "var", "GIT_ATTR_SYSTEM"); err == nil {
+		return []string{file}
+	}
+	program := runner{}.locate("git")
+	return []string{
+		"/etc/gitattributes", filepath.Join(program, "../../etc/gitattributes"), filepath.Join(realPath(program), "../../etc/gitattributes"),
+		"/Library/Developer/CommandLineTools/usr/share/git-core/gitattributes",
+	}
+})
 
 func readCheckoutSettings(ctx context.Context, git runner, gitDir string) (s checkoutSettings, err error) {
 	facts, err := git.records(ctx, "config", "-z", "--get-regexp", `^(core|filter|lfs|attr|index|feature|sparse)\.`)
@@ -44,9 +84,12 @@ func readCheckoutSettings(ctx context.Context, git runner, gitDir string) (s che
 			converting = append(converting, fact)
 		}
 		if name, ok := strings.CutPrefix(key, "filter."); ok && (strings.HasSuffix(key, ".smudge") || strings.HasSuffix(key, ".process")) {
-			if name = strings.TrimSuffix(name, filepath.Ext(name)); !slices.Contains(portableFilters, name) {
-				s.filters = append(s.filters, name)
+			if name = strings.TrimSuffix(name, filepath.Ext(name)); !slices.Contains(pureFilters, name) {
+				s.filters, s.commands = append(s.filters, name), append(s.commands, value)
 			}
+		} else if key == "attr.tree" && value != "HEAD" { // HEAD's are those of the tree
+			tree, _ := git.optional(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", value)
+			converting = append(converting, tree)
 		} else if key == "core.attributesfile" {
 			if attributes = value; strings.HasPrefix(value, "~/") {
 				attributes = filepath.Join(home, value[2:])
@@ -54,6 +97,10 @@ func readCheckoutSettings(ctx context.Context, git runner, gitDir string) (s che
 		}
 	}
 	converting = append(converting, git.getenv("GIT_LFS_SKIP_SMUDGE"), readLine(attributes), readLine(filepath.Join(gitDir, "info/attributes")))
+	converting = append(converting, git.getenv("GIT_ATTR_NOSYSTEM"))
+	for _, file := range systemAttributes() {
+		converting = append(converting, readLine(file))
+	}
 	s.conversion = digest([]byte(strings.Join(converting, "\x00")))
 	s.digest = digest([]byte(strings.Join(append(facts, s.conversion, readLine(filepath.Join(gitDir, "info/sparse-checkout"))), "\x00")))
 	return s, err
@@ -67,9 +114,9 @@ func (g runner) getenv(name string) string {
 	return runner{env: g.base}.variable(name + "=")
 }
 
-// refuseOwnFilters fails if one of the filters applies to a file of commit.
+// refuseOwnFilters fails if one of the filters applies to a file of commit, and may write it otherwise in another worktree.
 func (t *Tree) refuseOwnFilters(ctx context.Context, filters []string, commit OID) error {
-	if len(filters) == 0 {
+	if filters = slices.DeleteFunc(slices.Clone(filters), func(name string) bool { return name == transcrypt }); len(filters) == 0 {
 		return nil
 	}
 	git := t.git.index(t.file(private + "index")).set("index.sparse=false")

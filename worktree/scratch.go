@@ -125,16 +125,15 @@ func (s *Scratch) checkout(ctx context.Context) error {
 	if !s.tree.linked() {
 		return ErrMissing
 	}
+	return s.withUsersSettings(func() error { return s.writeSource(ctx) })
+}
+
+// writeTree writes the files that differ from s.source.
+func (s *Scratch) writeTree(ctx context.Context, git runner) error {
 	// Git only warns of a file that it can't remove.
-	git, warnings := s.git, ""
+	var warnings string
 	git.warnings = &warnings
-	err := s.withUsersSettings(func() error {
-		if err := s.dropStaleFiles(ctx); err != nil {
-			return err
-		}
-		return git.run(ctx, "read-tree", "-u", "--reset", string(s.source))
-	})
-	if err != nil {
+	if err := git.run(ctx, "read-tree", "-u", "--reset", string(s.source)); err != nil {
 		return err
 	}
 	if strings.Contains(warnings, "unable to unlink") {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -18,13 +19,18 @@ const conversionName = private + "conversion"
 
 // conversion is what decides the content of checked-out files, besides their blobs.
 type conversion struct {
-	Settings   string // a digest
-	Attributes string // a digest of the attribute files
-	Tree       OID    // one that has those files; it may have been pruned since
+	Settings   string       // a digest
+	Attributes string       // a digest of the attribute files
+	Tree       OID          // one that has those files; it may have been pruned since
+	Observed   observations `json:",omitempty"`
+
+	filters []string // those that are configured and not pure
+	strays  bool     // git would read an attribute file that is not the tree's
 }
 
-func (c conversion) same(other conversion) bool {
-	return c.Settings == other.Settings && c.Attributes == other.Attributes
+// keeps reports whether files that were written under last may stay, as far as is known before a checkout.
+func (c conversion) keeps(last conversion) bool {
+	return c.Settings == last.Settings && c.Attributes == last.Attributes && !c.strays
 }
 
 // conversions returns what the files were written under, and what those of tree would be now.
@@ -34,12 +40,14 @@ func (s *Scratch) conversions(ctx context.Context, tree OID) (last, next convers
 	var reading safe.Group
 	settings, settingsErr := checkoutSettings{}, errors.New("the settings were not read")
 	reading.Go("reading the settings", func() { settings, settingsErr = readCheckoutSettings(ctx, s.git, s.tree.GitDir) })
+	strays := true
+	reading.Go("finding attribute files", func() { strays = hasStrayAttributes(ctx, s.git, tree) })
 	next = conversion{Attributes: last.Attributes, Tree: tree}
 	if last.Tree != tree && (last.Tree == "" || !sameAttributes(ctx, s.git, last.Tree, tree)) {
 		next.Attributes, err = attributesDigest(ctx, s.git, tree)
 	}
 	reading.Wait()
-	next.Settings = settings.conversion
+	next.Settings, next.filters, next.strays = settings.conversion, settings.filters, strays
 	return last, next, errors.Join(err, settingsErr)
 }
 
@@ -53,14 +61,33 @@ func attributesDigest(ctx context.Context, git runner, tree OID) (string, error)
 	return digest([]byte(strings.Join(entries, "\x00"))), err
 }
 
-// Keeps reports whether a checkout of tree would leave the untracked files in place.
+// hasStrayAttributes reports whether one of tree's directories has a .gitattributes in the worktree that tree lacks, or it can't tell.
+func hasStrayAttributes(ctx context.Context, git runner, tree OID) bool {
+	dirs, err := git.records(ctx, "ls-tree", "-r", "-d", "-z", "--name-only", "--full-tree", string(tree))
+	var found []string
+	for _, dir := range append(dirs, ".") {
+		// One beside a .git is a submodule's.
+		file := filepath.Join(dir, ".gitattributes")
+		if exists(filepath.Join(git.dir, file)) && (dir == "." || !exists(filepath.Join(git.dir, dir, ".git"))) {
+			found = append(found, file)
+		}
+	}
+	if err != nil || len(found) == 0 {
+		return err != nil
+	}
+	tracked, err := git.with("GIT_LITERAL_PATHSPECS=1").records(ctx,
+		append([]string{"ls-tree", "-z", "--name-only", "--full-tree", string(tree), "--"}, found...)...)
+	return err != nil || len(tracked) < len(found)
+}
+
+// Keeps reports whether a checkout of tree is sure to leave the untracked files in place.
 func (s *Scratch) Keeps(ctx context.Context, tree OID) bool {
 	var last, next conversion
 	err := s.withUsersSettings(func() (err error) {
 		last, next, err = s.conversions(ctx, tree)
 		return err
 	})
-	return err == nil && last.same(next)
+	return err == nil && next.keeps(last) && len(last.Observed) == 0
 }
 
 // settingsFiles are where a command such as "git lfs install --local" changes how files are converted.
@@ -88,17 +115,47 @@ func (s *Scratch) withUsersSettings(do func() error) error {
 	return errors.Join(err, writeFiles(s.tree.GitDir, own))
 }
 
-// dropStaleFiles empties the worktree unless its files are as a checkout of s.source would write them.
-func (s *Scratch) dropStaleFiles(ctx context.Context) error {
+// writeSource writes the files of s.source, and first empties the worktree if any that would stay may be stale.
+func (s *Scratch) writeSource(ctx context.Context) error {
 	if s.compared == s.source {
-		return nil
+		return s.writeTree(ctx, s.git)
 	}
+	s.compared = ""
 	last, next, err := s.conversions(ctx, s.source)
-	if err == nil && !last.same(next) {
-		err = s.empty()
+	if err != nil {
+		return err
 	}
-	if err == nil && last != next {
-		data, _ := json.Marshal(next)
+	if next.keeps(last) {
+		next.Observed = last.Observed
+		if err := s.writeUnder(ctx, next); !errors.Is(err, errStale) {
+			return err
+		}
+	}
+	if err := s.empty(); err != nil {
+		return err
+	}
+	next.Observed = nil
+	return s.writeUnder(ctx, next)
+}
+
+// writeUnder fails with errStale if what it observes differs from what c has.
+func (s *Scratch) writeUnder(ctx context.Context, c conversion) error {
+	// A filter's script may be in the tree, so the filters run once the other files are there.
+	unfiltered := s.git
+	for _, name := range c.filters {
+		unfiltered = unfiltered.set("filter." + name + ".smudge=").set("filter." + name + ".process=").set("filter." + name + ".required=false")
+	}
+	if c.Observed == nil {
+		c.Observed = observations{}
+	}
+	err := s.writeTree(ctx, unfiltered)
+	if err == nil {
+		err = c.Observed.refilter(ctx, s.git, c.filters)
+	}
+	if err == nil {
+		err = c.Observed.submodules(ctx, s.repo, s.Dir)
+	}
+	if data, _ := json.Marshal(c); err == nil && string(data) != readLine(s.tree.file(conversionName)) {
 		err = writeFile(s.tree.file(conversionName), data, 0o644)
 	}
 	if err == nil {
