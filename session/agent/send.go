@@ -49,6 +49,11 @@ func cutDraft() string {
 // errQueued is from a submit whose message waits for the end of the turn, unconfirmed.
 var errQueued = errors.New("queued")
 
+// UnconfirmedError is about a message that the agent may have got all the same.
+type UnconfirmedError struct{ error }
+
+func (e UnconfirmedError) Unwrap() error { return e.error }
+
 func paste(text string) string { return "\x1b[200~" + text + "\x1b[201~" }
 
 // deliver runs submit once no dialog would take the keys for an answer, and
@@ -77,7 +82,8 @@ func (r *run) deliver(ctx context.Context, text string, submit func(message stri
 		return err
 	}
 	if !r.await(ctx, sendLimit, func() bool { return r.prompts > before }) {
-		return fault.Refuse("%s didn't confirm the message within the limit of %s. Look at its pane before you send it again.", r.launch.Task, sendLimit)
+		return UnconfirmedError{fault.Refuse("%s didn't confirm the message within the limit of %s. Look at its pane before you send it again.",
+			r.launch.Task, sendLimit)}
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ const (
 	ByDelivery Intervention = "delivery" // the last such message is given to the agent
 	ByPrompt   Intervention = "prompt"   // the agent takes the user's words, and other messages may still wait
 	ByKeys     Intervention = "keys"
+	ByRefusal  Intervention = "refusal" // a message was refused after all, so it doesn't count
 )
 
 // Interventions is what the user has done since the agent last handed off. It belongs to the task and to no tree of its
@@ -19,11 +20,17 @@ const (
 type Interventions struct {
 	Stop         string `json:"stop,omitempty"`         // the user's retry lifts it too
 	Interruption string `json:"interruption,omitempty"` // a message, a prompt or a pause
+	// Messages counts those behind an Interruption that has no other cause. It ends if all of them are refused.
+	Messages int `json:"messages,omitempty"`
 	// Unheard says that the agent can't know of the last one yet, so a handoff that comes now is no answer to it.
 	Unheard bool `json:"unheard,omitempty"`
 }
 
-const wontMerge = "won't merge automatically: "
+const (
+	wontMerge      = "won't merge automatically: "
+	sentMessage    = "you sent it a message"
+	noHandoffSince = ", and it has not handed off since"
+)
 
 // Intervene returns the event that an intervention calls for, or nil if it changes nothing.
 func (f *Fleet) Intervene(t *Task, by Intervention) Event {
@@ -41,11 +48,18 @@ func (t *Task) intervene(by Intervention) {
 	switch by {
 	case ByStop:
 		t.Interventions.Stop, t.Interventions.Unheard = "stopped by you, before it continued automatically", true
-	case ByMessage, ByDelivery:
-		t.Interventions.Unheard = t.Spec.AutoMerge && by == ByMessage
-		fallthrough
+	case ByMessage:
+		if i := &t.Interventions; t.Spec.AutoMerge && (i.Interruption == "" || i.Messages > 0) {
+			i.Interruption = sentMessage + noHandoffSince
+			i.Messages++
+		}
+		t.Interventions.Unheard = t.Spec.AutoMerge
+	case ByDelivery:
+		t.Interventions.Unheard = false
+	case ByRefusal:
+		t.Interventions.withdrawMessage()
 	case ByPrompt:
-		t.interrupt("you sent it a message")
+		t.interrupt(sentMessage)
 	case ByKeys:
 		t.interrupt("you typed in its pane")
 	}
@@ -53,8 +67,15 @@ func (t *Task) intervene(by Intervention) {
 
 func (t *Task) interrupt(what string) {
 	if t.Spec.AutoMerge {
-		t.Interventions.Interruption = what + ", and it has not handed off since"
+		t.Interventions.Interruption, t.Interventions.Messages = what+noHandoffSince, 0
 	}
+}
+
+func (i *Interventions) withdrawMessage() {
+	if i.Messages == 1 {
+		i.Interruption, i.Unheard = "", i.Unheard && i.Stop != ""
+	}
+	i.Messages = max(0, i.Messages-1)
 }
 
 // answerInterventions is for a handoff of the agent's own.

@@ -61,6 +61,10 @@ func (p *Pipeline) OnEvent(tx *store.Tx, record fleet.Record) {
 		p.advance(tx, tx.Task(record.Task))
 	case *fleet.Reconsidered, *fleet.Outdated:
 		p.autoAdvance(tx, tx.Task(record.Task))
+	case *fleet.Halted:
+		if event.By == fleet.ByRefusal {
+			p.autoAdvance(tx, tx.Task(record.Task))
+		}
 	case *fleet.Landed:
 		for _, t := range tx.Open() {
 			p.autoAdvance(tx, t)

@@ -67,6 +67,11 @@ func (r *Runner) Pause(_ api.Call, req api.Named) error {
 
 // Resume lifts a pause, or starts a task again with a message, and waits until it runs.
 func (r *Runner) Resume(c api.Call, name, message string) error {
+	return r.resume(c, name, message, func(*store.Tx) {})
+}
+
+// resume calls accept in the transaction that takes the message, unless it refuses that.
+func (r *Runner) resume(c api.Call, name, message string, accept func(*store.Tx)) error {
 	var ending *Run
 	var t fleet.Task
 	err := r.Store.UpdateTask(name, func(tx *store.Tx, found *fleet.Task) error {
@@ -92,6 +97,7 @@ func (r *Runner) Resume(c api.Call, name, message string) error {
 			return r.unpause(tx, t)
 		} else if t.Hold == fleet.HoldUsageLimit || t.Hold == fleet.HoldBreaker {
 			if message != "" {
+				accept(tx)
 				r.Tell(tx, name, message)
 			}
 			return tx.Commit(name, &fleet.TriedNow{Provider: t.Provider})
@@ -100,6 +106,7 @@ func (r *Runner) Resume(c api.Call, name, message string) error {
 			return err
 		}
 		r.Environments.Inherit(name, c.Env)
+		accept(tx)
 		return r.Start(tx, name, message)
 	})
 	if err != nil {

@@ -2,12 +2,14 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
 	"sluice/fault"
 	"sluice/plain"
 	"sluice/safe"
+	"sluice/session/agent"
 	"sluice/supervisor/api"
 	"sluice/supervisor/fleet"
 	"sluice/supervisor/store"
@@ -77,18 +79,24 @@ func (r *Runner) Send(c api.Call, req api.SendRequest) error {
 	if err := CheckMessage(req.Text); err != nil {
 		return err
 	}
-	var held bool
-	var delivered <-chan error
-	err := r.Store.UpdateTask(req.Task, func(tx *store.Tx, t *fleet.Task) error {
-		run := r.Current(tx, req.Task)
-		held = t.Hold != "" || run.awayFromPrompt(tx) && run.ctx.Err() == nil
+	var held, accepted bool
+	var handoffs int
+	accept := func(tx *store.Tx) {
+		t := tx.Task(req.Task)
+		accepted, handoffs = true, t.Handoffs
 		if question := tx.ClosingQuestion(t); question != nil { // the message is its answer
 			tx.Record(req.Task, &fleet.ItemClosed{ID: question.ID})
 		}
 		tx.RecordIntervention(req.Task, fleet.ByMessage)
-		if held {
+	}
+	var delivered <-chan error
+	err := r.Store.UpdateTask(req.Task, func(tx *store.Tx, t *fleet.Task) error {
+		run := r.Current(tx, req.Task)
+		if held = t.Hold != "" || run.awayFromPrompt(tx) && run.ctx.Err() == nil; held {
+			accept(tx)
 			r.Tell(tx, req.Task, req.Text)
 		} else if run != nil && run.ctx.Err() == nil {
+			accept(tx)
 			delivered = run.enqueueAwaited(tx, req.Text)
 		}
 		return nil
@@ -97,9 +105,18 @@ func (r *Runner) Send(c api.Call, req api.SendRequest) error {
 	case err != nil || held:
 		return err
 	case delivered == nil:
-		return r.Resume(c, req.Task, req.Text)
+		err = r.resume(c, req.Task, req.Text, accept)
+	default:
+		err = <-delivered
 	}
-	return <-delivered
+	if accepted && fault.KindOf(err) != fault.Broken && !errors.As(err, new(agent.UnconfirmedError)) {
+		r.Store.Do(func(tx *store.Tx) {
+			if tx.Task(req.Task).Handoffs == handoffs { // or the hold may be a later message's
+				tx.RecordIntervention(req.Task, fleet.ByRefusal)
+			}
+		})
+	}
+	return err
 }
 
 func (r *Runner) deliverMessages(run *Run) {

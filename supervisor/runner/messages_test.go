@@ -2,12 +2,14 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"sluice/fault"
 	"sluice/safe"
 	"sluice/session/agent"
 	"sluice/session/holder"
@@ -108,4 +110,27 @@ func TestOnlyAHandoffThatFollowsTheUsersMessageAnswersIt(t *testing.T) {
 		takes("A contract has changed.")
 		want("a message of Sluice's own", false)
 	})
+}
+
+type refusingAdapter struct {
+	agent.Run
+	refusal error
+}
+
+func (a refusingAdapter) Send(context.Context, string) error { return a.refusal }
+
+func TestAMessageThatTheAgentRefusesHoldsNoMerge(t *testing.T) {
+	for refusal, holds := range map[error]bool{fault.Refuse("a menu is open"): false, errors.New("it was half written"): true} {
+		synctest.Test(t, func(t *testing.T) {
+			f, run, _ := pausedRun(t)
+			f.Record("api", &fleet.Paused{})
+			f.Do(func(tx *store.Tx) {
+				tx.Task("api").Spec.AutoMerge, run.adapter = true, refusingAdapter{refusal: refusal}
+			})
+			err := run.runner.Send(api.Call{}, api.SendRequest{Task: "api", Text: "Wait."})
+			if got := f.Task("api").Interventions; !errors.Is(err, refusal) || (got != fleet.Interventions{}) != holds {
+				t.Errorf("%v: got %v and %+v", refusal, err, got)
+			}
+		})
+	}
 }
