@@ -21,6 +21,7 @@ import (
 	"sluice/session/agent"
 	"sluice/supervisor/api"
 	"sluice/ui/theme"
+	"sluice/worktree"
 )
 
 // app is one run of the command line.
@@ -118,8 +119,8 @@ func (a *app) supervised(act action) func(*cobra.Command, []string) error {
 			return a.pointElsewhere(cmd, err)
 		}
 		err = act(cmd.Context(), c, args)
-		// Said once: the supervisor refuses a launch or a merge in the same words.
-		if c.Problem != nil && (err == nil || !strings.Contains(err.Error(), c.Problem.Error())) {
+		// Said once: the supervisor refuses a launch or a merge for the same reason.
+		if c.Problem != nil && (!worktree.IsConfigError(c.Problem) || !worktree.IsConfigError(err)) {
 			a.warn(c.Problem.Error())
 		}
 		return err

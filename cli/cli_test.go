@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -9,6 +9,7 @@ import (
 	"sluice/mergegate"
 	"sluice/supervisor/api"
 	"sluice/supervisor/fleet"
+	"sluice/worktree"
 )
 
 var (
@@ -59,10 +60,17 @@ func TestTheKindOfTheSupervisorsErrorIsTheExitStatus(t *testing.T) {
 	contains(t, s.run(3, "pause", "api").stderr, "the supervisor went away")
 }
 
+func TestARepositoryProblemIsPrintedBesideARefusalThatOnlyHasItsWords(t *testing.T) {
+	s := newSupervisor(t, ready)
+	s.problem = worktree.ConfigError{Err: fault.Refuse("bad config")}
+	s.fails(api.Resume.Name, fault.Refused, `no task is named "bad config"`)
+	contains(t, s.run(1, "resume", "api").stderr, "sluice: bad config\n")
+}
+
 func TestARepositoryProblemIsPrintedOnce(t *testing.T) {
 	s := newSupervisor(t, ready)
-	s.problem = errors.New("bad config")
-	s.fails(api.Resume.Name, fault.Refused, "can't resume: bad config")
+	s.problem = worktree.ConfigError{Err: fault.Refuse("bad config")}
+	s.reply(api.Resume.Name, api.Reply{Done: true, Failure: api.FailureOf(fmt.Errorf("can't resume: %w", s.problem))})
 	for _, got := range []result{s.run(0, "ls"), s.run(1, "resume", "api")} {
 		if strings.Count(got.stderr, "bad config") != 1 {
 			t.Errorf("got %q", got.stderr)

@@ -113,7 +113,9 @@ func TestNothingLandsWhileTheConfigIsWrong(t *testing.T) {
 		{"[oops\n", "bad config line"},
 	} {
 		fix := w.breakConfig(c.lines)
-		w.Fails(1, c.remedy, "merge", "api", "--yes")
+		if said := w.Fails(1, c.remedy, "merge", "api", "--yes").Stderr; strings.Count(said, c.remedy) != 1 {
+			t.Errorf("the problem should be named once:\n%s", said)
+		}
 		w.Fails(1, c.remedy, "new", "form", "--yes", "--owns", "web/")
 		w.Fails(1, c.remedy, "doctor")
 		w.Fails(0, c.remedy, "ls")

@@ -63,3 +63,15 @@ func TestAMessageHookHasItsInstallAfterATreeWithOtherAttributes(t *testing.T) {
 	v := y.judge()
 	Equal(t, "the last run", y.lastRun(v).Name+" "+string(y.lastRun(v).Status), "commit-msg hook pass")
 }
+
+func TestARewriteFailsOnTheBaseOnlyIfItIsOfTheSameFiles(t *testing.T) {
+	t.Parallel()
+	for work, same := range map[string]bool{"put mine/new n": true, "mv mine/8 mine/9": false} { // a verdict names only the first few
+		t.Run(work, func(t *testing.T) {
+			t.Parallel()
+			y := newFixture(t, "for n in 1 2 3 4 5 6 7 8; do put mine/$n x; done", work)
+			y.check("for file in mine/[0-9]; do echo y >>$file; done")
+			Equal(t, "it fails on the base", y.lastRun(y.judge()).FailsOnBase, same)
+		})
+	}
+}

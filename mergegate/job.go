@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"sluice/depcache"
@@ -76,10 +77,20 @@ func (t *evaluation) runAll(ctx context.Context, step *Step, jobs []job) error {
 		run := &step.Runs[i]
 		run.FailsOnBase = failed(*run) && slices.ContainsFunc(onBase, func(there Run) bool {
 			return failed(there) && there.Name == run.Name && there.Command == run.Command && there.ending == run.ending &&
-				(!run.ending.Success() || there.Detail == run.Detail)
+				(!run.ending.Success() || slices.Equal(there.rewrittenFiles(), run.rewrittenFiles()))
 		})
 	}
 	return err
+}
+
+// rewrittenFiles returns git's heading for each file in the run's patch. That is why a command that exited with 0 has failed.
+func (r Run) rewrittenFiles() (headings []string) {
+	for line := range strings.Lines(r.Patch) {
+		if strings.HasPrefix(line, "diff --git ") {
+			headings = append(headings, line)
+		}
+	}
+	return headings
 }
 
 func failed(run Run) bool { return run.Status == Fail }

@@ -47,6 +47,7 @@ type model struct {
 	gateView        *review.Screen
 	gateTask        string                  // the task that the gate view was opened on
 	drafts          map[string]*widget.Form // by title: what was typed into forms that were refused
+	planner         plannerPages
 }
 
 func (m *model) Update(msg tea.Msg) tea.Cmd {

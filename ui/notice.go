@@ -19,17 +19,18 @@ const noticeDuration = 6 * time.Second
 type notice struct {
 	text    string
 	isError bool // it gets a box, and doesn't fade
+	at      time.Time
 }
 
 func (m *model) showNotice(text string) tea.Cmd {
 	if m.notice.isError {
 		return nil
 	}
-	shown := notice{text: text}
+	shown := notice{text: text, at: time.Now()}
 	m.notice = shown
 	return tea.Tick(noticeDuration, func(time.Time) tea.Msg {
 		return m.caller.Callback(func() tea.Cmd {
-			if m.notice == shown {
+			if m.notice.at.Equal(shown.at) {
 				m.notice = notice{}
 			}
 			return nil

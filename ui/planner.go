@@ -12,10 +12,8 @@ import (
 	"sluice/ui/widget"
 )
 
-const (
-	planningTitle = "The planner is at work"
-	draftTitle    = "The planner's draft"
-)
+// plannerPages are the planner's pages that were last opened.
+type plannerPages struct{ waiting, draft *widget.Page }
 
 // openPlanner asks for a goal, or shows the draft that is kept.
 func (m *model) openPlanner() tea.Cmd {
@@ -47,7 +45,7 @@ func (m *model) askPlanner(f *widget.Form, request api.DraftRequest) tea.Cmd {
 		if err == nil && len(drafted.Needs) == 0 {
 			return m.showDraft(drafted)
 		}
-		waiting := m.showsPage(planningTitle)
+		waiting := m.showsPage(m.planner.waiting)
 		if waiting {
 			m.dialog = nil
 		}
@@ -71,16 +69,17 @@ func (m *model) askPlanner(f *widget.Form, request api.DraftRequest) tea.Cmd {
 	})
 }
 
-func (m *model) showsPage(title string) bool {
-	page, open := m.dialog.(*widget.Page)
-	return open && page.Title == title
+func (m *model) showsPage(page *widget.Page) bool {
+	shown, open := m.dialog.(*widget.Page)
+	return open && shown == page
 }
 
 // awaitPlanner opens the page that the draft takes the place of.
 func (m *model) awaitPlanner() {
 	text := "It reads the repository, and a critic then checks its draft. That can take minutes, and goes on if you leave."
-	page := widget.Question(planningTitle, text, widget.Answer{Key: keymap.Discard, Does: "stop and discard", Do: m.discardDraft})
+	page := widget.Question("The planner is at work", text, widget.Answer{Key: keymap.Discard, Does: "stop and discard", Do: m.discardDraft})
 	page.MaxWidth, page.Leaves, m.dialog = questionWidth, "back", page
+	m.planner.waiting = page
 }
 
 func (m *model) reloadDraft() tea.Cmd {
@@ -104,12 +103,13 @@ func (m *model) reloadDraft() tea.Cmd {
 // showDraft opens the draft for a user who waits for it, and tells one who has moved on.
 func (m *model) showDraft(drafted api.Drafted) tea.Cmd {
 	switch {
-	case drafted.Notes.Goal == "" || m.showsPage(draftTitle):
+	case drafted.Notes.Goal == "" || m.showsPage(m.planner.draft):
 		return nil
-	case !m.showsPage(planningTitle):
+	case !m.showsPage(m.planner.waiting):
 		return m.showNotice("The planner has answered. Press " + keymap.Planner.Key() + " to read it.")
 	}
-	page := &widget.Page{Title: draftTitle, MaxWidth: 104, Leaves: "later", AlsoCloses: keymap.Planner}
+	page := &widget.Page{Title: "The planner's draft", MaxWidth: 104, Leaves: "later", AlsoCloses: keymap.Planner}
+	m.planner.draft = page
 	page.Text = func(width int) []string { return m.draftLines(drafted, width) }
 	offer := func(when bool, key *keymap.Action, does string, do func() tea.Cmd) {
 		if when {

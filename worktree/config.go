@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -91,7 +92,7 @@ func (r *Repo) CheckConfig(ctx context.Context) error {
 			if wasKilled(err) || ctx.Err() != nil {
 				return err
 			}
-			return fault.Refuse("Git can't read its config (%w). Fix that file; nothing can start or merge until then.", err)
+			return refuseConfig("Git can't read its config (%w). Fix that file; nothing can start or merge until then.", err)
 		}
 		values := map[string]string{}
 		for _, record := range records {
@@ -100,13 +101,13 @@ func (r *Repo) CheckConfig(ctx context.Context) error {
 		}
 		command := []string{"git config", "git config --worktree"}[i]
 		if values["core.bare"] == "true" && r.hasMainCheckout(ctx) {
-			return fault.Refuse(`core.bare is true in %s, although %s is a checkout. `+
+			return refuseConfig(`core.bare is true in %s, although %s is a checkout. `+
 				`Nothing can start or merge until you run "%s core.bare false" there.`,
 				plain.Line(file), plain.Line(r.Root), command)
 		}
 		if top := values["core.worktree"]; top != "" && gitDirAt(r.Root) == r.CommonDir &&
 			gitDirAt(pathFrom(r.CommonDir, top)) != r.CommonDir {
-			return fault.Refuse(`core.worktree in %s names %s, which is not this repository's checkout. `+
+			return refuseConfig(`core.worktree in %s names %s, which is not this repository's checkout. `+
 				`Nothing can start or merge until you delete that line, or run "%s --unset core.worktree" in %s.`,
 				plain.Line(file), plain.Line(top), command, plain.Line(r.Root))
 		}
@@ -115,6 +116,20 @@ func (r *Repo) CheckConfig(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// ConfigError marks a refusal of CheckConfig's.
+type ConfigError struct{ Err error }
+
+func (e ConfigError) Error() string { return e.Err.Error() }
+
+func (e ConfigError) Unwrap() error { return e.Err }
+
+// IsConfigError reports whether err's chain has a ConfigError.
+func IsConfigError(err error) bool { return errors.As(err, new(ConfigError)) }
+
+func refuseConfig(format string, args ...any) error {
+	return ConfigError{fault.Refuse(format, args...)}
 }
 
 // hasMainCheckout tells a checkout from the directory that holds a bare

@@ -14,6 +14,7 @@ import (
 
 	"sluice/fault"
 	"sluice/safe"
+	"sluice/worktree"
 )
 
 // Protocol changes when a client and a supervisor can no longer understand
@@ -66,8 +67,9 @@ type Reply struct {
 
 // Failure is an error on the wire.
 type Failure struct {
-	Error string     `json:"error,omitempty"`
-	Kind  fault.Kind `json:"kind,omitempty"`
+	Error  string     `json:"error,omitempty"`
+	Kind   fault.Kind `json:"kind,omitempty"`
+	Config bool       `json:"config,omitempty"` // it is a worktree.ConfigError
 }
 
 // FailureOf prepares an error, or none, for the wire.
@@ -75,14 +77,18 @@ func FailureOf(err error) Failure {
 	if err == nil {
 		return Failure{}
 	}
-	return Failure{Error: err.Error(), Kind: fault.KindOf(err)}
+	return Failure{Error: err.Error(), Kind: fault.KindOf(err), Config: worktree.IsConfigError(err)}
 }
 
 func (f Failure) err() error {
 	if f.Error == "" {
 		return nil
 	}
-	return fault.As(f.Kind, errors.New(f.Error))
+	err := fault.As(f.Kind, errors.New(f.Error))
+	if f.Config {
+		return worktree.ConfigError{Err: err}
+	}
+	return err
 }
 
 // Method is a call with one result.

@@ -1,6 +1,8 @@
 package fleet
 
 import (
+	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,6 +10,22 @@ import (
 
 	"sluice/session/agent"
 )
+
+// Facts is a digest of the values that tell a condition from others of its kind.
+type Facts string
+
+func factsOf(values ...any) Facts {
+	data, _ := json.Marshal(values)
+	return Facts(fmt.Sprintf("%.8x", sha256.Sum256(data)))
+}
+
+// mirrors reports whether an open item stands for the same condition as wanted, however either is worded.
+// One from older state has no facts, and takes those of wanted.
+func (item *Item) mirrors(wanted Item) bool {
+	return item.Task == wanted.Task && item.Kind == wanted.Kind && item.Subject == wanted.Subject &&
+		(item.Facts == "" || item.Facts == wanted.Facts) &&
+		slices.EqualFunc(item.Choices, wanted.Choices, func(a, b Choice) bool { return a.Verb == b.Verb })
+}
 
 // dueItems makes the inbox's derived items match the conditions that hold.
 func (f *Fleet) dueItems(now time.Time) []Record {
@@ -23,10 +41,16 @@ func (f *Fleet) dueItems(now time.Time) []Record {
 	}
 	var due []Record
 	for _, open := range f.Inbox {
-		before := len(wanted)
-		wanted = slices.DeleteFunc(wanted, func(w Item) bool { return w.Task == open.Task && w.Kind == open.Kind && w.Text == open.Text })
-		if open.Derived && len(wanted) == before {
-			due = append(due, Record{At: now, Task: open.Task, Event: &ItemClosed{ID: open.ID}})
+		if !open.Derived {
+			continue
+		}
+		var event Event = &ItemClosed{ID: open.ID}
+		if at := slices.IndexFunc(wanted, open.mirrors); at >= 0 {
+			event = open.Reword(wanted[at])
+			wanted = slices.Delete(wanted, at, at+1)
+		}
+		if event != nil {
+			due = append(due, Record{At: now, Task: open.Task, Event: event})
 		}
 	}
 	for _, item := range wanted {
@@ -50,9 +74,10 @@ func (f *Fleet) stalledOnBudget(now time.Time) (stalled []string) {
 }
 
 func (f *Fleet) budgetItem(t *Task, now time.Time) Item {
-	item := Item{Kind: OverBudget, Choices: Choices(Raise, Stop)}
+	limit := f.reached(t, now)[0]
+	item := Item{Kind: OverBudget, Facts: factsOf(limit.limit, limit.most, limit.daily), Choices: Choices(Raise, Stop)}
 	item.Choices[0].Label = "raise to " + strings.Join(f.Raise(t, now), " ")
-	item.Text = "reached its " + f.reached(t, now)[0].String()
+	item.Text = "reached its " + limit.String()
 	if t == nil {
 		item.Text = f.Exhausted(nil, now) + ": " + some(f.stalledOnBudget(now))
 	}
@@ -66,21 +91,22 @@ func (f *Fleet) budgetItem(t *Task, now time.Time) Item {
 // conditions returns what about a task needs the user now.
 func (f *Fleet) conditions(t *Task, now time.Time) []Item {
 	var items []Item
-	add := func(when bool, kind ItemKind, text, context string, verbs ...Verb) {
+	add := func(when bool, kind ItemKind, facts any, text, context string, verbs ...Verb) {
 		if when {
-			items = append(items, Item{Kind: kind, Text: text, Context: context, Choices: Choices(verbs...)})
+			items = append(items, Item{Kind: kind, Facts: factsOf(facts), Text: text, Context: context, Choices: Choices(verbs...)})
 		}
 	}
 	if t.State() == Held && len(f.reached(t, now)) > 0 {
 		items = append(items, f.budgetItem(t, now))
 	}
-	add(t.Activity == agent.Blocked && !f.hasItem(t, Permission), Dialog, "waits for you in its pane", t.Detail)
-	add(t.Activity == agent.Unknown, Dialog, "may wait for you in its pane", t.Detail)
-	add(t.Hold == HoldOwnership, Stray, "touched "+some(t.Strays)+" outside its owned paths", "", Grant, Drop, Resume, Stop)
-	add(t.Crashed && !t.Verified(), Crash, t.Reason, "Its work is kept.", Resume, Dismiss)
-	add(t.Silent, Stall, fmt.Sprintf("no output and no events for %s", f.Plan.Watchdog.Silence), "", Nudge, Stop, Dismiss)
-	add(t.Repeats >= f.Plan.Watchdog.Repeats, Stall, "keeps repeating a call that fails", "", Nudge, Stop, Dismiss)
-	add(len(t.Stale()) > 0, OldContract, "was briefed on an old contract: "+some(t.Stale()), "It fails the gate until it has synced.", Sync, Dismiss)
+	add(t.Activity == agent.Blocked && !f.hasItem(t, Permission), Dialog, t.Activity, "waits for you in its pane", t.Detail)
+	add(t.Activity == agent.Unknown, Dialog, t.Activity, "may wait for you in its pane", t.Detail)
+	add(t.Hold == HoldOwnership, Stray, t.Strays, "touched "+some(t.Strays)+" outside its owned paths", "", Grant, Drop, Resume, Stop)
+	add(t.Crashed && !t.Verified(), Crash, nil, t.Reason, "Its work is kept.", Resume, Dismiss)
+	add(t.Silent, Stall, "silence", fmt.Sprintf("no output and no events for %s", f.Plan.Watchdog.Silence), "", Nudge, Stop, Dismiss)
+	add(t.Repeats >= f.Plan.Watchdog.Repeats, Stall, "repeats", "keeps repeating a call that fails", "", Nudge, Stop, Dismiss)
+	add(len(t.Stale()) > 0, OldContract, t.Stale(), "was briefed on an old contract: "+some(t.Stale()),
+		"It fails the gate until it has synced.", Sync, Dismiss)
 	if t.Failure.needsUser() {
 		text := "API error: "
 		switch t.Failure.Kind {
@@ -89,7 +115,7 @@ func (f *Fleet) conditions(t *Task, now time.Time) []Item {
 		case agent.Refused:
 			text = "refused by " + t.Provider + ": "
 		}
-		add(true, APIError, text+firstLine(t.Failure.Message), "", Retry, Stop, Change)
+		add(true, APIError, []any{t.Provider, t.Failure.Kind}, text+firstLine(t.Failure.Message), "", Retry, Stop, Change)
 	}
 	if item, held := f.providerItem(t, now); held {
 		items = append(items, item)
@@ -100,7 +126,7 @@ func (f *Fleet) conditions(t *Task, now time.Time) []Item {
 		if t.Handoff.AwaitsPass() {
 			verbs = append(verbs, Retry)
 		}
-		add(true, BadHandoff, text, context, verbs...)
+		add(true, BadHandoff, t.Handoffs, text, context, verbs...)
 	}
 	if item, stuck := f.stackItem(t); stuck {
 		items = append(items, item)
@@ -117,10 +143,12 @@ func (f *Fleet) conditions(t *Task, now time.Time) []Item {
 	if t.Phase == Queued {
 		switch w := f.Waiting(t); w.Stuck {
 		case Upstream:
-			add(true, Upstream, "won't start: "+w.Why, "", Start, Dismiss)
+			add(true, Upstream, w.For, "won't start: "+w.Why, "", Start, Dismiss)
 		case Decision:
 			clash := f.clashes(f.Upstream(t))[0]
-			items = append(items, Item{Kind: Decision, Text: "won't start: " + w.Why, Subject: clash.Key, Choices: Options(clash.Values[:], 0)})
+			items = append(items, Item{
+				Kind: Decision, Facts: factsOf(clash.Values), Text: "won't start: " + w.Why, Subject: clash.Key, Choices: Options(clash.Values[:], 0),
+			})
 		}
 	}
 	return items

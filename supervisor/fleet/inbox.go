@@ -63,6 +63,8 @@ type Item struct {
 	// Derived items mirror a condition, and leave when it ends.
 	Derived   bool `json:"standing,omitempty"`
 	Dismissed bool `json:"dismissed,omitempty"`
+	// Facts identifies a derived item's condition. Clients don't get it.
+	Facts Facts `json:"facts,omitempty"`
 }
 
 // Verb is what a choice does.
@@ -167,7 +169,9 @@ func (f *Fleet) Pending() []Item {
 	items := []Item{}
 	for _, item := range f.Inbox {
 		if !item.Dismissed {
-			items = append(items, *item)
+			shown := *item
+			shown.Facts = ""
+			items = append(items, shown)
 		}
 	}
 	slices.SortStableFunc(items, func(a, b Item) int { return a.Kind.rank() - b.Kind.rank() })
@@ -215,9 +219,24 @@ func (f *Fleet) countAsking(t *Task) {
 // ItemOpened puts an item in the inbox, and numbers it.
 type ItemOpened struct {
 	Item Item `json:"item"`
+	// Rewords names an open item that takes this one's words instead, and keeps its number.
+	Rewords int `json:"rewords,omitempty"`
+}
+
+// Reword returns the event that has an item say what another does, or nil if nothing would change.
+func (item *Item) Reword(as Item) Event {
+	if item.Facts == as.Facts && (item.Dismissed || item.Text == as.Text && item.Context == as.Context) {
+		return nil
+	}
+	return &ItemOpened{Item: as, Rewords: item.ID}
 }
 
 func (e *ItemOpened) apply(f *Fleet, t *Task, at time.Time) {
+	if at := slices.IndexFunc(f.Inbox, func(item *Item) bool { return item.ID == e.Rewords }); at >= 0 {
+		open := f.Inbox[at]
+		open.Facts, open.Text, open.Context, open.Choices = e.Item.Facts, e.Item.Text, e.Item.Context, e.Item.Choices
+		return
+	}
 	f.LastItem++
 	item := e.Item
 	item.ID, item.At = f.LastItem, at

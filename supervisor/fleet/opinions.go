@@ -99,6 +99,7 @@ func (t *Task) haltItem() (Item, bool) {
 	if said.Halt == "" && t.Interventions.Stop == "" { // a retry would lift nothing
 		item.Choices = Choices(SendBack, Dismiss)
 	}
+	item.Facts = factsOf(t.Handoff.Work, said.Halt != "")
 	_, item.Context, _ = strings.Cut(halt, "\n")
 	if e := said.Evaluation; e != nil && e.Reservation(len(t.Spec.Accept)) != "" {
 		item.Context = strings.TrimSpace(item.Context + "\n" + e.Text())

@@ -102,7 +102,7 @@ func (e *PullRequestSeen) apply(f *Fleet, t *Task, at time.Time) {
 	}
 	switch {
 	case e.State == forge.Merged:
-	case e.Problem != "" && e.Problem != old.Problem:
+	case e.Problem != "" && old.Problem == "":
 		f.notice(at, t, e.Problem)
 	case e.State == forge.Opened && e.Review == forge.Approved && old.Review != forge.Approved:
 		f.notice(at, t, "its pull request is approved")
@@ -164,6 +164,7 @@ func (t *Task) pullRequestItem() (Item, bool) {
 	item, status := Item{Kind: PullRequest, Choices: Choices(Dismiss)}, t.Following.Status
 	switch {
 	case t.Proposal == nil:
+		return Item{}, false
 	case status.State == forge.Merged && status.Problem != "":
 		item.Text = "its pull request is merged, and " + t.Base + " lacks that work"
 		item.Context = status.Problem + "\n\nThe task ends once " + t.Base + " has it."
@@ -173,6 +174,9 @@ func (t *Task) pullRequestItem() (Item, bool) {
 	case status.State != forge.Merged && status.Incoming != "":
 		item.Text = "its pull request has new commits by " + status.Incoming
 		item.Context, item.Choices = "A sync merges them into the task's worktree.", Choices(Sync, Dismiss)
+	default:
+		return Item{}, false
 	}
-	return item, item.Text != ""
+	item.Facts = factsOf(status.State, status.Incoming)
+	return item, true
 }

@@ -49,8 +49,8 @@ type Monitor struct {
 	gitDir   *os.Root // follows a repository that is moved
 	backup   *journal.Backup
 	listener *net.UnixListener
-	config   string            // its files' sizes and times when it was last checked
-	problems map[string]string // by subject, as the inbox was last told
+	config   string          // its files' sizes and times when it was last checked
+	troubled map[string]bool // by subject, as the inbox was last told
 }
 
 // Open makes the socket, on which clients wait until it is served.
@@ -61,7 +61,7 @@ func (m *Monitor) Open() (listener net.Listener, err error) {
 	if m.backup, err = m.Journal.Backup(); err != nil {
 		return nil, err
 	}
-	m.problems = map[string]string{}
+	m.troubled = map[string]bool{}
 	_ = os.Remove(m.Socket) // stale, since the lock is ours
 	if err = m.listen(); err != nil {
 		return nil, err
@@ -217,17 +217,21 @@ func machineItem(subject, text string) fleet.Item {
 
 // mirror keeps an item in the inbox while a problem lasts, unless the user dismisses it.
 func (m *Monitor) mirror(tx *store.Tx, subject, problem string) {
-	if last, known := m.problems[subject]; known && last == problem {
-		return
-	}
-	m.problems[subject] = problem
+	was, known := m.troubled[subject]
+	m.troubled[subject] = problem != ""
+	lasts := known && was && problem != ""
 	var events []fleet.Event
 	for _, item := range tx.Inbox {
-		if item.Kind == fleet.Machine && item.Subject == subject {
+		if item.Kind != fleet.Machine || item.Subject != subject {
+			continue
+		}
+		if !lasts {
 			events = append(events, &fleet.ItemClosed{ID: item.ID})
+		} else if reworded := item.Reword(machineItem(subject, problem)); reworded != nil {
+			events = append(events, reworded)
 		}
 	}
-	if problem != "" {
+	if problem != "" && !lasts {
 		events = append(events, &fleet.ItemOpened{Item: machineItem(subject, problem)})
 	}
 	if len(events) > 0 {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"sluice/fault"
 	"sluice/forge"
 	"sluice/safe"
 	"sluice/supervisor/fleet"
@@ -137,8 +138,16 @@ func (p *PullRequests) Refresh(ctx context.Context) {
 	})
 }
 
+// failureClass is what a failure that lasts has in common from one try to the next. Its message may name a time or a temporary file.
+type failureClass struct {
+	kind fault.Kind
+	moot bool
+}
+
+func classOf(err error) failureClass { return failureClass{fault.KindOf(err), fault.IsMoot(err)} }
+
 func (p *PullRequests) watch(ctx context.Context, task string, f *follower) {
-	release, reported := func() {}, ""
+	release, reported := func() {}, failureClass{}
 	defer func() { release() }()
 	for alarm := (<-chan time.Time)(nil); ; {
 		select {
@@ -147,13 +156,17 @@ func (p *PullRequests) watch(ctx context.Context, task string, f *follower) {
 		case <-f.wake:
 		case <-alarm:
 		}
-		if err := p.check(ctx, task, f); err != nil && err.Error() != reported {
-			reported = err.Error()
+		err := p.check(ctx, task, f)
+		if err != nil && classOf(err) != reported {
+			reported = classOf(err)
 			p.Store.ReportError(task, "following its pull request", err)
 		}
 		held := release
 		release, alarm = func() {}, nil
 		p.Store.Do(func(tx *store.Tx) {
+			if err == nil && !f.pace.failing {
+				reported = failureClass{}
+			}
 			if t := tx.Task(task); !f.silent && followed(t) {
 				alarm = time.After(time.Until(f.due))
 				// Otherwise the next command starts a supervisor, which catches up. A task that waits can't do that.

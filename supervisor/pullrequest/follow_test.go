@@ -138,3 +138,16 @@ func TestALinkThatIsHeldOutlastsADiscardAndStillExcludesOthers(t *testing.T) {
 		Equal(t, "links", f.links(), 0)
 	})
 }
+
+func TestAFailureIsReportedOnceWhileItLastsWhateverItsWords(t *testing.T) {
+	whileFollowing(t, func(t *testing.T, f fixture) {
+		notices := f.notices()
+		for round := 1; round <= 2; round++ {
+			f.forge.change(func() { f.forge.fail = func() error { panic("a bug at " + time.Now().String()) } })
+			f.advance(time.Hour)
+			Equal(t, "notices", len(notices()), round)
+			f.forge.change(func() { f.forge.fail = nil })
+			f.advance(longestFailing)
+		}
+	})
+}

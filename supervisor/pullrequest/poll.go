@@ -25,8 +25,11 @@ func (p *PullRequests) poll(ctx context.Context, l *link, task string) (readable
 	if err != nil && ctx.Err() == nil {
 		// The message of one cause may differ each time, by the minutes that a rate limit has left.
 		if cause := forge.CauseOf(err); cause != l.cause || t.Following.Status.Problem == "" {
-			l.cause = cause
 			p.setProblem(l, task, err)
+			if l.cause != 0 && t.Following.Status.Problem != "" { // the event announces only the first problem
+				p.Store.Notice(task, p.Store.Task(task).Following.Status.Problem)
+			}
+			l.cause = cause
 		}
 	}
 	return p.Store.Task(task).Following.Status.State != forge.Closed, err

@@ -152,8 +152,8 @@ func (u *Upstreams) work(name string) {
 			if err != nil {
 				problem = secrets.Redact(err.Error(), nil)
 			}
-			if problem != b.status.Problem {
-				b.status.Problem, b.status.Gone = problem, errors.Is(err, worktree.ErrNoSuchBranch)
+			before := b.status
+			if b.status.Problem, b.status.Gone = problem, errors.Is(err, worktree.ErrNoSuchBranch); b.status != before {
 				tx.Notify()
 			}
 			more = b.next != nil
