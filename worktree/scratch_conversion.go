@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -25,12 +26,11 @@ type conversion struct {
 	Observed   observations `json:",omitempty"`
 
 	filters []string // those that are configured and not pure
-	strays  bool     // git would read an attribute file that is not the tree's
 }
 
 // keeps reports whether files that were written under last may stay, as far as is known before a checkout.
 func (c conversion) keeps(last conversion) bool {
-	return c.Settings == last.Settings && c.Attributes == last.Attributes && !c.strays
+	return c.Settings == last.Settings && c.Attributes == last.Attributes
 }
 
 // conversions returns what the files were written under, and what those of tree would be now.
@@ -40,14 +40,12 @@ func (s *Scratch) conversions(ctx context.Context, tree OID) (last, next convers
 	var reading safe.Group
 	settings, settingsErr := checkoutSettings{}, errors.New("the settings were not read")
 	reading.Go("reading the settings", func() { settings, settingsErr = readCheckoutSettings(ctx, s.git, s.tree.GitDir) })
-	strays := true
-	reading.Go("finding attribute files", func() { strays = hasStrayAttributes(ctx, s.git, tree) })
 	next = conversion{Attributes: last.Attributes, Tree: tree}
 	if last.Tree != tree && (last.Tree == "" || !sameAttributes(ctx, s.git, last.Tree, tree)) {
 		next.Attributes, err = attributesDigest(ctx, s.git, tree)
 	}
 	reading.Wait()
-	next.Settings, next.filters, next.strays = settings.conversion, settings.filters, strays
+	next.Settings, next.filters = settings.conversion, settings.filters
 	return last, next, errors.Join(err, settingsErr)
 }
 
@@ -87,7 +85,7 @@ func (s *Scratch) Keeps(ctx context.Context, tree OID) bool {
 		last, next, err = s.conversions(ctx, tree)
 		return err
 	})
-	return err == nil && next.keeps(last) && len(last.Observed) == 0
+	return err == nil && next.keeps(last) && len(last.Observed) == 0 && !hasStrayAttributes(ctx, s.git, tree)
 }
 
 // settingsFiles are where a command such as "git lfs install --local" changes how files are converted.
@@ -116,19 +114,29 @@ func (s *Scratch) withUsersSettings(do func() error) error {
 }
 
 // writeSource writes the files of s.source, and first empties the worktree if any that would stay may be stale.
-func (s *Scratch) writeSource(ctx context.Context) error {
+func (s *Scratch) writeSource(ctx context.Context) (err error) {
 	if s.compared == s.source {
 		return s.writeTree(ctx, s.git)
 	}
 	s.compared = ""
+	defer func() {
+		if err == nil {
+			s.compared = s.source
+		}
+	}()
 	last, next, err := s.conversions(ctx, s.source)
 	if err != nil {
 		return err
 	}
 	if next.keeps(last) {
 		next.Observed = last.Observed
-		if err := s.writeUnder(ctx, next); !errors.Is(err, errStale) {
-			return err
+		// A checkout leaves stray files alone, so the search needn't delay it.
+		var searching safe.Group
+		strays := true
+		searching.Go("finding attribute files", func() { strays = hasStrayAttributes(ctx, s.git, s.source) })
+		err := s.writeUnder(ctx, next)
+		if searching.Wait(); ctx.Err() != nil || !strays && !errors.Is(err, errStale) {
+			return cmp.Or(ctx.Err(), err)
 		}
 	}
 	if err := s.empty(); err != nil {
@@ -157,9 +165,6 @@ func (s *Scratch) writeUnder(ctx context.Context, c conversion) error {
 	}
 	if data, _ := json.Marshal(c); err == nil && string(data) != readLine(s.tree.file(conversionName)) {
 		err = writeFile(s.tree.file(conversionName), data, 0o644)
-	}
-	if err == nil {
-		s.compared = s.source
 	}
 	return err
 }
