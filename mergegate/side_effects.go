@@ -105,7 +105,8 @@ func (p *pool) serverOf(e *execution, use holder.SocketUse, env []string) shared
 func leavesNoData(change holder.Change) bool {
 	info, err := os.Lstat(change.File)
 	if err != nil {
-		return filepath.IsAbs(change.File) && change.Use&holder.Makes == 0
+		_, err := os.Lstat(filepath.Dir(change.File)) // "mkdir -p" may try the deepest directory first
+		return filepath.IsAbs(change.File) && (change.Use&holder.Makes == 0 || err != nil)
 	}
 	isLock := isEmptyFile(change.File) && strings.Contains(strings.ToLower(info.Name()), "lock")
 	return change.Use&holder.Removes == 0 && (isLock || info.Mode().Type() == os.ModeNamedPipe)

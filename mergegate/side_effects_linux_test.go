@@ -64,7 +64,7 @@ func TestASpeculativeRunEndsBeforeItsFirstSideEffect(t *testing.T) {
 }
 
 func TestASpeculativeRunMayKeepLogsLocksAndTemporaryFiles(t *testing.T) {
-	y := newPoolFixture(t, `set -e; cd $D; echo $N >>runs; echo $N >last.log; : >>run.lock; : >run.lock; rm -f missing; mkdir -p $DATA
+	y := newPoolFixture(t, `set -e; cd $D; echo $N >>runs; echo $N >last.log; : >>run.lock; : >run.lock; rm -f missing; ! mkdir missing/below; mkdir -p $DATA
 		t=$(mktemp -d); mkdir $t/a; echo $N >$t/a/db; rm -r $t; echo $N >out.$$; rm out.$$; echo $N >$XDG_CACHE_HOME/go-build/entry
 		t=$(mktemp -t a.XXXXXXXXXX); echo $N >$t.out; mkdir $(mktemp -u -t rustXXXXXXXXXX); rm $(mktemp -t a.XXXXX); touch $(date +%s%N)`)
 	y.top("cd " + y.withSharedDirs() + "; touch run.lock runs")
