@@ -94,7 +94,7 @@ func (r *Repo) DeleteKept(ctx context.Context, refs []KeptRef) error {
 
 // Prune deletes each snapshot that is older than 30 days and whose every change,
 // staged ones too, has reached base. It never touches a snapshot of a task that
-// is named in spare. It returns how many it deleted.
+// is named in spare. It returns how many it deleted. A task's copies from setup go once it has no snapshot.
 func (r *Repo) Prune(ctx context.Context, base OID, now time.Time, spare []string) (int, error) {
 	all, err := r.KeptSnapshots(ctx)
 	if err != nil {
@@ -118,13 +118,17 @@ func (r *Repo) Prune(ctx context.Context, base OID, now time.Time, spare []strin
 			emptied[dir] = true
 		}
 	}
-	if err := r.DeleteKept(ctx, old); err != nil || len(old) == 0 {
+	if err := r.DeleteKept(ctx, old); err != nil {
 		return 0, err
 	}
 	tasks, _ := os.ReadDir(r.stored("kept"))
 	for _, task := range tasks {
-		if emptied[snapshotRefs+refName(task.Name())] {
+		dir := snapshotRefs + refName(task.Name())
+		if emptied[dir] {
 			_ = os.RemoveAll(r.keptDir(task.Name(), "lfs")) // it costs only space
+		}
+		if emptied[dir] || len(all[dir]) == 0 && !slices.Contains(spare, task.Name()) { // "sluice clean" may have taken its snapshots
+			r.pruneSetupCopies(task.Name(), now)
 		}
 	}
 	for dir := range emptied {

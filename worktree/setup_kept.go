@@ -92,6 +92,16 @@ func (r *Repo) setupCopies(tasks string) []string {
 	return dirs[:min(len(dirs), few)]
 }
 
+// pruneSetupCopies deletes a task's directories of keepOutput's that are as old as a snapshot must be.
+func (r *Repo) pruneSetupCopies(task string, now time.Time) {
+	entries, _ := os.ReadDir(r.keptDir(task, ""))
+	for _, entry := range entries {
+		if made, err := time.Parse(setupCopyPrefix+stampLayout, entry.Name()); err == nil && now.Sub(made) >= keptFor {
+			_ = removeAll(r.keptDir(task, entry.Name())) // it costs only space
+		}
+	}
+}
+
 // shareOrCopy is copyEntry that takes no room for a file which an earlier copy has too, as most of what setup makes is.
 func shareOrCopy(from, to, path string, earlier []string) error {
 	for _, dir := range earlier {

@@ -187,7 +187,10 @@ func TestWorkIsNeverLostToPruning(t *testing.T) {
 	r.Sh("put one 1; save; put one changed-again; save")
 	Equal(t, "pruned young", Must(r.Prune(t.Context(), r.Base(), time.Now().AddDate(0, 0, 29), nil))(t), 0)
 	r.Sh("for name in landed spared unlanded; do put ../storage/kept/$name/lfs/large x; done")
+	r.Sh("for name in landed spared unlanded cleaned; do put ../storage/kept/$name/setup-20200101T000000.000000Z/f x; done")
+	r.Sh("put ../storage/kept/young/setup-29990101T000000.000000Z/f x")
 	Must(r.Prune(t.Context(), r.Base(), time.Now().AddDate(0, 0, 31), []string{"spared"}))(t)
+	Equal(t, "copies from setup", r.Sh("cd ../storage/kept; ls -d */setup-* | cut -d/ -f1 | xargs"), "spared unlanded young")
 	Equal(t, "large files kept", r.Sh("cd ../storage/kept; echo */lfs"), "spared/lfs unlanded/lfs")
 	Equal(t, "kept", r.Sh("git for-each-ref --format='%(refname)' refs/sluice/snapshots | cut -d/ -f4 | xargs"), "spared staged unlanded")
 }
