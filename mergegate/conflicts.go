@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"sluice/plain"
+	"sluice/worktree"
 )
 
 func (t *evaluation) judgeConflicts(ctx context.Context, step *Step) error {
@@ -16,6 +17,9 @@ func (t *evaluation) judgeConflicts(ctx context.Context, step *Step) error {
 	switch {
 	case t.Snapshot.Unfinished != "":
 		step.note(Fail, fmt.Sprintf("a %s is in progress in its worktree: finish or abort it", t.Snapshot.Unfinished))
+	case t.Scan != nil && len(t.Scan.Entangled) > 0:
+		step.note(Fail, worktree.EntangledText(t.Scan.Entangled)+`: run "sluice pull"`, t.Scan.Entangled...)
+		step.needsPull = true
 	case t.unsettled != "":
 		needsSync(", and " + t.unsettled)
 	case len(t.merged.Conflicts) > 0:

@@ -19,13 +19,14 @@ type Story struct {
 
 	snapshot worktree.Snapshot
 	start    worktree.OID
+	since    worktree.OID
 }
 
 // ReadStory reads the commits that a scan's work has beyond scan.Onto. mask, which may be nil, hides the task's secrets.
 func ReadStory(ctx context.Context, repo *worktree.Repo, a message.Account, scan worktree.Scan, mask func(string) string) (*Story, error) {
-	s := &Story{account: a, change: message.Change{Files: scan.Changes}, mask: mask, snapshot: scan.Snapshot, start: scan.Start}
+	s := &Story{account: a, change: message.Change{Files: scan.Changes}, mask: mask, snapshot: scan.Snapshot, start: scan.Start, since: scan.Since}
 	var err error
-	if s.change.Commits, err = repo.OwnCommits(ctx, scan.Snapshot, scan.Onto, scan.Start); err != nil {
+	if s.change.Commits, err = repo.OwnCommits(ctx, scan.Snapshot, scan.Onto, scan.Start, scan.Since); err != nil {
 		return nil, err
 	}
 	if slices.ContainsFunc(s.change.Commits, func(c worktree.OwnCommit) bool { return !c.Internal() }) {

@@ -33,7 +33,7 @@ func (g *Gate) CommitOnto(ctx context.Context, v Verdict, pushed Pushed, text st
 		} else if has {
 			parents = parents[:1]
 		}
-		if commits, err = repo.OwnCommits(ctx, v.story.snapshot, v.Base, v.story.start, pushed.Commit, pushed.Snapshot); err != nil {
+		if commits, err = repo.OwnCommits(ctx, v.story.snapshot, v.Base, v.story.start, v.story.since, pushed.Commit, pushed.Snapshot); err != nil {
 			return Landing{}, err
 		}
 	}

@@ -39,6 +39,8 @@ func (v Verdict) refusal(next string) error {
 		next += plain.Sprintf(`, or accept it with "sluice grant %s %s"`, v.Task, argument(ownership.Literal(step.Findings[open].Path)))
 	case slices.ContainsFunc(step.Runs, func(run Run) bool { return run.Patch != "" }):
 		next = plain.Sprintf(`Apply its changes to the task with "sluice gate %s --apply"`, v.Task)
+	case step.needsPull:
+		next = plain.Sprintf(`Update the base with "sluice pull %s"`, v.Branch)
 	case step.NeedsSync:
 		next = plain.Sprintf(`Hand the conflict to its agent with "sluice sync %s"`, v.Task)
 	case step.Name == StepHandoff:

@@ -1,88 +1,123 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
+	"net/url"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"sluice/plain"
 )
 
-// An agent's own fetch moves only its copy of the upstream's ref, and the user's follows later, if at all. The agent
-// can also put that copy on its own commits, as by a push, and those must stay its work. The reflogs tell the two apart.
+// An agent's own fetch moves no ref of the user's, and a fetch by URL moves no ref at all. FETCH_HEAD and the
+// reflogs say what it brought, and from where.
 
-// reflogEntry is one move of a ref, whose message is "action: detail".
-type reflogEntry struct {
-	to             OID
-	action, detail string
+// fetch is a commit that the agent has fetched from what may be the base's upstream.
+type fetch struct {
+	revision string
+	source   string // a remote or a URL; empty unless the branch is known to have the upstream's name
 }
 
-// reflog reads the moves of a ref in the task's git directory, the oldest first.
-func (t *Tree) reflog(ref string) (entries []reflogEntry) {
+// fetchedTips lists the agent's latest fetches: those that are known to be of the upstream, and those that may be.
+// headLog is HEAD's reflog.
+func (t *Tree) fetchedTips(ctx context.Context, rec *record, up RemoteBranch, headLog []reflogEntry) (sure, unsure []string) {
+	if up.Ref == "" {
+		return nil, nil
+	}
+	same := map[string]bool{up.Remote: true, "": false}
+	for _, fetches := range [][]fetch{t.trackedFetches(up), t.lastFetches(up.Branch), pulls(headLog, up.Branch)} {
+		for _, f := range fetches {
+			if slices.Contains(rec.Tips, OID(f.revision)) || slices.Contains(rec.Inherited, OID(f.revision)) {
+				continue
+			}
+			if _, known := same[f.source]; !known {
+				same[f.source] = t.leadsTo(ctx, f.source, up.Remote)
+			}
+			if same[f.source] {
+				sure = append(sure, f.revision)
+			} else {
+				unsure = append(unsure, f.revision)
+			}
+		}
+	}
+	return sure, unsure
+}
+
+func latest[T any](list []T) []T { return list[max(0, len(list)-tipsKept):] }
+
+// trackedFetches reads the reflog of the upstream's ref, and of every other remote's branch of that name.
+func (t *Tree) trackedFetches(up RemoteBranch) (all []fetch) {
+	branches := []RemoteBranch{up}
+	dirs, _ := filepath.Glob(globEscape(t.file("logs/"+remotes)) + "/*")
+	for _, dir := range dirs {
+		if other := BranchOn(filepath.Base(dir), up.Branch); other.Ref != up.Ref {
+			branches = append(branches, other)
+		}
+	}
+	for _, branch := range branches {
+		for _, e := range latest(slices.DeleteFunc(t.reflog(branch.Ref), func(e reflogEntry) bool { return !e.isFetch() })) {
+			all = append(all, fetch{string(e.to), branch.Remote})
+		}
+	}
+	return all
+}
+
+// lastFetches reads FETCH_HEAD.
+func (t *Tree) lastFetches(branch string) (all []fetch) {
 	const limit = 16 << 20
-	text, _ := plain.ReadFile(t.file("logs/"+ref), limit, 0)
+	text, _ := plain.ReadFile(t.file("FETCH_HEAD"), limit, 0)
 	for line := range strings.Lines(string(text)) {
-		move, message, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "\t")
-		if fields := strings.Fields(move); len(fields) > 1 && strings.Trim(fields[1], "0123456789abcdef") == "" {
-			action, detail, _ := strings.Cut(message, ": ")
-			entries = append(entries, reflogEntry{OID(fields[1]), action, detail})
+		fields := strings.SplitN(strings.TrimSuffix(line, "\n"), "\t", 3)
+		if len(fields) < 3 || !isHash(fields[0]) {
+			continue
+		}
+		if source, named := strings.CutPrefix(fields[2], "branch '"+branch+"' of "); named {
+			all = append(all, fetch{fields[0], source})
+		} else if !strings.Contains(fields[2], "' of ") { // the remote's HEAD
+			all = append(all, fetch{revision: fields[0]})
 		}
 	}
-	return entries
+	return latest(all)
 }
 
-// isFetch is for an entry of a remote-tracking ref. The action is the command line, whichever command that was.
-func (e reflogEntry) isFetch() bool {
-	return slices.Contains([]string{"fast-forward", "forced-update", "storing head", "storing ref"}, e.detail)
-}
-
-// mayCreate is for an entry of HEAD. It is false only where git is known to have gone to a commit that was there already.
-func (e reflogEntry) mayCreate() bool {
-	command, _, _ := strings.Cut(e.action, " ")
-	switch command {
-	case "checkout", "reset", "branch":
-		return false
-	case "merge", "pull", "rebase":
-		if strings.HasSuffix(e.action, ")") { // a step of a rebase, whose detail may be a commit's subject
-			return !slices.Contains([]string{"(start)", "(finish)", "(abort)"}, e.action[strings.LastIndex(e.action, " ")+1:])
-		}
-		return !strings.HasPrefix(strings.ToLower(e.detail), "fast-forward")
-	}
-	return true
-}
-
-// fetchedTips lists the tips of the upstream that only the agent has fetched, without those that hold a commit of its own.
-func (t *Tree) fetchedTips(ctx context.Context, rec *record) ([]OID, error) {
-	users, err := t.repo.userRefs(ctx)
-	if err != nil {
-		return nil, err
-	}
-	ref := users.upstream(rec.Base).Ref
-	if ref == "" {
-		return nil, nil
-	}
-	var tips []OID
-	own := map[OID]bool{}
-	for _, e := range t.reflog(ref) {
-		if !e.isFetch() {
-			own[e.to] = true
-		} else if !slices.Contains(rec.Tips, e.to) && !slices.Contains(rec.Inherited, e.to) {
-			tips = append(tips, e.to)
+// pulls finds in HEAD's reflog what a later fetch has put out of FETCH_HEAD.
+func pulls(headLog []reflogEntry, branch string) (all []fetch) {
+	for _, e := range headLog {
+		args := slices.DeleteFunc(strings.Fields(e.action), func(arg string) bool { return arg[0] == '-' || arg[0] == '(' })
+		switch revision := e.brought(); {
+		case revision == "":
+		case e.command() == "pull" && len(args) == 3 && strings.TrimPrefix(args[2], heads) == branch:
+			all = append(all, fetch{revision, args[1]})
+		case e.command() == "pull" && len(args) == 2, strings.HasSuffix(e.detail, " FETCH_HEAD"),
+			e.command() == "merge" && len(args) == 2 && (args[1] == "FETCH_HEAD" || isHash(args[1])):
+			all = append(all, fetch{revision: revision})
 		}
 	}
-	if tips = tips[max(0, len(tips)-tipsKept):]; len(tips) == 0 {
-		return nil, nil
+	return latest(all)
+}
+
+// leadsTo reports whether a remote or a URL of the agent's is the repository that a remote of the user's is.
+func (t *Tree) leadsTo(ctx context.Context, source, remote string) bool {
+	agents, _ := t.git.line(ctx, "ls-remote", "--get-url", "--", source) // this asks no server
+	users, _ := t.repo.git.line(ctx, "ls-remote", "--get-url", "--", remote)
+	return users != "" && repositoryAt(cmp.Or(agents, source), t.Dir) == repositoryAt(users, t.repo.Root)
+}
+
+// repositoryAt spells a URL without its scheme, user, port and ".git". A relative path starts from dir.
+func repositoryAt(address, dir string) string {
+	host, path := "", address
+	if parsed, err := url.Parse(address); err == nil && strings.Contains(address, "://") {
+		host, path = parsed.Hostname(), parsed.Path
+	} else if before, after, found := strings.Cut(address, ":"); found && !strings.Contains(before, "/") {
+		host, path = before[strings.LastIndex(before, "@")+1:], after
 	}
-	for _, e := range t.reflog("HEAD") {
-		own[e.to] = own[e.to] || e.mayCreate()
+	if host == "" {
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(dir, path)
+		}
+		path = realPath(path)
 	}
-	git, known := t.repo.writingTo(t.file("objects")).git, oidArgs(append(slices.Clone(rec.Inherited), users.values[heads+rec.Base])...)
-	holdOwn := func(tips ...OID) bool {
-		commits, err := git.oids(ctx, slices.Concat([]string{"rev-list", "--ignore-missing"}, oidArgs(tips...), []string{"--not"}, known)...)
-		return err != nil || slices.ContainsFunc(commits, func(commit OID) bool { return own[commit] })
-	}
-	if holdOwn(tips...) {
-		tips = slices.DeleteFunc(tips, func(tip OID) bool { return holdOwn(tip) })
-	}
-	return tips, ctx.Err()
+	return strings.ToLower(host) + ":" + strings.Trim(strings.TrimSuffix(strings.TrimRight(path, "/"), ".git"), "/")
 }

@@ -29,20 +29,34 @@ const internalEmail = "sluice@localhost"
 
 // OwnCommits lists a snapshot's own commits, parents first. The last is the snapshot itself, unless the list is empty,
 // as it may be if the agent has committed nothing. start is as Start returns it; the history of the others is left out too.
+// They must include the since that start was found with.
 func (r *Repo) OwnCommits(ctx context.Context, s Snapshot, base, start OID, others ...OID) ([]OwnCommit, error) {
+	pushed, err := r.pushedCommits(ctx, s, append([]OID{base}, others...)...)
 	taken := slices.Concat([]OID{base, start, s.Synced}, s.Inherited, others)
-	if s.Merging == "" && slices.Contains(taken, s.Head) {
-		return nil, nil
+	if err != nil || len(pushed) == 0 && s.Merging == "" && slices.Contains(taken, s.Head) {
+		return nil, err
 	}
+	commits, err := r.listCommits(ctx, []OID{s.Commit}, taken)
+	if len(commits) == 0 {
+		return nil, err
+	}
+	for i := range pushed {
+		pushed[i].MergedIn = false
+	}
+	return append(pushed, commits...), err
+}
+
+// listCommits lists the history of tips without that of the others, parents first. MergedIn is as seen from the first tip.
+func (r *Repo) listCommits(ctx context.Context, tips, others []OID) ([]OwnCommit, error) {
 	out, err := r.git.output(ctx, slices.Concat([]string{
-		"rev-list", "--topo-order", "--no-commit-header", "--date=raw", "--format=%x00%H%n%T%n%P%n%an%n%ae%n%ad%n%B",
-		string(s.Commit), "--ignore-missing", "--not",
-	}, oidArgs(taken...), []string{"--"})...)
+		"rev-list", "--topo-order", "--no-commit-header", "--date=raw", "--format=%x00%H%n%T%n%P%n%an%n%ae%n%ad%n%B", string(tips[0]),
+		"--ignore-missing",
+	}, oidArgs(tips[1:]...), []string{"--not"}, oidArgs(others...), []string{"--"})...)
 	if err != nil {
 		return nil, err
 	}
 	var commits []OwnCommit
-	firstParent := s.Commit
+	firstParent := tips[0]
 	for _, record := range strings.Split(out, "\x00")[1:] {
 		const fields = 7
 		f := strings.SplitN(record, "\n", fields)

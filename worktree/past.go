@@ -10,7 +10,7 @@ type Sides struct{ From, To OID }
 
 // KeptWork returns the sides that show the own work of a kept snapshot. since is as for Tree.Scan.
 func (r *Repo) KeptWork(ctx context.Context, s Snapshot, base, since OID) (Sides, error) {
-	from, err := r.Start(ctx, s, base, since)
+	from, _, err := r.start(ctx, s, base, since)
 	if err == nil {
 		from, err = r.origin(ctx, base, s.Commit, from)
 	}

@@ -103,7 +103,7 @@ func (r *Repo) Authors(ctx context.Context, tip OID, others ...OID) ([]string, e
 
 // Delivered reports whether base holds all of a snapshot's work. since is as for Tree.Scan.
 func (r *Repo) Delivered(ctx context.Context, base OID, s Snapshot, since OID) (bool, error) {
-	start, err := r.Start(ctx, s, base, since)
+	start, _, err := r.start(ctx, s, base, since)
 	if err != nil {
 		return false, err
 	}

@@ -146,7 +146,7 @@ func TestOnlyWhatTheAgentFetchedFromElsewhereIsNotItsOwn(t *testing.T) {
 		"a push":                 {own + "git push -q origin HEAD:main; git fetch -q", "mine"},
 		"a push by address":      {own + byURL + "git fetch -q", "mine"},
 		"a pull and a push":      {own + "mate m; " + pull + "git push -q origin HEAD:main", "mine"},
-		"a commit on its own":    {own + byURL + "mate m; " + pull, "m mine"},
+		"a commit on its own":    {own + byURL + "mate m; " + pull, "mine"},
 		"update-ref":             {own + "git update-ref refs/remotes/origin/main HEAD", "mine"},
 		"a fetch from itself":    {own + "git fetch -q . HEAD:refs/remotes/origin/main", "mine"},
 		"a misleading subject":   {"put mine x; save Fast-forward; " + byURL + "git fetch -q", "mine"},

@@ -20,6 +20,8 @@ type Scan struct {
 	Merged   Merged
 	Changes  []Change // from Onto to Merged
 	LeftOut  []string // files that are not work because they were written while setup ran
+	// Entangled is the paths in which the upstream's commits overlap those that the agent pushed there. Changes has both.
+	Entangled []string
 	// Unpublished is why the user's copy of the branch is behind, or nil.
 	Unpublished error
 }
@@ -156,7 +158,7 @@ func (t *Tree) scan(ctx context.Context, onto, since OID) (scan Scan, err error)
 	s, objects := scan.Snapshot, t.Objects()
 	if last := t.scans.latest; len(last) > 0 && last[0].startsAs(scan) {
 		scan.Start = last[0].Start
-	} else if scan.Start, err = objects.Start(ctx, s, onto, since); err != nil {
+	} else if scan.Start, scan.Entangled, err = objects.start(ctx, s, onto, since); err != nil {
 		return scan, err
 	}
 	// The merge is made every time, which writes again any object that has been pruned.

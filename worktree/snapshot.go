@@ -35,8 +35,10 @@ type Snapshot struct {
 
 	TagObjects map[string]OID `json:"tag_objects,omitempty"` // the tags that name no commit directly: annotated ones, for the most part
 
-	Inherited []OID `json:"inherited,omitempty"` // the newest commits that the work has taken from the base
-	Synced    OID   `json:"synced,omitempty"`    // what the last sync merged, if git could not have told that by itself
+	Inherited []OID  `json:"inherited,omitempty"` // the newest commits that the work has taken from the base
+	Pushed    []OID  `json:"pushed,omitempty"`    // the agent's own commits in the history of those
+	Pulls     []Pull `json:"pulls,omitempty"`     // what may yet turn out to be inherited
+	Synced    OID    `json:"synced,omitempty"`    // what the last sync merged, if git could not have told that by itself
 
 	Unfinished string `json:"unfinished,omitempty"` // a rebase or the like, which has only part of the work checked out
 

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"sluice/fault"
 )
 
 // A task's work is what its agent changed, so it is measured from what it took
@@ -14,50 +16,6 @@ import (
 // After an undo, a reset, an amend or a rebase, the commits that the base has
 // dropped would count as the task's own. So each snapshot lists the commits
 // that the task took from the base, and Start works from those.
-
-// noteInherited fills in the commits that the work has taken from the base. It
-// runs before the user is shown the agent's commits, so one of those never
-// counts, even if the user has put it on the base for a while.
-func (t *Tree) noteInherited(ctx context.Context, s *Snapshot) error {
-	return t.updateRecord(func(rec *record) error {
-		defer func() { s.Inherited, s.Synced = slices.Clone(rec.Inherited), rec.Synced }()
-		heads := [2]OID{s.Head, s.Merging}
-		if heads == rec.Checked || len(rec.Tips) == 0 {
-			return nil
-		}
-		tips, err := t.fetchedTips(ctx, rec)
-		if err != nil {
-			return err
-		}
-		own := t.repo.writingTo(t.file("objects"))
-		tips, err = own.git.oids(ctx, append([]string{"rev-list", "--no-walk", "--ignore-missing"}, oidArgs(append(tips, rec.Tips...)...)...)...)
-		if err != nil || len(tips) == 0 {
-			return err
-		}
-		inherited := rec.Inherited
-		for _, head := range oidArgs(heads[:]...) {
-			bases, err := own.mergeBases(ctx, OID(head), tips...)
-			if err != nil {
-				return err
-			}
-			for _, base := range bases {
-				if slices.Contains(inherited, base) {
-					continue
-				}
-				if had, _ := own.Contains(ctx, rec.Checked[0], base); rec.Checked[0] == "" || !had {
-					inherited = append(inherited, base)
-				}
-			}
-		}
-		if len(inherited) > max(1, len(rec.Inherited)) {
-			if fewest, err := own.git.oids(ctx, append([]string{"merge-base", "--independent"}, oidArgs(inherited...)...)...); err == nil {
-				inherited = fewest
-			}
-		}
-		rec.Inherited, rec.Checked = inherited, heads
-		return nil
-	})
-}
 
 // mergeBases returns the newest commits that work shares with any of the others.
 func (r *Repo) mergeBases(ctx context.Context, work OID, others ...OID) ([]OID, error) {
@@ -71,7 +29,24 @@ func (r *Repo) mergeBases(ctx context.Context, work OID, others ...OID) ([]OID, 
 // Start returns a commit whose tree holds what the work took from elsewhere, and
 // whose history holds every commit that it took that from. It is empty where
 // git's own merge base with base is right. since is as for Tree.Scan.
+// It refuses work that is entangled, as Scan has it.
 func (r *Repo) Start(ctx context.Context, s Snapshot, base, since OID) (OID, error) {
+	start, entangled, err := r.start(ctx, s, base, since)
+	if err == nil && len(entangled) > 0 {
+		err = fault.Refuse(`%s. Run "sluice pull" first.`, EntangledText(entangled))
+	}
+	return start, err
+}
+
+func (r *Repo) start(ctx context.Context, s Snapshot, base, since OID) (start OID, entangled []string, err error) {
+	if start, err = r.taken(ctx, s, base, since); err != nil {
+		return "", nil, err
+	}
+	return r.withoutPushed(ctx, s, start, base, since)
+}
+
+// taken is Start with the changes of the agent's pushed commits still in it.
+func (r *Repo) taken(ctx context.Context, s Snapshot, base, since OID) (OID, error) {
 	taken := slices.DeleteFunc(append(slices.Clone(s.Inherited), s.Synced),
 		func(commit OID) bool { return commit == "" || commit == base })
 	if len(taken) > 0 {

@@ -34,6 +34,9 @@ func (r *Repo) SinceUndo(ctx context.Context, s Snapshot, since OID, l Landed) (
 	if err != nil || start == l.Snapshot || start == "" {
 		return "", false, err
 	}
+	if start, _, err = r.withoutPushed(ctx, s, start, l.To, l.Snapshot); err != nil {
+		return "", false, err
+	}
 	merged, err := r.Merge(ctx, start, l.From, l.To)
 	if err != nil {
 		return "", false, err

@@ -17,8 +17,6 @@ import (
 type Upstreams struct {
 	Store *store.Store
 	Repo  *worktree.Repo
-	// Moved, if set, is called outside a transaction when a base's upstream is first seen at a commit.
-	Moved func(base string)
 
 	reading sync.Mutex // keeps an older reading from replacing a newer one
 
@@ -29,7 +27,6 @@ type Upstreams struct {
 
 type base struct {
 	status api.Upstream
-	tip    worktree.OID // the upstream's
 
 	asked    bool // a fetch has been asked for since the start
 	fetching bool
@@ -57,15 +54,7 @@ func (u *Upstreams) All(*store.Tx) (list []api.Upstream) {
 }
 
 // Status compares a base with the last fetch.
-func (u *Upstreams) Status(ctx context.Context, name string) api.Upstream {
-	status, moved := u.read(ctx, name)
-	if moved && u.Moved != nil {
-		u.Moved(name)
-	}
-	return status
-}
-
-func (u *Upstreams) read(ctx context.Context, name string) (status api.Upstream, moved bool) {
+func (u *Upstreams) Status(ctx context.Context, name string) (status api.Upstream) {
 	u.reading.Lock()
 	defer u.reading.Unlock()
 	up, err := u.Repo.Upstream(ctx, name)
@@ -75,12 +64,12 @@ func (u *Upstreams) read(ctx context.Context, name string) (status api.Upstream,
 			return // the last reading stands
 		}
 		status.Name, status.Commit, status.Ahead, status.Behind = up.Name(), up.Local, up.Ahead, up.Behind
-		if moved = up.Tip != b.tip; status != b.status {
+		if status != b.status {
 			tx.Notify()
 		}
-		b.status, b.tip = status, up.Tip
+		b.status = status
 	})
-	return status, moved
+	return status
 }
 
 func (u *Upstreams) openBases() (names []string) {

@@ -136,6 +136,9 @@ func (w *Workspaces) recordScan(tx *store.Tx, task string, scan Scan, paths clas
 	if changed || before.scanErr != nil || before.paths.rules != paths.rules || (before.scan.Unpublished == nil) != (scan.Unpublished == nil) {
 		tx.Reconcile()
 	}
+	if pulls := scan.Snapshot.Pulls; w.Pulled != nil && len(pulls) > 0 && !slices.Contains(before.scan.Snapshot.Pulls, pulls[len(pulls)-1]) {
+		w.Pulled(tx, tx.Task(task).Base)
+	}
 	if scan.Base != before.scan.Base {
 		w.BaseMoved(tx, task)
 	}

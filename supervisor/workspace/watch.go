@@ -61,7 +61,8 @@ func (w *Workspaces) unwatch(tx *store.Tx, task string) {
 	}
 }
 
-// FollowRefs shows every task the user's refs as they are now, and starts a scan of those whose base has moved.
+// FollowRefs shows every task the user's refs as they are now, and starts a scan of those whose base has moved,
+// or that wait for a fetch.
 func (w *Workspaces) FollowRefs() {
 	ctx := w.store.Context()
 	w.RefreshSpares()
@@ -82,7 +83,8 @@ func (w *Workspaces) FollowRefs() {
 		w.store.Do(func(tx *store.Tx) {
 			// With a scan already waiting, that one will see the new tip.
 			state := w.watched.Peek(tx, t.Name())
-			if state.stop == nil || tip == "" || tip == state.scan.Base || tip == state.following || state.scanning >= 2 {
+			current := (tip == state.scan.Base || tip == state.following) && len(state.scan.Snapshot.Pulls) == 0
+			if state.stop == nil || tip == "" || current || state.scanning >= 2 {
 				return
 			}
 			state.following = tip

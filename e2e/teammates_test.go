@@ -1,0 +1,67 @@
+package e2e
+
+import (
+	"testing"
+
+	"sluice/supervisor/fleet"
+	"sluice/testkit/rig"
+)
+
+// committed starts the task api, and returns its worktree with one commit in it.
+func (o originFixture) committed() *rig.Rig {
+	o.Must("new", "api", "--yes", "--owns", "api/")
+	agent := o.In(o.Wait("api", fleet.Working).Worktree)
+	agent.Write("api/work.txt", "api\n")
+	agent.Commit("Add the endpoint")
+	o.Must("gate", "api") // it waits for the fetch that the launch began
+	return agent
+}
+
+func TestWhatAnAgentPullsByURLIsNotItsWork(t *testing.T) {
+	o := newOriginFixture(t, "")
+	agent := o.committed()
+	o.matePushes("main", "theirs.txt", "theirs\n")
+	agent.Git("pull", "-q", "--rebase", o.origin.Dir, "main")
+	o.says("the diff", o.Must("diff", "api"), "api/work.txt", "!theirs.txt")
+
+	// Only a fetch can tell that a mirror has the upstream's commits, and nobody asks for one here.
+	o.matePushes("main", "more.txt", "theirs\n")
+	o.Git("clone", "-q", "--bare", "../origin", "../mirror")
+	agent.Git("pull", "-q", "--no-rebase", "--no-edit", o.Path("../mirror"), "main")
+	o.Eventually("the teammate's file to leave the task's paths", func() bool {
+		return o.Git("rev-parse", "origin/main") == o.origin.Git("rev-parse", "main") && len(o.Show("api").Touched) == 1
+	})
+	o.Must("merge", "api", "--yes")
+	o.same("what was merged", o.Git("diff", "--name-only", "main~", "main"), "api/work.txt")
+}
+
+func TestATeammatesCommitOnOneThatTheAgentPushedIsNotItsWork(t *testing.T) {
+	o := newOriginFixture(t, "history = \"keep\"\n")
+	agent := o.committed()
+	agent.Git("push", "-q", "origin", "HEAD:main")
+	o.matePushes("main", "api/theirs.txt", "theirs\n")
+	agent.Git("pull", "-q", "--rebase", "origin", "main")
+	agent.Write("api/more.txt", "api\n")
+	agent.Commit("Add another")
+	o.Must("merge", "api", "--yes")
+	o.same("what was merged", o.Git("diff", "--name-only", "main~", "main"), "api/more.txt\napi/work.txt")
+	o.same("the commits", o.Git("log", "--format=%s", "main~..main^2"), "Add another\nAdd the endpoint")
+	o.Must("pull")
+	o.same("beyond the upstream", o.Git("diff", "--name-only", "origin/main", "main"), "api/more.txt")
+}
+
+func TestWorkThatCannotBeToldFromATeammatesWaitsForAPull(t *testing.T) {
+	o := newOriginFixture(t, "")
+	agent := o.committed()
+	agent.Git("push", "-q", "origin", "HEAD:main")
+	o.matePushes("main", "api/work.txt", "theirs\n")
+	agent.Git("pull", "-q", "--rebase", "origin", "main")
+	agent.Write("api/more.txt", "api\n")
+	for _, args := range [][]string{{"merge", "api", "--yes"}, {"sync", "api"}, {"drop", "api", "api/work.txt"}} {
+		result := o.Run(args...)
+		o.says(args[0], result.String(), "exit 1", "has changed api/work.txt on top of commits that the agent pushed", `"sluice pull"`, "!--send-back")
+	}
+	o.Must("merge", "api", "--yes", "--pull")
+	o.same("what was merged", o.Git("diff", "--name-only", "main~", "main"), "api/more.txt")
+	o.same("the teammate's file", o.Read("api/work.txt"), "theirs\n")
+}
