@@ -56,7 +56,7 @@ func Run(ctx context.Context, dir string) error {
 		return err
 	}
 	defer records.Close()
-	childLock, err := waitForOrphans(home.Path("family.lock"))
+	childLock, err := waitForOrphans(home.FamilyLock())
 	if err != nil {
 		return err
 	}

@@ -65,7 +65,7 @@ type supervisor struct {
 // wire builds the parts from the bottom up, and then connects the calls that run upwards.
 func wire(repo *worktree.Repo, home api.Home, socket string, records *journal.Journal, st *store.Store, childLock *os.File) *supervisor {
 	s := &supervisor{repo: repo, home: home, socket: socket, journal: records, store: st}
-	launcher, gate := holder.Launcher{Lock: childLock}, mergegate.New(repo, home.Path("gate"))
+	launcher, gate := holder.Launcher{Lock: childLock, Survivors: home.Survivors()}, mergegate.New(repo, home.Path("gate"))
 	box := repo.NewSandbox(home.StateDirs(), func() (active bool, write []string) {
 		var settings plan.Sandbox
 		st.Do(func(tx *store.Tx) {
@@ -120,7 +120,7 @@ func wire(repo *worktree.Repo, home api.Home, socket string, records *journal.Jo
 	}
 	s.control = &control.Control{
 		Store: st, Inbox: items, Workspaces: trees, Runner: s.runner, Checks: s.checks,
-		Roles: s.roles, Queue: s.queue, Pipeline: s.pipeline, Fixups: s.fixups, SidePanes: s.sides,
+		Roles: s.roles, Queue: s.queue, Pipeline: s.pipeline, Fixups: s.fixups, SidePanes: s.sides, Home: home,
 	}
 
 	trees.Scanned, trees.BaseMoved = s.pipeline.CheckContracts, s.pullRequests.BaseMoved

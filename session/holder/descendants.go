@@ -2,6 +2,8 @@ package holder
 
 import (
 	"bytes"
+	"errors"
+	"slices"
 	"syscall"
 	"time"
 )
@@ -85,8 +87,8 @@ func (d *descendants) isOrphan(p process) bool {
 	return p.birth >= d.command.Birth && bytes.Contains(environment(p.pid), d.marker)
 }
 
-// kill goes on until gone says so, and returns how many processes outlasted it.
-func (d *descendants) kill(gone func() bool) (survivors int) {
+// kill goes on until gone says so, and returns the processes that outlasted it.
+func (d *descendants) kill(gone func() bool) (survivors []process) {
 	for began := time.Now(); ; {
 		members := d.members()
 		for _, p := range members {
@@ -94,18 +96,21 @@ func (d *descendants) kill(gone func() bool) (survivors int) {
 		}
 		time.Sleep(max(killPace, time.Since(began)/10))
 		if gone() {
-			return 0
+			return nil
 		}
-		if time.Since(began) > killLimit {
-			return living(members)
+		left, waited := living(members), time.Since(began)
+		if waited > killLimit || waited > deniedLimit && len(left) > 0 && !slices.ContainsFunc(left, process.takesSignals) {
+			return left
 		}
 	}
 }
 
+func (p process) takesSignals() bool { return !errors.Is(syscall.Kill(p.pid, 0), syscall.EPERM) }
+
 // sweep ends a tree whose holder is dead.
-func sweep(marker string, command started) (survivors int) {
+func sweep(marker string, command started) (survivors []process) {
 	d := newDescendants(marker, command)
-	return d.kill(func() bool { return living(d.members()) == 0 })
+	return d.kill(func() bool { return len(living(d.members())) == 0 })
 }
 
 // signalGroup is safe for any member's group: the command leads a session of its
@@ -117,11 +122,6 @@ func signalGroup(group int, sig syscall.Signal) {
 	}
 }
 
-func living(members []process) (n int) {
-	for _, p := range members {
-		if !p.zombie {
-			n++
-		}
-	}
-	return n
+func living(members []process) []process {
+	return slices.DeleteFunc(members, func(p process) bool { return p.zombie })
 }

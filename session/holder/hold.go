@@ -18,6 +18,7 @@ const (
 	processName = "sluice-holder"
 	grace       = 800 * time.Millisecond // between TERM and KILL
 	killLimit   = 10 * time.Second       // after KILL, before a process counts as a survivor
+	deniedLimit = time.Second            // the same, when only other users' processes are left
 	killPace    = 5 * time.Millisecond
 	followPace  = 500 * time.Millisecond // between looks at the table where orphans aren't adopted
 )
@@ -28,6 +29,7 @@ type job struct {
 	Path, Dir string
 	Argv, Env []string
 	Marker    string
+	Survivors string // as in Launcher
 	Terminal  bool
 	Low       bool
 	Batch     bool
@@ -119,7 +121,8 @@ func hold(controlPipe *gob.Decoder, reports *gob.Encoder) {
 	h.descendants.holder = os.Getpid()
 	h.serve(messages, quit, reports)
 	close(asking.ending)
-	h.end()
+	survivors := h.end()
+	h.exit.Survivors = j.noteSurvivors(survivors)
 	watching.finish()
 	_ = reports.Encode(report{Exit: h.exit})
 }
@@ -236,7 +239,7 @@ func (h *holding) reap() (gone bool) {
 		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG, nil)
 		switch {
 		case errors.Is(err, syscall.ECHILD):
-			return adopts || living(h.descendants.members()) == 0
+			return adopts || len(living(h.descendants.members())) == 0
 		case pid == 0:
 			return false
 		case pid == h.pid && !h.exited:
@@ -282,9 +285,9 @@ func (h *holding) thaw() {
 	h.frozen = false
 }
 
-func (h *holding) end() {
+func (h *holding) end() (survivors []process) {
 	if h.reap() {
-		return
+		return nil
 	}
 	deadline := time.After(grace)
 	h.idle = nil
@@ -294,12 +297,12 @@ func (h *holding) end() {
 		select {
 		case <-h.children:
 		case <-deadline:
-			survivors := h.descendants.kill(h.reap)
+			survivors = h.descendants.kill(h.reap)
 			if !h.exited {
 				h.exit = Exit{Code: -1, Signal: syscall.SIGKILL}
 			}
-			h.exit.Survivors = survivors
-			return
+			return survivors
 		}
 	}
+	return nil
 }

@@ -17,10 +17,9 @@ type Launcher struct {
 	// Lock, if not nil, stays open in each holder until its tree is gone, so that
 	// the next supervisor can wait for the programs of one that died.
 	Lock *os.File
+	// Survivors, if not empty, is the directory in which processes that could not be ended are noted.
+	Survivors string
 }
-
-// Start runs the command in a session of its own, under a new holder.
-func (l Launcher) Start(c Command) (*Tree, error) { return startTree(c, l.Lock) }
 
 // Output is what a command printed, and how it ended.
 type Output struct {

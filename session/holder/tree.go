@@ -86,14 +86,15 @@ type Tree struct {
 	messages    *gob.Encoder
 }
 
-// startTree gives lock to the holder, and not to the command.
-func startTree(c Command, lock *os.File) (*Tree, error) {
+// Start runs the command in a session of its own, under a new holder.
+func (l Launcher) Start(c Command) (*Tree, error) {
 	job, err := c.job()
 	if err != nil {
 		return nil, err
 	}
+	job.Survivors = l.Survivors
 	t := &Tree{done: make(chan struct{}), answers: make(chan bool, 1), echoes: make(chan struct{}, 1)}
-	pipe, err := t.startHolder(c, lock)
+	pipe, err := t.startHolder(c, l.Lock)
 	if err != nil {
 		return nil, fmt.Errorf("can't start a holder for %s: %w", c.Argv[0], err)
 	}
@@ -119,7 +120,7 @@ func startTree(c Command, lock *os.File) (*Tree, error) {
 		t.exit.Code = -1 // a panic here must not read as success
 		if t.readReports(reports, c.Ask) != nil {
 			// The holder was killed, so its orphans are nobody's children now.
-			t.exit = Exit{Code: -1, Signal: syscall.SIGKILL, Survivors: sweep(job.Marker, began)}
+			t.exit = Exit{Code: -1, Signal: syscall.SIGKILL, Survivors: job.noteSurvivors(sweep(job.Marker, began))}
 		}
 	})
 	if err != nil {
@@ -177,7 +178,7 @@ func (c Command) job() (job, error) {
 	}, nil
 }
 
-// startHolder returns the pipe on which the holder reports.
+// startHolder returns the pipe on which the holder reports. It gives lock to the holder, and not to the command.
 func (t *Tree) startHolder(c Command, lock *os.File) (*os.File, error) {
 	self, err := executable()
 	if err != nil {

@@ -153,6 +153,12 @@ func (h Home) Path(parts ...string) string {
 // Lock is the file that a supervisor holds locked while it lives.
 func (h Home) Lock() string { return h.Path("lock") }
 
+// FamilyLock is held by the supervisor, and by each of its holders until that one's tree is gone.
+func (h Home) FamilyLock() string { return h.Path("family.lock") }
+
+// Survivors is the directory that notes the processes that could not be ended.
+func (h Home) Survivors() string { return h.Path("survivors") }
+
 // Log is where the supervisor notes what broke.
 func (h Home) Log() string { return h.Path("supervisor.log") }
 

@@ -1,12 +1,15 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"net"
+	"os"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -14,6 +17,7 @@ import (
 
 	"sluice/plain"
 	"sluice/safe"
+	"sluice/session/holder"
 	"sluice/worktree"
 )
 
@@ -42,6 +46,8 @@ type StopReport struct {
 	Cancelled []string `json:"cancelled,omitempty"` // the tasks whose landings were
 	// Survivors counts, by task, the processes that could not be ended.
 	Survivors map[string]int `json:"survivors,omitempty"`
+	// Pids lists those processes under the same keys. For what belongs to no task, the key says where it was started.
+	Pids map[string][]int `json:"pids,omitempty"`
 	// Saved is true if every stopped task's work is known to be in a snapshot.
 	Saved bool `json:"saved,omitempty"`
 	// Signalled is true if a supervisor had no socket, and was ended with all of its agents.
@@ -51,10 +57,39 @@ type StopReport struct {
 // Err is not nil if something that was to be stopped still runs.
 func (r StopReport) Err() (err error) {
 	for _, task := range slices.Sorted(maps.Keys(r.Survivors)) {
-		err = errors.Join(err, plain.Errorf(`%s is not fully stopped: %d of its processes could not be ended, as when they run `+
-			`as another user or wait for a file system. Find them with "ps", and end them yourself`, task, r.Survivors[task]))
+		next := `Find them with "ps", and end them yourself`
+		if pids := r.Pids[task]; len(pids) > 0 {
+			next = `End them yourself, as with "sudo kill ` + strings.Trim(fmt.Sprint(pids), "[]") + `"`
+		}
+		err = errors.Join(err, fmt.Errorf(`%s is not fully stopped: %d of its processes could not be ended, as when they run `+
+			`as another user or wait for a file system. %s`, task, r.Survivors[task], next))
 	}
 	return err
+}
+
+// AddSurvivor counts a process once. task is empty if it is not known to be a task's.
+func (r *StopReport) AddSurvivor(task string, left holder.Survivor) {
+	for _, pids := range r.Pids {
+		if slices.Contains(pids, left.Pid) {
+			return
+		}
+	}
+	if r.Survivors == nil {
+		r.Survivors = map[string]int{}
+	}
+	if r.Pids == nil {
+		r.Pids = map[string][]int{}
+	}
+	task = cmp.Or(task, "what ran in "+plain.Line(left.Dir))
+	r.Survivors[task]++
+	r.Pids[task] = append(r.Pids[task], left.Pid)
+}
+
+// addSurvivors adds those that no supervisor has reported, since it was gone by then.
+func (r *StopReport) addSurvivors(home Home) {
+	for _, left := range holder.Survivors(home.Survivors()) {
+		r.AddSurvivor("", left)
+	}
 }
 
 // Files is a task's worktree.
@@ -85,6 +120,9 @@ func (f Files) Problem() string {
 // Stop stops tasks by whatever means there are. saving hears what takes long.
 func (c *Client) Stop(ctx context.Context, req StopRequest, saving func([]Files)) (StopReport, error) {
 	report, err := c.stop(ctx, StopReporting, req, saving)
+	if report.Signalled {
+		report.addSurvivors(c.Home)
+	}
 	if err == nil && req.All {
 		err = c.shutDownOthers(ctx, &report, saving)
 	}
@@ -111,21 +149,28 @@ func (c *Client) shutDownOthers(ctx context.Context, report *StopReport, saving 
 	return err
 }
 
-func (c *Client) shutDown(ctx context.Context, home Home, saving func([]Files)) (StopReport, bool, error) {
+func (c *Client) shutDown(ctx context.Context, home Home, saving func([]Files)) (report StopReport, ran bool, err error) {
+	defer report.addSurvivors(home)
 	passive := &Client{Home: home, repo: c.repo}
-	report, err := passive.stop(ctx, Down, StopRequest{}, saving)
+	report, err = passive.stop(ctx, Down, StopRequest{}, saving)
 	if _, absent := errors.AsType[*net.OpError](err); absent {
+		waitForRelease(ctx, home.FamilyLock(), 3*time.Second) // the holders of a supervisor that has just died are still at work
 		return report, false, nil
 	}
 	if err != nil && !errors.Is(err, ErrGone) {
 		return report, true, err
 	}
 	// The lock goes with the process. If it stays, a newer supervisor holds it.
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	waitForRelease(ctx, home.Lock(), 5*time.Second)
+	return report, true, nil
+}
+
+func waitForRelease(ctx context.Context, file string, limit time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	lock := flock.New(home.Lock())
+	lock := flock.New(file, flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
 	_, _ = lock.TryLockContext(ctx, 2*time.Millisecond)
-	return report, true, lock.Close()
 }
 
 func (c *Client) stop(ctx context.Context, method Stream[StopRequest, StopReport], req StopRequest, saving func([]Files)) (report StopReport, err error) {

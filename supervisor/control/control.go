@@ -14,6 +14,7 @@ import (
 // Control keeps nothing outside the store.
 type Control struct {
 	Store      *store.Store
+	Home       api.Home
 	Inbox      *inbox.Inbox
 	Workspaces Worktrees
 	Runner     Agents

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"sluice/safe"
+	"sluice/session/holder"
 	"sluice/supervisor/api"
 	"sluice/supervisor/fleet"
 	"sluice/supervisor/rolejob"
@@ -90,15 +91,29 @@ func (ctl *Control) stop(req api.StopRequest, progress func(api.StopReport) erro
 		_ = progress(api.StopReport{Saving: ctl.stillSaving(s)}) // the stop continues without its client
 		<-done
 	}
-	report.Survivors = map[string]int{}
-	for _, name := range s.ran {
-		if count := ctl.Store.Task(name).Survivors; count > 0 {
-			report.Survivors[name] = count
-		}
-	}
+	ctl.findSurvivors(&report, s, req.All)
 	report.Unsaved = ctl.unsaved(s.tasks)
 	report.Saved = len(report.Unsaved) == 0
 	return report, nil
+}
+
+// findSurvivors also reports those of earlier runs, and for a stop of all those of checks and other commands.
+func (ctl *Control) findSurvivors(report *api.StopReport, s stopping, all bool) {
+	names := map[string]string{}
+	for _, name := range s.tasks {
+		names[ctl.Store.Task(name).Dir] = name
+	}
+	report.Survivors = map[string]int{}
+	for _, left := range holder.Survivors(ctl.Home.Survivors()) {
+		if name, stopped := names[left.Dir]; stopped || all {
+			report.AddSurvivor(name, left)
+		}
+	}
+	for _, name := range s.ran { // a full disk may have kept them from being noted
+		if count := ctl.Store.Task(name).Survivors; count > report.Survivors[name] {
+			report.Survivors[name] = count
+		}
+	}
 }
 
 func (ctl *Control) signal(tx *store.Tx, req api.StopRequest, s *stopping) error {
