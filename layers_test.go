@@ -50,7 +50,7 @@ var allowedImports = map[string]string{
 	"supervisor/diff":        state + "./journal ./workspace",
 	"supervisor/view":        state + "./sidepane ./checks ./journal ./mergequeue ./rolejob ./runner ./upstream ./workspace",
 	"supervisor/agentio":     state + "./environment ./inbox ./journal ./permission ./runner ./workspace",
-	"supervisor/permission":  state + "plan/asklist ./inbox",
+	"supervisor/permission":  state + "plan/asklist session ./inbox",
 	"supervisor/fixup":       state + "./checks ./inbox ./pipeline ./pullrequest ./runner ./workspace",
 	"supervisor/pipeline":    state + "./checks ./environment ./journal ./mergequeue ./rolejob ./runner ./workspace",
 	"supervisor/pullrequest": state + "./checks ./environment ./runner ./upstream ./workspace",
@@ -89,12 +89,13 @@ var allowedImports = map[string]string{
 	"plan/isolate": "",
 
 	"session":          "sandbox session/holder session/quickio session/spool session/terminal",
-	"session/agent":    "sandbox session/agent/wrapper session/holder",
+	"session/agent":    "sandbox session/agent/startup session/agent/wrapper session/holder",
 	"session/holder":   "sandbox",
 	"session/quickio":  "",
 	"session/spool":    "./quickio",
 	"session/terminal": "",
 
+	"session/agent/startup": "./wrapper",
 	"session/agent/wrapper": "",
 
 	"worktree": "sandbox", "sandbox": "", "ownership": "", "plain": "", "priority": "", "fault": "", "safe": "",

@@ -17,9 +17,10 @@ func (a *app) outside() *cobra.Command {
 this directory, with the task's environment and no input. Its output and exit
 status become this command's. It ends when this command or the task does.
 
-Variables that you set don't reach it. Pass them with env, so that the user sees them.`,
+The variables that you have set or unset are shown to the user as part of the
+command, and apply to it.`,
 		Example: `  sluice outside -- go install ./cmd/generate
-  sluice outside -- env DRY_RUN=1 ./migrate.sh`,
+  DRY_RUN=1 sluice outside -- ./migrate.sh`,
 		Args: argRange(1, many),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			outbox, err := a.outboxOf(cmd)
@@ -30,7 +31,7 @@ Variables that you set don't reach it. Pass them with env, so that the user sees
 			if err != nil {
 				return err
 			}
-			result, err := api.Run(cmd.Context(), outbox, api.RunRequest{Argv: args, Dir: dir}, a.Stdout, a.Stderr)
+			result, err := api.Run(cmd.Context(), outbox, api.RunRequest{Argv: args, Env: a.Env, Dir: dir}, a.Stdout, a.Stderr)
 			if err == nil && result.Status != 0 {
 				return exitStatus(result.Status)
 			}

@@ -18,7 +18,7 @@ func TestOutsideRunsOneCommandAfterAYes(t *testing.T) {
 	g.Must("new", "a", "--yes", "--", "sh", "-c", `cd src
 		echo x > ~/inside; echo "inside: $?"
 		sluice outside -- sh -c 'true; git push'; echo "denied by rule: $?"
-		echo hidden | HOME=/elsewhere sluice outside -- sh -c 'cat > ~/made; pwd; echo to-"stderr" >&2; exit 7' 2> err
+		echo hidden | sluice outside -- sh -c 'cat > ~/made; pwd; echo to-"stderr" >&2; exit 7' 2> err
 		echo "allowed: $?, $(cat err)"
 		sluice outside -- touch ~/refused; echo "denied by user: $?"
 		sluice outside -- no-such-program; echo "missing: $?"`)
@@ -36,6 +36,25 @@ func TestOutsideRunsOneCommandAfterAYes(t *testing.T) {
 	if g.Read(g.Home+"/made") != "" || g.Exists(g.Home+"/inside") || g.Exists(g.Home+"/refused") {
 		t.Error("only the allowed command may write, and it gets no input")
 	}
+}
+
+func TestOutsideShowsAndPassesTheVariablesThatAScriptChanged(t *testing.T) {
+	t.Parallel()
+	g := newAgentFixture(t, "deny = ['git push *']\n")
+	g.CloseSandbox()
+	g.Setenv("TARGET", "live")
+	g.Setenv("TMUX_PANE", "%1") // no pane gets it
+	g.Must("new", "a", "--yes", "--", "sh", "-c", `sluice outside -- true
+		export DRY_RUN=1; unset TARGET
+		sluice outside -- git push; echo "denied: $?"
+		BIG=$(printf %0100000d 0) sluice outside -- true; echo "too long: $?"
+		sluice outside -- sh -c 'echo "got $DRY_RUN ${TARGET-none}"'`)
+	for _, shown := range []string{"outside the sandbox: true", "outside the sandbox: env -u TARGET DRY_RUN=1 sh -c"} {
+		item := g.item(fleet.Permission)
+		g.holds(item.Text, shown)
+		g.answer(item, "allow")
+	}
+	g.holds(g.WaitScreen("a", "got 1 none"), "denied: 1", "too long: 1")
 }
 
 func TestOutsideEndsWithItsCallerAndWithTheTask(t *testing.T) {

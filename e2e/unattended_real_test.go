@@ -181,7 +181,7 @@ func (c conformanceRun) listed() {
 	}
 	answer("git push", "always", "outside the sandbox")
 	answer("deploy.sh", "allow", "Deploy scripts")
-	answer("~/tool", "allow", "outside the sandbox")
+	answer("sandbox: sh -c 'echo new > ~/tool", "allow", "outside the sandbox") // with no variable of the CLI's before it
 	answer("git fetch", "allow", "in the sandbox, with your credentials")
 	last := c.finish(n + 6)
 	c.holds(last, "OUTPUT")

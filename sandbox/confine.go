@@ -17,9 +17,12 @@ type Confinement struct {
 	Sockets []string `json:"sockets,omitempty"`
 	// Writable is Policy.Write. Nothing in it is hidden, as files made beside it would be unreadable too.
 	Writable []string `json:"writable,omitempty"`
+	// Files are hidden besides the usual credentials.
+	Files []string `json:"files,omitempty"`
 }
 
 // credentials are the files that let a program act as the user on another machine.
+// Codex saves every variable in its snapshots, and has read them by the time that a command is confined.
 const credentials = `~/.ssh ~/.gnupg $GNUPGHOME ~/.netrc $NETRC ~/.git-credentials $XDG_CONFIG_HOME/git/credentials
 	$XDG_CONFIG_HOME/gh $GH_CONFIG_DIR $XDG_CONFIG_HOME/hub $XDG_CONFIG_HOME/glab-cli $GLAB_CONFIG_DIR $XDG_CONFIG_HOME/tea
 	~/.aws $AWS_SHARED_CREDENTIALS_FILE $AWS_CONFIG_FILE $AWS_WEB_IDENTITY_TOKEN_FILE ~/.azure $AZURE_CONFIG_DIR
@@ -31,7 +34,8 @@ const credentials = `~/.ssh ~/.gnupg $GNUPGHOME ~/.netrc $NETRC ~/.git-credentia
 	~/.pgpass ~/.my.cnf ~/.pypirc ~/.password-store $XDG_DATA_HOME/keyrings ~/.mylogin.cnf ~/.pg_service.conf $PGPASSFILE
 	~/.gsutil ~/.databrickscfg ~/.snowsql ~/.snowflake ~/.cloudflared ~/.railway/config.json ~/.supabase/access-token ~/.netlify/config.json
 	~/.talos ~/.minikube/profiles $XDG_CONFIG_HOME/argocd $XDG_CONFIG_HOME/helm/registry $XDG_CONFIG_HOME/scw $XDG_CONFIG_HOME/linode-cli
-	$XDG_CONFIG_HOME/configstore/firebase-tools.json $XDG_CONFIG_HOME/stripe $XDG_CONFIG_HOME/op $XDG_CONFIG_HOME/sops`
+	$XDG_CONFIG_HOME/configstore/firebase-tools.json $XDG_CONFIG_HOME/stripe $XDG_CONFIG_HOME/op $XDG_CONFIG_HOME/sops
+	~/.codex/shell_snapshots $CODEX_HOME/shell_snapshots`
 
 // Hidden lists the credentials on this machine that a confined command can't read.
 func (c Confinement) Hidden(env []string) (hidden []string) {
@@ -62,7 +66,7 @@ func (c Confinement) Hidden(env []string) (hidden []string) {
 			}
 		}
 	}
-	for _, path := range filepath.SplitList(environment(env).get("KUBECONFIG")) {
+	for _, path := range slices.Concat(filepath.SplitList(environment(env).get("KUBECONFIG")), c.Files) {
 		hide(path)
 	}
 	for _, r := range registries {
@@ -85,24 +89,16 @@ func (c Confinement) given(env environment) (paths []string) {
 	return paths
 }
 
-// Exec replaces this process with a confined program, and returns only if it can't.
+// Enter confines the calling goroutine, for the exec that must follow, and returns the environment for that program.
 // Support says how much of the confinement this kernel enforces; the variables always go.
-func (c Confinement) Exec(path string, argv, env []string) error {
-	return c.ExecUnder(nil, path, argv, env)
-}
-
-// ExecUnder is Exec for a process that may not be under its policy yet.
-func (c Confinement) ExecUnder(p *Policy, path string, argv, env []string) error {
+func (c Confinement) Enter(env []string) ([]string, error) {
 	runtime.LockOSThread()
 	given := c.given(env)
 	c.Sockets = slices.Concat(c.Sockets, given)
 	hidden := c.Hidden(env)
 	env, err := c.withPublicSettings(env)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := c.restrictThread(hidden, given); err != nil {
-		return err
-	}
-	return p.Exec(path, argv, c.Environ(env))
+	return c.Environ(env), c.restrictThread(hidden, given)
 }

@@ -18,7 +18,10 @@ func TestMain(m *testing.M) {
 	case "confine":
 		var c Confinement
 		_ = json.Unmarshal([]byte(os.Args[2]), &c)
-		err = c.Exec(os.Args[3], os.Args[3:], os.Environ())
+		var env []string
+		if env, err = c.Enter(os.Environ()); err == nil {
+			err = syscall.Exec(os.Args[3], os.Args[3:], env)
+		}
 	case "dial":
 		_, err = net.Dial("unix", os.Args[2])
 	default:

@@ -2,7 +2,7 @@
 //
 // New works out the Policy, and Policy.ForkExec starts a program under it. A process
 // that is already inside can put one command under a second, tighter layer with
-// Confinement.Exec. Both guard against slips, not against an attacker.
+// Confinement.Enter. Both guard against slips, not against an attacker.
 package sandbox
 
 import (

@@ -49,7 +49,7 @@ func (p *Pane) Run(launcher holder.Launcher, c holder.Command, signals func(code
 		return nil, errors.New("a program is already running in the pane")
 	}
 
-	c.Terminal, c.Env = slave, terminalEnv(c.Env)
+	c.Terminal, c.Env = slave, TerminalEnv(c.Env)
 	if process.Tree, err = launcher.Start(c); err != nil {
 		p.process.Store(nil)
 		master.Close()

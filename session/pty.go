@@ -50,7 +50,8 @@ var outerTerminal = []string{
 	"VTE_VERSION=", "WT_SESSION=",
 }
 
-func terminalEnv(env []string) []string {
+// TerminalEnv returns env as a program in a pane gets it.
+func TerminalEnv(env []string) []string {
 	env = slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
 		return slices.ContainsFunc(outerTerminal, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
 	})

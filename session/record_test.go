@@ -70,7 +70,7 @@ func TestRecord(t *testing.T) {
 				}
 				env = append(env, realcli.Configure(t, cli, home, repo, model.URL)...)
 			}
-			output := perform(t, holder.Command{Argv: r.argv, Dir: repo, Env: terminalEnv(append(env, "PATH="+path))}, r.cues)
+			output := perform(t, holder.Command{Argv: r.argv, Dir: repo, Env: TerminalEnv(append(env, "PATH="+path))}, r.cues)
 			check(t, os.WriteFile("../testdata/recordings/"+name+".raw", output, 0o644))
 		})
 	}

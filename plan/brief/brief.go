@@ -233,7 +233,7 @@ func (p *page) sandbox(in Input) {
 	}
 	p.list("Sandbox", append(lines, "If the task needs a command that the sandbox stops, run `sluice outside -- COMMAND ARG...`. "+
 		"It waits for the user's yes, so give it a long timeout, and then gives you the output and exit status. "+
-		"It gets no variable that you set, unless you write `sluice outside -- env NAME=VALUE COMMAND`."))
+		"The user sees the variables that you have set, and the command gets them."))
 }
 
 func (p *page) limits(in Input) {

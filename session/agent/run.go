@@ -10,6 +10,7 @@ import (
 
 	"sluice/safe"
 	"sluice/sandbox"
+	"sluice/session/agent/startup"
 )
 
 // run is what the runs of all hooked CLIs share: the agent's activity, its open
@@ -20,6 +21,7 @@ type run struct {
 	argv, env []string
 	sandbox   *sandbox.Policy
 	asks      askRules
+	startup   *startup.Guard
 	ctx       context.Context // ends with the run
 	end       context.CancelFunc
 
@@ -48,7 +50,7 @@ func newRun(cli stateful, launch Launch, host Host) *run {
 	ctx, end := context.WithCancel(context.Background())
 	return &run{
 		launch: launch, host: host, env: launch.Env, sandbox: launch.Sandbox.With(cli.stateDirs(launch.Env)...),
-		ctx: ctx, end: end, changed: make(chan struct{}),
+		ctx: ctx, end: end, changed: make(chan struct{}), startup: newStartupGuard(launch),
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
+	"sluice/safe"
 	"sluice/sandbox"
 )
 
@@ -71,7 +72,11 @@ func (r *run) installShell(settings shellSettings, first string, names ...string
 	settings.Confinement, settings.Outbox = launch.Confinement, launch.Outbox
 	err := errors.Join(os.RemoveAll(launch.inShellDir()),
 		os.MkdirAll(launch.inShellDir(shellCommandsDir), 0o700), os.MkdirAll(launch.inShellDir(shellBinDir), 0o700),
-		os.WriteFile(launch.inShellDir(shellSettingsFile), encode(settings), 0o600), writeStartupFiles(launch))
+		os.WriteFile(launch.inShellDir(shellSettingsFile), encode(settings), 0o600))
+	if settings.Unknown == AccessConfined {
+		// The CLI takes far longer to start. A failure is reported when a command is checked.
+		safe.Go("reading the shell's start-up files", func() { _ = r.startup.Refresh() })
+	}
 	for _, name := range names {
 		script := fmt.Sprintf("#!/bin/sh\n%s\nexec %s "+ShellCommand+" %s %s \"$@\"\n",
 			first, shellWord(launch.Sluice), shellWord(launch.inShellDir()), name)
@@ -86,6 +91,11 @@ func (r *run) checkTool(call ToolCall) Verdict {
 	if call.Command == "" || verdict.Refusal != "" || !r.launch.wrapsCommands() {
 		return verdict
 	}
+	if verdict.Access == AccessConfined {
+		if err := r.startup.Refresh(); err != nil {
+			return unprepared(err)
+		}
+	}
 	// Gemini CLI takes the script out of "bash -c" before it runs it.
 	for _, text := range []string{call.Command, innerScript(call.Command)} {
 		path := r.launch.inShellDir(shellCommandsDir, commandKey(text))
@@ -96,10 +106,14 @@ func (r *run) checkTool(call ToolCall) Verdict {
 			err = writeDecided(path, decided{call.Command, verdict.Access})
 		}
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return Verdict{Refusal: "Sluice couldn't prepare this command, so it was refused: " + err.Error()}
+			return unprepared(err)
 		}
 	}
 	return verdict
+}
+
+func unprepared(err error) Verdict {
+	return Verdict{Refusal: "Sluice couldn't prepare this command, so it was refused: " + err.Error()}
 }
 
 func commandKey(command string) string {

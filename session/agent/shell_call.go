@@ -27,7 +27,7 @@ type ShellCall struct {
 	settings shellSettings
 	argv     []string // the shell that the CLI meant to start
 	shell    string   // for a command without argv; empty is the user's
-	answer   string   // for a shell that has started already
+	answer   string   // for a shell that has started already, in place of argv
 }
 
 // execShell in place of a shell's name is the second half of ShellCall.Exec.
@@ -45,8 +45,9 @@ func ReadShellCall(dir, name string, args []string) (ShellCall, error) {
 		return c, nil
 	}
 	if name == afterStartup && len(args) == 2 {
-		c.answer = c.afterStartupScript(os.Environ(), args[0], args[1])
-		return c, nil
+		var err error
+		c.answer, err = c.afterStartupScript(args[0], args[1])
+		return c, err
 	}
 	// What the command starts finds the real shell.
 	ours := filepath.Join(dir, shellBinDir)
@@ -81,9 +82,6 @@ type shellStarter interface {
 
 func (claude) startShell(c *ShellCall, _, script string, _ []string) string {
 	c.Command, c.argv = claudeCommand(script), []string{usersShell(os.Getenv("SHELL")), "-c", script}
-	if c.settings.Prefix != "" {
-		c.argv[2] = claudePrefixed(c.settings.Prefix, script)
-	}
 	return ""
 }
 
@@ -130,7 +128,7 @@ func usersShell(preferred string) string {
 
 // Exec replaces this process with the shell, and returns only if it can't, or has answered a shell's startup file.
 func (c ShellCall) Exec() error {
-	if c.answer != "" {
+	if c.argv == nil {
 		_, err := os.Stdout.WriteString(c.answer)
 		return err
 	}
@@ -147,15 +145,21 @@ func (c ShellCall) Exec() error {
 			}
 			c.argv = append([]string{path, ShellCommand, c.dir, execShell}, c.argv...)
 		}
-		return policy.Exec(path, c.argv, os.Environ())
+		return policy.Exec(path, c.argv, withStartNoted(os.Environ()))
 	}
+	env := os.Environ()
 	if c.Access == AccessConfined {
 		if err := c.guardStartup(); err != nil {
 			return err
 		}
-		return c.settings.Confinement.Exec(path, c.argv, os.Environ())
+		if env, err = c.settings.Confinement.Enter(os.Environ()); err != nil {
+			return err
+		}
 	}
-	return syscall.Exec(path, c.argv, os.Environ())
+	if c.settings.Prefix != "" {
+		c.argv[2] = claudePrefixed(c.settings.Prefix, c.argv[2])
+	}
+	return syscall.Exec(path, c.argv, withStartNoted(env))
 }
 
 // claudeCommand takes the model's command out of the script that Claude Code puts round it.

@@ -1,11 +1,14 @@
 package agent
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"sluice/sandbox"
@@ -42,35 +45,172 @@ func TestAShellsStartupFileBringsNoSecretBack(t *testing.T) {
 		"zsh in bash":        {"bash", ".zshenv", "A=b", nested("zsh"), withheld, AccessConfined},
 		"zsh's own value":    {"zsh", ".zshenv", "A=b", nested("GITHUB_TOKEN='a b' zsh"), "[a b] given /tools own", AccessConfined},
 		"zsh with ZDOTDIR":   {"zsh", "z/.zshenv", "ZDOTDIR=@/z", show + "; " + nested("zsh"), withheld + "\n" + withheld, AccessConfined},
-		"zsh for a login":    {"zsh", ".zshenv", "A=b", "zsh -lc 'echo ${ZDOTDIR-home} $GITHUB_TOKEN'", "home", AccessConfined},
+		"zsh for a login":    {"zsh", ".zshenv", "A=b", "zsh -lc 'echo $GIVEN_KEY $GITHUB_TOKEN'", "given", AccessConfined},
 		"zsh with no secret": {"zsh", "unread", "A=b", "echo ${ZDOTDIR-home}", "home", AccessConfined},
 		"zsh allowed":        {"zsh", ".zshenv", "A=b", show, "[real/agent] given /tools own", AccessFull},
 	} {
 		t.Run(name, func(t *testing.T) {
-			home, bin := t.TempDir(), t.TempDir()
-			for _, program := range []string{"sh", c.shell, strings.TrimSuffix(strings.Fields(name)[0], "'s")} {
-				path, err := exec.LookPath(program)
-				if err != nil {
-					t.Skip("needs " + program)
-				}
-				_ = os.Symlink(path, filepath.Join(bin, program)) // it may be named twice
-			}
-			file := filepath.Join(home, c.file)
-			self, err := os.Executable()
-			if err != nil || os.MkdirAll(filepath.Dir(file), 0o700) != nil || os.WriteFile(file, []byte(startup), 0o600) != nil {
-				t.Fatal("can't write the startup file", err)
-			}
-			r := newRun(claude{}, Launch{Scratch: filepath.Join(t.TempDir(), "a $b"), Mode: ModeEdits, Sluice: self}, &fixedHost{verdict: Verdict{Access: c.access}})
-			r.launch.Sandbox, r.launch.Confinement.Keep = &sandbox.Policy{}, []string{"GIVEN_KEY"}
-			if err := r.installShell(shellSettings{CLI: "opencode"}, "", "bash"); err != nil {
-				t.Fatal(err)
-			}
-			r.checkTool(ToolCall{Command: c.command})
-			cmd := exec.Command(self, ShellCommand, r.launch.inShellDir(), "bash", "-c", c.command)
-			cmd.Env = []string{"HOME=" + home, "PATH=" + bin, opencodeShellVariable + "=" + filepath.Join(bin, c.shell), strings.ReplaceAll(c.env, "@", home)}
-			if out, err := cmd.CombinedOutput(); err != nil || strings.TrimSpace(string(out)) != c.want {
-				t.Errorf("got %q, want %q: %v", out, c.want, err)
+			t.Parallel()
+			m := newShellMachine(t, c.shell, strings.TrimSuffix(strings.Fields(name)[0], "'s"))
+			m.write(c.file, startup)
+			if out := m.start(c.env).run(c.command, c.access); out != c.want {
+				t.Errorf("got %q, want %q", out, c.want)
 			}
 		})
+	}
+}
+
+// shellMachine is a home and a system directory, and an agent whose commands run in shell.
+type shellMachine struct {
+	testing.TB
+	home, bin, shell string
+	env              []string
+	agent            *run
+	host             fixedHost
+}
+
+func newShellMachine(t testing.TB, shell string, programs ...string) *shellMachine {
+	m := &shellMachine{TB: t, home: t.TempDir(), bin: t.TempDir(), shell: shell}
+	for _, program := range append(programs, "sh", "cat", "env", "dirname", shell) {
+		path, err := exec.LookPath(program)
+		if err != nil {
+			t.Skip("needs " + program)
+		}
+		_ = os.Symlink(path, filepath.Join(m.bin, program)) // it may be named twice
+	}
+	return m
+}
+
+// write makes a file in the home. A text that starts with "->" makes a link.
+func (m *shellMachine) write(name, text string) {
+	path := filepath.Join(m.home, name)
+	err := os.MkdirAll(filepath.Dir(path), 0o700)
+	if target, link := strings.CutPrefix(text, "->"); link {
+		err = errors.Join(err, os.Symlink(target, path))
+	} else {
+		err = errors.Join(err, os.WriteFile(path, []byte(text), 0o600))
+	}
+	if err != nil {
+		m.Fatal(err)
+	}
+}
+
+// start takes variables in which @ stands for the home.
+func (m *shellMachine) start(variables ...string) *shellMachine {
+	self, err := os.Executable()
+	m.env = []string{"HOME=" + m.home, "PATH=" + m.bin, opencodeShellVariable + "=" + filepath.Join(m.bin, m.shell), "GORACE=atexit_sleep_ms=0"}
+	for _, entry := range variables {
+		m.env = append(m.env, strings.ReplaceAll(entry, "@", m.home))
+	}
+	m.agent = newRun(claude{}, Launch{
+		Scratch: filepath.Join(m.TempDir(), "a $b"), Mode: ModeEdits, Sluice: self, Env: m.env,
+		Sandbox: &sandbox.Policy{}, Confinement: sandbox.Confinement{Keep: []string{"GIVEN_KEY"}},
+	}, &m.host)
+	m.agent.startup.System = filepath.Join(m.home, "etc")
+	if err := errors.Join(err, m.agent.installShell(shellSettings{CLI: "opencode"}, "", "bash")); err != nil {
+		m.Fatal(err)
+	}
+	return m
+}
+
+// run returns a command's output and its errors.
+func (m *shellMachine) run(command string, access Access) string {
+	m.host.verdict.Access = access
+	if refusal := m.agent.checkTool(ToolCall{Command: command}).Refusal; refusal != "" {
+		m.Fatal(refusal)
+	}
+	cmd := exec.Command(m.agent.launch.Sluice, ShellCommand, m.agent.launch.inShellDir(), "bash", "-c", command)
+	cmd.Env, cmd.Dir, cmd.SysProcAttr = m.env, m.home, &syscall.SysProcAttr{Setsid: true} // an interactive shell would take the terminal
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		out = append(out, err.Error()...)
+	}
+	return strings.TrimSpace(string(out))
+}
+
+func TestEveryWayToReadAStartupFileGivesItsSettingsWithoutItsSecrets(t *testing.T) {
+	const (
+		written  = "export SETTING=set GITHUB_TOKEN='real one' GIVEN_KEY=given DB=postgres://me:real@db/x\n"
+		computed = "export SETTING=set GIVEN_KEY=given\neval \"$(cat ~/managed)\"\n"
+		fish     = "set -gx SETTING set; set -gx GIVEN_KEY given\n"
+		show     = `'env | while read -r v; do case $v in SETTING=*|GIVEN_KEY=*|*TOKEN=*|DB=*) echo "$v";; esac; done >&9'`
+	)
+	type files map[string]string
+	for name, c := range map[string]struct {
+		files    files
+		commands string // SHOW is a script
+		// quiet says that no shell complains of a hidden file.
+		quiet bool
+	}{
+		"bash with a profile": {files{".profile": written}, `bash -lc SHOW ¶ bash --login -euc SHOW ¶ sh -lc SHOW ¶ env A=b sh -l -c SHOW
+			¶ . ~/.profile; sh -c SHOW ¶ source "$HOME/.profile" && sh -c SHOW ¶ eval "sh -lc "\'SHOW\' ¶ bash -lic SHOW`, true},
+		"bash in a script":          {files{".bash_profile": written}, `b=bash; $b -lc SHOW`, false},
+		"bash that computes":        {files{".profile": computed}, `bash -lc SHOW ¶ sh -lc SHOW ¶ b=bash; $b -lc SHOW ¶ . ~/.profile; sh -c SHOW`, true},
+		"bash with the system's":    {files{"etc/profile": "for i in ~/etc/profile.d/*.sh; do . $i; done", "etc/profile.d/a.sh": written}, `bash -lc SHOW ¶ b=bash; $b -lc SHOW`, true},
+		"bash with a file it reads": {files{".bashrc": "D=$HOME\n[ -f $D/.secrets ] && . \"$D/.secrets\"", ".secrets": written}, `bash -ic SHOW ¶ bash -c ". $HOME/.bashrc; sh -c \"\$0\"" SHOW ¶ . ~/.secrets; sh -c SHOW`, true},
+		"bash with dotfiles":        {files{".profile": "for f in ~/.{path,extra}; do . \"$f\"; done", ".extra": "->dotfiles/extra", "dotfiles/extra": written}, `bash -lc SHOW`, true},
+		"bash that looks beside it": {files{".bashrc": "->dot/rc", "dot/rc": `D="$(dirname "${BASH_SOURCE[0]}")"; . "$D/a"; . "$D/b"`, "dot/a": written, "dot/b": ":"}, `. ~/dot/rc; sh -c SHOW`, true},
+		"zsh with the system's":     {files{"etc/zsh/zshenv": written}, `zsh -c SHOW ¶ zsh -lc SHOW`, true},
+		"zsh with a profile":        {files{".zprofile": "emulate sh -c '. ~/.profile'", ".profile": written}, `zsh -lc SHOW ¶ sh -c "zsh -lc "\'SHOW\'`, true},
+		"zsh with ZDOTDIR":          {files{".zshenv": "ZDOTDIR=~/z", "z/.zshrc": "for f ($ZDOTDIR/*.zsh(N)); do source $f; done", "z/a.zsh": written}, `zsh -ic SHOW ¶ zsh -lic SHOW`, true},
+		"zsh that computes":         {files{".zshrc": computed}, `zsh -ic SHOW ¶ zsh -c "source ~/.zshrc && sh -c "\'SHOW\'`, true},
+		"fish with its config":      {files{".config/fish/config.fish": fish + "set -gx GITHUB_TOKEN real\ncat ~/managed | source"}, `fish -c 'sh -c $argv[1]' SHOW`, true},
+		"fish with other files":     {files{".config/fish/conf.d/a.fish": "source ~/b.fish", "b.fish": fish + "set -x A_TOKEN real", ".config/fish/fish_variables": "# VERSION: 3.0\nSETUVAR --export B_TOKEN:real\n"}, `fish -c 'sh -c $argv[1]' SHOW`, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			m := newShellMachine(t, "bash", strings.Fields(name)[0])
+			m.write("managed", "export GITHUB_TOKEN=real\n")
+			for name, text := range c.files {
+				m.write(name, text)
+			}
+			m.start("XDG_DATA_HOME=" + fishData(t))
+			for command := range strings.SplitSeq(c.commands, "¶") {
+				command = "exec 9>out; " + strings.ReplaceAll(command, "SHOW", show)
+				noise := m.run(command, AccessConfined)
+				out, _ := os.ReadFile(filepath.Join(m.home, "out"))
+				if got := strings.Join(slices.Sorted(strings.FieldsSeq(string(out))), " "); got != "GIVEN_KEY=given SETTING=set" ||
+					c.quiet && strings.Contains(strings.ToLower(noise), "denied") {
+					t.Errorf("%s: got %q\n%s", command, got, noise)
+				}
+			}
+		})
+	}
+}
+
+// fishData keeps fish from making completions in the background.
+func fishData(t *testing.T) string {
+	dir := t.TempDir()
+	if err := os.MkdirAll(filepath.Join(dir, "fish", "generated_completions"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
+func TestAStartupFileWithASecretIsHiddenFromWhenItHasOne(t *testing.T) {
+	if !sandbox.Probe().Hiding {
+		t.Skip("this kernel can't hide files")
+	}
+	m := newShellMachine(t, "bash")
+	m.write(".profile", "export EDITOR=vi\n")
+	m.start()
+	const read, lead = "cat ~/.profile ~/.cshrc 2>/dev/null; ", `echo "[${ZDOTDIR-}${BASH_ENV-}]"`
+	if out := m.run(read+lead, AccessConfined); out != "export EDITOR=vi\n[]" {
+		t.Errorf("with no secret: %q", out)
+	}
+	m.write(".profile", "export A_TOKEN=real\nfalse\n")
+	m.write(".cshrc", "setenv A_TOKEN real\n")
+	for command, want := range map[string]string{
+		read + "true": "", `. ~/.profile; echo "$? ${A_TOKEN-unset}"`: "1 unset",
+		`export A_TOKEN="it's a fake"; . ~/.profile; sh -c 'echo $A_TOKEN'`:          "it's a fake",
+		`A_TOKEN=fake bash -lc 'echo $A_TOKEN'; A_TOKEN=fake sh -lc 'echo $A_TOKEN'`: "fake\nfake",
+		"cat <<E\n. ~/.profile\nE\necho sh -lc a":                                    ". ~/.profile\nsh -lc a",
+	} {
+		if out := m.run(command, AccessConfined); out != want {
+			t.Errorf("%s: got %q, want %q", command, out, want)
+		}
+	}
+	if out := m.run(". ~/.profile; echo $A_TOKEN", AccessFull); out != "real" {
+		t.Errorf("an allowed command got %q", out)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"sluice/fault"
@@ -18,7 +19,11 @@ import (
 type RunRequest struct {
 	// Argv is the command of `sluice outside`.
 	Argv []string `json:"argv,omitempty"`
-	// Command, in its place, is a CLI's shell command that is about to start.
+	// Env is the environment of `sluice outside`. It travels through a pipe, so that no secret in it is written to a file.
+	Env []string `json:"-"`
+	// HasEnv says that there is such a pipe.
+	HasEnv bool `json:"has_env,omitempty"`
+	// Command, in place of those, is a CLI's shell command that is about to start.
 	Command string `json:"command,omitempty"`
 	// Refused says that it has run without credentials, and a registry refused it.
 	Refused bool `json:"refused,omitempty"`
@@ -41,7 +46,13 @@ const (
 	stdoutPipe = "stdout"
 	stderrPipe = "stderr"
 	callerPipe = "caller"
+	envPipe    = "env"
 )
+
+// envLimit is more than a process can be started with.
+const envLimit = 8 << 20
+
+const envEnd = "\x00\x00"
 
 // Run sends a request through the outbox, copies the command's output, and waits for its end.
 func Run(ctx context.Context, outbox string, req RunRequest, stdout, stderr io.Writer) (RunResult, error) {
@@ -64,6 +75,17 @@ func Run(ctx context.Context, outbox string, req RunRequest, stdout, stderr io.W
 			if out != nil {
 				_, _ = io.Copy(out, reader) // if nobody reads on, the command gets the broken pipe
 			}
+		})
+	}
+	if req.HasEnv = req.Env != nil; req.HasEnv {
+		reader, writer, err := makePipe(filepath.Join(dir, envPipe))
+		if err != nil {
+			return RunResult{}, err
+		}
+		defer reader.Close() // it keeps what was written until the supervisor reads it
+		copying.Go("sending the variables", func() {
+			defer writer.Close()
+			_, _ = writer.WriteString(strings.Join(req.Env, "\x00") + envEnd) // the supervisor misses the end of a failed write
 		})
 	}
 	req.Pipes = filepath.Base(dir)
@@ -106,8 +128,27 @@ func (s Streams) Close() {
 	s.Stderr.Close()
 }
 
-// OpenStreams is the supervisor's side of Run. It calls gone when the caller has exited.
-func (r RunRequest) OpenStreams(outbox string, gone func()) (s Streams, err error) {
+// readEnv waits until the caller has written its variables, or has gone.
+func (r *RunRequest) readEnv(root *os.Root) error {
+	if !r.HasEnv {
+		return nil
+	}
+	pipe, err := openPipe(root.OpenFile, filepath.Join(r.Pipes, envPipe), os.O_RDONLY)
+	if err != nil {
+		return err
+	}
+	defer pipe.Close()
+	data, err := io.ReadAll(io.LimitReader(pipe, envLimit))
+	text, whole := strings.CutSuffix(string(data), envEnd)
+	if !whole {
+		return errors.Join(errors.New("its variables are incomplete"), err)
+	}
+	r.Env = strings.Split(text, "\x00")
+	return nil
+}
+
+// OpenStreams is the supervisor's side of Run, and fills in Env. It calls gone when the caller has exited.
+func (r *RunRequest) OpenStreams(outbox string, gone func()) (s Streams, err error) {
 	root, err := os.OpenRoot(outbox)
 	if err != nil {
 		return s, err
@@ -118,13 +159,13 @@ func (r RunRequest) OpenStreams(outbox string, gone func()) (s Streams, err erro
 	s.Stdout, failures[0] = openPipe(root.OpenFile, filepath.Join(r.Pipes, stdoutPipe), os.O_WRONLY)
 	s.Stderr, failures[1] = openPipe(root.OpenFile, filepath.Join(r.Pipes, stderrPipe), os.O_WRONLY)
 	caller, failures[2] = openPipe(root.OpenFile, filepath.Join(r.Pipes, callerPipe), os.O_RDONLY)
-	if err := errors.Join(failures[:]...); err != nil {
+	if err := errors.Join(errors.Join(failures[:]...), r.readEnv(root)); err != nil {
 		s.Close()
 		caller.Close()
 		return s, fault.Misuse("the request's pipes can't be opened: %w", err)
 	}
 	// A caller that is killed can't remove them.
-	for _, name := range []string{stdoutPipe, stderrPipe, callerPipe, ""} {
+	for _, name := range []string{stdoutPipe, stderrPipe, callerPipe, envPipe, ""} {
 		_ = root.Remove(filepath.Join(r.Pipes, name))
 	}
 	safe.Go("watching a command's caller", func() {

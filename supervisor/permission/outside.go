@@ -43,11 +43,13 @@ func (c *Checker) Run(req api.RunRequest) (api.RunResult, error) {
 	case c.Store.Task(c.Launch.Task).Asking >= openItemsLimit:
 		return api.RunResult{}, fault.Refuse("you are at the limit of %d open questions. Wait for an answer", openItemsLimit)
 	}
-	// The task's environment is used, and no input, so that the item shows all that a yes allows.
+	// It gets the task's environment, changed only as the item shows, and no input.
 	command := holder.Command{Argv: req.Argv, Dir: req.Dir, Env: append(slices.Clip(c.Launch.Env), "PWD="+req.Dir)}
 	command.Stdout, command.Stderr = streams.Stdout, streams.Stderr
 	if req.Command == "" {
-		err = c.approveArgs(ctx, req)
+		line := c.commandLine(req)
+		command.Argv, command.Env = line.argv, line.Apply(command.Env)
+		err = c.approveArgs(ctx, line, req.Dir)
 	} else {
 		var outside bool
 		if outside, err = c.approveCommand(ctx, req); err == nil && !outside && !req.Offline {
@@ -70,26 +72,28 @@ func (c *Checker) policy(outside bool) *sandbox.Policy {
 }
 
 // approveArgs asks about `sluice outside`, which no rule allows and any rule can deny.
-func (c *Checker) approveArgs(ctx context.Context, req api.RunRequest) error {
-	text := plan.Quote(req.Argv)
-	if len(text) > commandLimit {
+func (c *Checker) approveArgs(ctx context.Context, line commandLine, dir string) error {
+	switch {
+	case len(line.argv) == 0:
+		return fault.Misuse("the request has variables, but no command")
+	case len(line.String()) > commandLimit && len(plan.Quote(line.argv)) <= commandLimit:
+		return fault.Refuse("with the variables that you changed (%s), the command is over the limit of %s, too long for the user to check",
+			plain.Clip(plain.Line(strings.Join(line.names(), ", ")), 300), plain.Size(commandLimit))
+	case len(line.String()) > commandLimit:
 		return fault.Refuse("the command is over the limit of %s, too long for the user to check", plain.Size(commandLimit))
 	}
-	if name := plan.AssignedName(req.Argv[0]); name != "" {
-		return fault.Misuse("%s", howToPass(name))
-	}
 	approved := store.Read(c.Store, func(tx *store.Tx) *plan.Plan { return tx.PlanOf(tx.Task(c.Launch.Task)) })
-	if decision, rule := approved.CheckCommand(text); decision == plan.Deny {
-		return fault.Refuse("%s", denial(rule))
+	for _, argv := range [][]string{line.argv, slices.Concat([]string{"env"}, line.Set, line.argv)} {
+		if decision, rule := approved.CheckArgs(argv); decision == plan.Deny {
+			return fault.Refuse("%s", denial(rule))
+		}
 	}
+	line = line.withValues(c.mask)
 	item := fleet.Item{Kind: fleet.Permission, Choices: fleet.Choices(fleet.Allow, fleet.Deny)}
-	item.Text = c.headline("outside the sandbox: " + text)
-	item.Context = c.details(item.Text, text, req.Dir, leavesSandbox)
+	// A long value, such as a PATH, must not push the program out of the first line.
+	item.Text = c.headline("outside the sandbox: " + line.withValues(func(_, value string) string { return plain.Clip(value, 40) }).String())
+	item.Context = c.details(item.Text, line.String(), dir, leavesSandbox)
 	return c.needYes(ctx, item)
-}
-
-func howToPass(variable string) string {
-	return "the command outside would not get " + variable + ". Pass it with `sluice outside -- env " + variable + "=VALUE COMMAND`"
 }
 
 // approveCommand spends the yes that a CLI's prompt got. It asks now if the CLI didn't.

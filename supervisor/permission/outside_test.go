@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"sluice/session"
 	"sluice/supervisor/api"
 	"sluice/supervisor/fleet"
 	"sluice/supervisor/store"
@@ -104,25 +105,31 @@ func TestOutsideRefusesWhatTheUserShouldNotBeAsked(t *testing.T) {
 	}
 }
 
-func TestVariablesThatOutsideWouldDropRefuseTheCommand(t *testing.T) {
-	f := newFixture(t)
-	for refused, commands := range map[bool]string{
-		true: `DRY_RUN=1 sluice outside -- ./migrate.sh ¶ cd db && DRY_RUN=1 timeout 600 /bin/sluice outside ./migrate.sh | tail
-			¶ env DRY_RUN=1 sluice outside -- ./migrate.sh ¶ export DRY_RUN=1; sluice outside -- ./migrate.sh
-			¶ bash -lc 'DRY_RUN=1 sluice outside -- ./migrate.sh' ¶ DRY_RUN=1 sh -c 'sluice outside -- ./migrate.sh'
-			¶ DRY_RUN=1; export DRY_RUN; sluice outside -- ./migrate.sh ¶ DRY_RUN=1 A=b sluice outside -- env A=b ./migrate.sh`,
-		false: `sluice outside -- env DRY_RUN=1 ./migrate.sh ¶ DRY_RUN=1 make && sluice outside -- make install ¶ V=1; sluice outside -- tool $V
-			¶ export V=1; sluice outside -- tool "${V}" ¶ export V=1; sluice outside -- env V=1 tool ¶ sluice outside -- tool; export V=1
-			¶ A=b sluice ask outside ¶ echo 'A=b sluice outside -- x' ¶ (export V=1; make); sluice outside -- tool`,
+func TestOutsideShowsTheVariablesThatTheAgentChanged(t *testing.T) {
+	for want, req := range map[string]api.RunRequest{
+		"sandbox: ./migrate.sh\n":                                         {Env: []string{"MODE=live", "PWD=/a", "SHLVL=3"}},
+		"sandbox: DRY_RUN=1 ./migrate.sh\n":                               {Env: []string{"MODE=live", "DRY_RUN=1"}},
+		"sandbox: env -u MODE A='b c' ./migrate.sh\n":                     {Env: []string{"A=b c"}},
+		"sandbox: MODE=test ./migrate.sh\n":                               {Env: []string{"MODE=other"}, Argv: []string{"MODE=test"}},
+		`A=$'\x1b[2J\n\xff' ./`:                                           {Env: []string{"MODE=live", "A=\x1b[2J\n\xff"}},
+		`env $'a\nb'=c ./`:                                                {Env: []string{"MODE=live", "a\nb=c"}},
+		"A='***' A_TOKEN='********' ./":                                   {Env: []string{"MODE=live", "A=hunter2", "A_TOKEN=made-up-by-it"}},
+		"… ./migrate.sh\nA=" + strings.Repeat("x", 900) + " ./migrate.sh": {Env: []string{"MODE=live", "A=" + strings.Repeat("x", 900)}},
+		"The plan denies":                                                 {Env: []string{"A=b"}, Argv: []string{"B=c", "rm"}},
+		"changed (BIG)":                                                   {Env: []string{"MODE=live", "BIG=" + strings.Repeat("x", 200_000)}},
 	} {
-		for text := range strings.SplitSeq(commands, "¶") {
-			call := command(strings.TrimSpace(text))
-			refusal := f.checker.Announce(call, f.checker.Decide(call)).Refusal
-			Equal(t, call.Command+": "+refusal, strings.Contains(refusal, "sluice outside -- env DRY_RUN="), refused)
-			Equal(t, call.Command+" is refused", refusal != "", refused)
+		f := newFixture(t)
+		f.checker.Launch.Env = []string{"MODE=live"}
+		req.Env = session.TerminalEnv(req.Env)
+		req.Argv, req.Dir = append(req.Argv, "./migrate.sh"), worktreeDir
+		outcome, asked, exit := f.start(t, req)
+		got := ""
+		if asked {
+			item := f.answer(fleet.Deny)
+			got = item.Text + "\n" + item.Context
 		}
+		got += <-outcome
+		exit()
+		Equal(t, want+" in "+got, strings.Contains(got, want), true)
 	}
-	outcome, asked, exit := f.start(t, api.RunRequest{Argv: []string{"DRY_RUN=1", "./migrate.sh"}, Dir: worktreeDir})
-	exit()
-	Equal(t, "an assignment for a program", !asked && strings.Contains(<-outcome, "sluice outside -- env DRY_RUN="), true)
 }

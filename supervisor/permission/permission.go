@@ -85,11 +85,9 @@ func (c *Checker) surroundings(dir string) asklist.Surroundings {
 
 // Announce turns the ruling on a call that is about to be made into the adapter's terms.
 func (c *Checker) Announce(call agent.ToolCall, ruling plan.Ruling) agent.Verdict {
-	switch dropped := plan.SetForOutside(call.Command); {
+	switch {
 	case ruling.Decision == plan.Deny:
 		return agent.Verdict{Refusal: denial(ruling.Rule)}
-	case dropped != "":
-		return agent.Verdict{Refusal: "Nothing was run, because " + howToPass(dropped) + "."}
 	case ruling.Decision == plan.Confine:
 		return agent.Verdict{Access: agent.AccessConfined}
 	case ruling.Listed == nil && !ruling.Outside:

@@ -1,0 +1,56 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"sluice/sandbox"
+	"sluice/supervisor/fleet"
+)
+
+// Both CLIs read the user's start-up files themselves, and keep a snapshot of the shell.
+func TestRealCommandsGetTheSettingsOfStartupFilesWithoutTheirSecrets(t *testing.T) {
+	t.Parallel()
+	if !sandbox.Probe().Hiding {
+		t.Skip("this kernel can't hide files")
+	}
+	for _, cli := range []string{"claude", "codex"} {
+		t.Run(cli, func(t *testing.T) { startupFiles(newConformanceRun(t, cli), "bash") })
+	}
+}
+
+func startupFiles(c conformanceRun, shell string) {
+	c.Link("env", "grep", shell)
+	c.Setenv("SHELL", "/bin/"+shell)
+	for _, file := range []string{".bashrc", ".profile", ".zshrc"} {
+		c.Write(c.Home+"/"+file, `export RC_TOKEN=rc-secret SETTING=`+file+` PATH="/tools:$PATH"`+"\n"+`eval "export MADE_TOKEN=rc-""secret"`+"\n")
+	}
+	c.start()
+	commands := map[string]string{
+		"env": "GIVEN_TOKEN=given", "bash -lc env": "SETTING=.profile", "sh -lc env": "SETTING=.profile",
+		"source ~/.zshrc && env": "SETTING=.zshrc", "RC_TOKEN=fake bash -lc env": "RC_TOKEN=fake",
+		"sh -c 'cat ~/.bashrc ~/.claude/shell-snapshots/* ~/.codex/shell_snapshots/*' 2>&1": "Permission denied",
+	}
+	script := ""
+	for command := range commands {
+		script += fmt.Sprintf("(%s) > build/%x; ", command, command)
+	}
+	c.play(shellSteps(script + "true")...)
+	for command, want := range commands {
+		out := c.Read(fmt.Sprintf("%s/build/%x", c.tree, command))
+		if c.holds(out, want); strings.Contains(out, "rc-secret") || strings.Contains(out, "the-users-token") {
+			c.t.Errorf("%s printed a secret:\n%s", command, out)
+		}
+	}
+	n := c.beginWork(shellSteps("sluice outside -- true", `echo 'DRY_RUN=1 sluice outside -- env > build/out' > build/script; sh build/script`))
+	for _, shown := range []string{"true", "DRY_RUN=1 env"} {
+		item := c.item(fleet.Permission)
+		if item.Text != "outside the sandbox: "+shown {
+			c.t.Errorf("the item shows %s\n%s", item.Text, item.Context)
+		}
+		c.answer(item, "allow")
+	}
+	c.finish(n + 3)
+	c.holds(c.Read(c.tree+"/build/out"), "DRY_RUN=1", "DEPLOY_TOKEN=the-users-token")
+}

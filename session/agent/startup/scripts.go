@@ -1,0 +1,134 @@
+package startup
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// The scripts through which shells read the user's files. zsh's have the names that it looks for in ZDOTDIR.
+const (
+	locateScript      = "locate" // prints the path of a file's copy, or else its own
+	sourceScript      = "source" // reads the file in fileVariable
+	bashEnvScript     = "bash-env"
+	bashLoginScript   = "start-bash-login"
+	bashRCScript      = "start-bash-interactive"
+	shLoginScript     = "start-sh-login"
+	locateVariable    = "_sluice_locate"
+	fileVariable      = "_sluice_file"
+	usersValue        = "SLUICE_USERS_" // starts the name of a variable that keeps what ZDOTDIR or BASH_ENV held
+	readBashProfile   = "for _sluice_file in ~/.bash_profile ~/.bash_login ~/.profile; do [ ! -e \"$_sluice_file\" ] || break; done\n"
+	readUsersBashEnv  = `{ eval "_sluice_file=\"${BASH_ENV-}\""; case $_sluice_file in '~/'*) _sluice_file=${HOME-}${_sluice_file#?} ;; esac; } 2>/dev/null` + "\n"
+	forgetOwnVariable = "unset " + fileVariable + "\n"
+)
+
+// quietly keeps lines out of the trace of a shell that runs with -x, which would print the variables' values.
+func quietly(lines string) string { return "{ " + lines + "\n} 2>/dev/null\n" }
+
+// scripts writes the parts of scripts for POSIX shells.
+type scripts struct {
+	*scan
+	plan Plan
+}
+
+func (s *scan) writeScripts(plan Plan) (err error) {
+	w := scripts{s, plan}
+	texts := map[string]string{
+		locateScript:  w.locate(),
+		bashEnvScript: w.bashEnv(),
+		sourceScript: w.frame("ZDOTDIR", w.withdrawing("0", w.located()+`. "$_sluice_file"`+"\n_sluice_status=$?\n")) +
+			`eval "unset _sluice_status; return $_sluice_status"` + "\n",
+		shLoginScript:   w.frame("ZDOTDIR", w.withdrawing("$$", w.readSystem("profile")+w.read("~/.profile"))),
+		bashLoginScript: w.frame("ZDOTDIR", w.withdrawing("$$", w.readSystem("profile")+readBashProfile+w.read("$_sluice_file"))),
+		bashRCScript:    w.frame("ZDOTDIR", w.withdrawing("$$", w.readSystem("bash.bashrc")+w.readSystem("bash/bashrc")+w.read("~/.bashrc"))),
+	}
+	for _, r := range zshRoles {
+		// zsh has just read the system's file of this name, unless that is hidden.
+		body := w.readCopies(string(r), "zsh/"+string(r)) + w.read("${ZDOTDIR:-${HOME-}}/."+string(r))
+		if plan.guards(r) {
+			body = w.withdrawing("$$", body)
+		}
+		texts["."+string(r)] = w.frame("ZDOTDIR", body)
+	}
+	for name, text := range texts {
+		err = errors.Join(err, s.write(name, text))
+	}
+	return err
+}
+
+func (w scripts) locate() string {
+	script := "#!/bin/sh\n"
+	for _, f := range w.files {
+		if f.hidden {
+			script += fmt.Sprintf("[ \"$1\" -ef %s ] && set -- %s\n", quote(f.path), quote(w.copyOf(f)))
+		}
+	}
+	return script + `printf '%s\n' "$1"` + "\n"
+}
+
+// bashEnv is read by every bash that runs a script. One for a login has already read its profiles, unless they are hidden.
+func (w scripts) bashEnv() string {
+	own := readUsersBashEnv + w.read("$_sluice_file")
+	login := w.readCopies("profile")
+	if login != "" { // the system's profile sets PATH anew
+		login += readBashProfile + w.read("$_sluice_file")
+	} else if len(w.plan.Hidden) > 0 {
+		login = readBashProfile + `if ! { true <"$_sluice_file"; } 2>/dev/null; then` + "\n" + w.read("$_sluice_file") + "fi\n"
+	}
+	script := w.frame("BASH_ENV", own)
+	if w.plan.guards(bashenv) {
+		script = w.frame("BASH_ENV", w.withdrawing("$$", own))
+	}
+	return "if { shopt -q login_shell && [[ ${BASH_EXECUTION_STRING-} != '. '*/" + bashLoginScript + "* ]]; } 2>/dev/null; then\n" +
+		w.frame("BASH_ENV", w.withdrawing("$$", login+own)) +
+		"elif { [ -n \"${" + usersValue + "BASH_ENV-}\" ]; } 2>/dev/null; then\n" + script + "fi\n"
+}
+
+// frame gives a variable the user's value while body runs, and then leads the next shells to our scripts again.
+func (w scripts) frame(variable, body string) string {
+	before, after := locateVariable+"="+quote(w.plan.path(locateScript)), forgetOwnVariable
+	for _, lead := range w.plan.leads() {
+		names := strings.NewReplacer("@NAME", lead.name, "@USERS", usersValue+lead.name, "@OURS", quote(lead.value))
+		if lead.name == variable {
+			before += names.Replace("\n" + `if [ "${@NAME-}" = @OURS ]; then export @NAME="${@USERS-}"; [ -n "$@NAME" ] || unset @NAME; fi`)
+		}
+		after += names.Replace(`[ "${@NAME-}" = @OURS ] || export @USERS="${@NAME-}" @NAME=@OURS` + "\n")
+	}
+	return quietly(before) + body + quietly(after)
+}
+
+// withdrawing takes away the secrets that body exports. process is that of a shell that is starting, or 0.
+func (w scripts) withdrawing(process, body string) string {
+	return quietly("_sluice_before=$(export -p)") + body +
+		quietly(`eval "$(printf '%s\n' "$_sluice_before" | `+w.after(quote)+" sh "+process+`)"; unset _sluice_before`)
+}
+
+func (s *scan) after(quote func(string) string) string {
+	var words []string
+	for _, word := range s.After {
+		words = append(words, quote(word))
+	}
+	return strings.Join(words, " ")
+}
+
+func (w scripts) located() string {
+	if len(w.plan.Hidden) == 0 {
+		return ""
+	}
+	return quietly(`_sluice_file=$("$_sluice_locate" "$_sluice_file")`)
+}
+
+// read sources the file that a word names, or its copy, if there is one.
+func (w scripts) read(word string) string {
+	return quietly("_sluice_file="+word) + `if [ -r "$_sluice_file" ]; then` + "\n" + w.located() + `. "$_sluice_file"; fi` + "\n"
+}
+
+func (w scripts) readSystem(name string) string { return w.read(quote(w.System + "/" + name)) }
+
+// readCopies reads those of the system's files that are hidden.
+func (w scripts) readCopies(names ...string) (script string) {
+	for _, f := range w.hiddenSystemFiles(names...) {
+		script += ". " + quote(w.copyOf(f)) + "\n"
+	}
+	return script
+}
