@@ -52,7 +52,7 @@ func (t *Task) obstacleItem() (Item, bool) {
 		_, item.Context, _ = strings.Cut(t.Gate.Last.Problem, "\n")
 		item.Choices = Choices(SendBack, Retry, Dismiss)
 	}
-	item.Facts = factsOf(t.Handoff.Work)
+	item.Facts = factsOf(string(t.Handoff.Work))
 	return item, true
 }
 

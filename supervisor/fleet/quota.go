@@ -3,6 +3,7 @@ package fleet
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"sluice/plan"
@@ -121,7 +122,7 @@ func (q SpentQuota) item(provider string, verbs ...Verb) Item {
 	if q.Until.IsZero() {
 		text = provider + " limits its requests and the agent doesn't say for how long; work goes on when you choose"
 	}
-	return Item{Kind: Unavailable, Subject: provider, Facts: factsOf(q.Model, q.Until.Unix()), Choices: Choices(verbs...), Context: q.Message, Text: text}
+	return Item{Kind: Unavailable, Subject: provider, Facts: factsOf(q.Model, strconv.FormatInt(q.Until.Unix(), 10)), Choices: Choices(verbs...), Context: q.Message, Text: text}
 }
 
 // providerItem says why a task waits for its provider. One that is ready waits only if a turn has failed or a later one has begun.
@@ -134,7 +135,7 @@ func (f *Fleet) providerItem(t *Task, now time.Time) (Item, bool) {
 	case t.Hold == HoldBreaker:
 		return Item{
 			Kind: Unavailable, Subject: t.Provider, Choices: Choices(TryNow, Change, Stop), Context: f.Providers[t.Provider].Last.Message,
-			Text: t.Provider + " keeps failing; work goes on when it answers again", Facts: factsOf(HoldBreaker),
+			Text: t.Provider + " keeps failing; work goes on when it answers again", Facts: "breaker",
 		}, true
 	}
 	return Item{}, false
@@ -165,7 +166,8 @@ func (f *Fleet) quotaItems(now time.Time) (items []Item) {
 	if p := f.Providers[name]; p.Open() && now.Before(p.ProbeAt) && !slices.ContainsFunc(f.Tasks, onIt) {
 		items = append(items, Item{
 			Kind: Unavailable, Subject: name, Choices: Choices(TryNow, Dismiss), Context: p.Last.Message,
-			Text: fmt.Sprintf("%s keeps failing; no role is asked before %s", name, p.ProbeAt.Local().Format("15:04")), Facts: factsOf(HoldBreaker, p.ProbeAt.Unix()),
+			Text:  fmt.Sprintf("%s keeps failing; no role is asked before %s", name, p.ProbeAt.Local().Format("15:04")),
+			Facts: factsOf("breaker", strconv.FormatInt(p.ProbeAt.Unix(), 10)),
 		})
 	}
 	return items
