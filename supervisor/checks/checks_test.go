@@ -120,3 +120,13 @@ func TestNoRunStartsForATaskThatClosedSinceItsScan(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAFailureIsKnownByItsChecksAndNotByTheirOutput(t *testing.T) {
+	failing := func(name, output string) fleet.Facts {
+		runs := []mergegate.Run{{Name: name, Status: mergegate.Fail, Output: output}}
+		return outcome(mergegate.Verdict{Steps: []mergegate.Step{{Name: mergegate.StepChecks, Status: mergegate.Fail, Runs: runs}}}).Facts
+	}
+	if lint := failing("lint", "3s"); lint != failing("lint", "4s") || lint == failing("test", "3s") {
+		t.Errorf("lint has %q, again %q, and test %q", lint, failing("lint", "4s"), failing("test", "3s"))
+	}
+}

@@ -18,8 +18,23 @@ func outcome(v mergegate.Verdict) fleet.Gated {
 	gated := fleet.Gated{Work: v.Work, Base: v.Base}
 	if failed := Failures(v); len(failed) > 0 {
 		gated.Problem = strings.ToValidUTF8(failed[0].Detail+"\n"+Describe(failed), "?")
+		gated.Facts = failureFacts(failed)
 	}
 	return gated
+}
+
+// failureFacts leaves out the commands' output, which differs from run to run.
+func failureFacts(failed []mergegate.Step) fleet.Facts {
+	var names []string
+	for _, step := range failed {
+		names = append(append(names, string(step.Name)), step.Paths...)
+		for _, run := range step.Runs {
+			if run.Status == mergegate.Fail {
+				names = append(names, run.Name)
+			}
+		}
+	}
+	return fleet.FactsOf(names...)
 }
 
 // Observe returns the events that bring the state in line with the last trial merges and verdicts.
@@ -34,16 +49,17 @@ func (c *Checks) Observe(tx *store.Tx, now time.Time) (due []fleet.Record) {
 		if run := c.tasks.Peek(tx, t.Name()).last; run != nil && run.outcome.Work != "" && run.scan.Same(scan) && run.outcome != t.Gate.Last {
 			due = append(due, fleet.Record{At: now, Task: t.Name(), Event: new(run.outcome)})
 		}
-		conflict := ""
+		var conflict fleet.Conflicted
 		if t.Verified() && c.blocks(tx, t.Name(), scan) {
-			conflict = "conflicts with " + t.Base
+			conflict = fleet.Conflicted{Text: "conflicts with " + t.Base, Facts: fleet.FactsOf(scan.Merged.Conflicts...)}
 			if len(scan.Merged.Conflicts) > 0 {
-				conflict += " in " + plain.Clip(strings.Join(scan.Merged.Conflicts, ", "), 200)
+				conflict.Text += " in " + plain.Clip(strings.Join(scan.Merged.Conflicts, ", "), 200)
 			}
 		}
 		// Through JSON, a name that isn't UTF-8 would come back as another.
-		if conflict = strings.ToValidUTF8(conflict, "?"); conflict != t.Gate.Conflict {
-			due = append(due, fleet.Record{At: now, Task: t.Name(), Event: &fleet.Conflicted{Text: conflict}})
+		conflict.Text = strings.ToValidUTF8(conflict.Text, "?")
+		if conflict != (fleet.Conflicted{Text: t.Gate.Conflict, Facts: t.Gate.ConflictFacts}) {
+			due = append(due, fleet.Record{At: now, Task: t.Name(), Event: &conflict})
 		}
 	}
 	return due

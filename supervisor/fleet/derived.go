@@ -14,7 +14,8 @@ import (
 // Facts tells a condition from others of its kind. It is a word, or a digest of values.
 type Facts string
 
-func factsOf(values ...string) Facts {
+// FactsOf returns the digest of values.
+func FactsOf(values ...string) Facts {
 	return Facts(fmt.Sprintf("%.8x", sha256.Sum256([]byte(strings.Join(values, "\x00")))))
 }
 
@@ -74,7 +75,7 @@ func (f *Fleet) stalledOnBudget(now time.Time) (stalled []string) {
 
 func (f *Fleet) budgetItem(t *Task, now time.Time) Item {
 	limit := f.reached(t, now)[0]
-	item := Item{Kind: OverBudget, Facts: factsOf(fmt.Sprint(limit.limit, limit.most, limit.daily)), Choices: Choices(Raise, Stop)}
+	item := Item{Kind: OverBudget, Facts: FactsOf(fmt.Sprint(limit.limit, limit.most, limit.daily)), Choices: Choices(Raise, Stop)}
 	item.Choices[0].Label = "raise to " + strings.Join(f.Raise(t, now), " ")
 	item.Text = "reached its " + limit.String()
 	if t == nil {
@@ -100,11 +101,11 @@ func (f *Fleet) conditions(t *Task, now time.Time) []Item {
 	}
 	add(t.Activity == agent.Blocked && !f.hasItem(t, Permission), Dialog, "blocked", "waits for you in its pane", t.Detail)
 	add(t.Activity == agent.Unknown, Dialog, "unknown", "may wait for you in its pane", t.Detail)
-	add(t.Hold == HoldOwnership, Stray, factsOf(t.Strays...), "touched "+some(t.Strays)+" outside its owned paths", "", Grant, Drop, Resume, Stop)
+	add(t.Hold == HoldOwnership, Stray, FactsOf(t.Strays...), "touched "+some(t.Strays)+" outside its owned paths", "", Grant, Drop, Resume, Stop)
 	add(t.Crashed && !t.Verified(), Crash, "crash", t.Reason, "Its work is kept.", Resume, Dismiss)
 	add(t.Silent, Stall, "silence", fmt.Sprintf("no output and no events for %s", f.Plan.Watchdog.Silence), "", Nudge, Stop, Dismiss)
 	add(t.Repeats >= f.Plan.Watchdog.Repeats, Stall, "repeats", "keeps repeating a call that fails", "", Nudge, Stop, Dismiss)
-	add(len(t.Stale()) > 0, OldContract, factsOf(t.Stale()...), "was briefed on an old contract: "+some(t.Stale()),
+	add(len(t.Stale()) > 0, OldContract, FactsOf(t.Stale()...), "was briefed on an old contract: "+some(t.Stale()),
 		"It fails the gate until it has synced.", Sync, Dismiss)
 	if t.Failure.needsUser() {
 		text := "API error: "
@@ -114,7 +115,7 @@ func (f *Fleet) conditions(t *Task, now time.Time) []Item {
 		case agent.Refused:
 			text = "refused by " + t.Provider + ": "
 		}
-		add(true, APIError, factsOf(t.Provider, string(t.Failure.Kind)), text+firstLine(t.Failure.Message), "", Retry, Stop, Change)
+		add(true, APIError, FactsOf(t.Provider, string(t.Failure.Kind)), text+firstLine(t.Failure.Message), "", Retry, Stop, Change)
 	}
 	if item, held := f.providerItem(t, now); held {
 		items = append(items, item)
@@ -125,7 +126,7 @@ func (f *Fleet) conditions(t *Task, now time.Time) []Item {
 		if t.Handoff.AwaitsPass() {
 			verbs = append(verbs, Retry)
 		}
-		add(true, BadHandoff, factsOf(strconv.Itoa(t.Handoffs)), text, context, verbs...)
+		add(true, BadHandoff, FactsOf(strconv.Itoa(t.Handoffs)), text, context, verbs...)
 	}
 	if item, stuck := f.stackItem(t); stuck {
 		items = append(items, item)
@@ -142,11 +143,11 @@ func (f *Fleet) conditions(t *Task, now time.Time) []Item {
 	if t.Phase == Queued {
 		switch w := f.Waiting(t); w.Stuck {
 		case Upstream:
-			add(true, Upstream, factsOf(fmt.Sprint(w.For)), "won't start: "+w.Why, "", Start, Dismiss)
+			add(true, Upstream, FactsOf(w.For[0], string(f.standIn(w.For[0]).State())), "won't start: "+w.Why, "", Start, Dismiss)
 		case Decision:
 			clash := f.clashes(f.Upstream(t))[0]
 			items = append(items, Item{
-				Kind: Decision, Facts: factsOf(clash.Values[:]...), Text: "won't start: " + w.Why, Subject: clash.Key, Choices: Options(clash.Values[:], 0),
+				Kind: Decision, Facts: FactsOf(clash.Values[:]...), Text: "won't start: " + w.Why, Subject: clash.Key, Choices: Options(clash.Values[:], 0),
 			})
 		}
 	}

@@ -3,6 +3,7 @@ package fleet_test
 import (
 	"testing"
 
+	"sluice/plan"
 	"sluice/session/agent"
 	"sluice/supervisor/fleet"
 	. "sluice/testkit/gitrepo"
@@ -46,4 +47,33 @@ func TestAnItemFromOlderStateKeepsItsNumber(t *testing.T) {
 	w.do("api", &fleet.Acting{Activity: agent.Blocked}, &fleet.ItemOpened{Item: stored})
 	Equal(t, "the number", w.onlyItem().ID, 1)
 	Equal(t, "the words", w.onlyItem().Text, "waits for you in its pane")
+}
+
+func TestADismissalDoesNotCoverAnotherObstacleToTheSameWork(t *testing.T) {
+	w := newWorld(t, named("api")...)
+	w.do("api", &fleet.HandedOff{Handoff: fleet.Handoff{Stage: fleet.Verified, Work: "one"}})
+	for _, obstacle := range []fleet.Event{
+		&fleet.Gated{Work: "one", Problem: "a check failed", Facts: "lint"},
+		&fleet.Gated{Work: "one", Problem: "a check failed", Facts: "test"},
+		&fleet.Conflicted{Text: "conflicts", Facts: "a.go"},
+		&fleet.Conflicted{Text: "conflicts", Facts: "b.go"},
+	} {
+		w.do("api", obstacle)
+		w.do("api", &fleet.ItemClosed{ID: w.onlyItem().ID, Answer: "dismiss"})
+	}
+}
+
+func TestADismissedFailureUpstreamDoesNotCoverItsDiscard(t *testing.T) {
+	w := newWorld(t, plan.Task{Name: "api"}, plan.Task{Name: "next", After: []string{"api"}})
+	w.do("api", &fleet.Ended{Failed: true})
+	w.do("next", &fleet.ItemClosed{ID: w.onlyItem().ID, Answer: "dismiss"})
+	w.do("api", &fleet.TaskDiscarded{})
+	Equal(t, "the words", w.onlyItem().Text, "won't start: api was discarded")
+}
+
+func TestABudgetsItemNamesTheLimitThatItsAnswerSets(t *testing.T) {
+	w := newWorld(t, plan.Task{Name: "api", Budget: plan.Budget{USD: 1}})
+	w.do("api", dollars(2))
+	w.do("api", dollars(8))
+	Equal(t, "the choice", w.onlyItem().Choices[0].Label, "raise to usd=10.50")
 }

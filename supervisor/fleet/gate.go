@@ -15,6 +15,8 @@ type GateState struct {
 	Accepted []string       `json:"accepted,omitempty"` // fingerprints
 	Last     Gated          `json:"last,omitzero"`
 	Conflict string         `json:"conflict,omitempty"` // with the base, while its handoff is verified
+	// ConflictFacts identifies the files of that conflict.
+	ConflictFacts Facts `json:"conflict_facts,omitempty"`
 }
 
 // ShownFinding is a finding with the version of its file that it was about.
@@ -43,16 +45,17 @@ func (t *Task) Obstacle() string {
 // obstacleItem is the inbox's item for a task that was ready. An old contract and a stack have items of their own.
 func (t *Task) obstacleItem() (Item, bool) {
 	item := Item{Kind: Unmergeable, Text: "can't merge: " + t.Obstacle()}
+	cause := t.Gate.Last.Facts
 	switch {
 	case t.Obstacle() == "" || len(t.Stale()) > 0 || t.Stack.Gap.Upper != "":
 		return Item{}, false
 	case t.Gate.Conflict != "":
-		item.Choices = Choices(Sync, Dismiss)
+		item.Choices, cause = Choices(Sync, Dismiss), t.Gate.ConflictFacts
 	default:
 		_, item.Context, _ = strings.Cut(t.Gate.Last.Problem, "\n")
 		item.Choices = Choices(SendBack, Retry, Dismiss)
 	}
-	item.Facts = factsOf(string(t.Handoff.Work))
+	item.Facts = FactsOf(string(t.Handoff.Work), string(cause))
 	return item, true
 }
 
@@ -61,6 +64,7 @@ type Gated struct {
 	Work    worktree.OID `json:"work"`
 	Base    worktree.OID `json:"base"`
 	Problem string       `json:"problem,omitempty"` // empty if it passed
+	Facts   Facts        `json:"facts,omitempty"`   // which steps and commands failed
 }
 
 func (e *Gated) apply(_ *Fleet, t *Task, _ time.Time) {
@@ -72,11 +76,14 @@ func (*Gated) String() string { return "" }
 
 // Conflicted says how a task with a verified handoff conflicts with its base, or that it no longer does.
 type Conflicted struct {
-	Text string `json:"text,omitempty"`
+	Text  string `json:"text,omitempty"`
+	Facts Facts  `json:"facts,omitempty"`
 }
 
-func (e *Conflicted) apply(_ *Fleet, t *Task, _ time.Time) { t.Gate.Conflict = e.Text }
-func (*Conflicted) String() string                         { return "" }
+func (e *Conflicted) apply(_ *Fleet, t *Task, _ time.Time) {
+	t.Gate.Conflict, t.Gate.ConflictFacts = e.Text, e.Facts
+}
+func (*Conflicted) String() string { return "" }
 
 // FindingsShown lists the findings that a grant may now accept.
 type FindingsShown struct {

@@ -225,7 +225,8 @@ type ItemOpened struct {
 
 // Reword returns the event that has an item say what another does, or nil if nothing would change.
 func (item *Item) Reword(as Item) Event {
-	if item.Facts == as.Facts && (item.Dismissed || item.Text == as.Text && item.Context == as.Context) {
+	saysSame := item.Text == as.Text && item.Context == as.Context && slices.Equal(item.Choices, as.Choices)
+	if item.Facts == as.Facts && (item.Dismissed || saysSame) {
 		return nil
 	}
 	return &ItemOpened{Item: as, Rewords: item.ID}

@@ -100,7 +100,7 @@ func (t *Task) haltItem() (Item, bool) {
 	if said.Halt == "" && t.Interventions.Stop == "" { // a retry would lift nothing
 		item.Choices = Choices(SendBack, Dismiss)
 	}
-	item.Facts = factsOf(string(t.Handoff.Work), strconv.FormatBool(said.Halt != ""))
+	item.Facts = FactsOf(string(t.Handoff.Work), strconv.FormatBool(said.Halt != ""))
 	_, item.Context, _ = strings.Cut(halt, "\n")
 	if e := said.Evaluation; e != nil && e.Reservation(len(t.Spec.Accept)) != "" {
 		item.Context = strings.TrimSpace(item.Context + "\n" + e.Text())

@@ -177,6 +177,6 @@ func (t *Task) pullRequestItem() (Item, bool) {
 	default:
 		return Item{}, false
 	}
-	item.Facts = factsOf(string(status.State), status.Incoming)
+	item.Facts = FactsOf(string(status.State), status.Incoming)
 	return item, true
 }

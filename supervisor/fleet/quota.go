@@ -122,7 +122,7 @@ func (q SpentQuota) item(provider string, verbs ...Verb) Item {
 	if q.Until.IsZero() {
 		text = provider + " limits its requests and the agent doesn't say for how long; work goes on when you choose"
 	}
-	return Item{Kind: Unavailable, Subject: provider, Facts: factsOf(q.Model, strconv.FormatInt(q.Until.Unix(), 10)), Choices: Choices(verbs...), Context: q.Message, Text: text}
+	return Item{Kind: Unavailable, Subject: provider, Facts: FactsOf(q.Model, strconv.FormatInt(q.Until.Unix(), 10)), Choices: Choices(verbs...), Context: q.Message, Text: text}
 }
 
 // providerItem says why a task waits for its provider. One that is ready waits only if a turn has failed or a later one has begun.
@@ -167,7 +167,7 @@ func (f *Fleet) quotaItems(now time.Time) (items []Item) {
 		items = append(items, Item{
 			Kind: Unavailable, Subject: name, Choices: Choices(TryNow, Dismiss), Context: p.Last.Message,
 			Text:  fmt.Sprintf("%s keeps failing; no role is asked before %s", name, p.ProbeAt.Local().Format("15:04")),
-			Facts: factsOf("breaker", strconv.FormatInt(p.ProbeAt.Unix(), 10)),
+			Facts: FactsOf("breaker", strconv.FormatInt(p.ProbeAt.Unix(), 10)),
 		})
 	}
 	return items

@@ -120,7 +120,7 @@ func (f *Fleet) stackItem(t *Task) (Item, bool) {
 		return Item{}, false
 	}
 	item := Item{Kind: Stacked, Text: "is " + gap.Text(t.Name()), Subject: gap.Lower, Choices: Choices(Sync, Unstack, Dismiss)}
-	item.Facts, item.Choices[0].Label = factsOf(strconv.FormatBool(gap.Discarded)), "sync the whole stack"
+	item.Facts, item.Choices[0].Label = FactsOf(strconv.FormatBool(gap.Discarded)), "sync the whole stack"
 	if gap.Discarded {
 		item.Choices = Choices(Unstack, Restore, Dismiss)
 		item.Choices[1].Label += " " + gap.Lower
