@@ -32,6 +32,7 @@ fallback = ['uninstalled', 'third', 'listener:small']`)
 	f.edit("api", "broken", "")
 	f.speak("api", "", "report", "--turns", "3", "--usd", "0.5")
 	f.Must("comment", "api", "broken", "Why is this here?")
+	f.Must("comment", "api", "broken", "wrong") // the failing check prints that word too
 	f.handOff("api", "## Risks\n- The route has no limit.\n")
 	f.awaitHeard("api", "the sum is wrong")
 
@@ -54,7 +55,7 @@ fallback = ['uninstalled', 'third', 'listener:small']`)
 	f.awaitHeard("api", "Mind the limit.")
 	_, told, _ := strings.Cut(f.heard("api"), "I am second on big")
 	f.says("the first message", told, "Add the route.", "another agent, listener", "Files changed:\n```\nbroken",
-		"The route has no limit.", "broken: Why is this here?", "the sum is wrong", "Keep the old route.", "(Which database?): SQLite")
+		"The route has no limit.", "broken: Why is this here?", "broken: wrong", "the sum is wrong", "Keep the old route.", "(Which database?): SQLite")
 	if strings.Count(told, "Mind the limit.") != 1 {
 		t.Errorf("the message that was waiting should come once:\n%s", told)
 	}

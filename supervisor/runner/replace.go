@@ -120,9 +120,8 @@ func (r *Runner) progress(ctx context.Context, t fleet.Task, opening string) str
 	section("What it was sent back with, which is still to be dealt with:", problem)
 	var comments []string
 	for _, c := range t.Comments {
-		// One that isn't sent is still the user's draft.
-		if c.Sent != nil && !strings.Contains(problem, c.Text) {
-			comments = append(comments, strings.TrimSuffix(fmt.Sprint(c.Path, ":", c.Line), ":0")+": "+c.Text)
+		if c.Sent != nil { // one that isn't sent is still the user's draft
+			comments = append(comments, c.Place()+": "+c.Text)
 		}
 	}
 	section("The user's comments on its work. Check that each is dealt with:", strings.Join(comments, "\n"))
