@@ -18,6 +18,7 @@ func (m *model) askToChangeAgent(t api.Task) tea.Cmd {
 	agent.Choice = &widget.Choice{Options: func() []string { return options }, Empty: "looking for agents…"}
 	model := fieldRow("Model", "the agent's default", "A model that the agent's CLI knows.")
 	f := &widget.Form{
+		ID:    widget.FormID{Action: keymap.ChangeAgent, Task: t.Name},
 		Title: "Change the agent of " + t.Name, Does: "change", Rows: []widget.Row{agent, model},
 		Intro: "The new agent takes over from " + t.Agent + " in the same worktree, with the brief and what was done so far.",
 	}

@@ -3,6 +3,7 @@ package ui
 import (
 	"testing"
 
+	"sluice/plan"
 	"sluice/supervisor/api"
 	"sluice/supervisor/fleet"
 )
@@ -15,5 +16,15 @@ func TestStopAllAsksWhateverThePanesShow(t *testing.T) {
 		{At: noon}, // no view shows that a base is being updated
 	} {
 		shows(t, dashboard(t, 80, 24, view, "X"), "Stop all agents?")
+	}
+}
+
+func TestADraftIsNotOpenedForAnotherFormWithItsTitle(t *testing.T) {
+	t.Parallel()
+	m := dashboard(t, 80, 24, sampleView(""))
+	m.keepDraftUntil(m.budgetForm("", plan.Budget{}, api.Usage{}), nil)
+	own := m.budgetForm("all tasks", plan.Budget{}, api.Usage{})
+	if m.openForm(own); m.dialog != own {
+		t.Error("a task's budget form gave way to the draft for the common budget")
 	}
 }

@@ -8,6 +8,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"sluice/supervisor/api"
+	"sluice/ui/keymap"
 	"sluice/ui/widget"
 )
 
@@ -27,7 +28,10 @@ func (m *model) forkForm(task api.Task) *widget.Form {
 		modelName = fieldRow("Model", "the same, or the other agent's default", "A model that the agent's CLI knows.")
 		goal      = widget.Row{Field: widget.NewTextArea("the same", ""), Label: "Goal", Help: "It replaces the goal. The criteria stay.", Lines: 3}
 	)
-	f := &widget.Form{Title: "Fork " + task.Name, Does: "fork", Rows: []widget.Row{name, agent, modelName, goal}}
+	f := &widget.Form{
+		ID:    widget.FormID{Action: keymap.Fork, Task: task.Name},
+		Title: "Fork " + task.Name, Does: "fork", Rows: []widget.Row{name, agent, modelName, goal},
+	}
 	f.Submit = func() tea.Cmd {
 		m.selectWhenAdded = cmp.Or(name.Text(), suggested)
 		request := api.ForkRequest{Task: task.Name, New: m.selectWhenAdded, Goal: goal.Text(), Agent: agent.Text(), Model: modelName.Text()}

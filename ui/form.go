@@ -22,10 +22,10 @@ func (m *model) ask(title, does, text string, yes func() tea.Cmd) {
 	m.dialog = question
 }
 
-// openForm opens a form, or in its place an earlier one of the same title that was refused.
+// openForm opens a form, or in its place an earlier one with the same ID that was refused.
 func (m *model) openForm(f *widget.Form) {
-	if draft := m.drafts[f.Title]; draft != nil {
-		delete(m.drafts, f.Title)
+	if draft := m.drafts[f.ID]; draft != nil {
+		delete(m.drafts, f.ID)
 		f = draft
 	}
 	f.MaxWidth = formWidth
@@ -35,9 +35,9 @@ func (m *model) openForm(f *widget.Form) {
 // keepDraftUntil keeps a submitted form as a draft, so that esc at the question after it loses nothing.
 // It returns answer, made to drop the draft.
 func (m *model) keepDraftUntil(f *widget.Form, answer func() tea.Cmd) func() tea.Cmd {
-	m.drafts[f.Title] = f
+	m.drafts[f.ID] = f
 	return func() tea.Cmd {
-		delete(m.drafts, f.Title)
+		delete(m.drafts, f.ID)
 		return answer()
 	}
 }
@@ -64,15 +64,15 @@ func (m *model) reopenOnError(f *widget.Form) func(error) tea.Cmd {
 			m.dialog, m.notice = f, notice{}
 			return nil
 		}
-		m.drafts[f.Title] = f
+		m.drafts[f.ID] = f
 		return m.showError(err)
 	}
 }
 
 // textForm is a form with one field, which may not be left empty.
-func textForm(title, does, help string, send func(f *widget.Form, text string) tea.Cmd) *widget.Form {
+func textForm(id widget.FormID, title, does, help string, send func(f *widget.Form, text string) tea.Cmd) *widget.Form {
 	field := widget.NewTextArea("", "")
-	f := &widget.Form{Title: title, Does: does, Rows: []widget.Row{{Field: field, Help: help, Lines: messageLines}}}
+	f := &widget.Form{ID: id, Title: title, Does: does, Rows: []widget.Row{{Field: field, Help: help, Lines: messageLines}}}
 	f.Missing = func() *widget.Field {
 		if field.Text() == "" {
 			return field

@@ -45,8 +45,8 @@ type model struct {
 	whenLeft        func() tea.Cmd // what waits for the user to stop typing
 	history         *history
 	gateView        *review.Screen
-	gateTask        string                  // the task that the gate view was opened on
-	drafts          map[string]*widget.Form // by title: what was typed into forms that were refused
+	gateTask        string                         // the task that the gate view was opened on
+	drafts          map[widget.FormID]*widget.Form // what was typed into forms that were refused
 	planner         plannerPages
 }
 

@@ -34,6 +34,7 @@ func (m *model) newTaskForm() *widget.Form {
 	agent.Choice = &widget.Choice{Options: func() []string { return m.preview.Agents }, Empty: "the default"}
 	ownsRow, owns := m.ownedPathsRow(func() string { return cmp.Or(base.Text(), m.view.Base) })
 	f := &widget.Form{
+		ID:    widget.FormID{Action: keymap.New},
 		Title: "New task", Does: "start", Rows: append([]widget.Row{goal, agent, ownsRow}, folded...),
 		Folded: len(folded), More: "name, command, budget, model, issue, branch, base",
 	}
@@ -52,7 +53,7 @@ func (m *model) newTaskForm() *widget.Form {
 		if f.Blank() {
 			return nil
 		}
-		m.drafts[f.Title], f.Problem = f, ""
+		m.drafts[f.ID], f.Problem = f, ""
 		return m.showNotice("The draft is kept: " + keymap.New.Key() + " opens it again.")
 	}
 	f.Missing = func() *widget.Field {

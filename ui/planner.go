@@ -21,7 +21,8 @@ func (m *model) openPlanner() tea.Cmd {
 		return m.reloadDraft()
 	}
 	const help = "A model reads the repository and drafts tasks. Nothing starts until you approve them."
-	m.openForm(textForm("Goal for the planner", "plan", help, func(f *widget.Form, text string) tea.Cmd {
+	id := widget.FormID{Action: keymap.Planner}
+	m.openForm(textForm(id, "Goal for the planner", "plan", help, func(f *widget.Form, text string) tea.Cmd {
 		return m.askPlanner(f, api.DraftRequest{Goal: text, Detach: true})
 	}))
 	return nil
@@ -52,7 +53,7 @@ func (m *model) askPlanner(f *widget.Form, request api.DraftRequest) tea.Cmd {
 		if err != nil {
 			return refused(err)
 		}
-		m.drafts[f.Title] = f // so that a no loses nothing
+		m.drafts[f.ID] = f // so that a no loses nothing
 		if !waiting {
 			return m.showNotice("The planner needs your approval of a command. Press " + keymap.Planner.Key() + ".")
 		}
@@ -61,7 +62,7 @@ func (m *model) askPlanner(f *widget.Form, request api.DraftRequest) tea.Cmd {
 			text += "\n" + command.For + ": " + command.Run
 		}
 		m.ask("Run this?", "run it", text, func() tea.Cmd {
-			delete(m.drafts, f.Title)
+			delete(m.drafts, f.ID)
 			request.Approved = drafted.Needs
 			return m.askPlanner(f, request)
 		})
@@ -146,7 +147,8 @@ func (m *model) draftLines(drafted api.Drafted, width int) (lines []string) {
 }
 
 func (m *model) replyForm(drafted api.Drafted) *widget.Form {
-	f := textForm("Answer the planner", "revise", "Say what should be different, and it drafts again.", func(f *widget.Form, text string) tea.Cmd {
+	const help = "Say what should be different, and it drafts again."
+	f := textForm(widget.FormID{Action: keymap.Send}, "Answer the planner", "revise", help, func(f *widget.Form, text string) tea.Cmd {
 		return m.askPlanner(f, api.DraftRequest{Reply: text, Detach: true})
 	})
 	f.Intro = plain.Clip(strings.TrimSpace(drafted.Problem+"\n"+strings.Join(drafted.Notes.Assumptions, "\n")), 400)

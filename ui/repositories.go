@@ -23,7 +23,7 @@ import (
 // add puts a repository on the board. The first one is current.
 func (b *board) add(name string, client *api.Client) *model {
 	m := &model{
-		board: b, name: name, serial: b.added, client: client, drafts: map[string]*widget.Form{},
+		board: b, name: name, serial: b.added, client: client, drafts: map[widget.FormID]*widget.Form{},
 		panes: &panes{canvas: b.canvas},
 	}
 	m.ctx, m.unfollow = context.WithCancel(b.ctx)

@@ -10,19 +10,22 @@ import (
 	"sluice/plan"
 	"sluice/supervisor/api"
 	"sluice/supervisor/fleet"
+	"sluice/ui/keymap"
 	"sluice/ui/theme"
 	"sluice/ui/widget"
 )
 
 func (m *model) messageForm(task string) *widget.Form {
 	const help = "If the agent has stopped, it is resumed for the message."
-	return textForm("Message to "+task, "send", help, func(f *widget.Form, text string) tea.Cmd {
+	id := widget.FormID{Action: keymap.Send, Task: task}
+	return textForm(id, "Message to "+task, "send", help, func(f *widget.Form, text string) tea.Cmd {
 		return submit(m, f, api.Send, api.SendRequest{Task: task, Text: text}, m.noticeOnSuccess("Sent to "+task+"."))
 	})
 }
 
 func (m *model) answerForm(item fleet.Item) *widget.Form {
-	f := textForm(fmt.Sprintf("Answer to %s (item %d)", item.Task, item.ID), "answer", "", func(f *widget.Form, text string) tea.Cmd {
+	id := widget.FormID{Action: keymap.Send, Item: item.ID}
+	f := textForm(id, fmt.Sprintf("Answer to %s (item %d)", item.Task, item.ID), "answer", "", func(f *widget.Form, text string) tea.Cmd {
 		return submit(m, f, api.Answer, api.AnswerRequest{ID: item.ID, Choice: text}, func(choice fleet.Choice) tea.Cmd {
 			return m.showAnswered(item, choice)
 		})
@@ -35,7 +38,7 @@ func (m *model) answerForm(item fleet.Item) *widget.Form {
 // It opens on the limit that is nearest to being reached.
 func (m *model) budgetForm(task string, budget plan.Budget, usage api.Usage) *widget.Form {
 	subject, gauges := cmp.Or(task, "all tasks"), m.gauges(budget, usage)
-	f := &widget.Form{Title: "Budget of " + subject, Does: "set", Focus: nearestLimit(gauges)}
+	f := &widget.Form{ID: widget.FormID{Action: keymap.Budget, Task: task}, Title: "Budget of " + subject, Does: "set", Focus: nearestLimit(gauges)}
 	for _, g := range gauges {
 		now := cmp.Or(g.maximum, "no limit") + " (used: " + cmp.Or(g.used, "unknown") + ")"
 		f.Rows = append(f.Rows, fieldRow(g.label(), now, "Type a new limit, +N to add to it, or none to lift it."))

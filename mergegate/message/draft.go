@@ -124,10 +124,8 @@ func Draft(a Account, change Change) string {
 		paragraphs = append(paragraphs, plain.WrapWords(oneLine(opening), width))
 	}
 	paragraphs = append(paragraphs, strings.Join(bullets, "\n"))
-	for _, section := range report.Sections() {
-		if section.Title == handoff.DecisionsTitle || section.Title == handoff.ConstraintsTitle {
-			paragraphs = append(paragraphs, list(section))
-		}
+	for _, section := range (handoff.Handoff{Decisions: report.Decisions, Constraints: report.Constraints}).Sections() {
+		paragraphs = append(paragraphs, list(section))
 	}
 	text := oneLine(subject + " " + strings.Join(paragraphs, " "))
 	told := strings.Join(notes, "\n")

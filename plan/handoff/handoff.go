@@ -54,20 +54,14 @@ type Section struct {
 	Items []string
 }
 
-// The titles of the sections that a commit message keeps.
-const (
-	DecisionsTitle   = "Decisions"
-	ConstraintsTitle = "Constraints"
-)
-
 // Sections returns the parts that are not empty, in the usual order.
 func (h Handoff) Sections() []Section {
 	var sections []Section
 	for _, section := range []Section{
 		{"Completed", h.Completed},
 		{"Files", h.Files},
-		{DecisionsTitle, h.decisionTexts()},
-		{ConstraintsTitle, h.Constraints},
+		{"Decisions", h.decisionTexts()},
+		{"Constraints", h.Constraints},
 		{"Next", h.Next},
 		{"Blockers", h.Blockers},
 		{"Risks", h.Risks},

@@ -14,6 +14,7 @@ import (
 // Form is a dialog of fields. It closes when submitted, so that no slow request
 // holds the keys. Opened again, it still has all that was typed.
 type Form struct {
+	ID       FormID
 	Title    string
 	Does     string // what enter does, in a word
 	Intro    string
@@ -31,6 +32,13 @@ type Form struct {
 	More   string
 	// Cancelled, if set, is called when the form is left without being submitted.
 	Cancelled func() tea.Cmd
+}
+
+// FormID tells a form from all others: by the action that opens it, and the task or inbox item that it is for.
+type FormID struct {
+	Action *keymap.Action
+	Task   string
+	Item   int
 }
 
 // Row is a field of a form.
