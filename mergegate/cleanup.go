@@ -2,6 +2,7 @@ package mergegate
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
 	"sync"
 	"time"
@@ -16,22 +17,50 @@ import (
 // cleanup delays the gate's own cancellations of one judgment. It is safe for concurrent use.
 type cleanup struct {
 	mu      sync.Mutex
-	limit   *time.Timer // nil unless a cleanup is pending
+	limit   *time.Timer     // nil unless a cleanup is pending
+	files   map[string]bool // that it has changed; "" stands for a server
+	changed time.Time
 	delayed func()
 }
 
 // begin notes a change that the commands have yet to clean up. One that hangs is waited for only until the limit.
-func (c *cleanup) begin(limit time.Duration) {
+func (c *cleanup) begin(file string, limit time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.limit == nil {
-		c.limit = safe.AfterFunc(limit, "waiting for a check to clean up", c.end)
+		c.limit, c.files = safe.AfterFunc(limit, "waiting for a check to clean up", c.end), map[string]bool{}
 	}
+	c.files[file], c.changed = true, time.Now()
+}
+
+// endIfDone ends the wait once all the files are gone again.
+func (c *cleanup) endIfDone() {
+	const callLimit = time.Second // in which a file that was allowed is made
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.limit == nil || time.Since(c.changed) < callLimit {
+		return
+	}
+	for file := range c.files {
+		if !isGone(file) {
+			return
+		}
+	}
+	c.endLocked()
+}
+
+func isGone(file string) bool {
+	_, err := os.Lstat(file)
+	return err != nil && filepath.IsAbs(file)
 }
 
 func (c *cleanup) end() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.endLocked()
+}
+
+func (c *cleanup) endLocked() {
 	if c.limit != nil {
 		c.limit.Stop()
 	}
@@ -92,11 +121,11 @@ func (b *checkWorktree) expect(jobs []job) {
 	}
 }
 
-// cleansUp reports whether an execution that has ended used a server, or removed a file under a fixed name.
+// cleansUp reports whether an execution that has ended used a server, or removed a file under a fixed name for good.
 func (e execution) cleansUp() bool {
 	for path, use := range e.files() {
 		for name := path; use&holder.Removes != 0 && len(name) > 1; name = filepath.Dir(name) {
-			if e.effects.files[name] {
+			if e.effects.files[name] && isGone(path) {
 				return true
 			}
 		}

@@ -2,6 +2,7 @@ package mergegate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -38,6 +39,11 @@ func saysNoSpace(text string) bool {
 	return strings.Contains(text, syscall.ENOSPC.Error()) || strings.Contains(text, syscall.EDQUOT.Error()) || strings.Contains(text, gitsWords)
 }
 
+// isNoSpace falls back on the words of git and other programs, whose errors have no type.
+func isNoSpace(err error) bool {
+	return errors.As(err, new(noRoomError)) || errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || saysNoSpace(err.Error())
+}
+
 // ranOutOfRoom reports whether a full disk explains a command's failure. Its words alone may be those of a test.
 func (g *Gate) ranOutOfRoom(run Run, env []string, sawLowDisk bool) bool {
 	const nextToNothing = 256 << 10
@@ -61,7 +67,7 @@ func (e noRoomError) Unwrap() error { return e.cause }
 
 // explainFullDisk words alike all the errors that a full disk causes.
 func explainFullDisk(err error) error {
-	if err != nil && saysNoSpace(err.Error()) {
+	if err != nil && isNoSpace(err) {
 		return noRoomError{err}
 	}
 	return err
@@ -109,7 +115,7 @@ func (b *checkWorktree) doubtsOfError(err error) doubt {
 	if b.lease == nil {
 		return 0
 	}
-	if diskIsLow(b.gate.dir) || saysNoSpace(err.Error()) {
+	if diskIsLow(b.gate.dir) || isNoSpace(err) {
 		return b.remediable(damaged | fullDisk)
 	} else if fault.KindOf(err) == fault.Refused && (b.scratch == nil || b.scratch.Intact()) {
 		return 0

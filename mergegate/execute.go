@@ -193,6 +193,7 @@ func (b *checkWorktree) executeCommand(
 		case <-tree.Done():
 			running = false
 		case <-ticks.C:
+			b.cleanup.endIfDone()
 			b.followRank(&priority, e)
 		}
 		run.Seconds = time.Since(began).Round(time.Millisecond).Seconds()

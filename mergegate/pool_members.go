@@ -137,7 +137,7 @@ func (p *pool) trim(ctx context.Context, repo *worktree.Repo) {
 // shrunk the pool to one worktree. The commands that were running start again, one tree at a time.
 func (g *Gate) MakeRoom(ctx context.Context, failure error) bool {
 	const checkoutFailed = "unable to write file" // git names no cause, and what it had written is gone again
-	if text := failure.Error(); !saysNoSpace(text) && !strings.Contains(text, checkoutFailed) && !diskIsLow(g.dir) {
+	if !isNoSpace(failure) && !strings.Contains(failure.Error(), checkoutFailed) && !diskIsLow(g.dir) {
 		return false
 	}
 	p, crowded := g.pool, false

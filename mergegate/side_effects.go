@@ -48,13 +48,13 @@ func (b *checkWorktree) guardSideEffects(e *execution, env []string) func(holder
 	if !e.site.files.watched {
 		return nil
 	}
-	expected := b.expected
+	expected, atStart := b.expected, b.gate.pool.serversFor(e)
 	return func(change holder.Change) holder.Answer {
 		<-e.launched
 		effect, answer := sharedState{File: change.File}, holder.AllowAll
 		switch {
 		case change.Socket != nil:
-			effect, answer = b.gate.pool.serverOf(e, *change.Socket, env), holder.Allow
+			effect, answer = b.gate.pool.serverOf(e, *change.Socket, env, atStart), holder.Allow
 		case e.site.files.belongsToTool(change.File) || e.makesTemporary(change):
 			return holder.AllowAll
 		case leavesNoData(change):
@@ -69,8 +69,9 @@ func (b *checkWorktree) guardSideEffects(e *execution, env []string) func(holder
 			b.endSpeculation(ErrWaitsForTurn)
 			return holder.Withhold
 		}
-		if e.effects.add(effect); e.effects.server || expected.habit.mayCleanUp(e, change) {
-			b.cleanup.begin(expected.limit)
+		if e.effects.add(effect); effect.File == "" && !effect.Web || effect.File != "" && expected.habit.mayCleanUp(e, change) {
+			b.cleanup.begin(effect.File, expected.limit)
+			return holder.Allow // the same lock may be taken again
 		}
 		return answer
 	}
@@ -88,12 +89,13 @@ func (s *sideEffects) add(effect sharedState) {
 }
 
 // serverOf returns the server that a running execution is about to connect to, unless it is the execution's own or keeps no data.
-func (p *pool) serverOf(e *execution, use holder.SocketUse, env []string) sharedState {
+func (p *pool) serverOf(e *execution, use holder.SocketUse, env []string, atStart map[machine.Address]bool) sharedState {
 	address := machine.Address{Port: use.Port, Path: use.Path}
 	switch {
 	case downloaders().MatchString(use.Program):
 	case isWeb(use, env):
 		return sharedState{Server: address, Host: use.Host, Web: true}
+	case use.Host == "" && use.Path == "" && machine.IsEphemeral(use.Port) && !atStart[address]: // a test may have thousands
 	case use.Host == "" && slices.Contains(e.bound(), address):
 	case e.reaches(use, p.serversFor(e)):
 		return sharedState{Server: address, Host: use.Host}

@@ -157,3 +157,24 @@ func TestACheckThatCleansUpKeepsItsWorktreeUntilItHas(t *testing.T) {
 	y.top("touch go-background")
 	y.ends(mergegate.Pass, awaited, background)
 }
+
+func TestACheckWithNothingLeftToCleanUpIsCutOff(t *testing.T) {
+	t.Parallel()
+	for name, command := range map[string]string{
+		"it replaces a file":       `rm -f $DATA/out; echo $N >$DATA/out`,
+		"it has released its lock": `mkdir $DATA/lock; rmdir $DATA/lock`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			y := newPoolFixture(t, command+`; [ $N = first ] || { echo >>$TOP/in; await never; }`)
+			y.withSharedDirs()
+			y.top("echo old >data/out")
+			y.ends(mergegate.Pass, y.begin("first", mergegate.Awaited))
+			outdated := y.begin("outdated", mergegate.Background)
+			y.awaitFile("in")
+			outdated.outdate()
+			if <-outdated.done; outdated.showed(mergegate.Fail, "timed out") {
+				t.Error("it ran to its limit")
+			}
+		})
+	}
+}

@@ -23,6 +23,9 @@ func (t Task) Progress(now time.Time) string {
 		return ""
 	}
 	c := t.Checking
+	if c.Check == "" && c.Waiting != "" && t.QueuePlace > 0 {
+		return t.QueueText() + " · " + c.Waiting
+	}
 	text := strings.TrimSpace("checking " + c.Check)
 	if !c.Started.IsZero() {
 		text += " " + max(now.Sub(c.Started), 0).Truncate(time.Second).String()

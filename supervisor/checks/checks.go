@@ -214,11 +214,11 @@ func (c *Checks) Await(ctx context.Context, run *Run, progress func(mergegate.Ve
 	return verdict, failure
 }
 
-// Cancel ends a task's runs.
+// Cancel ends a task's runs, though a command that has something to clean up finishes first.
 func (c *Checks) Cancel(tx *store.Tx, task string) {
 	for _, run := range c.tasks.Peek(tx, task).running {
 		run.withdrawn = !run.gaveWay
-		run.cancel()
+		run.outdate()
 	}
 }
 

@@ -12,7 +12,9 @@ import (
 func (c *Checks) Progress(tx *store.Tx, task string) *api.Checking {
 	runs := c.tasks.Peek(tx, task)
 	for _, run := range slices.Backward(append(slices.Clone(runs.running), runs.queued)) {
-		if run == nil || run.done || run.gaveWay {
+		if run != nil && run.waitsForTurn() {
+			return &api.Checking{Waiting: "waiting for its turn, since its checks share data"}
+		} else if run == nil || run.done || run.gaveWay {
 			continue
 		}
 		for _, step := range run.verdict.Steps {

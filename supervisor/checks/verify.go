@@ -145,10 +145,13 @@ func (c *Checks) stream(ctx context.Context, run *Run, yield func(mergegate.Verd
 	return err
 }
 
-// CancelGate is Cancel for the user.
+// CancelGate is Cancel for the user, who may have found a command hanging.
 func (c *Checks) CancelGate(_ api.Call, req api.Named) error {
 	return c.Store.UpdateTask(req.Task, func(tx *store.Tx, _ *fleet.Task) error {
 		c.Cancel(tx, req.Task)
+		for _, run := range c.tasks.Peek(tx, req.Task).running {
+			run.cancel()
+		}
 		return nil
 	})
 }
