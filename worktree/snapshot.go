@@ -94,6 +94,7 @@ func (t *Tree) snapshot(ctx context.Context) (Snapshot, error) {
 }
 
 func (t *Tree) trySnapshot(ctx context.Context) (s Snapshot, err error) {
+	afresh := t.index.source == nil // earlier scans' objects may be gone
 	if err := t.index.update(ctx, t); err != nil {
 		return s, err
 	}
@@ -139,7 +140,7 @@ func (t *Tree) trySnapshot(ctx context.Context) (s Snapshot, err error) {
 	}
 	last := t.scans.last
 	s.Commit = last.Commit
-	if s.Tree != last.Tree || s.Head != last.Head || s.Merging != last.Merging {
+	if afresh || s.Tree != last.Tree || s.Head != last.Head || s.Merging != last.Merging {
 		if s.Commit, err = t.Objects().internalCommit(ctx, "Work in progress", s.Tree, s.Head, s.Merging); err != nil {
 			return s, err
 		}
