@@ -121,7 +121,7 @@ func (t *Tree) claimBranch(ctx context.Context, spec Spec, s Snapshot) (err erro
 }
 
 func newRecord(spec Spec, s Snapshot) record {
-	rec := record{Base: spec.Base, Inherited: s.Inherited, Pushed: s.Pushed, Pulls: s.Pulls, Synced: s.Synced, Published: s.Head}
+	rec := record{Base: spec.Base, Inherited: s.Inherited, Pushed: s.Pushed, Pulls: s.Pulls, Apart: s.Apart, Synced: s.Synced, Published: s.Head}
 	if len(s.Inherited) > 0 {
 		rec.Checked = [2]OID{s.Head, s.Merging}
 	} else if spec.Briefed != "" {

@@ -32,6 +32,11 @@ const internalEmail = "sluice@localhost"
 // They must include the since that start was found with.
 func (r *Repo) OwnCommits(ctx context.Context, s Snapshot, base, start OID, others ...OID) ([]OwnCommit, error) {
 	pushed, err := r.pushedCommits(ctx, s, append([]OID{base}, others...)...)
+	if err == nil && len(pushed) > 0 { // the agent may have dropped or squashed them since
+		var gone []OID
+		gone, err = r.git.oids(ctx, slices.Concat([]string{"rev-list", "--ignore-missing"}, oidArgs(s.Pushed...), []string{"^" + string(s.Commit)})...)
+		pushed = slices.DeleteFunc(pushed, func(c OwnCommit) bool { return slices.Contains(gone, c.Commit) })
+	}
 	taken := slices.Concat([]OID{base, start, s.Synced}, s.Inherited, others)
 	if err != nil || len(pushed) == 0 && s.Merging == "" && slices.Contains(taken, s.Head) {
 		return nil, err

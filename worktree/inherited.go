@@ -22,7 +22,7 @@ func (t *Tree) noteInherited(ctx context.Context, s *Snapshot) error {
 		if err == nil {
 			*rec = next
 		}
-		s.Inherited, s.Pushed, s.Pulls, s.Synced = rec.Inherited, rec.Pushed, rec.Pulls, rec.Synced
+		s.Inherited, s.Pushed, s.Pulls, s.Apart, s.Synced = rec.Inherited, rec.Pushed, rec.Pulls, rec.Apart, rec.Synced
 		return err
 	})
 }
@@ -31,9 +31,8 @@ func (t *Tree) noteInherited(ctx context.Context, s *Snapshot) error {
 type inheritance struct {
 	record
 	repo    *Repo
-	base    OID             // the user's
-	created map[OID]bool    // the commits that git has made in the worktree, or has pushed from there
-	emails  map[string]bool // of those who have moved its HEAD, and Sluice's
+	base    OID          // the user's
+	created map[OID]bool // the commits that git has made in the worktree, or has pushed from there
 }
 
 // inherit brings a record up to date with HEAD and MERGE_HEAD. While nothing has moved, it starts no process.
@@ -53,16 +52,21 @@ func (t *Tree) inherit(ctx context.Context, rec record, now [2]OID) (record, err
 	if err != nil {
 		return rec, err
 	}
-	in := inheritance{
-		record: rec, repo: t.repo.writingTo(t.file("objects")), base: users.values[heads+rec.Base],
-		created: map[OID]bool{}, emails: map[string]bool{internalEmail: true},
-	}
+	in := inheritance{record: rec, repo: t.repo.writingTo(t.file("objects")), base: users.values[heads+rec.Base], created: map[OID]bool{}}
 	in.Inherited, in.Pushed, in.Pulls = slices.Clone(rec.Inherited), slices.Clone(rec.Pushed), slices.Clone(rec.Pulls)
 	log, work := t.reflog("HEAD"), oidArgs(now[:]...)
-	for i, e := range log {
-		in.created[e.to], in.emails[e.email] = in.created[e.to] || e.mayCreate(), true
-		// A reset can leave in the files what it takes out of the history.
-		if i >= rec.Logged && e.command() == "reset" && e.from != e.to && e.from != rec.Checked[0] && in.repo.HasCommit(ctx, e.from) {
+	for _, e := range log {
+		in.created[e.to] = in.created[e.to] || e.mayCreate()
+		if !slices.Contains(in.Emails, e.email) {
+			in.Emails = append(slices.Clip(in.Emails), e.email)
+		}
+	}
+	moves := log // all of them, if the agent has expired some
+	if rec.Logged <= len(log) {
+		moves = log[rec.Logged:]
+	}
+	for _, e := range moves {
+		if e.rewrites() && e.from != e.to && e.from != rec.Checked[0] && in.repo.HasCommit(ctx, e.from) {
 			work = append(work, string(e.from))
 		}
 	}
@@ -74,6 +78,7 @@ func (t *Tree) inherit(ctx context.Context, rec record, now [2]OID) (record, err
 	if err := in.update(ctx, work, append(sure, oidArgs(rec.Tips...)...), unsure); err != nil {
 		return rec, err
 	}
+	in.noteApart(ctx, rec, moves)
 	in.Checked, in.Logged, in.LogSize, in.LastTip = now, len(log), logSize, lastTip
 	return in.record, nil
 }
@@ -207,7 +212,7 @@ func (in *inheritance) ownCommits(ctx context.Context, tip, before OID) (map[OID
 		for hash := range strings.FieldsSeq(hashes) {
 			commits = append(commits, OID(hash))
 		}
-		if in.emails[email] && (in.created[commits[0]] || slices.Contains(earlier, commits[0])) {
+		if (email == internalEmail || slices.Contains(in.Emails, email)) && (in.created[commits[0]] || slices.Contains(earlier, commits[0])) {
 			own[commits[0]] = commits[1:]
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	. "sluice/testkit/gitrepo"
+	"sluice/worktree"
 )
 
 // A scan follows every step of the agent's. $URL is the upstream, and $COPY a mirror that nothing connects with it.
@@ -19,10 +20,13 @@ mate() { (cd $COPY; git pull -q --rebase; eval "$1"; save Theirs; git push -q); 
 		push    = "git push -q origin HEAD:main; "
 		rebase  = "git pull -q --rebase origin main; "
 		merge   = "git pull -q --no-rebase --no-edit origin main; "
+		clash   = "put a x 2 3 4 5 6 7 8 9; save Mine; mate 'put a m 2 3 4 5 6 7 8 m'; "
 		forget  = "git fetch -q . HEAD; "
 		sync    = "sync"
 		restart = "restore"
 	)
+	fixture := withOrigin(t, "git -C ../mate remote set-url origin ../origin; git -C ../mate config maintenance.auto false; "+
+		"git -C ../origin config receive.autoGC false; rm -rf ../origin/hooks ../mate/.git/hooks")
 	for name, c := range map[string]struct {
 		steps            []string
 		want, unfetched  string // the second if it differs before the user's fetch
@@ -51,12 +55,21 @@ mate() { (cd $COPY; git pull -q --rebase; eval "$1"; save Theirs; git push -q); 
 		"after a restore":      {steps: []string{own + push, restart, m + rebase, restart}, want: "mine"},
 		"through a mirror":     {steps: []string{own + push + m + "git pull -qr $COPY main"}, want: "mine", unfetched: "m mine"},
 		"and a sync":           {steps: []string{own + push + m + rebase, sync, "mate 'put n x';" + merge}, want: "mine"},
-		"and a squash":         {steps: []string{own + push + m + rebase + "git reset -q --soft main; save Squash"}, want: "mine", subjects: "Mine Squash"},
+		"and a squash":         {steps: []string{own + push + m + rebase + "git reset -q --soft main; save Squash"}, want: "mine", subjects: "Squash"},
 		"in the same file":     {steps: []string{"put a x 2 3 4 5 6 7 8 9; save Mine;" + push + "mate 'put a x 2 3 4 5 6 7 8 m';" + rebase}, want: "a"},
 		"on a pushed merge":    {steps: []string{own + m + merge + "put extra x; git add extra; git commit -q --amend -m Extra;" + push, "mate 'put n x';" + merge}, want: "extra mine", subjects: "Mine Extra"},
 		"in turns":             {steps: []string{own + push + m + rebase, "put mine y; save More;" + push + "mate 'put n x';" + rebase}, want: "mine", subjects: "Mine More"},
 		"in the same lines":    {steps: []string{own + push + "mate 'put mine m';" + rebase}, want: "entangled in mine"},
 		"which it leaves out":  {steps: []string{own + push + "mate 'put mine m';" + rebase, "git reset -q --hard HEAD~"}, want: "mine"},
+		"an amend of theirs":   {steps: []string{m + rebase + "put mine x; git add mine; git commit -q --amend -m Mine"}, want: "mine", pulled: "mine"},
+		"an expired reflog":    {steps: []string{own + push, m + rebase + "git reflog expire --expire=all --all"}, want: "mine"},
+		"a dropped push":       {steps: []string{own + push + m + rebase + "git reset -q --hard main; put more x; save More"}, want: "more", subjects: "More", pulled: "more"},
+		"an aborted rebase":    {steps: []string{clash + "git pull -qr origin main || :", "git rebase --abort", restart}, want: "a", pulled: "conflict in a"},
+		"the same change":      {steps: []string{own + "mate 'put mine x; put m x';" + merge + "git reset -q --hard ORIG_HEAD"}, want: "mine"},
+		"a resolution that is squashed": {
+			steps: []string{clash + "git pull -q --no-rebase -X ours origin main", "git reset -q --soft main; save Mine"},
+			want:  "conflict in a", pulled: "conflict in a",
+		},
 		"a squash upstream": {
 			steps: []string{own + "git push -q origin HEAD:topic", "mate 'git merge -q --squash origin/topic';" + m + merge + "put more x; save More"},
 			want:  "more", subjects: "Mine More", pulled: "more",
@@ -64,19 +77,20 @@ mate() { (cd $COPY; git pull -q --rebase; eval "$1"; save Theirs; git push -q); 
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r := withOrigin(t, "git remote set-url origin $REPO/../origin")
-			tree := r.Task("t", "")
+			r := fixture.Copy(t)
+			r.Sh("git remote set-url origin $REPO/../origin")
+			base := r.Base()
+			tree := Must(r.Add(t.Context(), r.Spec("t"), base))(t)
+			var scan worktree.Scan
 			work := func() string {
-				if scan := Must(tree.Scan(t.Context(), r.Base(), ""))(t); len(scan.Entangled) > 0 {
-					return "entangled in " + strings.Join(scan.Entangled, " ")
-				}
-				return wouldLand(t, r, tree, "")
+				scan = Must(tree.Scan(t.Context(), base, ""))(t)
+				return describeScan(t, scan)
 			}
 			for _, step := range c.steps {
 				work()
 				switch step {
 				case sync:
-					Must(tree.Sync(t.Context(), r.Base(), ""))(t)
+					Must(tree.Sync(t.Context(), base, ""))(t)
 				case restart:
 					tree = restore(t, r, tree, Must(tree.Remove(t.Context(), false))(t).Snapshot)
 				default:
@@ -87,9 +101,8 @@ mate() { (cd $COPY; git pull -q --rebase; eval "$1"; save Theirs; git push -q); 
 			r.Sh("git fetch -q")
 			Equal(t, "after it", work(), c.want)
 
-			scan := Must(tree.Scan(t.Context(), r.Base(), ""))(t)
 			var subjects []string
-			for _, own := range Must(tree.Objects().OwnCommits(t.Context(), scan.Snapshot, r.Base(), scan.Start))(t) {
+			for _, own := range Must(tree.Objects().OwnCommits(t.Context(), scan.Snapshot, base, scan.Start))(t) {
 				if !own.Internal() && !strings.HasPrefix(own.Message, "Merge ") {
 					subjects = append(subjects, own.Message)
 				}
@@ -98,7 +111,7 @@ mate() { (cd $COPY; git pull -q --rebase; eval "$1"; save Theirs; git push -q); 
 			if c.want == "a" {
 				Equal(t, "its lines", scan.Changes[0].Added, 1)
 			}
-			r.Sh("git merge -q origin/main")
+			base = worktree.OID(r.Sh("git merge -q origin/main; git rev-parse main"))
 			Equal(t, "after the user's pull", work(), c.pulled)
 		})
 	}

@@ -18,10 +18,12 @@ type record struct {
 	Checked   [2]OID            `json:"checked"`             // HEAD and MERGE_HEAD when Inherited was brought up to date
 	Logged    int               `json:"logged,omitempty"`    // the entries of HEAD's reflog then
 	LogSize   int64             `json:"log_size,omitempty"`  // and its bytes
+	Emails    []string          `json:"emails,omitempty"`    // in that reflog, which the agent may expire
 	LastTip   OID               `json:"last_tip,omitempty"`  // the last of Tips then
 	Inherited []OID             `json:"inherited,omitempty"` // as in Snapshot
 	Pushed    []OID             `json:"pushed,omitempty"`
 	Pulls     []Pull            `json:"pulls,omitempty"`
+	Apart     OID               `json:"apart,omitempty"`
 	Synced    OID               `json:"synced,omitempty"`
 	Published OID               `json:"published,omitempty"` // where Sluice last put the user's copy of the branch
 	Pinned    []OID             `json:"pinned,omitempty"`    // the commits under the task's ref in refs/sluice/open

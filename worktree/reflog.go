@@ -60,6 +60,11 @@ func (e reflogEntry) mayCreate() bool {
 	return true
 }
 
+// rewrites is for an entry of HEAD. It is true of a move that can leave in the files what it takes out of the history.
+func (e reflogEntry) rewrites() bool {
+	return e.command() == "reset" || strings.HasSuffix(e.action, "(amend)") || strings.HasSuffix(e.action, "(start)")
+}
+
 // brought is for an entry of HEAD that a merge, a pull, a rebase or a reset made. It names what that took in, as a revision.
 func (e reflogEntry) brought() string {
 	switch {

@@ -38,6 +38,7 @@ type Snapshot struct {
 	Inherited []OID  `json:"inherited,omitempty"` // the newest commits that the work has taken from the base
 	Pushed    []OID  `json:"pushed,omitempty"`    // the agent's own commits in the history of those
 	Pulls     []Pull `json:"pulls,omitempty"`     // what may yet turn out to be inherited
+	Apart     OID    `json:"apart,omitempty"`     // an earlier Head, whose files have no inherited change that its history lacks
 	Synced    OID    `json:"synced,omitempty"`    // what the last sync merged, if git could not have told that by itself
 
 	Unfinished string `json:"unfinished,omitempty"` // a rebase or the like, which has only part of the work checked out

@@ -69,7 +69,7 @@ func (r *Repo) taken(ctx context.Context, s Snapshot, base, since OID) (OID, err
 	}
 	for _, commit := range taken {
 		if err == nil && start != "" && commit != s.Synced {
-			start, err = r.addReplayed(ctx, start, commit, s.Commit)
+			start, err = r.addReplayed(ctx, start, commit, s)
 		}
 	}
 	return start, err
@@ -100,17 +100,17 @@ func (r *Repo) combine(ctx context.Context, first, second OID) (OID, error) {
 
 // addReplayed adds to start the changes of a dropped commit that the work still
 // has though its history doesn't, as after a rebase or a squash.
-func (r *Repo) addReplayed(ctx context.Context, start, dropped, work OID) (OID, error) {
+func (r *Repo) addReplayed(ctx context.Context, start, dropped OID, s Snapshot) (OID, error) {
 	common, err := r.mergeBases(ctx, start, dropped)
 	if err != nil || len(common) == 0 || slices.Contains(common, dropped) {
 		return start, err
 	}
 	// Where applying the commit again changes the work, the work has left it out.
-	again, err := r.Merge(ctx, work, dropped, common[0])
+	again, err := r.Merge(ctx, s.Commit, dropped, common[0])
 	if err != nil {
 		return "", err
 	}
-	left, err := r.ChangedPaths(ctx, work, again.Tree)
+	left, err := r.ChangedPaths(ctx, s.Commit, again.Tree)
 	if err != nil {
 		return "", err
 	}
@@ -119,7 +119,11 @@ func (r *Repo) addReplayed(ctx context.Context, start, dropped, work OID) (OID, 
 	if err != nil {
 		return "", err
 	}
-	tree, err := r.takePaths(ctx, with.Tree, start, append(left, with.Conflicts...))
+	untouched, err := r.backedOut(ctx, s, dropped, common)
+	if err != nil {
+		return "", err
+	}
+	tree, err := r.takePaths(ctx, with.Tree, start, slices.Concat(left, untouched, with.Conflicts))
 	if err != nil {
 		return "", err
 	}

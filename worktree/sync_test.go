@@ -12,8 +12,15 @@ import (
 // wouldLand lists the paths that tree would change on main, or its conflicts.
 func wouldLand(t *testing.T, r *Repo, tree *worktree.Tree, since worktree.OID) string {
 	t.Helper()
-	scan := Must(tree.Scan(t.Context(), r.Base(), since))(t)
+	return describeScan(t, Must(tree.Scan(t.Context(), r.Base(), since))(t))
+}
+
+func describeScan(t *testing.T, scan worktree.Scan) string {
+	t.Helper()
 	Equal(t, "the branch's update", scan.Unpublished, nil)
+	if len(scan.Entangled) > 0 {
+		return "entangled in " + strings.Join(scan.Entangled, " ")
+	}
 	if conflicts := slices.Concat(scan.Merged.Conflicts, scan.Snapshot.Unmerged); len(conflicts) > 0 {
 		return "conflict in " + strings.Join(conflicts, " ")
 	}

@@ -55,6 +55,17 @@ printf '[user]\nname = Test User\nemail = user@example.test\n[maintenance]\nauto
 	return r
 }
 
+// Copy gives another test its own copy of a repository that has no worktrees, and of what is beside it.
+func (r *Repo) Copy(tb testing.TB) *Repo {
+	tb.Helper()
+	c := &Repo{Top: Must(filepath.EvalSymlinks(tb.TempDir()))(tb), tb: tb}
+	if err := os.CopyFS(c.Top, os.DirFS(r.Top)); err != nil {
+		tb.Fatal(err)
+	}
+	c.Reopen("repo")
+	return c
+}
+
 // Reopen opens the repository anew, at a path under Top.
 func (r *Repo) Reopen(path string) {
 	r.tb.Helper()
