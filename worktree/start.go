@@ -33,7 +33,8 @@ func (r *Repo) mergeBases(ctx context.Context, work OID, others ...OID) ([]OID, 
 func (r *Repo) Start(ctx context.Context, s Snapshot, base, since OID) (OID, error) {
 	start, entangled, err := r.start(ctx, s, base, since)
 	if err == nil && len(entangled) > 0 {
-		err = fault.Refuse(`%s. Run "sluice pull" first.`, EntangledText(entangled))
+		err = fault.Refuse(`%s. Run "sluice pull" first. If the upstream has since dropped that change, have the agent drop it too.`,
+			EntangledText(entangled))
 	}
 	return start, err
 }
