@@ -65,3 +65,14 @@ func TestWorkThatCannotBeToldFromATeammatesWaitsForAPull(t *testing.T) {
 	o.same("what was merged", o.Git("diff", "--name-only", "main~", "main"), "api/more.txt")
 	o.same("the teammate's file", o.Read("api/work.txt"), "theirs\n")
 }
+
+func TestNoKeptCommitHoldsATeammatesChangeThatTheAgentSquashed(t *testing.T) {
+	o := newOriginFixture(t, "history = \"keep\"\n")
+	agent := o.committed()
+	o.matePushes("main", "api/theirs.txt", "theirs\n")
+	agent.Git("pull", "-q", "--rebase", "origin", "main")
+	agent.Git("reset", "-q", "--soft", "HEAD~2")
+	agent.Git("commit", "-q", "-m", "Squash")
+	o.Must("merge", "api", "--yes")
+	o.same("the commits", o.Git("log", "--format=%s", "--name-only", "main~..main^2"), "Squash\n\napi/work.txt")
+}

@@ -18,7 +18,7 @@ func (t *evaluation) judgeConflicts(ctx context.Context, step *Step) error {
 	case t.Snapshot.Unfinished != "":
 		step.note(Fail, fmt.Sprintf("a %s is in progress in its worktree: finish or abort it", t.Snapshot.Unfinished))
 	case t.Scan != nil && len(t.Scan.Entangled) > 0:
-		step.note(Fail, worktree.EntangledText(t.Scan.Entangled)+`: run "sluice pull"`, t.Scan.Entangled...)
+		step.note(Fail, worktree.EntangledText(t.Scan.Entangled)+`: run "sluice pull", or have the agent drop that change`, t.Scan.Entangled...)
 		step.needsPull = true
 	case t.unsettled != "":
 		needsSync(", and " + t.unsettled)

@@ -73,7 +73,7 @@ func (s *series) add(ctx context.Context, tree worktree.OID, author worktree.Aut
 
 // copy applies the commits in turn, and ends with one that has what is still missing from the tree last.
 func (s *series) copy(ctx context.Context, commits []worktree.OwnCommit, last worktree.OID) (err error) {
-	trees := map[worktree.OID]worktree.OID{s.tip: s.tree}
+	root, trees := s.tip, map[worktree.OID]worktree.OID{s.tip: s.tree}
 	for _, c := range s.verdict.commits() {
 		trees[c.Commit] = c.Tree
 	}
@@ -84,6 +84,12 @@ func (s *series) copy(ctx context.Context, commits []worktree.OwnCommit, last wo
 		tree := c.Tree
 		if len(c.Parents) == 0 || trees[c.Parents[0]] != s.tree {
 			if tree, err = s.repo.Pick(ctx, s.tip, c, last); err != nil {
+				return err
+			}
+		}
+		// The agent may have squashed into its commit some of what the work starts from, and the base lacks.
+		if start := s.verdict.story.start; start != "" {
+			if tree, err = s.repo.MergeOr(ctx, tree, root, start, last); err != nil {
 				return err
 			}
 		}
