@@ -57,6 +57,9 @@ func (c Confinement) Hidden(env []string) (hidden []string) {
 		places = append(places, environment(env).locate(entry), environment{"HOME=" + environment(env).home()}.locate(entry))
 	}
 	for _, path := range slices.Compact(places) {
+		if !exists(path) {
+			continue
+		}
 		hide(path)
 		// A manager of dotfiles links each file to another place.
 		links, _ := os.ReadDir(path)

@@ -23,15 +23,17 @@ func LooksSecret(name string) bool {
 		})
 }
 
-// mayBeSecret goes further than LooksSecret, whose mistakes raise false alarms at the gate. Withholding a variable costs less.
-func mayBeSecret(name, value string) bool {
+// MayNameSecret goes further than LooksSecret, whose mistakes raise false alarms at the gate. Withholding a variable costs less.
+func MayNameSecret(name string) bool {
 	upper := strings.ToUpper(name)
 	return LooksSecret(name) || strings.Contains(upper, "WEBHOOK") || strings.HasPrefix(upper, "OP_SESSION_") || upper == "BW_SESSION" ||
 		hasAnySuffix(upper, "KEY", "_KEYS", "SECRETS", "CREDENTIAL", "CREDS", "_PWD", "_PW", "_AUTH", "_AUTH_CONFIG", "_JWT") ||
 		strings.HasSuffix(upper, "_CUSTOM_HEADERS") || strings.HasPrefix(upper, "OTEL_") && strings.HasSuffix(upper, "_HEADERS") ||
-		strings.HasPrefix(upper, "BUNDLE_") && hasAnySuffix(upper, "__COM", "__ORG", "__NET", "__IO", "__DEV") ||
-		strings.ContainsAny(value, ":=-") && loginInValue().MatchString(value)
+		strings.HasPrefix(upper, "BUNDLE_") && hasAnySuffix(upper, "__COM", "__ORG", "__NET", "__IO", "__DEV")
 }
+
+// inEveryLogin has the characters of which a value needs one to be withheld under a harmless name. Package startup relies on that.
+const inEveryLogin = "@= "
 
 // loginInValue finds an address with a password or a token before its host, a connection string, a header and a key.
 var loginInValue = sync.OnceValue(func() *regexp.Regexp {
@@ -50,7 +52,7 @@ func (c Confinement) Withholds(name, value string) bool {
 		strings.HasSuffix(strings.ToUpper(name), "_PROXY") {
 		return false
 	}
-	return mayBeSecret(name, value) || slices.Contains(agentVariables, name)
+	return MayNameSecret(name) || slices.Contains(agentVariables, name) || strings.ContainsAny(value, inEveryLogin) && loginInValue().MatchString(value)
 }
 
 // Environ returns env without the variables that it withholds.

@@ -1,8 +1,10 @@
 package permission
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -75,11 +77,16 @@ func (l commandLine) withValues(shown func(name, value string) string) commandLi
 	return l
 }
 
+// passwordInValue leaves the host of an address or a connection string for the user to check.
+var passwordInValue = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)(://[^/@\s:]*:)[^/@\s]+(@)|(\b(?:password|pwd|accountkey|sharedaccesskey|token)=)[^\s;&]+`)
+})
+
 // mask also hides a secret that the task was not given. It comes before quoting, after which a known one may not be found.
 func (c *Checker) mask(name, value string) string {
 	const shortest = 8 // of a credential; less is a setting, such as SKIP_TOKEN=1
-	if sandbox.LooksSecret(name) && len(value) >= shortest {
+	if sandbox.MayNameSecret(name) && len(value) >= shortest {
 		return strings.Repeat("*", shortest)
 	}
-	return c.Hide(value)
+	return c.Hide(passwordInValue().ReplaceAllString(value, "${1}${3}"+strings.Repeat("*", shortest)+"${2}"))
 }

@@ -107,16 +107,17 @@ func TestOutsideRefusesWhatTheUserShouldNotBeAsked(t *testing.T) {
 
 func TestOutsideShowsTheVariablesThatTheAgentChanged(t *testing.T) {
 	for want, req := range map[string]api.RunRequest{
-		"sandbox: ./migrate.sh\n":                                         {Env: []string{"MODE=live", "PWD=/a", "SHLVL=3"}},
-		"sandbox: DRY_RUN=1 ./migrate.sh\n":                               {Env: []string{"MODE=live", "DRY_RUN=1"}},
-		"sandbox: env -u MODE A='b c' ./migrate.sh\n":                     {Env: []string{"A=b c"}},
-		"sandbox: MODE=test ./migrate.sh\n":                               {Env: []string{"MODE=other"}, Argv: []string{"MODE=test"}},
-		`A=$'\x1b[2J\n\xff' ./`:                                           {Env: []string{"MODE=live", "A=\x1b[2J\n\xff"}},
-		`env $'a\nb'=c ./`:                                                {Env: []string{"MODE=live", "a\nb=c"}},
-		"A='***' A_TOKEN='********' ./":                                   {Env: []string{"MODE=live", "A=hunter2", "A_TOKEN=made-up-by-it"}},
-		"… ./migrate.sh\nA=" + strings.Repeat("x", 900) + " ./migrate.sh": {Env: []string{"MODE=live", "A=" + strings.Repeat("x", 900)}},
-		"The plan denies":                                                 {Env: []string{"A=b"}, Argv: []string{"B=c", "rm"}},
-		"changed (BIG)":                                                   {Env: []string{"MODE=live", "BIG=" + strings.Repeat("x", 200_000)}},
+		"sandbox: ./migrate.sh\n":                                                      {Env: []string{"MODE=live", "PWD=/a", "SHLVL=3"}},
+		"sandbox: DRY_RUN=1 ./migrate.sh\n":                                            {Env: []string{"MODE=live", "DRY_RUN=1"}},
+		"sandbox: env -u MODE A='b c' ./migrate.sh\n":                                  {Env: []string{"A=b c"}},
+		"sandbox: MODE=test ./migrate.sh\n":                                            {Env: []string{"MODE=other"}, Argv: []string{"MODE=test"}},
+		`A=$'\x1b[2J\n\xff' ./`:                                                        {Env: []string{"MODE=live", "A=\x1b[2J\n\xff"}},
+		`env $'a\nb'=c ./`:                                                             {Env: []string{"MODE=live", "a\nb=c"}},
+		"A='***' A_TOKEN='********' ./":                                                {Env: []string{"MODE=live", "A=hunter2", "A_TOKEN=made-up-by-it"}},
+		"… ./migrate.sh\nA=" + strings.Repeat("x", 900) + " ./migrate.sh":              {Env: []string{"MODE=live", "A=" + strings.Repeat("x", 900)}},
+		"DB='postgres://me:********@prod/x' MYSQL_PWD='********' URL=http://a:8080 ./": {Env: []string{"MODE=live", "DB=postgres://me:swordfish@prod/x", "MYSQL_PWD=swordfish", "URL=http://a:8080"}},
+		"The plan denies":                                                              {Env: []string{"A=b"}, Argv: []string{"B=c", "rm"}},
+		"changed (BIG)":                                                                {Env: []string{"MODE=live", "BIG=" + strings.Repeat("x", 200_000)}},
 	} {
 		f := newFixture(t)
 		f.checker.Launch.Env = []string{"MODE=live"}
