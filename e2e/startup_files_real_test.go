@@ -20,6 +20,29 @@ func TestRealCommandsGetTheSettingsOfStartupFilesWithoutTheirSecrets(t *testing.
 	}
 }
 
+func TestRealClaudeCodeGetsAliasesAndFunctionsWithoutTheirSecrets(t *testing.T) {
+	t.Parallel()
+	if !sandbox.Probe().Hiding {
+		t.Skip("this kernel can't hide files")
+	}
+	for _, shell := range []string{"bash", "zsh"} {
+		t.Run(shell, func(t *testing.T) {
+			c := newConformanceRun(t, "claude")
+			c.Link("env", "grep", "cut", "head", shell)
+			c.Setenv("SHELL", "/bin/"+shell)
+			c.Write(c.Home+"/."+shell+"rc", `alias one="A_TOKEN='an rc-secret' ALIAS=kept env"
+two() { export B_TOKEN='an rc-secret' FUNCTION="it's kept"; env; }
+`)
+			c.start()
+			c.play(shellSteps(`(one; two; type one two; cat ~/.claude/shell-snapshots/*) > build/out 2>&1; true`)...)
+			out := c.Read(c.tree + "/build/out")
+			if c.holds(out, "ALIAS=kept", "FUNCTION=it's kept", "Permission denied"); strings.Contains(out, "rc-secret") {
+				t.Errorf("it printed a secret:\n%s", out)
+			}
+		})
+	}
+}
+
 func startupFiles(c conformanceRun, shell string) {
 	c.Link("env", "grep", shell)
 	c.Setenv("SHELL", "/bin/"+shell)

@@ -103,7 +103,7 @@ func (r *run) checkTool(call ToolCall) Verdict {
 		if verdict.Access == AccessConfined && !call.rewritten {
 			err = os.Remove(path) // that is the default, and a full disk can't fail it
 		} else if text != "" {
-			err = writeDecided(path, decided{call.Command, verdict.Access})
+			err = replaceFile(path, encode(decided{call.Command, verdict.Access}))
 		}
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return unprepared(err)
@@ -154,13 +154,13 @@ func innerScript(command string) string {
 	return ""
 }
 
-// writeDecided replaces the file whole, since an earlier call with the same text may be reading it.
-func writeDecided(path string, d decided) error {
+// replaceFile replaces the file whole, since an earlier command may be reading it.
+func replaceFile(path string, data []byte) error {
 	file, err := os.CreateTemp(filepath.Dir(path), ".")
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(encode(d))
+	_, err = file.Write(data)
 	if err = errors.Join(err, file.Close()); err != nil {
 		return errors.Join(err, os.Remove(file.Name()))
 	}

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"sluice/sandbox"
 )
@@ -64,6 +66,7 @@ func TestAShellsStartupFileBringsNoSecretBack(t *testing.T) {
 type shellMachine struct {
 	testing.TB
 	home, bin, shell string
+	sluice           string // empty is this test's binary
 	env              []string
 	agent            *run
 	host             fixedHost
@@ -103,7 +106,7 @@ func (m *shellMachine) start(variables ...string) *shellMachine {
 		m.env = append(m.env, strings.ReplaceAll(entry, "@", m.home))
 	}
 	m.agent = newRun(claude{}, Launch{
-		Scratch: filepath.Join(m.TempDir(), "a $b"), Mode: ModeEdits, Sluice: self, Env: m.env,
+		Scratch: filepath.Join(m.TempDir(), "a $b"), Mode: ModeEdits, Sluice: cmp.Or(m.sluice, self), Env: m.env,
 		Sandbox: &sandbox.Policy{}, Confinement: sandbox.Confinement{Keep: []string{"GIVEN_KEY"}},
 	}, &m.host)
 	m.agent.startup.System = filepath.Join(m.home, "etc")
@@ -131,7 +134,7 @@ func (m *shellMachine) run(command string, access Access) string {
 func TestEveryWayToReadAStartupFileGivesItsSettingsWithoutItsSecrets(t *testing.T) {
 	const (
 		written  = "export SETTING=set GITHUB_TOKEN='real one' GIVEN_KEY=given DB=postgres://me:real@db/x\n"
-		computed = "export SETTING=set GIVEN_KEY=given\neval \"$(cat ~/managed)\"\n"
+		computed = "export SETTING=set GIVEN_KEY=given\neval \"$(cd; cat managed)\"\n"
 		fish     = "set -gx SETTING set; set -gx GIVEN_KEY given\n"
 		show     = `'env | while read -r v; do case $v in SETTING=*|GIVEN_KEY=*|*TOKEN=*|DB=*) echo "$v";; esac; done >&9'`
 	)
@@ -144,18 +147,22 @@ func TestEveryWayToReadAStartupFileGivesItsSettingsWithoutItsSecrets(t *testing.
 	}{
 		"bash with a profile": {files{".profile": written}, `bash -lc SHOW ¶ bash --login -euc SHOW ¶ sh -lc SHOW ¶ env A=b sh -l -c SHOW
 			¶ . ~/.profile; sh -c SHOW ¶ source "$HOME/.profile" && sh -c SHOW ¶ eval "sh -lc "\'SHOW\' ¶ bash -lic SHOW`, true},
-		"bash in a script":          {files{".bash_profile": written}, `b=bash; $b -lc SHOW`, false},
-		"bash that computes":        {files{".profile": computed}, `bash -lc SHOW ¶ sh -lc SHOW ¶ b=bash; $b -lc SHOW ¶ . ~/.profile; sh -c SHOW`, true},
-		"bash with the system's":    {files{"etc/profile": "for i in ~/etc/profile.d/*.sh; do . $i; done", "etc/profile.d/a.sh": written}, `bash -lc SHOW ¶ b=bash; $b -lc SHOW`, true},
-		"bash with a file it reads": {files{".bashrc": "D=$HOME\n[ -f $D/.secrets ] && . \"$D/.secrets\"", ".secrets": written}, `bash -ic SHOW ¶ bash -c ". $HOME/.bashrc; sh -c \"\$0\"" SHOW ¶ . ~/.secrets; sh -c SHOW`, true},
-		"bash with dotfiles":        {files{".profile": "for f in ~/.{path,extra}; do . \"$f\"; done", ".extra": "->dotfiles/extra", "dotfiles/extra": written}, `bash -lc SHOW`, true},
-		"bash that looks beside it": {files{".bashrc": "->dot/rc", "dot/rc": `D="$(dirname "${BASH_SOURCE[0]}")"; . "$D/a"; . "$D/b"`, "dot/a": written, "dot/b": ":"}, `. ~/dot/rc; sh -c SHOW`, true},
-		"zsh with the system's":     {files{"etc/zsh/zshenv": written}, `zsh -c SHOW ¶ zsh -lc SHOW`, true},
-		"zsh with a profile":        {files{".zprofile": "emulate sh -c '. ~/.profile'", ".profile": written}, `zsh -lc SHOW ¶ sh -c "zsh -lc "\'SHOW\'`, true},
-		"zsh with ZDOTDIR":          {files{".zshenv": "ZDOTDIR=~/z", "z/.zshrc": "for f ($ZDOTDIR/*.zsh(N)); do source $f; done", "z/a.zsh": written}, `zsh -ic SHOW ¶ zsh -lic SHOW`, true},
-		"zsh that computes":         {files{".zshrc": computed}, `zsh -ic SHOW ¶ zsh -c "source ~/.zshrc && sh -c "\'SHOW\'`, true},
-		"fish with its config":      {files{".config/fish/config.fish": fish + "set -gx GITHUB_TOKEN real\ncat ~/managed | source"}, `fish -c 'sh -c $argv[1]' SHOW`, true},
-		"fish with other files":     {files{".config/fish/conf.d/a.fish": "source ~/b.fish", "b.fish": fish + "set -x A_TOKEN real", ".config/fish/fish_variables": "# VERSION: 3.0\nSETUVAR --export B_TOKEN:real\n"}, `fish -c 'sh -c $argv[1]' SHOW`, true},
+		"bash in a script":              {files{".bash_profile": written}, `b=bash; $b -lc SHOW`, false},
+		"bash that computes":            {files{".profile": computed}, `bash -lc SHOW ¶ sh -lc SHOW ¶ b=bash; $b -lc SHOW ¶ . ~/.profile; sh -c SHOW`, true},
+		"bash with the system's":        {files{"etc/profile": "for i in ~/etc/profile.d/*.sh; do . $i; done", "etc/profile.d/a.sh": written}, `bash -lc SHOW ¶ b=bash; $b -lc SHOW`, true},
+		"bash with a file it reads":     {files{".bashrc": "D=$HOME\n[ -f $D/.secrets ] && . \"$D/.secrets\"", ".secrets": written}, `bash -ic SHOW ¶ bash -c ". $HOME/.bashrc; sh -c \"\$0\"" SHOW ¶ . ~/.secrets; sh -c SHOW`, true},
+		"bash with dotfiles":            {files{".profile": "for f in ~/.{path,extra}; do . \"$f\"; done", ".extra": "->dotfiles/extra", "dotfiles/extra": written}, `bash -lc SHOW`, true},
+		"bash with a .env":              {files{".profile": "export $(cat ~/.env | cat)", ".env": "SETTING=set\nGIVEN_KEY=given\nA_TOKEN=real\n"}, `bash -lc SHOW ¶ bash -lc -- SHOW ¶ bash -lc +e SHOW ¶ env A=$HOME sh -lc SHOW ¶ command . ~/.profile; sh -c SHOW`, true},
+		"bash that computes a login":    {files{".profile": "export SETTING=set GIVEN_KEY=given DB=$(cat ~/db)", "db": "postgres://me:real@db/x"}, `export GIVEN_KEY=given; bash -lc SHOW ¶ export GIVEN_KEY=given; sh -lc SHOW`, true},
+		"bash with a constant":          {files{".profile": "readonly A_TOKEN=real; export A=b; readonly A\n" + computed}, `bash -lc SHOW ¶ sh -lc SHOW`, true},
+		"bash that computes a constant": {files{".profile": computed + "readonly GITHUB_TOKEN"}, `bash -lc SHOW`, true},
+		"bash that looks beside it":     {files{".bashrc": "->dot/rc", "dot/rc": `D="$(dirname "${BASH_SOURCE[0]}")"; . "$D/a"; . "$D/b"`, "dot/a": written, "dot/b": ":"}, `. ~/dot/rc; sh -c SHOW`, true},
+		"zsh with the system's":         {files{"etc/zsh/zshenv": written}, `zsh -c SHOW ¶ zsh -lc SHOW`, true},
+		"zsh with a profile":            {files{".zprofile": "emulate sh -c '. ~/.profile'", ".profile": written}, `zsh -lc SHOW ¶ sh -c "zsh -lc "\'SHOW\'`, true},
+		"zsh with ZDOTDIR":              {files{".zshenv": "ZDOTDIR=~/z", "z/.zshrc": "for f ($ZDOTDIR/*.zsh(N)); do source $f; done", "z/a.zsh": written}, `zsh -ic SHOW ¶ zsh -lic SHOW`, true},
+		"zsh that computes":             {files{".zshrc": computed}, `zsh -ic SHOW ¶ zsh -c "source ~/.zshrc && sh -c "\'SHOW\'`, true},
+		"fish with its config":          {files{".config/fish/config.fish": fish + "set -gx GITHUB_TOKEN real\ncat ~/managed | source"}, `fish -c 'sh -c $argv[1]' SHOW`, true},
+		"fish with other files":         {files{".config/fish/conf.d/a.fish": "source ~/b.fish", "b.fish": fish + "set -x A_TOKEN real", ".config/fish/fish_variables": "# VERSION: 3.0\nSETUVAR --export B_TOKEN:real\n"}, `fish -c 'sh -c $argv[1]' SHOW`, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -187,6 +194,33 @@ func fishData(t *testing.T) string {
 	return dir
 }
 
+func TestAFileFromWhichAStartupFileReadsASecretIsHidden(t *testing.T) {
+	if !sandbox.Probe().Hiding {
+		t.Skip("this kernel can't hide files")
+	}
+	for line, want := range map[string]string{
+		"export $(cat ~/s)": "", `eval "$(sed 's/^/export /' "$HOME/s")"`: "", "export `xargs < ~/s`": "", "export $(<~/s)": "",
+		`export B_TOKEN="$(cat ~/s)"`: "", "B_TOKEN=$(< ~/s); export B_TOKEN": "", `export B_TOKEN=$(<"$HOME/s")`: "",
+		`eval "$(tool --config ~/s)"`: "A_TOKEN=real", "export A=$(cat ~/s)": "A_TOKEN=real",
+	} {
+		m := newShellMachine(t, "bash")
+		m.write("s", "A_TOKEN=real\n")
+		m.write(".profile", line)
+		if out := m.start().run("cat ~/s 2>/dev/null; true", AccessConfined); out != want {
+			t.Errorf("with %s: got %q, want %q", line, out, want)
+		}
+	}
+}
+
+func TestSourcingReadsTheFileThatTheCommandMeans(t *testing.T) {
+	m := newShellMachine(t, "bash")
+	m.write(".profile", `eval "echo user"`)
+	m.write("test/.profile", "echo test")
+	if out := m.start().run(`HOME=~/test bash -c '. ~/.profile'; HOME=~/test; source "$HOME/.profile"`, AccessConfined); out != "test\ntest" {
+		t.Errorf("got %q", out)
+	}
+}
+
 func TestAStartupFileWithASecretIsHiddenFromWhenItHasOne(t *testing.T) {
 	if !sandbox.Probe().Hiding {
 		t.Skip("this kernel can't hide files")
@@ -212,5 +246,38 @@ func TestAStartupFileWithASecretIsHiddenFromWhenItHasOne(t *testing.T) {
 	}
 	if out := m.run(". ~/.profile; echo $A_TOKEN", AccessFull); out != "real" {
 		t.Errorf("an allowed command got %q", out)
+	}
+}
+
+// The command starts as an ordinary one does, and without Sluice, turn about. SLUICE_TEST_BINARY names a build to measure.
+// Hiding takes a rule for each entry beside the directories above the home, so a full $TMPDIR adds to the result.
+func BenchmarkSandboxCommand(b *testing.B) {
+	for name, c := range map[string]struct{ command, bashrc string }{
+		"plain":                    {"true", ""},
+		"login with a hidden file": {"bash -lc true", "eval true\nexport A_TOKEN=real EDITOR=vi PATH=~/bin:$PATH"},
+	} {
+		b.Run(name, func(b *testing.B) {
+			m := newShellMachine(b, "bash", "id")
+			m.sluice = os.Getenv("SLUICE_TEST_BINARY")
+			m.write("etc/profile", ". /etc/profile")
+			m.write(".profile", ". ~/.bashrc")
+			m.write(".bashrc", c.bashrc)
+			m.start("SHLVL=1").run(c.command, AccessConfined)
+			var times [2][]time.Duration
+			for b.Loop() {
+				for side, argv := range [][]string{{filepath.Join(m.bin, "bash")}, {m.agent.launch.Sluice, ShellCommand, m.agent.launch.inShellDir(), "bash"}} {
+					began, cmd := time.Now(), exec.Command(argv[0], append(argv[1:], "-c", c.command)...)
+					if cmd.Env = m.env; side == 1 {
+						m.agent.checkTool(ToolCall{Command: c.command})
+					}
+					if err := cmd.Run(); err != nil {
+						b.Fatal(err)
+					}
+					times[side] = append(times[side], time.Since(began))
+				}
+			}
+			median := func(list []time.Duration) time.Duration { slices.Sort(list); return list[len(list)/2] }
+			b.ReportMetric((median(times[1])-median(times[0])).Seconds()*1000, "ms-added")
+		})
 	}
 }

@@ -40,19 +40,28 @@ func (r rewriter) edits(script string) (edits []edit) {
 }
 
 func (r rewriter) call(script string, args []*syntax.Word) []edit {
+	start := spanOf(args[0]).start
+	if len(args) > 2 && (args[0].Lit() == "builtin" || args[0].Lit() == "command") {
+		args = args[1:]
+	}
 	switch program := strings.TrimPrefix(args[0].Lit(), `\`); {
 	case len(args) > 1 && (program == "." || program == "source"):
-		names, _ := r.variables.files(spanOf(args[1]).of(script))
-		if len(names) == 0 || !slices.Contains(r.Guarded, resolve(names[0])) {
+		word := spanOf(args[1])
+		names, _ := r.variables.files(word.of(script))
+		if len(names) == 0 || !slices.Contains(r.Guarded, resolve(names[0])) || strings.ContainsAny(word.of(script), "*?[,") {
 			return nil
 		}
-		return []edit{insert(spanOf(args[0]).start, fileVariable+"="+quote(names[0])+" "), {spanOf(args[1]), quote(r.path(sourceScript))}}
+		// The shell still expands the word, since the command may have changed a variable in it, such as HOME.
+		return []edit{{span{start, word.start}, fileVariable + "="}, insert(word.end, " . "+quote(r.path(sourceScript)))}
 	case len(args) == 2 && program == "eval":
 		return r.inner(script, args[1])
 	}
 	words := make([]string, len(args))
 	for i, arg := range args {
 		words[i], _ = literal(arg)
+		if name, _, assigns := strings.Cut(spanOf(arg).of(script), "="); words[i] == "" && assigns && isName(name) {
+			words[i] = name + "=" // as in env A=$B bash
+		}
 	}
 	for ; len(words) > 0; words = wrapper.Inner(words) {
 		args := args[max(0, len(args)-len(words)):]
@@ -74,8 +83,9 @@ func (r rewriter) shell(script, program string, words []string, args []*syntax.W
 	var options string
 	var withoutLogin []edit
 	at := 1
-	for ; at < len(words) && strings.HasPrefix(words[at], "-"); at++ {
+	for ; at < len(words) && strings.IndexAny(words[at], "-+") == 0; at++ {
 		switch word := words[at]; {
+		case word == "--":
 		case word == "--login":
 			options += "l"
 		case strings.HasPrefix(word, "--"):

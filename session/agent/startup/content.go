@@ -14,9 +14,13 @@ type content struct {
 	// computes says that it may export a variable whose name or value is known only when it runs.
 	computes   bool
 	statements []statement
+	// settings names the other variables that it exports.
+	settings []string
+	// secretFiles are the words that name a file whose whole text becomes a secret's value.
+	secretFiles []span
 }
 
-// statement sources the file that its word names, or gives a variable the values from which such a name may be made.
+// statement reads variables from the file that its word names, or gives a variable the values from which such a name may be made.
 type statement struct {
 	variable string
 	loop     bool
@@ -97,6 +101,9 @@ func (r reader) effects(program, options string, args []span, exports bool) {
 		(program == "set" || program == "setopt") && strings.EqualFold(strings.ReplaceAll(first, "_", ""), "allexport"),
 		program == "source" && first == "":
 		r.computes = true
+		for _, arg := range args {
+			r.readsVariables(arg)
+		}
 	case first == "":
 	case program == ".", program == `\.`, program == "include", isName(program) && strings.Contains(program, "source"): // or source_if_exists
 		r.statements = append(r.statements, statement{words: []span{args[0]}})
@@ -116,8 +123,41 @@ func (r reader) effects(program, options string, args []span, exports bool) {
 		for _, arg := range args {
 			name, _, assigns := strings.Cut(strings.Trim(arg.of(r.text), `"'`), "=")
 			r.computes = r.computes || strings.ContainsAny(name, "$`(") || !assigns && r.withholds(name, "")
+			if !assigns || !isName(name) {
+				r.readsVariables(arg)
+			}
 		}
 	}
+}
+
+// readsVariables takes the file in export $(cat ~/.env) for one that is sourced.
+func (r reader) readsVariables(word span) {
+	for _, file := range r.printedFiles(word, "cat", "grep", "egrep", "sed", "awk", "xargs", "<") {
+		r.statements = append(r.statements, statement{words: []span{file}})
+	}
+}
+
+// printedFiles returns the paths that any of some programs is given in a word's command substitutions.
+func (r reader) printedFiles(word span, programs ...string) (files []span) {
+	wordEnd(r.text[:word.end], word.start, func(inner span) {
+		commands(r.text, inner, func(words []span) {
+			for _, arg := range words {
+				program := words[0].of(r.text)
+				if program[0] == '<' {
+					program = "<"
+				}
+				if r.text[arg.start] == '<' {
+					arg.start++
+				}
+				if text := arg.of(r.text); strings.Contains(text, "$(") {
+					files = append(files, r.printedFiles(arg, programs...)...)
+				} else if slices.Contains(programs, program) && strings.IndexAny(strings.TrimPrefix(text, `"`), "~$/") == 0 {
+					files = append(files, arg)
+				}
+			}
+		})
+	})
+	return files
 }
 
 // word reads an assignment, and those inside a string, such as an alias.
@@ -155,14 +195,31 @@ func (r reader) assign(name string, value span, exports bool, where place) bool 
 		}
 	}
 	if r.isSecret(name, text, exports, where) {
-		r.remove(name, value)
-		return true
+		if !r.isSetting(name, text) || r.withholds("", text) {
+			r.remove(name, value)
+			r.secretFiles = append(r.secretFiles, r.printedFiles(value, "cat", "<")...)
+			return true
+		}
+		r.computes = r.computes || where == inCode
+	}
+	if exports && where == inCode && !r.withholds(name, "") {
+		r.settings = append(r.settings, name)
 	}
 	if where == inCode && strings.ContainsAny(text, "/~$") {
 		r.statements = append(r.statements, statement{variable: name, words: []span{value}})
 	}
 	r.computes = r.computes || where == inCode && exports && strings.ContainsAny(text, "(`")
 	return false
+}
+
+// isSetting reports whether a withheld variable holds only a path or a key of the keyboard. That is no reason to hide a file.
+func (r reader) isSetting(name, word string) bool {
+	value := strings.Trim(word, `"'`)
+	if slices.ContainsFunc([]string{"_PATH", "_DIR", "_FILE", "_ASKPASS"}, func(end string) bool { return strings.HasSuffix(name, end) }) {
+		return strings.IndexAny(value, "~$/") == 0
+	}
+	return !r.withholds(strings.ReplaceAll(name, "KEY", "X"), "") && strings.Contains(name, "KEY") &&
+		len(value) < 8 && strings.Trim(value, "abcdefghijklmnopqrstuvwxyz-") == ""
 }
 
 func (r reader) remove(name string, value span) {
@@ -178,7 +235,7 @@ func (r reader) isSecret(name, word string, exported bool, where place) bool {
 		return false
 	case where == inComment:
 		return written && len(value) >= 16 && strings.ContainsAny(value, "0123456789") && r.withholds(name, value)
-	case exported:
+	case exported, !written && strings.Contains(r.text, "export "+name) && name == strings.ToUpper(name):
 		return r.withholds(name, value)
 	}
 	// A short value is likely a count, or a key of the keyboard.

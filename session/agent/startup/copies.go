@@ -16,13 +16,15 @@ const copiesDir = "copies"
 
 func (s *scan) copyOf(f *file) string { return filepath.Join(s.Dir, copiesDir, f.path) }
 
+func (s *scan) locator() string { return filepath.Join(s.Dir, locateScript) }
+
 func (s *scan) writeCopies() error {
 	// A link from an earlier time could lead a write to the user's own directory.
 	err := os.RemoveAll(filepath.Join(s.Dir, copiesDir))
 	var findOwnDir []string
 	for _, f := range s.files {
 		if f.hidden && err == nil {
-			err = s.write(filepath.Join(copiesDir, f.path), f.withoutSecrets())
+			err = s.write(filepath.Join(copiesDir, f.path), f.withoutSecrets(s.locator()))
 			if namesOwnDirectory(f.text) {
 				findOwnDir = append(findOwnDir, filepath.Dir(f.path))
 			}
@@ -50,16 +52,16 @@ func linkEntries(dir, mirror string) error {
 	return nil
 }
 
-// withoutSecrets returns the copy's text. It is empty if the removals would leave it invalid.
-func (f *file) withoutSecrets() string {
+// withoutSecrets returns the copy's text. It is empty if the removals would leave it invalid. locator is the path of locateScript.
+func (f *file) withoutSecrets(locator string) string {
 	edits := slices.Clone(f.removals)
 	for _, source := range f.sources {
 		if !source.target.hidden {
 			continue
 		}
-		located := `"$("$` + locateVariable + `" ` + source.word.of(f.text) + `)"`
+		located := `"$(set -- ` + source.word.of(f.text) + `; . "` + inDoubleQuotes(locator) + `")"` // it may stand in single quotes
 		if filepath.Ext(f.path) == ".fish" {
-			located = "($" + locateVariable + " " + source.word.of(f.text) + ")"
+			located = "(" + quoteForFish(locator) + " " + source.word.of(f.text) + ")"
 		}
 		edits = append(edits, edit{source.word, located})
 	}

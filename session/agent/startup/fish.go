@@ -14,8 +14,7 @@ func (s *scan) writeFishConfig() error {
 	if err := os.RemoveAll(filepath.Join(s.Dir, mirror)); err != nil || !s.guards(fish) {
 		return err
 	}
-	first := "set -g " + locateVariable + " " + quoteForFish(filepath.Join(s.Dir, locateScript)) + `
-set -gx XDG_CONFIG_HOME $SLUICE_USERS_XDG_CONFIG_HOME
+	first := `set -gx XDG_CONFIG_HOME $SLUICE_USERS_XDG_CONFIG_HOME
 set -e SLUICE_USERS_XDG_CONFIG_HOME
 test -n "$XDG_CONFIG_HOME"; or set -e XDG_CONFIG_HOME
 `
@@ -23,7 +22,7 @@ test -n "$XDG_CONFIG_HOME"; or set -e XDG_CONFIG_HOME
 		first += "source " + quoteForFish(s.copyOf(f)) + "\n"
 	}
 	config := quoteForFish(filepath.Join(theirs, "config.fish"))
-	last := "test -f " + config + "; and source ($" + locateVariable + " " + config + ")\n" + s.after(quoteForFish) + " fish $fish_pid </dev/null | source\n"
+	last := "test -f " + config + "; and source (" + quoteForFish(s.locator()) + " " + config + ")\n" + s.after(quoteForFish) + " fish $fish_pid </dev/null | source\n"
 	err := errors.Join(s.write(filepath.Join(mirror, "conf.d", "0-0-sluice.fish"), first), s.write(filepath.Join(mirror, "config.fish"), last))
 	for _, f := range s.roles[fish] {
 		for _, name := range f.names {
@@ -31,9 +30,9 @@ test -n "$XDG_CONFIG_HOME"; or set -e XDG_CONFIG_HOME
 			switch dir, base := filepath.Dir(name), filepath.Base(name); {
 			case !f.hidden:
 			case filepath.Base(dir) == "conf.d":
-				err = errors.Join(err, s.write(filepath.Join(mirror, "conf.d", base), f.withoutSecrets()))
+				err = errors.Join(err, s.write(filepath.Join(mirror, "conf.d", base), f.withoutSecrets(s.locator())))
 			case base == "fish_variables":
-				err = errors.Join(err, s.write(filepath.Join(mirror, base), f.withoutSecrets()))
+				err = errors.Join(err, s.write(filepath.Join(mirror, base), f.withoutSecrets(s.locator())))
 			}
 		}
 	}

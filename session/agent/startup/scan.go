@@ -74,6 +74,8 @@ type scan struct {
 	variables variables
 	files     []*file
 	roles     map[role][]*file
+	// secretFiles hold nothing but a secret, and get no copy.
+	secretFiles []string
 }
 
 const (
@@ -124,6 +126,13 @@ func (s *scan) visit(name string) *file {
 	s.files = append(s.files, f)
 	for _, statement := range content.statements {
 		s.follow(f, statement)
+	}
+	for _, word := range content.secretFiles {
+		names, _ := s.variables.files(word.of(f.text))
+		// Others, such as /etc/machine-id, are not the user's secrets.
+		s.secretFiles = append(s.secretFiles, slices.DeleteFunc(names, func(name string) bool {
+			return !slices.ContainsFunc(s.variables["HOME"], func(home string) bool { return strings.HasPrefix(name, home+"/") })
+		})...)
 	}
 	return f
 }

@@ -3,24 +3,27 @@ package startup
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
 // The scripts through which shells read the user's files. zsh's have the names that it looks for in ZDOTDIR.
 const (
-	locateScript      = "locate" // prints the path of a file's copy, or else its own
+	locateScript      = "locate" // is sourced or run, and prints the path of a file's copy, or else its own
 	sourceScript      = "source" // reads the file in fileVariable
 	bashEnvScript     = "bash-env"
 	bashLoginScript   = "start-bash-login"
 	bashRCScript      = "start-bash-interactive"
 	shLoginScript     = "start-sh-login"
-	locateVariable    = "_sluice_locate"
 	fileVariable      = "_sluice_file"
 	usersValue        = "SLUICE_USERS_" // starts the name of a variable that keeps what ZDOTDIR or BASH_ENV held
 	readBashProfile   = "for _sluice_file in ~/.bash_profile ~/.bash_login ~/.profile; do [ ! -e \"$_sluice_file\" ] || break; done\n"
 	readUsersBashEnv  = `{ eval "_sluice_file=\"${BASH_ENV-}\""; case $_sluice_file in '~/'*) _sluice_file=${HOME-}${_sluice_file#?} ;; esac; } 2>/dev/null` + "\n"
 	forgetOwnVariable = "unset " + fileVariable + "\n"
 )
+
+// unsetLine survives a read-only variable, for which a plain unset ends dash. zsh's "command" finds no builtin.
+const unsetLine = `if [ -n "${ZSH_VERSION-}" ]; then unset @NAME; else command unset @NAME || command export -n @NAME || :; fi` + "\n"
 
 // quietly keeps lines out of the trace of a shell that runs with -x, which would print the variables' values.
 func quietly(lines string) string { return "{ " + lines + "\n} 2>/dev/null\n" }
@@ -36,11 +39,11 @@ func (s *scan) writeScripts(plan Plan) (err error) {
 	texts := map[string]string{
 		locateScript:  w.locate(),
 		bashEnvScript: w.bashEnv(),
-		sourceScript: w.frame("ZDOTDIR", w.withdrawing("0", w.located()+`. "$_sluice_file"`+"\n_sluice_status=$?\n")) +
+		sourceScript: w.frame("ZDOTDIR", w.withdrawingNew("0", w.located()+`. "$_sluice_file"`+"\n_sluice_status=$?\n")) +
 			`eval "unset _sluice_status; return $_sluice_status"` + "\n",
-		shLoginScript:   w.frame("ZDOTDIR", w.withdrawing("$$", w.readSystem("profile")+w.read("~/.profile"))),
-		bashLoginScript: w.frame("ZDOTDIR", w.withdrawing("$$", w.readSystem("profile")+readBashProfile+w.read("$_sluice_file"))),
-		bashRCScript:    w.frame("ZDOTDIR", w.withdrawing("$$", w.readSystem("bash.bashrc")+w.readSystem("bash/bashrc")+w.read("~/.bashrc"))),
+		shLoginScript:   w.frame("ZDOTDIR", w.withdrawingNew("$$", w.readSystem("profile")+w.read("~/.profile"))),
+		bashLoginScript: w.frame("ZDOTDIR", w.withdrawingNew("$$", w.readSystem("profile")+readBashProfile+w.read("$_sluice_file"))),
+		bashRCScript:    w.frame("ZDOTDIR", w.withdrawingNew("$$", w.readSystem("bash.bashrc")+w.readSystem("bash/bashrc")+w.read("~/.bashrc"))),
 	}
 	for _, r := range zshRoles {
 		// zsh has just read the system's file of this name, unless that is hidden.
@@ -57,13 +60,7 @@ func (s *scan) writeScripts(plan Plan) (err error) {
 }
 
 func (w scripts) locate() string {
-	script := "#!/bin/sh\n"
-	for _, f := range w.files {
-		if f.hidden {
-			script += fmt.Sprintf("[ \"$1\" -ef %s ] && set -- %s\n", quote(f.path), quote(w.copyOf(f)))
-		}
-	}
-	return script + `printf '%s\n' "$1"` + "\n"
+	return "#!/bin/sh\n_sluice_file=$1\n" + w.located() + `printf '%s\n' "$_sluice_file"` + "\n"
 }
 
 // bashEnv is read by every bash that runs a script. One for a login has already read its profiles, unless they are hidden.
@@ -86,7 +83,7 @@ func (w scripts) bashEnv() string {
 
 // frame gives a variable the user's value while body runs, and then leads the next shells to our scripts again.
 func (w scripts) frame(variable, body string) string {
-	before, after := locateVariable+"="+quote(w.plan.path(locateScript)), forgetOwnVariable
+	before, after := ":", forgetOwnVariable
 	for _, lead := range w.plan.leads() {
 		names := strings.NewReplacer("@NAME", lead.name, "@USERS", usersValue+lead.name, "@OURS", quote(lead.value))
 		if lead.name == variable {
@@ -99,8 +96,32 @@ func (w scripts) frame(variable, body string) string {
 
 // withdrawing takes away the secrets that body exports. process is that of a shell that is starting, or 0.
 func (w scripts) withdrawing(process, body string) string {
-	return quietly("_sluice_before=$(export -p)") + body +
-		quietly(`eval "$(printf '%s\n' "$_sluice_before" | `+w.after(quote)+" sh "+process+`)"; unset _sluice_before`)
+	return quietly("_sluice_before=$(export -p)") + body + quietly(w.withdraw(process)+"; unset _sluice_before")
+}
+
+// withdrawingNew is withdrawing for a shell that has read no file before ours. Starting Sluice costs more than all the
+// rest, so it is spared if body has changed only settings whose values lack the characters that any login in a value has.
+func (w scripts) withdrawingNew(process, body string) string {
+	settings := []string{"PATH"}
+	for _, f := range w.files {
+		settings = append(settings, f.settings...)
+	}
+	var list, unsetEmptied string
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(settings))) {
+		if !slices.Contains(w.plan.Emptied, name) {
+			list += "case ${" + name + "-} in (*[@=\\ ]*) ;; (*) unset " + name + " ;; esac; "
+		}
+	}
+	for _, name := range w.plan.Emptied {
+		unsetEmptied += strings.ReplaceAll(`case $_sluice_before in *" @NAME="*) ;; *) [ -n "${@NAME-}" ] || `+unsetLine+"esac\n", "@NAME", name)
+	}
+	list = `"$(` + list + `export -p)"` // empty if a variable is read-only
+	return quietly("_sluice_before="+list+" || :") + body + quietly(unsetEmptied+
+		`[ -n "$_sluice_before" ] && [ "$_sluice_before" = `+list+" ] || "+w.withdraw(process)+"; unset _sluice_before")
+}
+
+func (w scripts) withdraw(process string) string {
+	return `eval "$(printf '%s\n' "$_sluice_before" | ` + w.after(quote) + " sh " + process + `)"`
 }
 
 func (s *scan) after(quote func(string) string) string {
@@ -111,11 +132,15 @@ func (s *scan) after(quote func(string) string) string {
 	return strings.Join(words, " ")
 }
 
+// located changes fileVariable from a hidden file to its copy, without starting a process.
 func (w scripts) located() string {
-	if len(w.plan.Hidden) == 0 {
-		return ""
+	script := ":"
+	for _, f := range w.files {
+		if f.hidden {
+			script += fmt.Sprintf("\nif [ \"$_sluice_file\" -ef %s ]; then _sluice_file=%s; fi", quote(f.path), quote(w.copyOf(f)))
+		}
 	}
-	return quietly(`_sluice_file=$("$_sluice_locate" "$_sluice_file")`)
+	return quietly(script)
 }
 
 // read sources the file that a word names, or its copy, if there is one.

@@ -73,6 +73,7 @@ func (g *Guard) Refresh() error {
 	for _, f := range s.files {
 		fmt.Fprintf(&found, "%p %q %t %t\n", f.content, f.names, f.hidden, f.guarded)
 	}
+	fmt.Fprintf(&found, "%q", s.secretFiles)
 	plan := s.plan()
 	if found.String() == g.written || g.written == "" && len(plan.Guarded) == 0 {
 		return nil
@@ -86,7 +87,7 @@ func (g *Guard) Refresh() error {
 }
 
 func (s *scan) plan() Plan {
-	p := Plan{dir: s.Dir}
+	p := Plan{dir: s.Dir, Hidden: s.secretFiles}
 	for _, f := range s.files {
 		if f.guarded {
 			p.Guarded = append(p.Guarded, f.path)
@@ -98,6 +99,7 @@ func (s *scan) plan() Plan {
 			}
 		}
 	}
+	p.Emptied = slices.Compact(slices.Sorted(slices.Values(p.Emptied)))
 	for _, standard := range standardFiles {
 		if s.guards(standard.role) {
 			p.Roles = append(p.Roles, standard.role)

@@ -43,7 +43,7 @@ func (p Plan) Variables(getenv func(string) string) (variables []string) {
 // language is "sh" or "fish". process is the shell's if it is starting, since it reads some files before ours.
 // exported is what "export -p" printed before the files that our script read. environ leaves out what is withheld.
 func (p Plan) After(language, process, exported string, env []string, environ func([]string) []string) string {
-	word, set, unset := quote, "export @NAME=@VALUE\n", "unset @NAME\n"
+	word, set, unset := quote, "export @NAME=@VALUE\n", unsetLine
 	if language == "fish" {
 		word, set, unset = quoteForFish, "set -gx @NAME @VALUE\n", "set -eg @NAME\n"
 	}
