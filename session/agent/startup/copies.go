@@ -16,15 +16,13 @@ const copiesDir = "copies"
 
 func (s *scan) copyOf(f *file) string { return filepath.Join(s.Dir, copiesDir, f.path) }
 
-func (s *scan) locator() string { return filepath.Join(s.Dir, locateScript) }
-
 func (s *scan) writeCopies() error {
 	// A link from an earlier time could lead a write to the user's own directory.
 	err := os.RemoveAll(filepath.Join(s.Dir, copiesDir))
 	var findOwnDir []string
 	for _, f := range s.files {
 		if f.hidden && err == nil {
-			err = s.write(filepath.Join(copiesDir, f.path), f.withoutSecrets(s.locator()))
+			err = s.write(filepath.Join(copiesDir, f.path), f.withoutSecrets(s.Dir))
 			if namesOwnDirectory(f.text) {
 				findOwnDir = append(findOwnDir, filepath.Dir(f.path))
 			}
@@ -52,9 +50,9 @@ func linkEntries(dir, mirror string) error {
 	return nil
 }
 
-// withoutSecrets returns the copy's text. It is empty if the removals would leave it invalid. locator is the path of locateScript.
-func (f *file) withoutSecrets(locator string) string {
-	edits := slices.Clone(f.removals)
+// withoutSecrets returns the copy's text. It is empty if the removals would leave it invalid. dir is Guard.Dir.
+func (f *file) withoutSecrets(dir string) string {
+	edits, locator := slices.Clone(f.removals), filepath.Join(dir, locateScript)
 	for _, source := range f.sources {
 		if !source.target.hidden {
 			continue
@@ -62,6 +60,9 @@ func (f *file) withoutSecrets(locator string) string {
 		located := `"$(set -- ` + source.word.of(f.text) + `; . "` + inDoubleQuotes(locator) + `")"` // it may stand in single quotes
 		if filepath.Ext(f.path) == ".fish" {
 			located = "(" + quoteForFish(locator) + " " + source.word.of(f.text) + ")"
+		} else if !strings.ContainsAny(strings.Replace(source.word.of(f.text), "$HOME/", "", 1), "$`*?[{(") {
+			// It can name no other file, so the shell is spared a fork.
+			located = `"` + inDoubleQuotes(filepath.Join(dir, copiesDir, source.target.path)) + `"`
 		}
 		edits = append(edits, edit{source.word, located})
 	}

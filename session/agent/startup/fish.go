@@ -22,7 +22,7 @@ test -n "$XDG_CONFIG_HOME"; or set -e XDG_CONFIG_HOME
 		first += "source " + quoteForFish(s.copyOf(f)) + "\n"
 	}
 	config := quoteForFish(filepath.Join(theirs, "config.fish"))
-	last := "test -f " + config + "; and source (" + quoteForFish(s.locator()) + " " + config + ")\n" + s.after(quoteForFish) + " fish $fish_pid </dev/null | source\n"
+	last := "test -f " + config + "; and source (" + quoteForFish(filepath.Join(s.Dir, locateScript)) + " " + config + ")\n" + s.after(quoteForFish) + " fish $fish_pid </dev/null | source\n"
 	err := errors.Join(s.write(filepath.Join(mirror, "conf.d", "0-0-sluice.fish"), first), s.write(filepath.Join(mirror, "config.fish"), last))
 	for _, f := range s.roles[fish] {
 		for _, name := range f.names {
@@ -30,9 +30,9 @@ test -n "$XDG_CONFIG_HOME"; or set -e XDG_CONFIG_HOME
 			switch dir, base := filepath.Dir(name), filepath.Base(name); {
 			case !f.hidden:
 			case filepath.Base(dir) == "conf.d":
-				err = errors.Join(err, s.write(filepath.Join(mirror, "conf.d", base), f.withoutSecrets(s.locator())))
+				err = errors.Join(err, s.write(filepath.Join(mirror, "conf.d", base), f.withoutSecrets(s.Dir)))
 			case base == "fish_variables":
-				err = errors.Join(err, s.write(filepath.Join(mirror, base), f.withoutSecrets(s.locator())))
+				err = errors.Join(err, s.write(filepath.Join(mirror, base), f.withoutSecrets(s.Dir)))
 			}
 		}
 	}
