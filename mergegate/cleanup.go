@@ -95,7 +95,7 @@ const (
 
 // mayCleanUp is for a side effect on a file. In a first run, one that was looked for before it was made may be a lock.
 func (h cleanupHabit) mayCleanUp(e *execution, change holder.Change) bool {
-	return h == cleansUp || h == unknownHabit && (change.Use|e.tree.Files()[change.File])&(holder.Probes|holder.Reads) != 0
+	return h == cleansUp || h == unknownHabit && (change.Use|e.tree.UseOf(change.File))&(holder.Probes|holder.Reads) != 0
 }
 
 // expectedCleanup is that of the jobs which are still to run on a tree.

@@ -55,7 +55,7 @@ func (b *checkWorktree) guardSideEffects(e *execution, env []string) func(holder
 		switch {
 		case change.Socket != nil:
 			effect, answer = b.gate.pool.serverOf(e, *change.Socket, env, atStart), holder.Allow
-		case e.site.files.belongsToTool(change.File) || e.makesTemporary(change):
+		case e.effects.files[filepath.Dir(change.File)] || e.site.files.belongsToTool(change.File) || e.makesTemporary(change):
 			return holder.AllowAll
 		case leavesNoData(change):
 			return holder.Allow
@@ -69,7 +69,7 @@ func (b *checkWorktree) guardSideEffects(e *execution, env []string) func(holder
 			b.endSpeculation(ErrWaitsForTurn)
 			return holder.Withhold
 		}
-		if e.effects.add(effect); effect.File == "" && !effect.Web || effect.File != "" && expected.habit.mayCleanUp(e, change) {
+		if e.effects.add(effect); !effect.Web && (effect.File == "" || expected.habit.mayCleanUp(e, change)) {
 			b.cleanup.begin(effect.File, expected.limit)
 			return holder.Allow // the same lock may be taken again
 		}

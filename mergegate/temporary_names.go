@@ -10,6 +10,8 @@ import (
 	"sync"
 	"unicode"
 
+	"golang.org/x/sys/unix"
+
 	"sluice/session/holder"
 )
 
@@ -45,8 +47,10 @@ func (e *execution) makesTemporary(change holder.Change) bool {
 
 func (e *execution) namesProcess(name string) bool {
 	numbers := strings.FieldsFunc(name, func(r rune) bool { return !unicode.IsDigit(r) })
-	return len(numbers) > 0 && slices.ContainsFunc(holder.Observe(e.tree)[0].Pids, func(pid int) bool {
-		return slices.Contains(numbers, strconv.Itoa(pid))
+	return slices.ContainsFunc(numbers, func(number string) bool {
+		pid, _ := strconv.ParseInt(number, 10, 32)
+		session, _ := unix.Getsid(int(pid))
+		return session == e.tree.Pid()
 	})
 }
 

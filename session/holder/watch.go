@@ -134,6 +134,13 @@ func (t *Tree) Files() map[string]FileUse {
 	return maps.Clone(t.seen.files)
 }
 
+// UseOf is one entry of Files.
+func (t *Tree) UseOf(path string) FileUse {
+	t.seen.Lock()
+	defer t.seen.Unlock()
+	return t.seen.files[path]
+}
+
 // Disturbance returns the greatest so far.
 func (t *Tree) Disturbance() Disturbance {
 	t.seen.Lock()
