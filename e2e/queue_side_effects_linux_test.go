@@ -8,8 +8,8 @@ import (
 	"sluice/sandbox"
 )
 
-// Only a tree with b builds the program. Checked one after the other, a fails before b has run.
-func TestNoTaskLandsOnWhatTheRunOfOneBehindItBuilt(t *testing.T) {
+// newSharingFixture has a directory that every check can write, as $SHARED.
+func newSharingFixture(t *testing.T) (taskFixture, string) {
 	t.Parallel()
 	if !sandbox.Probe().Usable {
 		t.Skip(sandbox.Probe().Reason)
@@ -18,6 +18,12 @@ func TestNoTaskLandsOnWhatTheRunOfOneBehindItBuilt(t *testing.T) {
 	shared := filepath.Join(c.Root, "shared")
 	c.Write(shared+"/.keep", "")
 	c.Setenv("SHARED", shared)
+	return c, shared
+}
+
+// Only a tree with b builds the program. Checked one after the other, a fails before b has run.
+func TestNoTaskLandsOnWhatTheRunOfOneBehindItBuilt(t *testing.T) {
+	c, shared := newSharingFixture(t)
 	c.Program("build", `if test -e b/work.txt; then echo $$ >>"$SHARED/b.log"; echo app >"$SHARED/app"; fi
 until test -e "$SHARED/go"; do sleep 0.05; done
 cat "$SHARED/app"`)
@@ -35,14 +41,7 @@ cat "$SHARED/app"`)
 }
 
 func TestADiscardLeavesNoLockForTheNextTaskInTheQueue(t *testing.T) {
-	t.Parallel()
-	if !sandbox.Probe().Usable {
-		t.Skip(sandbox.Probe().Reason)
-	}
-	c := newTaskFixture(t)
-	shared := filepath.Join(c.Root, "shared")
-	c.Write(shared+"/.keep", "")
-	c.Setenv("SHARED", shared)
+	c, shared := newSharingFixture(t)
 	c.Program("locked", `mkdir "$SHARED/lock" || exit 1
 until test -e "$SHARED/go"; do sleep 0.05; done
 rmdir "$SHARED/lock"`)
