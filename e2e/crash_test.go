@@ -166,9 +166,10 @@ func (s *faultRun) tapGit() {
 		s.t.Fatal(err)
 	}
 	s.t.Cleanup(func() { file.Close() })
-	s.Program("git", fmt.Sprintf(`echo $$ $PPID $* 1<>%q; exec %q "$@"`, pipe, realGit(s.t)))
+	// A check that had the pipe open for reading would share it with others, and so never run ahead of its turn.
+	s.Program("git", fmt.Sprintf(`test -n "$SLUICE_BASE" || echo $$ $PPID $* 1<>%q; exec %q "$@"`, pipe, realGit(s.t)))
 	// A predicted base is a commit of Sluice's own.
-	s.Program("announce-speculation", fmt.Sprintf(`test "$(git log -1 --format=%%an HEAD^)" != Sluice || { echo %s 1<>%q; sleep 0.1; }`,
+	s.Program("announce-speculation", fmt.Sprintf(`test "$(git log -1 --format=%%an HEAD^)" != Sluice || { echo %s >>%q; sleep 0.1; }`,
 		speculativeCheck, pipe))
 	go func() {
 		for lines := bufio.NewScanner(file); lines.Scan(); {
