@@ -80,6 +80,13 @@ func (t *Tree) inherit(ctx context.Context, rec record, now [2]OID) (record, err
 	}
 	in.noteApart(ctx, rec, moves)
 	in.Checked, in.Logged, in.LogSize, in.LastTip = now, len(log), logSize, lastTip
+	// The agent may have moved HEAD since it was read. The next update starts from now, so it needs those moves again.
+	for i, e := range slices.Backward(log) {
+		if e.to == now[0] {
+			in.Logged = i + 1
+			break
+		}
+	}
 	return in.record, nil
 }
 

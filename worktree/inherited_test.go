@@ -15,15 +15,16 @@ func TestATeammatesCommitsAreNeverTheTasksWork(t *testing.T) {
 	const (
 		prelude = `URL=$REPO/../origin; COPY=$REPO/../mate
 mate() { (cd $COPY; git pull -q --rebase; eval "$1"; save Theirs; git push -q); }; `
-		own     = "put mine x; save Mine; "
-		m       = "mate 'put m x'; "
-		push    = "git push -q origin HEAD:main; "
-		rebase  = "git pull -q --rebase origin main; "
-		merge   = "git pull -q --no-rebase --no-edit origin main; "
-		clash   = "put a x 2 3 4 5 6 7 8 9; save Mine; mate 'put a m 2 3 4 5 6 7 8 m'; "
-		forget  = "git fetch -q . HEAD; "
-		sync    = "sync"
-		restart = "restore"
+		own      = "put mine x; save Mine; "
+		m        = "mate 'put m x'; "
+		push     = "git push -q origin HEAD:main; "
+		rebase   = "git pull -q --rebase origin main; "
+		merge    = "git pull -q --no-rebase --no-edit origin main; "
+		clash    = "put a x 2 3 4 5 6 7 8 9; save Mine; mate 'put a m 2 3 4 5 6 7 8 m'; "
+		forget   = "git fetch -q . HEAD; "
+		unlogged = `at() { h=$(git rev-parse $1); echo $h >$(git rev-parse --git-path $(git symbolic-ref HEAD)); git read-tree -u --reset $h; }; `
+		sync     = "sync"
+		restart  = "restore"
 	)
 	fixture := withOrigin(t, "git -C ../mate remote set-url origin ../origin; git -C ../mate config maintenance.auto false; "+
 		"git -C ../origin config receive.autoGC false; rm -rf ../origin/hooks ../mate/.git/hooks")
@@ -38,6 +39,13 @@ mate() { (cd $COPY; git pull -q --rebase; eval "$1"; save Theirs; git push -q); 
 		"a second remote":  {steps: []string{own + m + "git remote add up $URL; git fetch -q up; git rebase -q up/main;" + forget}, want: "mine", pulled: "mine"},
 		"a reset after it": {steps: []string{own, m + "git pull -q --no-rebase --no-edit $URL main; git reset -q ORIG_HEAD"}, want: "mine", pulled: "mine"},
 		"a hard reset":     {steps: []string{own, m + merge + "git reset -q --hard ORIG_HEAD"}, want: "mine", pulled: "mine"},
+		"a scan that read HEAD before the pull, and the reflog after": {
+			steps: []string{
+				own, unlogged + m + rebase + "git tag pulled; at ORIG_HEAD",
+				unlogged + "at pulled; git tag -d pulled; git reset -q --soft main; save Mine",
+			},
+			want: "mine", pulled: "mine",
+		},
 		"a mirror": {
 			steps: []string{own, m + "git pull -qr $COPY main", "put more x; save More;" + forget, restart},
 			want:  "mine more", unfetched: "m mine more", subjects: "Mine More", pulled: "mine more",
