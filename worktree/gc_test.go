@@ -61,3 +61,44 @@ git show sluice/t:b refs/sluice/open/t^:a "$(git for-each-ref --format='%(refnam
 		})
 	}
 }
+
+// Git doesn't write an object that the user's repository has, though no ref may keep it from their gc.
+func TestWorkThatTheUserOnceHadOutlastsTheirGC(t *testing.T) {
+	t.Parallel()
+	const prune = "git reflog expire --expire=now --all; git gc -q --prune=now"
+	for name, c := range map[string]struct{ work, after, want string }{
+		"a file":        {"put dir/new same", "", "same"},
+		"a staged file": {"put dir/new same; git add -A; put dir/new later", "git commit -qm Staged; git show HEAD:dir/new", "later"},
+	} {
+		for _, use := range []string{"candidate", "snapshot"} {
+			t.Run(name+" in a "+use, func(t *testing.T) {
+				t.Parallel()
+				r := New(t, start)
+				tree := r.Task("t", "")
+				r.Sh("put dir/new same; save; git reset -q --hard HEAD~; put other o; save; put dir/new same; save; git reset -q --hard HEAD~")
+				r.In(tree.Dir, c.work)
+				scan := Must(tree.Scan(t.Context(), r.Base(), ""))(t)
+				r.Sh(prune)
+				if use == "candidate" {
+					Equal(t, "the copy", tree.PublishCandidate(t.Context(), scan), nil)
+				} else {
+					Equal(t, "the copy", tree.Keep(t.Context(), scan), nil)
+				}
+				Equal(t, "the user's copy", r.Sh("git fsck --no-dangling; git show $(git for-each-ref --format='%(refname)' refs/sluice/"+use+"s):dir/new"), c.want)
+				if c.after != "" {
+					Equal(t, "what the agent had staged", r.In(tree.Dir, c.after), "same")
+				}
+			})
+		}
+	}
+}
+
+func TestASyncOutlastsAGCOfTheSameMerge(t *testing.T) {
+	t.Parallel()
+	r := New(t, start)
+	tree := r.Task("t", "put dir/own o; save")
+	r.Sh("put dir/other o; save; put dir/own o; save; git reset -q --hard HEAD~")
+	Must(tree.Sync(t.Context(), r.Base(), ""))(t)
+	r.Sh("git reflog expire --expire=now --all; git gc -q --prune=now")
+	Equal(t, "the task's commit", r.In(tree.Dir, "git fsck --no-dangling --no-reflogs; git show HEAD:dir/own HEAD:dir/other"), "o\no")
+}

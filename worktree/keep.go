@@ -50,16 +50,7 @@ func (t *Tree) Save(ctx context.Context) (Snapshot, error) {
 }
 
 func (t *Tree) save(ctx context.Context) (s Snapshot, left ignoredLeft, err error) {
-	for range 2 {
-		if s, err = t.snapshot(ctx); err != nil {
-			return s, left, err
-		}
-		if err = t.keep(ctx, s, time.Now()); err == nil {
-			break
-		}
-		t.index.source = nil // git was killed, or the user has pruned an object that it was spared from writing
-	}
-	if err != nil {
+	if s, err = t.keptSnapshot(ctx); err != nil {
 		return Snapshot{}, left, err
 	}
 	t.scans.shrunk = time.Time{}
@@ -81,8 +72,11 @@ func (t *Tree) Keep(ctx context.Context, scan Scan) error {
 		return err
 	}
 	defer t.mu.Unlock()
-	_, err := retryIfKilled(func() (struct{}, error) { return struct{}{}, t.keep(ctx, scan.Snapshot, scan.At) })
-	return err
+	return t.keepScan(ctx, scan)
+}
+
+func (t *Tree) keepScan(ctx context.Context, scan Scan) error {
+	return t.retryIfPruned(ctx, scan, func() error { return t.keep(ctx, scan.Snapshot, scan.At) })
 }
 
 // KeepRead is Keep for a snapshot of which only the commit is known.
@@ -93,7 +87,7 @@ func (t *Tree) KeepRead(ctx context.Context, commit OID) error {
 	defer t.mu.Unlock()
 	for _, scan := range slices.Concat(t.scans.retained, t.scans.latest) {
 		if scan.Snapshot.Commit == commit {
-			return t.keep(ctx, scan.Snapshot, scan.At)
+			return t.keepScan(ctx, scan)
 		}
 	}
 	return nil

@@ -33,5 +33,5 @@ func (m *memo[T]) set(key string, value T) {
 // touchLoose reports whether r has written an object and still has it. As git does, it makes the file look new.
 func (r *Repo) touchLoose(oid OID) bool {
 	now := time.Now()
-	return os.Chtimes(filepath.Join(r.objectDir(), string(oid[:2]), string(oid[2:])), now, now) == nil
+	return os.Chtimes(filepath.Join(r.objectDir(), oid.looseName()), now, now) == nil
 }

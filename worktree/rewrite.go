@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"sluice/fault"
 	"sluice/plain"
@@ -238,11 +237,7 @@ func (t *Tree) snapshotToRewrite(ctx context.Context) (Snapshot, error) {
 	if err := t.checkIdle(nil); err != nil {
 		return Snapshot{}, err
 	}
-	s, err := t.snapshot(ctx)
-	if err == nil {
-		_, err = retryIfKilled(func() (struct{}, error) { return struct{}{}, t.keep(ctx, s, time.Now()) })
-	}
-	return s, err
+	return t.keptSnapshot(ctx)
 }
 
 // Apply applies a patch to the worktree's files and index, after keeping a snapshot. It is all or nothing.

@@ -136,7 +136,7 @@ func (t *Tree) Scan(ctx context.Context, onto, since OID) (Scan, error) {
 	}
 	defer t.mu.Unlock()
 	scan, err := t.scan(ctx, onto, since)
-	if err != nil && ctx.Err() == nil && t.index.incremental != nil {
+	for try := 0; try < pruneRetries && err != nil && ctx.Err() == nil && scan.Snapshot.Commit != ""; try++ {
 		t.index.source = nil // the user may have pruned an object that it was spared from writing
 		scan, err = t.scan(ctx, onto, since)
 	}
@@ -229,7 +229,7 @@ func (t *Tree) collect(ctx context.Context) {
 	h.written = 0
 	needed := map[string]bool{}
 	for _, oid := range live {
-		needed[t.store("objects/"+string(oid[:2]+"/"+oid[2:]))] = true
+		needed[t.store("objects/"+oid.looseName())] = true
 	}
 	files, _ := filepath.Glob(globEscape(t.store("objects")) + "/??/*")
 	if large, _ := filepath.Glob(globEscape(t.store("lfs")) + "/objects/*/*/*"); len(large) > 0 {

@@ -95,7 +95,6 @@ func (t *Tree) snapshot(ctx context.Context) (Snapshot, error) {
 }
 
 func (t *Tree) trySnapshot(ctx context.Context) (s Snapshot, err error) {
-	afresh := t.index.source == nil // earlier scans' objects may be gone
 	if err := t.index.update(ctx, t); err != nil {
 		return s, err
 	}
@@ -133,18 +132,17 @@ func (t *Tree) trySnapshot(ctx context.Context) (s Snapshot, err error) {
 		return s, err
 	}
 	s.Staged, s.Tree, s.Skipped = written.staged, written.files, withRejected(s.Skipped, written.rejected)
+	if len(state.staged) > 0 && s.Staged != t.scans.last.Staged {
+		_ = t.copyStaged(ctx, s) // only a gc could make that matter, so it may not cost the snapshot
+	}
 	if err := t.noteInherited(ctx, &s); err != nil {
 		return s, err
 	}
 	if err := t.separateEdits(ctx, &s, state.ignored); err != nil {
 		return s, err
 	}
-	last := t.scans.last
-	s.Commit = last.Commit
-	if afresh || s.Tree != last.Tree || s.Head != last.Head || s.Merging != last.Merging {
-		if s.Commit, err = t.Objects().internalCommit(ctx, "Work in progress", s.Tree, s.Head, s.Merging); err != nil {
-			return s, err
-		}
+	if s.Commit, err = t.Objects().internalCommit(ctx, "Work in progress", s.Tree, s.Head, s.Merging); err != nil {
+		return s, err
 	}
 	t.scans.ignored = state.ignored
 	t.scans.note(s, t.index.size+len(state.untracked)-len(state.deleted))
