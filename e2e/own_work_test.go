@@ -168,3 +168,21 @@ func TestNamesThatDifferOnlyInPunctuationKeepTheirSnapshotsApart(t *testing.T) {
 		gitrepo.Equal(t, "the snapshot", s.Git("show", lastSnapshot(s.Rig, ref)+":word"), name)
 	}
 }
+
+// A sync, or the agent's own merge, may bring in the base while the gate is landing the work as it was just before.
+func TestMergingABaseFromBeforeItsOwnLandingGivesATaskNoConflict(t *testing.T) {
+	t.Parallel()
+	s := newPlainRepoFixture(t, "")
+	task := s.open("job", "put mine/a 1 2 3 first")
+	agent := func(script string) { s.sh("cd " + quoted(task.Worktree) + "; " + script) }
+	s.Must("merge", "job", "--keep", "--yes")
+	older := s.sh("put mine/a users 2 3 first; save; git rev-parse HEAD")
+	for _, word := range []string{"second", "third"} {
+		agent("put mine/a 1 2 3 " + word)
+		s.Must("merge", "job", "--keep", "--yes")
+	}
+	s.sh("put mine/a later 2 3 third; save")
+	agent("save; git merge -q " + older + " >/dev/null || true; put mine/a users 2 3 fourth; save")
+	s.lands(task, "mine/a")
+	gitrepo.Equal(t, "the file", s.Read("mine/a"), "later\n2\n3\nfourth\n")
+}

@@ -76,6 +76,9 @@ func wire(repo *worktree.Repo, home api.Home, socket string, records *journal.Jo
 		return settings.Active(), settings.Write
 	})
 	repo.UseSandbox(box)
+	repo.UseLandings(func(last worktree.OID) []worktree.Landed {
+		return store.Read(st, func(tx *store.Tx) []worktree.Landed { return tx.LandingsUpTo(last) })
+	})
 	gate.Launcher, gate.Sandbox = launcher, box
 	envs, items, trees := environment.New(st, repo, launcher, home.Digests()), inbox.New(st), workspace.New(st, repo, home)
 

@@ -47,14 +47,9 @@ func (r *Repo) withoutPushed(ctx context.Context, s Snapshot, start, base, since
 
 // revertInStart returns start without what newest has changed since the merge of some earlier commits.
 func (r *Repo) revertInStart(ctx context.Context, start, base, newest OID, earlier []OID) (_ OID, entangled []string, err error) {
-	var before OID
-	for _, commit := range earlier {
-		if before, err = r.combine(ctx, before, commit); err != nil {
-			return "", nil, err
-		}
-	}
-	if before == "" {
-		return start, nil, nil
+	before, err := r.combine(ctx, "", earlier...)
+	if err != nil || before == "" {
+		return start, nil, err
 	}
 	merged, err := r.Merge(ctx, start, before, newest)
 	if err != nil {

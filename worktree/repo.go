@@ -35,6 +35,7 @@ type shared struct {
 	commits    memo[OID]    // internal ones, by all that they are made of
 	dates      memo[string] // the newest commit time of some commits
 	storage    string
+	landings   func(last OID) []Landed
 }
 
 const heads = "refs/heads/"
@@ -78,6 +79,9 @@ func (r *Repo) InheritLock(lock *os.File) { r.git.inheritedLock = lock }
 
 // UseSandbox has git run in the sandbox wherever it reads an agent's config. Call it before r is shared.
 func (r *Repo) UseSandbox(s *Sandbox) { r.git.sandbox = s }
+
+// UseLandings gives r a way to list a task's landings, oldest first, from the snapshot of its last. Call it before r is shared.
+func (r *Repo) UseLandings(landings func(last OID) []Landed) { r.landings = landings }
 
 // CurrentBranch names the branch that is checked out in r.Checkout, if work can land on it.
 func (r *Repo) CurrentBranch(ctx context.Context) (string, error) {

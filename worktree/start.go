@@ -62,12 +62,10 @@ func (r *Repo) taken(ctx context.Context, s Snapshot, base, since OID) (OID, err
 		return "", nil
 	}
 	bases, err := r.mergeBases(ctx, s.Commit, append(slices.Clone(taken), base)...)
-	start := since
-	for _, next := range bases {
-		if err == nil {
-			start, err = r.combine(ctx, start, next)
-		}
+	if err != nil {
+		return "", err
 	}
+	start, err := r.combine(ctx, since, bases...)
 	for _, commit := range taken {
 		if err == nil && start != "" && commit != s.Synced {
 			start, err = r.addReplayed(ctx, start, commit, s)
@@ -76,8 +74,18 @@ func (r *Repo) taken(ctx context.Context, s Snapshot, base, since OID) (OID, err
 	return start, err
 }
 
-// combine returns a commit that holds both. Where they conflict the second counts, since the agent has merged it and chosen.
-func (r *Repo) combine(ctx context.Context, first, second OID) (OID, error) {
+// combine returns a commit that holds since and the others. Where they conflict the later counts, as the agent has merged it and chosen.
+func (r *Repo) combine(ctx context.Context, since OID, others ...OID) (all OID, err error) {
+	all = since
+	for _, next := range others {
+		if all, err = r.combineTwo(ctx, all, next, since); err != nil {
+			return "", err
+		}
+	}
+	return all, nil
+}
+
+func (r *Repo) combineTwo(ctx context.Context, first, second, since OID) (OID, error) {
 	if first == "" {
 		return second, nil
 	}
@@ -92,11 +100,46 @@ func (r *Repo) combine(ctx context.Context, first, second OID) (OID, error) {
 	if err != nil {
 		return "", err
 	}
-	tree, err := r.takePaths(ctx, merged.Tree, second, merged.Conflicts)
+	chosen := second
+	if len(merged.Conflicts) > 0 {
+		if chosen, err = r.withLandings(ctx, second, since); err != nil {
+			return "", err
+		}
+	}
+	tree, err := r.takePaths(ctx, merged.Tree, chosen, merged.Conflicts)
 	if err != nil {
 		return "", err
 	}
 	return r.Join(ctx, tree, first, second)
+}
+
+// withLandings adds to a commit of the base what a task landed later, up to the snapshot since.
+// Such a commit has an earlier state of the task's work, against which all that followed would look unlanded.
+func (r *Repo) withLandings(ctx context.Context, commit, since OID) (OID, error) {
+	if r.landings == nil || since == "" {
+		return commit, nil
+	}
+	for _, l := range r.landings(since) {
+		if has, err := r.Contains(ctx, commit, l.To); has || err != nil { // the user may have dropped and pruned it
+			continue
+		}
+		sides, err := r.landedSides(ctx, l)
+		if err != nil {
+			return "", err
+		}
+		merged, err := r.Merge(ctx, commit, sides.To, sides.From)
+		if err != nil {
+			return "", err
+		}
+		tree, err := r.takePaths(ctx, merged.Tree, commit, merged.Conflicts)
+		if err == nil {
+			commit, err = r.Join(ctx, tree, commit)
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	return commit, nil
 }
 
 // addReplayed adds to start the changes of a dropped commit that the work still

@@ -25,12 +25,10 @@ func (r *Repo) SinceUndo(ctx context.Context, s Snapshot, since OID, l Landed) (
 		return "", false, nil
 	}
 	bases, err := r.mergeBases(ctx, s.Commit, taken...)
-	start := since
-	for _, base := range bases {
-		if err == nil {
-			start, err = r.combine(ctx, start, base)
-		}
+	if err != nil {
+		return "", false, err
 	}
+	start, err := r.combine(ctx, since, bases...)
 	if err != nil || start == l.Snapshot || start == "" {
 		return "", false, err
 	}

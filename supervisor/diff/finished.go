@@ -26,16 +26,14 @@ func (d *Diffs) finishedSides(ctx context.Context, t fleet.Task) (worktree.Sides
 	gone := func(commit worktree.OID) error {
 		return fault.Refuse("the changes of %s can't be shown: the repository no longer has the commit %s", t.Name(), commit.Short())
 	}
-	var landings []worktree.Landed
 	for _, l := range t.Merges {
 		if t.Phase == fleet.Merged && !d.Repo.HasCommit(ctx, l.To) {
 			return worktree.Sides{}, gone(l.To)
 		}
-		landings = append(landings, worktree.Landed{From: l.From, To: l.To, Snapshot: l.Snapshot, Since: l.Since})
 	}
 	switch {
-	case t.Phase == fleet.Merged && len(landings) > 0:
-		return d.Repo.LandedWork(ctx, landings)
+	case t.Phase == fleet.Merged && len(t.Merges) > 0:
+		return d.Repo.LandedWork(ctx, t.Landings())
 	case t.Snapshot.Commit == "", t.Phase == fleet.Done && !d.Repo.HasCommit(ctx, t.Snapshot.Commit): // only one with no change is deleted
 		return worktree.Sides{}, nil
 	case !d.Repo.HasCommit(ctx, t.Snapshot.Commit):

@@ -24,6 +24,24 @@ type Landing struct {
 	GatedOn worktree.OID `json:"gated_on,omitempty"`
 }
 
+// Landings lists what a task has on the base, oldest first.
+func (t *Task) Landings() (landings []worktree.Landed) {
+	for _, l := range t.Merges {
+		landings = append(landings, worktree.Landed{From: l.From, To: l.To, Snapshot: l.Snapshot, Since: l.Since})
+	}
+	return landings
+}
+
+// LandingsUpTo lists the landings of the task that has landed a snapshot, up to that one.
+func (f *Fleet) LandingsUpTo(snapshot worktree.OID) []worktree.Landed {
+	for _, t := range f.Tasks {
+		if i := slices.IndexFunc(t.Merges, func(l Landing) bool { return l.Snapshot == snapshot }); i >= 0 {
+			return t.Landings()[:i+1]
+		}
+	}
+	return nil
+}
+
 // Move is a change of the base that has begun. If the supervisor dies, the next
 // one finishes it or finds that it never happened.
 type Move struct {
