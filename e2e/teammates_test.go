@@ -35,6 +35,27 @@ func TestWhatAnAgentPullsByURLIsNotItsWork(t *testing.T) {
 	o.same("what was merged", o.Git("diff", "--name-only", "main~", "main"), "api/work.txt")
 }
 
+func TestWhatAnAgentPullsFromAMirrorWaitsForAFetch(t *testing.T) {
+	for mirror, want := range map[string]string{"has the upstream's commit": "api/work.txt", "is a fork": "api/theirs.txt\napi/work.txt"} {
+		t.Run(mirror, func(t *testing.T) {
+			o := newOriginFixture(t, "")
+			agent := o.committed()
+			o.matePushes("main", "api/theirs.txt", "theirs\n")
+			o.Git("clone", "-q", "--bare", "../origin", "../mirror")
+			if mirror == "is a fork" {
+				o.origin.Git("update-ref", "refs/heads/main", "main~")
+			}
+			// As with a key that needs its passphrase, the user can fetch and Sluice can't.
+			o.Git("config", "remote.origin.uploadpack", `test "$GIT_TERMINAL_PROMPT" != 0 && git upload-pack`)
+			agent.Git("pull", "-q", "--no-rebase", "--no-edit", o.Path("../mirror"), "main")
+			o.says("the merge", o.Run("merge", "api", "--yes").String(), "exit 1", "may be a teammate's", `"git fetch"`, "!--send-back")
+			o.Exec("sh", "-c", "GIT_TERMINAL_PROMPT=1 git fetch -q")
+			o.Must("merge", "api", "--yes")
+			o.same("what was merged", o.Git("diff", "--name-only", "main~", "main"), want)
+		})
+	}
+}
+
 func TestATeammatesCommitOnOneThatTheAgentPushedIsNotItsWork(t *testing.T) {
 	o := newOriginFixture(t, "history = \"keep\"\n")
 	agent := o.committed()

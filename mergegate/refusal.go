@@ -24,7 +24,8 @@ func (v Verdict) refusal(next string) error {
 	if len(failed) == 0 {
 		return fault.Refuse(`%s can't merge: the gate did not pass. See why with "sluice gate %[1]s"`, v.Task)
 	}
-	step := failed[0]
+	// Until a fetch, the other steps may be blaming the task for a teammate's files.
+	step := failed[max(0, slices.IndexFunc(failed, func(step Step) bool { return step.needsFetch }))]
 	open := slices.IndexFunc(step.Findings, func(f Finding) bool { return !f.Accepted })
 	switch {
 	case step.Name == StepOwnership && slices.ContainsFunc(v.Files, func(f File) bool { return f.Bad }):
@@ -39,6 +40,8 @@ func (v Verdict) refusal(next string) error {
 		next += plain.Sprintf(`, or accept it with "sluice grant %s %s"`, v.Task, argument(ownership.Literal(step.Findings[open].Path)))
 	case slices.ContainsFunc(step.Runs, func(run Run) bool { return run.Patch != "" }):
 		next = plain.Sprintf(`Apply its changes to the task with "sluice gate %s --apply"`, v.Task)
+	case step.needsFetch:
+		next = `Run "git fetch", and try again`
 	case step.needsPull:
 		next = plain.Sprintf(`Update the base with "sluice pull %s"`, v.Branch)
 	case step.NeedsSync:

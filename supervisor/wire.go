@@ -129,7 +129,7 @@ func wire(repo *worktree.Repo, home api.Home, socket string, records *journal.Jo
 	trees.Scanned, trees.BaseMoved = s.pipeline.CheckContracts, s.pullRequests.BaseMoved
 	s.views.Draft, s.pipeline.Comments = s.launches.DraftStatus, s.diffs.Comments
 	s.queue.Discard, s.pullRequests.Discard, s.fixups.Inbox = s.control.DiscardRivals, s.control.DiscardRivals, items
-	trees.RefsChanged, trees.Pulled = s.pullRequests.RefsChanged, s.upstreams.FetchSoon
+	trees.RefsChanged, trees.Fetch = s.pullRequests.RefsChanged, s.upstreams.Fetch
 	s.checks.Queue, s.queue.Rejected = s.queue.Queued, s.pipeline.RejectedInQueue
 	s.runner.Hooks = runner.Hooks{
 		Host:        s.agents.Host,

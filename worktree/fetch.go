@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os/exec"
 	"strings"
+	"time"
 
 	"sluice/fault"
 	"sluice/plain"
@@ -22,7 +23,12 @@ func (g runner) unattended() runner {
 
 // FetchBranch brings one branch of a remote up to date, and changes no other ref. It never prompts.
 func (r *Repo) FetchBranch(ctx context.Context, b RemoteBranch) error {
-	return r.FetchRef(ctx, b.Remote, heads+b.Branch, b.Ref)
+	began := time.Now()
+	err := r.FetchRef(ctx, b.Remote, heads+b.Branch, b.Ref)
+	if err == nil || errors.Is(err, ErrNoSuchBranch) {
+		r.fetched.Store(b.Ref, began)
+	}
+	return err
 }
 
 // FetchRef is FetchBranch for any ref.

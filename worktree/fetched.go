@@ -64,10 +64,11 @@ func (t *Tree) trackedFetches(up RemoteBranch) (all []fetch) {
 	return all
 }
 
+const fetchHeadLimit = 16 << 20
+
 // lastFetches reads FETCH_HEAD.
 func (t *Tree) lastFetches(branch string) (all []fetch) {
-	const limit = 16 << 20
-	text, _ := plain.ReadFile(t.file("FETCH_HEAD"), limit, 0)
+	text, _ := plain.ReadFile(t.file("FETCH_HEAD"), fetchHeadLimit, 0)
 	for line := range strings.Lines(string(text)) {
 		fields := strings.SplitN(strings.TrimSuffix(line, "\n"), "\t", 3)
 		if len(fields) < 3 || !isHash(fields[0]) {

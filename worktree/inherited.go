@@ -5,13 +5,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 )
-
-// Pull is a commit that the work has taken from what may be the base's upstream. The user's next fetch settles that.
-type Pull struct {
-	Commit OID `json:"commit"`
-	Before OID `json:"before,omitempty"` // the work's HEAD until then
-}
 
 // noteInherited fills in the commits that the work has taken from the base and its upstream. It
 // runs before the user is shown the agent's commits, so one of those never
@@ -45,7 +40,7 @@ func (t *Tree) inherit(ctx context.Context, rec record, now [2]OID) (record, err
 		return rec, nil
 	}
 	lastTip := rec.Tips[len(rec.Tips)-1]
-	if now == rec.Checked && logSize == rec.LogSize && (len(rec.Pulls) == 0 || lastTip == rec.LastTip) {
+	if now == rec.Checked && logSize == rec.LogSize && (len(rec.Pulls) == 0 || lastTip == rec.LastTip) && !anyUnchecked(rec.Pulls) {
 		return rec, nil
 	}
 	users, err := t.repo.userRefs(ctx)
@@ -75,8 +70,17 @@ func (t *Tree) inherit(ctx context.Context, rec record, now [2]OID) (record, err
 		in.created[e.to] = in.created[e.to] || !e.isFetch()
 	}
 	sure, unsure := t.fetchedTips(ctx, &rec, up, log)
-	if err := in.update(ctx, work, append(sure, oidArgs(rec.Tips...)...), unsure); err != nil {
+	fetched := t.repo.lastFetched(up, users.values[up.Ref]).UnixNano()
+	if users, err = t.repo.userRefs(ctx); err != nil { // as that fetch has left them
 		return rec, err
+	}
+	if err := in.update(ctx, work, slices.Concat(sure, oidArgs(rec.Tips...), oidArgs(users.values[up.Ref])), unsure); err != nil {
+		return rec, err
+	}
+	for i, pull := range in.Pulls {
+		if pull.Seen < fetched || up.Ref == "" || in.created[pull.Commit] {
+			in.Pulls[i].Seen = 0
+		}
 	}
 	in.noteApart(ctx, rec, moves)
 	in.Checked, in.Logged, in.LogSize, in.LastTip = now, len(log), logSize, lastTip
@@ -108,7 +112,7 @@ func (in *inheritance) update(ctx context.Context, work, sure, unsure []string) 
 		}
 		for _, commit := range pulled {
 			if !slices.ContainsFunc(in.Pulls, func(p Pull) bool { return p.Commit == commit }) && !in.had(ctx, before, commit) {
-				in.Pulls = append(in.Pulls, Pull{commit, before})
+				in.Pulls = append(in.Pulls, Pull{commit, before, time.Now().UnixNano()})
 			}
 		}
 	}

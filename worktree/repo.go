@@ -29,6 +29,7 @@ type shared struct {
 	repairs    sync.Mutex // two callers may find the same worktree broken
 	trees      sync.Map   // a task's git directory → *treeState
 	upstreams  sync.Map   // a branch → its last Upstream
+	fetched    sync.Map   // a remote branch's ref → when its last fetch that got an answer began
 	refs       refCache
 	attributes atomic.Pointer[attributeFiles]
 	objects    objectStore

@@ -29,7 +29,8 @@ type Scan struct {
 // Same reports whether two scans are of one piece of work on one base.
 func (s Scan) Same(other Scan) bool {
 	return s.Snapshot.Commit == other.Snapshot.Commit && s.Onto == other.Onto && s.Since == other.Since && s.Start == other.Start &&
-		slices.Equal(s.Snapshot.Skipped, other.Snapshot.Skipped) && slices.Equal(s.Snapshot.Mixed, other.Snapshot.Mixed)
+		slices.Equal(s.Snapshot.Skipped, other.Snapshot.Skipped) && slices.Equal(s.Snapshot.Mixed, other.Snapshot.Mixed) &&
+		s.Snapshot.NeedsFetch() == other.Snapshot.NeedsFetch()
 }
 
 // startsAs reports whether a later scan would find the same Start, with no object to write again for it.

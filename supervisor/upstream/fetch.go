@@ -98,11 +98,6 @@ func (u *Upstreams) Fetch(ctx context.Context, name string, env []string) api.Up
 	return u.fetch(ctx, name, env, true)
 }
 
-// FetchSoon is Fetch that doesn't wait.
-func (u *Upstreams) FetchSoon(tx *store.Tx, name string) {
-	_ = tx.Background("", "asking for a fetch", func() { u.start(u.Store.Context(), name) }) // the supervisor is leaving
-}
-
 func (u *Upstreams) fetch(ctx context.Context, name string, env []string, wait bool) api.Upstream {
 	if env != nil {
 		u.Store.Do(func(*store.Tx) { u.env = env })

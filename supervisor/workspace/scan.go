@@ -29,6 +29,9 @@ func (s Scan) Same(other Scan) bool {
 	return s.Base == other.Base && s.Lower == other.Lower && s.Scan.Same(other.Scan)
 }
 
+// fetchWait is how long a scan waits to hear whether the commits that an agent has just pulled are the upstream's.
+const fetchWait = 5 * time.Second
+
 // Scan reads a task's worktree now, and acts on what has changed. A failure also shows in its Status.
 func (w *Workspaces) Scan(ctx context.Context, task string) (Scan, error) {
 	var state *watched
@@ -57,6 +60,12 @@ func (w *Workspaces) Scan(ctx context.Context, task string) (Scan, error) {
 		return Scan{}, err
 	}
 	scan, err := w.read(ctx, task)
+	if err == nil && w.Fetch != nil && scan.Snapshot.NeedsFetch() && !slices.Equal(scan.Snapshot.Pulls, before.scan.Snapshot.Pulls) {
+		waiting, cancel := context.WithTimeout(ctx, fetchWait)
+		w.Fetch(waiting, w.store.Task(task).Base, nil)
+		cancel()
+		scan, err = w.read(ctx, task)
+	}
 	changed := err == nil && !scan.Same(before.scan)
 	if changed {
 		err = w.Scanned(ctx, task, scan)
@@ -135,9 +144,6 @@ func (w *Workspaces) recordScan(tx *store.Tx, task string, scan Scan, paths clas
 	}
 	if changed || before.scanErr != nil || before.paths.rules != paths.rules || (before.scan.Unpublished == nil) != (scan.Unpublished == nil) {
 		tx.Reconcile()
-	}
-	if pulls := scan.Snapshot.Pulls; w.Pulled != nil && len(pulls) > 0 && !slices.Contains(before.scan.Snapshot.Pulls, pulls[len(pulls)-1]) {
-		w.Pulled(tx, tx.Task(task).Base)
 	}
 	if scan.Base != before.scan.Base {
 		w.BaseMoved(tx, task)

@@ -20,8 +20,8 @@ type Workspaces struct {
 	Scanned func(ctx context.Context, task string, scan Scan) error
 	// BaseMoved is called when a task has first been scanned on a new commit of its base.
 	BaseMoved func(tx *store.Tx, task string)
-	// Pulled, if set, is called when an agent has pulled commits that only a fetch of its base's upstream can place.
-	Pulled func(tx *store.Tx, base string)
+	// Fetch, if set, fetches a base's upstream. It is called when an agent has pulled commits that may be the upstream's.
+	Fetch func(ctx context.Context, base string, env []string) api.Upstream
 	// RefsChanged, if set, is called when the user's refs have changed while a task is open.
 	RefsChanged func(tx *store.Tx)
 	// PrepareBase, if set, is called before a task's worktree is first made.
