@@ -101,9 +101,10 @@ func TestAGitKilledInALandingLeavesAWholeCheckout(t *testing.T) {
 			t.Parallel()
 			y := newFixture(t, "", work)
 			l := y.commit()
-			y.Sh("put other/b edit; touch ../armed; " + c.trap)
+			y.Sh("touch -t 200101010000 mine/a; git update-index --refresh; put other/b edit; touch ../armed; " + c.trap)
 			Equal(t, "Land succeeded", y.gate.Land(t.Context(), l) == nil, c.landed)
 			Equal(t, "Recover", Must(y.gate.Recover(t.Context(), l))(t), c.landed)
+			Equal(t, `what "git reset --keep" takes for edited`, y.Sh("git diff-files --name-only"), "other/b")
 			Equal(t, "checkout", y.Sh("git status --porcelain --ignored; find .git -name '*.lock'"), " M other/b")
 			if !c.landed {
 				Equal(t, "second try", y.gate.Land(t.Context(), l), nil)

@@ -90,8 +90,7 @@ func removeIfStale(lock string) {
 // conclude makes the checkout agree with the ref, and unlocks it. If it can't,
 // the lock stays, so that nothing is built on half a checkout.
 func (m *mover) conclude(ctx context.Context, moved bool) (err error) {
-	_ = os.Remove(m.trialIndex())
-	_ = os.Remove(m.trialIndex() + ".lock")
+	m.removeTrialIndex()
 	switch {
 	case !exists(m.nextIndex()):
 	case moved:
@@ -100,12 +99,28 @@ func (m *mover) conclude(ctx context.Context, moved bool) (err error) {
 		if err = m.rollBack(ctx); err == nil {
 			_ = os.Remove(m.nextIndex() + ".lock")
 			err = os.Remove(m.nextIndex())
+			m.refreshIndex(ctx)
 		}
 	}
 	if err != nil {
 		return fmt.Errorf("your checkout is part way through a merge and stays locked until Sluice can put it right: %w", err)
 	}
 	return os.Remove(m.lockFile())
+}
+
+// refreshIndex gives the index the times of the files that were written again, or "git reset --keep" would take them for edited.
+// If it fails, the user's next "git status" does the same.
+func (m *mover) refreshIndex(ctx context.Context) {
+	index, trial := filepath.Join(m.gitDir, "index"), m.trialIndex()
+	if copyFile(index, trial) == nil && m.git.index(trial).run(ctx, "update-index", "-q", "--ignore-submodules", "--refresh") == nil {
+		_ = os.Rename(trial, index)
+	}
+	m.removeTrialIndex()
+}
+
+func (m *mover) removeTrialIndex() {
+	_ = os.Remove(m.trialIndex())
+	_ = os.Remove(m.trialIndex() + ".lock")
 }
 
 // rollBack returns the files to what the real index still says. A file that is
