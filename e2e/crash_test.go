@@ -200,9 +200,6 @@ func (s *faultRun) springLocked(pid, parent int, command string) {
 		}
 	}
 	wanted := !p.disarmed && slices.ContainsFunc(p.verbs, func(verb string) bool { return strings.Contains(command, verb) })
-	if p.killTarget == supervisorAndGit && strings.Contains(command, " update-ref -d ") {
-		wanted = false // nobody would be left to know that packed-refs.lock isn't the user's
-	}
 	if p.kills > 0 || parent != p.supervisor.Pid || !wanted || p.random.IntN(p.odds) != 0 {
 		return
 	}

@@ -78,6 +78,7 @@ func TestAStopFailsForAsLongAsAProcessSurvives(t *testing.T) {
 	endAPI()
 	c.says("a stop once it has ended", c.Must("stop", "api"), "Stopped api")
 	job, endJob := start("job")
+	c.says("a discard", c.Run("discard", "job", "--yes").String(), "job is not fully stopped", job)
 	fails(job, "down")
 	endJob()
 	fails(web, "down", "--json") // there is no supervisor by now

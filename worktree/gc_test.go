@@ -102,3 +102,20 @@ func TestASyncOutlastsAGCOfTheSameMerge(t *testing.T) {
 	r.Sh("git reflog expire --expire=now --all; git gc -q --prune=now")
 	Equal(t, "the task's commit", r.In(tree.Dir, "git fsck --no-dangling --no-reflogs; git show HEAD:dir/own HEAD:dir/other"), "o\no")
 }
+
+func TestTheLocksOfADeletionThatDiedWithTheSupervisorAreCleared(t *testing.T) {
+	for name, c := range map[string]struct{ taken, left string }{
+		"Sluice's":   {"", ""},
+		"the user's": {"-t 209901010000", "packed-refs.lock"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := New(t, "echo a >a")
+			r.Sh("git update-ref refs/sluice/commits/x HEAD")
+			beforeGit(t, "*update-ref*--stdin", fmt.Sprintf("cd %q; cp -pR ../storage ../at-death", r.Root))
+			Equal(t, "the deletion", r.DeleteKept(t.Context(), []worktree.KeptRef{{Name: "refs/sluice/commits/x", Commit: r.Base()}}), nil)
+			r.Sh("cp -pR ../at-death/. ../storage; touch " + c.taken + " .git/packed-refs.lock")
+			r.TakeLeftovers()
+			Equal(t, "the locks", r.Sh("cd .git; find * -name '*.lock'"), c.left)
+		})
+	}
+}

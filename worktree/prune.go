@@ -3,7 +3,6 @@ package worktree
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path"
 	"slices"
@@ -81,15 +80,12 @@ func (r *Repo) SizeOf(ctx context.Context, refs []KeptRef) (int64, error) {
 }
 
 // DeleteKept deletes all of the refs, or none if one has moved.
-func (r *Repo) DeleteKept(ctx context.Context, refs []KeptRef) error {
-	if len(refs) == 0 {
-		return nil
+func (r *Repo) DeleteKept(ctx context.Context, kept []KeptRef) error {
+	doomed := refs{}
+	for _, ref := range kept {
+		doomed[ref.Name] = ref.Commit
 	}
-	var deletions strings.Builder
-	for _, ref := range refs {
-		fmt.Fprintf(&deletions, "delete %s %s\n", ref.Name, ref.Commit)
-	}
-	return r.git.input(deletions.String()).run(ctx, "update-ref", "--stdin")
+	return r.deleteRefs(ctx, doomed)
 }
 
 // Prune deletes each snapshot that is older than 30 days and whose every change,

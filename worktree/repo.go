@@ -138,23 +138,21 @@ func (r *Repo) Contains(ctx context.Context, tip, commit OID) (bool, error) {
 // that the ref does not exist. If git is killed, now or with an earlier
 // supervisor, it clears the locks and goes on.
 func (r *Repo) setRef(ctx context.Context, ref string, to, from OID) error {
-	args := []string{"update-ref", "-m", "sluice", ref, string(to), string(from)}
-	if to == "" {
-		args = []string{"update-ref", "-d", ref, string(from)}
-	}
 	ctx = context.WithoutCancel(ctx)
+	update := func() error {
+		if to == "" {
+			return r.deleteRefs(ctx, refs{ref: from})
+		}
+		return r.git.run(ctx, "update-ref", "-m", "sluice", ref, string(to), string(from))
+	}
 	lock := filepath.Join(r.CommonDir, ref+".lock")
-	err := r.git.run(ctx, args...)
+	err := update()
 	if err == nil || !wasKilled(err) && !exists(lock) {
 		return err
 	}
 	removeIfStale(lock)
-	if to == "" && wasKilled(err) {
-		removeIfStale(filepath.Join(r.CommonDir, "packed-refs.new"))
-		removeIfStale(filepath.Join(r.CommonDir, "packed-refs.lock"))
-	}
 	if now, err := r.git.optional(ctx, "rev-parse", "--verify", "--quiet", ref); err != nil || OID(now) == to {
 		return err
 	}
-	return r.git.run(ctx, args...)
+	return update()
 }

@@ -49,6 +49,7 @@ func (r *Repo) setAside(dir string) (string, error) {
 // TakeLeftovers moves away what earlier processes left in the storage, and returns
 // a function that deletes it, which may be slow. Call it before r is shared.
 func (r *Repo) TakeLeftovers() (remove func()) {
+	r.recoverDeletions()
 	for _, name := range []string{"tmp", "scans", "drafts"} {
 		_ = move(r.stored(name), r.stored("trash", name+"-"+rand.Text()[:8])) // there may be none
 	}

@@ -79,9 +79,9 @@ func (r *Repo) keptTagObjects(ctx context.Context, s Snapshot) (refs, error) {
 
 // forgetTagObjects deletes the refs of keepTagObjects. task is spelled as in a ref.
 func (r *Repo) forgetTagObjects(ctx context.Context, task string) error {
-	deletions, err := r.git.output(ctx, "for-each-ref", "--format=delete %(refname)", tagRefs+task+"/")
-	if err != nil || deletions == "" {
+	listed, err := r.git.output(ctx, "for-each-ref", "--format=%(objectname) %(refname)", tagRefs+task+"/")
+	if err != nil {
 		return err
 	}
-	return r.git.input(deletions).run(ctx, "update-ref", "--stdin")
+	return r.deleteRefs(ctx, parseRefs(listed))
 }

@@ -43,7 +43,12 @@ func (ctl *Control) Discard(_ api.Call, req api.DiscardRequest) (removal api.Rem
 			return removal, err
 		}
 	}
-	return ctl.Workspaces.Remove(name, req.Force)
+	var stopped api.StopReport
+	ctl.findSurvivors(&stopped, stopping{tasks: []string{name}}, false)
+	if removal, err = ctl.Workspaces.Remove(name, req.Force); stopped.Err() != nil {
+		removal.Notes = append(removal.Notes, stopped.Err().Error())
+	}
+	return removal, err
 }
 
 func (ctl *Control) close(name string) error {
