@@ -81,11 +81,12 @@ func (r *Runner) Send(c api.Call, req api.SendRequest) error {
 	}
 	var held, accepted bool
 	var handoffs int
+	var answered *fleet.Item
 	accept := func(tx *store.Tx) {
 		t := tx.Task(req.Task)
 		accepted, handoffs = true, t.Handoffs
-		if question := tx.ClosingQuestion(t); question != nil { // the message is its answer
-			tx.Record(req.Task, &fleet.ItemClosed{ID: question.ID})
+		if answered = tx.ClosingQuestion(t); answered != nil {
+			tx.Record(req.Task, &fleet.ItemClosed{ID: answered.ID})
 		}
 		tx.RecordIntervention(req.Task, fleet.ByMessage)
 	}
@@ -111,8 +112,12 @@ func (r *Runner) Send(c api.Call, req api.SendRequest) error {
 	}
 	if accepted && fault.KindOf(err) != fault.Broken && !errors.As(err, new(agent.UnconfirmedError)) {
 		r.Store.Do(func(tx *store.Tx) {
-			if tx.Task(req.Task).Handoffs == handoffs { // or the hold may be a later message's
-				tx.RecordIntervention(req.Task, fleet.ByRefusal)
+			t := tx.Task(req.Task)
+			if t.Handoffs != handoffs { // the hold may be a later message's
+				return
+			}
+			if tx.RecordIntervention(req.Task, fleet.ByRefusal); answered != nil && tx.MayAsk(t) {
+				tx.Record(req.Task, &fleet.ItemOpened{Item: *answered})
 			}
 		})
 	}

@@ -119,7 +119,7 @@ type refusingAdapter struct {
 
 func (a refusingAdapter) Send(context.Context, string) error { return a.refusal }
 
-func TestAMessageThatTheAgentRefusesHoldsNoMerge(t *testing.T) {
+func TestAMessageThatTheAgentRefusesHoldsNoMergeAndAnswersNoQuestion(t *testing.T) {
 	for refusal, holds := range map[error]bool{fault.Refuse("a menu is open"): false, errors.New("it was half written"): true} {
 		synctest.Test(t, func(t *testing.T) {
 			f, run, _ := pausedRun(t)
@@ -127,7 +127,13 @@ func TestAMessageThatTheAgentRefusesHoldsNoMerge(t *testing.T) {
 			f.Do(func(tx *store.Tx) {
 				tx.Task("api").Spec.AutoMerge, run.adapter = true, refusingAdapter{refusal: refusal}
 			})
+			f.Record("api", &fleet.ItemOpened{Item: fleet.Item{Kind: fleet.Question, Text: "Which?", AtTurnEnd: true}})
 			err := run.runner.Send(api.Call{}, api.SendRequest{Task: "api", Text: "Wait."})
+			f.Do(func(tx *store.Tx) {
+				if open := tx.ClosingQuestion(tx.Task("api")); (open == nil) != holds {
+					t.Errorf("%v: the question is %+v", refusal, open)
+				}
+			})
 			if got := f.Task("api").Interventions; !errors.Is(err, refusal) || (got != fleet.Interventions{}) != holds {
 				t.Errorf("%v: got %v and %+v", refusal, err, got)
 			}
