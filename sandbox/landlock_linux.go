@@ -67,41 +67,53 @@ func (p *Policy) restrictThread() error {
 		}
 		rules = append(rules, landlock.PathAccess(access, path).IgnoreIfMissing())
 	}
-	return restrictThread(landlock.Config{HandledAccessFS: dirWrites, Scoped: ll.ScopeSignal}, rules)
+	return restrictThread(landlock.Config{HandledAccessFS: dirWrites, Scoped: ll.ScopeSignal}, rules, nil)
 }
 
 func (c Confinement) restrictThread(hidden, given []string) error {
 	// A layer that handles any right refuses renames between directories unless it grants them.
 	config := landlock.Config{HandledAccessFS: ll.AccessFSRefer | ll.AccessFSResolveUnix, Scoped: ll.ScopeAbstractUnixSocket}
 	rules := []landlock.Rule{landlock.PathAccess(ll.AccessFSRefer, "/")}
-	grant := func(access landlock.AccessFSSet, paths []string) {
-		for _, path := range paths {
-			// One that can't be opened would fail the whole set.
-			if exists(path) {
-				rules = append(rules, landlock.PathAccess(access, path).IgnoreIfMissing())
-			}
+	for _, path := range slices.Concat(c.Sockets, nameServices) {
+		// One that can't be opened would fail the whole set.
+		if exists(path) {
+			rules = append(rules, landlock.PathAccess(ll.AccessFSResolveUnix, path).IgnoreIfMissing())
 		}
 	}
-	grant(ll.AccessFSResolveUnix, slices.Concat(c.Sockets, nameServices))
-	if len(hidden) > 0 {
-		config.HandledAccessFS |= ll.AccessFSReadFile
-		grant(ll.AccessFSReadFile, slices.Concat(allExcept("/", hidden), given))
+	if len(hidden) == 0 {
+		return restrictThread(config, rules, nil)
 	}
-	return restrictThread(config, rules)
+	config.HandledAccessFS |= ll.AccessFSReadFile
+	return restrictThread(config, rules, slices.Concat(allExcept("/", hidden), given))
+}
+
+// allowReading adds its rules directly, since there may be thousands, and passes over a path that can't be opened.
+func allowReading(ruleset int, paths []string) error {
+	for _, path := range paths {
+		fd, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
+		if err != nil {
+			continue
+		}
+		err = ll.LandlockAddPathBeneathRule(ruleset, &ll.PathBeneathAttr{ParentFd: fd, AllowedAccess: ll.AccessFSReadFile}, 0)
+		if _ = unix.Close(fd); err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	return nil
 }
 
 // nameServices answer questions about host and user names.
 var nameServices = []string{"/run/nscd", "/run/systemd/resolve", "/run/systemd/userdb", "/run/avahi-daemon", "/var/lib/sss/pipes/nss"}
 
 // restrictThread leaves out the rights that this kernel doesn't know, but fails where it would enforce nothing.
-func restrictThread(config landlock.Config, rules []landlock.Rule) error {
+func restrictThread(config landlock.Config, rules []landlock.Rule, readable []string) error {
 	ruleset, flags, err := config.BestEffort().NewRulesetFD(rules...)
 	if err == nil && ruleset < 0 {
 		err = errors.New(Probe().Reason)
 	}
 	if err == nil {
 		defer unix.Close(ruleset)
-		err = unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+		err = errors.Join(allowReading(ruleset, readable), unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
 	}
 	if err == nil {
 		err = ll.LandlockRestrictSelf(ruleset, flags)
