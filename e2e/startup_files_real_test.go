@@ -49,8 +49,13 @@ func startupFiles(c conformanceRun, shell string) {
 	for _, file := range []string{".bashrc", ".profile", ".zshrc"} {
 		c.Write(c.Home+"/"+file, `export RC_TOKEN=rc-secret SETTING=`+file+` PATH="/tools:$PATH"`+"\n"+`eval "export MADE_TOKEN=rc-""secret"`+"\n")
 	}
+	c.Write(c.Home+"/.bash_aliases", `eval "$(echo export MADE_TOKEN'='rc-)secret"`+"\n")
+	c.Write(c.Home+"/.kshrc", `eval "$(echo export SETTING=.kshrc)"`+"\n")
+	c.Write(c.Home+"/sources", `set -eu; . ~/"$1"; env`+"\n")
+	c.Write(c.Home+"/settings", "set -eu; source ~/.bashrc; env; sh -lc env\n")
 	c.start()
 	commands := map[string]string{
+		"bash ~/settings": "SETTING=.bashrc", "sh ~/sources .kshrc": "SETTING=.kshrc", "sh ~/sources .bash_aliases 2>&1": "Permission denied",
 		"env": "GIVEN_TOKEN=given", "bash -lc env": "SETTING=.profile", "sh -lc env": "SETTING=.profile",
 		"source ~/.zshrc && env": "SETTING=.zshrc", "RC_TOKEN=fake bash -lc env": "RC_TOKEN=fake",
 		"sh -c 'cat ~/.bashrc ~/.claude/shell-snapshots/* ~/.codex/shell_snapshots/*' 2>&1": "Permission denied",

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 )
 
 // agentVariables lead to a program that signs or logs in for the user.
@@ -32,8 +33,32 @@ func MayNameSecret(name string) bool {
 		strings.HasPrefix(upper, "BUNDLE_") && hasAnySuffix(upper, "__COM", "__ORG", "__NET", "__IO", "__DEV")
 }
 
-// inEveryLogin has the characters of which a value needs one to be withheld under a harmless name. Package startup relies on that.
-const inEveryLogin = "@= "
+// loginWords has, in lower case, a part of each match of loginInValue other than an address.
+var loginWords = []string{"password=", "pwd=", "key=", "token=", "authorization:", "key-----"}
+
+// mayHoldLogin spares most commands the compiling of loginInValue.
+func mayHoldLogin(value string) bool {
+	lower := strings.ToLower(value)
+	return strings.Contains(value, "://") && strings.Contains(value, "@") ||
+		slices.ContainsFunc(loginWords, func(word string) bool { return strings.Contains(lower, word) })
+}
+
+// LoginPatterns is mayHoldLogin as shell patterns.
+func LoginPatterns() []string {
+	patterns := []string{"*://*@*"}
+	for _, word := range loginWords {
+		pattern := "*"
+		for _, c := range word {
+			if unicode.IsLetter(c) {
+				pattern += "[" + string(c) + string(unicode.ToUpper(c)) + "]"
+			} else {
+				pattern += string(c)
+			}
+		}
+		patterns = append(patterns, pattern+"*")
+	}
+	return patterns
+}
 
 // loginInValue finds an address with a password or a token before its host, a connection string, a header and a key.
 var loginInValue = sync.OnceValue(func() *regexp.Regexp {
@@ -52,7 +77,7 @@ func (c Confinement) Withholds(name, value string) bool {
 		strings.HasSuffix(strings.ToUpper(name), "_PROXY") {
 		return false
 	}
-	return MayNameSecret(name) || slices.Contains(agentVariables, name) || strings.ContainsAny(value, inEveryLogin) && loginInValue().MatchString(value)
+	return MayNameSecret(name) || slices.Contains(agentVariables, name) || mayHoldLogin(value) && loginInValue().MatchString(value)
 }
 
 // Environ returns env without the variables that it withholds.

@@ -229,7 +229,9 @@ func (p *page) sandbox(in Input) {
 	}
 	if mode := in.Task.Permissions; len(in.Task.Command) == 0 && (mode == agent.ModeEdits || mode == agent.ModeAuto) {
 		lines = append(lines, "Ordinary commands go ahead unasked, but without the user's credentials or other programs' sockets. "+
-			"Pushes, deploys, docker, sudo, and cloud, database and network clients wait for the user, so run them apart from the rest.")
+			"Pushes, deploys, docker, sudo, and cloud, database and network clients wait for the user, so run them apart from the rest.",
+			"A shell start-up file that gives a secret, such as `~/.bashrc`, can't be read. You still get its settings when your command, or a bash "+
+				"or zsh script, sources it. If another script is denied it, run that with bash, or source the file first and skip it in the script.")
 	}
 	p.list("Sandbox", append(lines, "If the task needs a command that the sandbox stops, run `sluice outside -- COMMAND ARG...`. "+
 		"It waits for the user's yes, so give it a long timeout, and then gives you the output and exit status. "+

@@ -50,7 +50,7 @@ func newRun(cli stateful, launch Launch, host Host) *run {
 	ctx, end := context.WithCancel(context.Background())
 	return &run{
 		launch: launch, host: host, env: launch.Env, sandbox: launch.Sandbox.With(cli.stateDirs(launch.Env)...),
-		ctx: ctx, end: end, changed: make(chan struct{}), startup: newStartupGuard(launch),
+		ctx: ctx, end: end, changed: make(chan struct{}), startup: newStartupGuard(ctx, launch),
 	}
 }
 

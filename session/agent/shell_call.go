@@ -28,6 +28,7 @@ type ShellCall struct {
 	argv     []string // the shell that the CLI meant to start
 	shell    string   // for a command without argv; empty is the user's
 	answer   string   // for a shell that has started already, in place of argv
+	trial    bool     // argv tries a start-up file
 }
 
 // execShell in place of a shell's name is the second half of ShellCall.Exec.
@@ -40,13 +41,16 @@ func ReadShellCall(dir, name string, args []string) (ShellCall, error) {
 		return c, err
 	}
 	c.Outbox = c.settings.Outbox
-	if name == execShell {
+	switch name {
+	case tryStartup:
+		c.trial, c.settings.Prefix = true, ""
+		fallthrough
+	case execShell:
 		c.settings.Policy, c.Access, c.argv = nil, AccessConfined, args
 		return c, nil
-	}
-	if name == afterStartup && len(args) == 2 {
-		var err error
-		c.answer, err = c.afterStartupScript(args[0], args[1])
+	case askStartup:
+		plan, err := c.startupPlan()
+		c.answer = plan.Answer(args, os.Stdin, os.Environ(), c.settings.Confinement.Environ)
 		return c, err
 	}
 	// What the command starts finds the real shell.

@@ -1,27 +1,43 @@
 package agent
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
+	"sluice/sandbox"
 	"sluice/session/agent/startup"
+	"sluice/session/holder"
 )
 
 const (
 	shellStartupDir = "startup"
-	// afterStartup in place of a shell's name is the call that a shell makes once it has read the user's start-up files.
-	afterStartup = "--after-startup"
+	// askStartup in place of a shell's name is a question from one of package startup's scripts.
+	askStartup = "--startup"
+	// tryStartup in place of a shell's name runs a trial of a start-up file.
+	tryStartup = "--try-startup"
+	trialLimit = 10 * time.Second
 )
 
-func newStartupGuard(launch Launch) *startup.Guard {
+func newStartupGuard(ctx context.Context, launch Launch) *startup.Guard {
 	return &startup.Guard{
 		Dir: launch.inShellDir(shellStartupDir), System: "/etc", Env: launch.Env, Withholds: launch.Confinement.Withholds,
-		After: []string{launch.Sluice, ShellCommand, launch.inShellDir(), afterStartup},
+		Logins: sandbox.LoginPatterns(), Ask: []string{launch.Sluice, ShellCommand, launch.inShellDir(), askStartup},
+		Try: func(argv []string) string {
+			ctx, cancel := context.WithTimeout(ctx, trialLimit)
+			defer cancel()
+			// A trial that fails prints no variables, and its file is hidden.
+			out, _ := holder.Launcher{}.Output(ctx, holder.Command{
+				Argv: append([]string{launch.Sluice, ShellCommand, launch.inShellDir(), tryStartup}, argv...),
+				Dir:  launch.Dir, Env: launch.Env, Sandbox: launch.Sandbox, Batch: true,
+			}, 4<<20)
+			return string(out.Stdout)
+		},
 	}
 }
 
@@ -31,13 +47,18 @@ func (c ShellCall) startupPlan() (startup.Plan, error) {
 
 // guardStartup prepares this process and the call for the start of a confined shell.
 func (c *ShellCall) guardStartup() error {
+	if c.trial {
+		plan, err := startup.Load(filepath.Join(c.dir, shellStartupDir, startup.TrialDir))
+		c.settings.Confinement.Files = plan.Hidden
+		return err
+	}
 	plan, err := c.startupPlan()
 	c.settings.Confinement.Files = plan.Hidden
 	if len(plan.Emptied) > 0 {
 		err = errors.Join(err, c.hideClaudeSnapshots(plan))
 	}
 	c.argv[len(c.argv)-1] = plan.Rewrite(c.argv[len(c.argv)-1], os.Environ())
-	variables := plan.Variables(os.Getenv)
+	variables := plan.Variables(c.argv[0], os.Getenv)
 	// The outermost bash reads ~/.bashrc too, if SSH_CLIENT is set or its input is a socket, as Node's pipes are.
 	if level, _ := strconv.Atoi(os.Getenv("SHLVL")); level < 1 {
 		variables = append(variables, "SHLVL=1")
@@ -73,11 +94,4 @@ func (c *ShellCall) hideClaudeSnapshots(plan startup.Plan) error {
 	}
 	c.settings.Confinement.Files = append(c.settings.Confinement.Files, dir)
 	return nil
-}
-
-// afterStartupScript is what a shell runs once it has read the user's files.
-func (c ShellCall) afterStartupScript(language, process string) (string, error) {
-	plan, err := c.startupPlan()
-	exported, _ := io.ReadAll(os.Stdin) // without it, a secret is still taken away
-	return plan.After(language, process, string(exported), os.Environ(), c.settings.Confinement.Environ), err
 }

@@ -185,6 +185,98 @@ func TestEveryWayToReadAStartupFileGivesItsSettingsWithoutItsSecrets(t *testing.
 	}
 }
 
+func TestAScriptGetsNoSecretFromAStartupFile(t *testing.T) {
+	if !sandbox.Probe().Hiding {
+		t.Skip("this kernel can't hide files")
+	}
+	const show = `echo "[${A_TOKEN-}${DB-}] ${SETTING-}"`
+	for name, secret := range map[string]string{
+		"written": "export A_TOKEN=real", "printed": "export A_TOKEN=$(tool real)", "evaluated": `eval "$(tool export A_TOKEN\=re''al)"`,
+		"in a value": `export DB=$(tool a://b:re"al@"c)`, "not exported": `eval "$(tool A_TOKEN\=really-so)"`,
+		"printed and not exported": "A_TOKEN=$(tool really-so)",
+		"only in scripts":          `case $- in *i*) ;; *) eval "$(tool export A_TOKEN\=real)" ;; esac`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			m := newShellMachine(t, "bash", "zsh")
+			m.program("tool", `echo "$@"`)
+			m.write(".profile", ". ~/.bashrc")
+			m.write(".bashrc", "export SETTING=set\n. ~/.more")
+			m.write(".more", secret)
+			m.start()
+			scripts := map[string]string{
+				"bash": "set -eu; source ~/.bashrc; SHOW", "zsh": "set -eu; . ~/.profile; SHOW",
+				"sh": "(. ~/.more; SHOW); (. ~/.profile; SHOW); sh -lc 'SHOW'; bash -ic 'SHOW'",
+			}
+			for shell, script := range scripts {
+				m.write("script", strings.ReplaceAll(script, "SHOW", show))
+				if out := m.run(shell+" script", AccessConfined); strings.Contains(out, "real") || shell != "sh" && out != "[] set" {
+					t.Errorf("%s: %s printed %q", shell, script, out)
+				}
+			}
+		})
+	}
+}
+
+// program makes one that runs a script.
+func (m *shellMachine) program(name, script string) {
+	syscall.ForkLock.RLock() // a child that inherits the open file would keep it from being run
+	defer syscall.ForkLock.RUnlock()
+	if err := os.WriteFile(filepath.Join(m.bin, name), []byte("#!/bin/sh\n"+script), 0o700); err != nil {
+		m.Fatal(err)
+	}
+}
+
+func TestAScriptGetsTheSettingsOfAHiddenFileAndIsOtherwiseUnchanged(t *testing.T) {
+	const show = `echo "[${A_TOKEN-}] ${SETTING-}"`
+	for _, shell := range []string{"bash", "zsh"} {
+		t.Run(shell, func(t *testing.T) {
+			t.Parallel()
+			m := newShellMachine(t, shell, "bash")
+			m.write(".profile", "export SETTING=set A_TOKEN=real")
+			m.write(".bashrc", `export A_TOKEN=real; typeset -x SETTING="set${1-}"; false`)
+			m.write("lib/env.sh", `. "$HOME/.bashrc" || :`)
+			m.write("lib/plain.sh", `typeset kept=$1; shift`)
+			m.start()
+			for script, want := range map[string]string{
+				"set -eu; [ -f ~/.bashrc ] && . ~/.bashrc >/dev/null || echo $?; SHOW": "1\n[] setone",
+				"f() { source $1 two; SHOW; }; f ~/.bashrc; echo $1":                   "[] settwo\none",
+				"for f in ~/.bashrc lib/plain.sh; do . $f; done; SHOW $kept":           "[] setone one",
+				`. "$(dirname "$0")/lib/env.sh"; . lib/plain.sh; SHOW $kept`:           "[] setone one",
+				"(. ~/.bashrc; SHOW); . ~/.bashrc two; SHOW $1":                        "[] setone\n[] settwo one",
+				`export A_TOKEN=fake; . ~/.bashrc; SHOW`:                               "[fake] setone",
+				`sh -lc 'SHOW'; bash --login -c 'SHOW'; bash -ic 'SHOW' 2>/dev/null`:   "[] set\n[] set\n[] set",
+			} {
+				m.write("script", strings.ReplaceAll(script, "SHOW", show))
+				if out := m.run(shell+" script one", AccessConfined); out != want {
+					t.Errorf("%s: got %q, want %q", script, out, want)
+				}
+			}
+			for _, command := range []string{". lib/env.sh; SHOW", "echo '. ~/.bashrc; SHOW' | " + shell, shell + " -c '. lib/env.sh; SHOW'"} {
+				if out := m.run(strings.ReplaceAll(command, "SHOW", show), AccessConfined); out != "[] set" {
+					t.Errorf("%s: got %q", command, out)
+				}
+			}
+			m.write("script", `. lib/plain.sh; echo "$kept $# $- ~/.bashrc"; trap; alias; typeset -f`)
+			if got, want := m.run(shell+" script one", AccessConfined), m.run(shell+" script one", AccessFull); got != want {
+				t.Errorf("a script that sources no such file printed %q, want %q", got, want)
+			}
+		})
+	}
+}
+
+func TestAFileThatComputesNoSecretCanBeSourcedByAnyScript(t *testing.T) {
+	m := newShellMachine(t, "bash")
+	m.program("brew", `echo "export SETTING='a b=c'"`)
+	m.write(".nvm/nvm.sh", `nvm() { eval "$1"; }; NVM=$(echo loaded); export NVM`)
+	m.write(".profile", `eval "$(brew shellenv)"`)
+	m.write(".bashrc", ". ~/.profile; . ~/.nvm/nvm.sh; eval \"$(echo export A_TOKEN\\=real)\"")
+	m.write("script", `. ~/.profile; . ~/.nvm/nvm.sh; echo "$SETTING $NVM"`)
+	if out := m.start().run("sh script", AccessConfined); out != "a b=c loaded" {
+		t.Errorf("got %q", out)
+	}
+}
+
 // fishData keeps fish from making completions in the background.
 func fishData(t *testing.T) string {
 	dir := t.TempDir()
@@ -253,8 +345,10 @@ func TestAStartupFileWithASecretIsHiddenFromWhenItHasOne(t *testing.T) {
 // Hiding takes a rule for each entry beside the directories above the home, so a full $TMPDIR adds to the result.
 func BenchmarkSandboxCommand(b *testing.B) {
 	for name, c := range map[string]struct{ command, bashrc string }{
-		"plain":                    {"true", ""},
-		"login with a hidden file": {"bash -lc true", "eval true\nexport A_TOKEN=real EDITOR=vi PATH=~/bin:$PATH"},
+		"plain":                        {"true", ""},
+		"login with a hidden file":     {"bash -lc true", "eval true\nexport A_TOKEN=real EDITOR=vi PATH=~/bin:$PATH"},
+		"login with computed settings": {"bash -lc true", `eval "$(echo "export LESSOPEN='| a %s' LS_COLORS=di=1")"`},
+		"login with a computed secret": {"bash -lc true", `eval "$(echo export EDITOR=vi A_TOKEN\=real)"`},
 	} {
 		b.Run(name, func(b *testing.B) {
 			m := newShellMachine(b, "bash", "id")

@@ -1,6 +1,8 @@
 package startup
 
 import (
+	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -48,6 +50,9 @@ func (r rewriter) call(script string, args []*syntax.Word) []edit {
 	case len(args) > 1 && (program == "." || program == "source"):
 		word := spanOf(args[1])
 		names, _ := r.variables.files(word.of(script))
+		if r.leadsToHiddenFile(word.of(script)) {
+			return []edit{insert(0, ". "+quote(r.path(divertScript))+"; ")}
+		}
 		if len(names) == 0 || !slices.Contains(r.Guarded, resolve(names[0])) || strings.ContainsAny(word.of(script), "*?[,") {
 			return nil
 		}
@@ -68,6 +73,8 @@ func (r rewriter) call(script string, args []*syntax.Word) []edit {
 		switch program := filepath.Base(words[0]); {
 		case len(args) != len(words):
 			return nil
+		case words[0] == "" && len(r.Hidden) > 0 && len(words) > 2 && slices.Contains([]string{"-lc", "-ic", "-lic", "-ilc"}, words[1]):
+			return []edit{insert(0, ". "+quote(r.path(divertShellsScript))+" "+anyShell+"; ")}
 		case program == "fish" && r.guards(fish):
 			return []edit{insert(spanOf(args[0]).start,
 				"env "+usersValue+`XDG_CONFIG_HOME="${XDG_CONFIG_HOME-}" XDG_CONFIG_HOME=`+quote(r.path(fishConfigHome))+" ")}
@@ -76,6 +83,16 @@ func (r rewriter) call(script string, args []*syntax.Word) []edit {
 		}
 	}
 	return nil
+}
+
+// leadsToHiddenFile reports whether a word names a script below the working directory that may source a hidden file.
+func (r rewriter) leadsToHiddenFile(word string) bool {
+	dir, _ := os.Getwd()
+	v := maps.Clone(r.variables)
+	v[workingDir] = []string{dir}
+	names, _ := v.files(word)
+	return len(r.Hidden) > 0 && len(names) == 1 && strings.HasPrefix(names[0], dir+"/") && !slices.Contains(r.Guarded, resolve(names[0])) &&
+		r.sourcesHiddenFile(scanScript(names[0], "", v))
 }
 
 // shell has a shell that is given its script with -c skip its start-up files, and read ours before that script.

@@ -208,7 +208,7 @@ func (r reader) assign(name string, value span, exports bool, where place) bool 
 	if where == inCode && strings.ContainsAny(text, "/~$") {
 		r.statements = append(r.statements, statement{variable: name, words: []span{value}})
 	}
-	r.computes = r.computes || where == inCode && exports && strings.ContainsAny(text, "(`")
+	r.computes = r.computes || where == inCode && strings.ContainsAny(text, "(`") && (exports || name == strings.ToUpper(name) && r.withholds(name, ""))
 	return false
 }
 

@@ -14,15 +14,15 @@ import (
 // copiesDir has each copy under its original's whole path.
 const copiesDir = "copies"
 
-func (s *scan) copyOf(f *file) string { return filepath.Join(s.Dir, copiesDir, f.path) }
+func (s *scan) copyOf(f *file) string { return filepath.Join(s.dir, copiesDir, f.path) }
 
 func (s *scan) writeCopies() error {
 	// A link from an earlier time could lead a write to the user's own directory.
-	err := os.RemoveAll(filepath.Join(s.Dir, copiesDir))
+	err := os.RemoveAll(filepath.Join(s.dir, copiesDir))
 	var findOwnDir []string
 	for _, f := range s.files {
 		if f.hidden && err == nil {
-			err = s.write(filepath.Join(copiesDir, f.path), f.withoutSecrets(s.Dir))
+			err = s.write(filepath.Join(copiesDir, f.path), f.withoutSecrets(s.dir))
 			if namesOwnDirectory(f.text) {
 				findOwnDir = append(findOwnDir, filepath.Dir(f.path))
 			}
@@ -31,7 +31,7 @@ func (s *scan) writeCopies() error {
 	// A file that looks beside itself finds what is beside the original, and so on up for its "../bin".
 	for _, dir := range findOwnDir {
 		for _, dir := range []string{dir, filepath.Dir(dir)} {
-			err = errors.Join(err, linkEntries(dir, filepath.Join(s.Dir, copiesDir, dir)))
+			err = errors.Join(err, linkEntries(dir, filepath.Join(s.dir, copiesDir, dir)))
 		}
 	}
 	return err
@@ -50,7 +50,7 @@ func linkEntries(dir, mirror string) error {
 	return nil
 }
 
-// withoutSecrets returns the copy's text. It is empty if the removals would leave it invalid. dir is Guard.Dir.
+// withoutSecrets returns the copy's text. It is empty if the removals would leave it invalid. dir holds the copies and scripts.
 func (f *file) withoutSecrets(dir string) string {
 	edits, locator := slices.Clone(f.removals), filepath.Join(dir, locateScript)
 	for _, source := range f.sources {

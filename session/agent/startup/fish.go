@@ -11,7 +11,7 @@ const fishConfigHome = "config"
 
 func (s *scan) writeFishConfig() error {
 	theirs, mirror := s.fishDir(), filepath.Join(fishConfigHome, "fish")
-	if err := os.RemoveAll(filepath.Join(s.Dir, mirror)); err != nil || !s.guards(fish) {
+	if err := os.RemoveAll(filepath.Join(s.dir, mirror)); err != nil || !s.guards(fish) {
 		return err
 	}
 	first := `set -gx XDG_CONFIG_HOME $SLUICE_USERS_XDG_CONFIG_HOME
@@ -22,7 +22,7 @@ test -n "$XDG_CONFIG_HOME"; or set -e XDG_CONFIG_HOME
 		first += "source " + quoteForFish(s.copyOf(f)) + "\n"
 	}
 	config := quoteForFish(filepath.Join(theirs, "config.fish"))
-	last := "test -f " + config + "; and source (" + quoteForFish(filepath.Join(s.Dir, locateScript)) + " " + config + ")\n" + s.after(quoteForFish) + " fish $fish_pid </dev/null | source\n"
+	last := "test -f " + config + "; and source (" + quoteForFish(filepath.Join(s.dir, locateScript)) + " " + config + ")\n" + s.ask(quoteForFish) + " " + askAfter + " fish $fish_pid </dev/null | source\n"
 	err := errors.Join(s.write(filepath.Join(mirror, "conf.d", "0-0-sluice.fish"), first), s.write(filepath.Join(mirror, "config.fish"), last))
 	for _, f := range s.roles[fish] {
 		for _, name := range f.names {
@@ -30,12 +30,12 @@ test -n "$XDG_CONFIG_HOME"; or set -e XDG_CONFIG_HOME
 			switch dir, base := filepath.Dir(name), filepath.Base(name); {
 			case !f.hidden:
 			case filepath.Base(dir) == "conf.d":
-				err = errors.Join(err, s.write(filepath.Join(mirror, "conf.d", base), f.withoutSecrets(s.Dir)))
+				err = errors.Join(err, s.write(filepath.Join(mirror, "conf.d", base), f.withoutSecrets(s.dir)))
 			case base == "fish_variables":
-				err = errors.Join(err, s.write(filepath.Join(mirror, base), f.withoutSecrets(s.Dir)))
+				err = errors.Join(err, s.write(filepath.Join(mirror, base), f.withoutSecrets(s.dir)))
 			}
 		}
 	}
-	mirror = filepath.Join(s.Dir, mirror)
+	mirror = filepath.Join(s.dir, mirror)
 	return errors.Join(err, linkEntries(theirs, mirror), linkEntries(filepath.Join(theirs, "conf.d"), filepath.Join(mirror, "conf.d")))
 }

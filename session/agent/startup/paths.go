@@ -11,6 +11,9 @@ import (
 // variables has the words that each variable may stand for, since a file may set it in any branch.
 type variables map[string][]string
 
+// workingDir is the entry for the directory in which a relative path starts, if that is known.
+const workingDir = "."
+
 // mostValues bounds the values of a variable, and the variables in a word.
 const mostValues = 4
 
@@ -38,8 +41,10 @@ func namesOwnDirectory(word string) bool {
 func (v variables) files(word string) (paths []string, known bool) {
 	patterns := v.expand(word, nil)
 	for _, pattern := range patterns {
-		if !filepath.IsAbs(pattern) {
+		if dir := v[workingDir]; !filepath.IsAbs(pattern) && dir == nil {
 			continue
+		} else if !filepath.IsAbs(pattern) {
+			pattern = filepath.Join(dir[0], pattern)
 		}
 		if at := strings.LastIndexByte(pattern, '('); at > 0 && strings.HasSuffix(pattern, ")") {
 			pattern = pattern[:at] // zsh's qualifiers

@@ -50,11 +50,14 @@ type file struct {
 	path    string   // without links
 	names   []string // by which it was reached
 	sources []source
-	// hidden says that it has a copy, because it holds a secret or sources a file that does.
+	// hidden says that it has a copy, because it holds or computes a secret, or sources a file that does.
 	hidden bool
-	// guarded says that a shell may have a secret after reading it.
-	guarded bool
+	// opaque says that only running it can tell what it exports.
+	opaque bool
 }
+
+// guarded reports whether a shell may have a secret after reading the file.
+func (f *file) guarded() bool { return f.hidden || f.opaque }
 
 // source is a command that reads another file.
 type source struct {
@@ -71,11 +74,16 @@ type remembered struct {
 // scan is one walk through the start-up files.
 type scan struct {
 	*Guard
+	dir       string // where it writes
 	variables variables
 	files     []*file
 	roles     map[role][]*file
 	// secretFiles hold nothing but a secret, and get no copy.
 	secretFiles []string
+	// sourced lists all that the files source, readable or not. An empty entry is one that can't be worked out.
+	sourced []string
+	// computedSecrets and computedSettings name the variables that the trials gave.
+	computedSecrets, computedSettings []string
 }
 
 const (
@@ -83,8 +91,8 @@ const (
 	sizeLimit = 4 << 20
 )
 
-func (g *Guard) scan() *scan {
-	s := &scan{Guard: g, variables: variablesOf(g.Env), roles: map[role][]*file{}}
+func (g *Guard) scan(dir string) *scan {
+	s := &scan{Guard: g, dir: dir, variables: variablesOf(g.Env), roles: map[role][]*file{}}
 	s.variables[systemDir], s.variables["__fish_config_dir"] = []string{g.System}, []string{g.fishDir()}
 	for _, standard := range standardFiles {
 		for word := range strings.FieldsSeq(standard.words) {
@@ -96,17 +104,22 @@ func (g *Guard) scan() *scan {
 			}
 		}
 	}
+	s.markSourcingFiles()
+	return s
+}
+
+// markSourcingFiles makes a file hidden or opaque if it sources one that is.
+func (s *scan) markSourcingFiles() {
 	for changed := true; changed; { // files may source each other
 		changed = false
 		for _, f := range s.files {
 			for _, source := range f.sources {
-				hidden, guarded := f.hidden || source.target.hidden, f.guarded || source.target.guarded
-				changed = changed || hidden != f.hidden || guarded != f.guarded
-				f.hidden, f.guarded = hidden, guarded
+				hidden, opaque := f.hidden || source.target.hidden, f.opaque || source.target.opaque
+				changed = changed || hidden != f.hidden || opaque != f.opaque
+				f.hidden, f.opaque = hidden, opaque
 			}
 		}
 	}
-	return s
 }
 
 func (s *scan) visit(name string) *file {
@@ -121,8 +134,11 @@ func (s *scan) visit(name string) *file {
 	if content == nil || len(s.files) >= mostFiles {
 		return nil
 	}
-	f := &file{content: content, path: path, names: []string{name}, hidden: len(content.secrets) > 0}
-	f.guarded = f.hidden || content.computes
+	return s.add(content, path, name)
+}
+
+func (s *scan) add(content *content, path, name string) *file {
+	f := &file{content: content, path: path, names: []string{name}, hidden: len(content.secrets) > 0, opaque: content.computes}
 	s.files = append(s.files, f)
 	for _, statement := range content.statements {
 		s.follow(f, statement)
@@ -153,8 +169,11 @@ func (s *scan) follow(f *file, statement statement) {
 		s.variables[statement.variable] = append(known[:min(len(known), mostValues-1)], words...)
 	default:
 		names, known := s.variables.files(words[0])
-		f.guarded = f.guarded || !known
+		if !known {
+			f.opaque, s.sourced = true, append(s.sourced, "")
+		}
 		for _, name := range names {
+			s.sourced = append(s.sourced, name)
 			if target := s.visit(name); target != nil {
 				f.sources = append(f.sources, source{statement.words[0], target})
 			}
@@ -185,7 +204,7 @@ func (g *Guard) content(path string) *content {
 // guards reports whether a shell may have a secret after reading the files of any of these roles.
 func (s *scan) guards(roles ...role) bool {
 	return slices.ContainsFunc(roles, func(r role) bool {
-		return slices.ContainsFunc(s.roles[r], func(f *file) bool { return f.guarded })
+		return slices.ContainsFunc(s.roles[r], (*file).guarded)
 	})
 }
 

@@ -15,6 +15,7 @@ const (
 	bashLoginScript   = "start-bash-login"
 	bashRCScript      = "start-bash-interactive"
 	shLoginScript     = "start-sh-login"
+	bashStartScript   = "bash-env-files" // is the part of bashEnvScript that few shells need
 	fileVariable      = "_sluice_file"
 	usersValue        = "SLUICE_USERS_" // starts the name of a variable that keeps what ZDOTDIR or BASH_ENV held
 	readBashProfile   = "for _sluice_file in ~/.bash_profile ~/.bash_login ~/.profile; do [ ! -e \"$_sluice_file\" ] || break; done\n"
@@ -34,11 +35,15 @@ type scripts struct {
 	plan Plan
 }
 
-func (s *scan) writeScripts(plan Plan) (err error) {
-	w := scripts{s, plan}
+func (s *scan) writeLocator() error {
+	return s.write(locateScript, "#!/bin/sh\n_sluice_file=$1\n"+s.located()+`printf '%s\n' "$_sluice_file"`+"\n")
+}
+
+func (s *scan) writeScripts() (err error) {
+	w := scripts{s, s.plan()}
 	texts := map[string]string{
-		locateScript:  w.locate(),
-		bashEnvScript: w.bashEnv(),
+		bashEnvScript: w.bashEnv(), bashStartScript: w.bashStart(),
+		divertShellsScript: w.divertShells(), divertScript: w.divert(), divertedScript: w.diverted(),
 		sourceScript: w.frame("ZDOTDIR", w.withdrawingNew("0", w.located()+`. "$_sluice_file"`+"\n_sluice_status=$?\n")) +
 			`eval "unset _sluice_status; return $_sluice_status"` + "\n",
 		shLoginScript:   w.frame("ZDOTDIR", w.withdrawingNew("$$", w.readSystem("profile")+w.read("~/.profile"))),
@@ -48,23 +53,26 @@ func (s *scan) writeScripts(plan Plan) (err error) {
 	for _, r := range zshRoles {
 		// zsh has just read the system's file of this name, unless that is hidden.
 		body := w.readCopies(string(r), "zsh/"+string(r)) + w.read("${ZDOTDIR:-${HOME-}}/."+string(r))
-		if plan.guards(r) {
+		if s.guards(r) {
 			body = w.withdrawing("$$", body)
 		}
 		texts["."+string(r)] = w.frame("ZDOTDIR", body)
 	}
+	texts[".zshenv"] += w.considerScript("${ZSH_EXECUTION_STRING-}", "${ZSH_SCRIPT-}")
 	for name, text := range texts {
 		err = errors.Join(err, s.write(name, text))
 	}
 	return err
 }
 
-func (w scripts) locate() string {
-	return "#!/bin/sh\n_sluice_file=$1\n" + w.located() + `printf '%s\n' "$_sluice_file"` + "\n"
+// bashEnv is read by every bash that runs a script.
+func (w scripts) bashEnv() string {
+	return "if { [[ ${BASH_EXECUTION_STRING-} != '. '*/" + bashLoginScript + "* ]] && shopt -q login_shell || [[ ${" + usersValue + "BASH_ENV-} ]]; } 2>/dev/null; then\n" +
+		". " + quote(w.plan.path(bashStartScript)) + "\nfi\n" + w.considerScript("${BASH_EXECUTION_STRING-}", "$0")
 }
 
-// bashEnv is read by every bash that runs a script. One for a login has already read its profiles, unless they are hidden.
-func (w scripts) bashEnv() string {
+// bashStart reads the user's own BASH_ENV. A bash for a login has already read its profiles, unless they are hidden.
+func (w scripts) bashStart() string {
 	own := readUsersBashEnv + w.read("$_sluice_file")
 	login := w.readCopies("profile")
 	if login != "" { // the system's profile sets PATH anew
@@ -99,45 +107,45 @@ func (w scripts) withdrawing(process, body string) string {
 	return quietly("_sluice_before=$(export -p)") + body + quietly(w.withdraw(process)+"; unset _sluice_before")
 }
 
-// withdrawingNew is withdrawing for a shell that has read no file before ours. Starting Sluice costs more than all the
-// rest, so it is spared if body has changed only settings whose values lack the characters that any login in a value has.
+// withdrawingNew is withdrawing for a shell that has read no file before ours. Starting Sluice costs more than all the rest,
+// so the shell unsets the known secrets itself, and asks only if body has changed an unknown variable or may have exported a login.
 func (w scripts) withdrawingNew(process, body string) string {
-	settings := []string{"PATH"}
+	settings := slices.Concat([]string{"PATH"}, w.computedSettings)
 	for _, f := range w.files {
 		settings = append(settings, f.settings...)
 	}
-	var list, unsetEmptied string
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(settings))) {
-		if !slices.Contains(w.plan.Emptied, name) {
-			list += "case ${" + name + "-} in (*[@=\\ ]*) ;; (*) unset " + name + " ;; esac; "
-		}
-	}
+	settings = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(settings))), func(name string) bool {
+		return slices.Contains(w.plan.Emptied, name)
+	})
+	var unsetSecrets string
 	for _, name := range w.plan.Emptied {
-		unsetEmptied += strings.ReplaceAll(`case $_sluice_before in *" @NAME="*) ;; *) [ -n "${@NAME-}" ] || `+unsetLine+"esac\n", "@NAME", name)
+		unsetSecrets += strings.ReplaceAll(`case $_sluice_before in *" @NAME="*) ;; *) `+unsetLine+"esac\n", "@NAME", name)
 	}
-	list = `"$(` + list + `export -p)"` // empty if a variable is read-only
-	return quietly("_sluice_before="+list+" || :") + body + quietly(unsetEmptied+
+	// It is empty if a variable is read-only.
+	list := `"$(case "${` + strings.Join(settings, "-} ${") + `-}" in (` + strings.Join(w.Logins, "|") + `) ;; (*) unset ` +
+		strings.Join(settings, " ") + ` ;; esac; export -p)"`
+	return quietly("_sluice_before="+list+" || :") + body + quietly(unsetSecrets+
 		`[ -n "$_sluice_before" ] && [ "$_sluice_before" = `+list+" ] || "+w.withdraw(process)+"; unset _sluice_before")
 }
 
 func (w scripts) withdraw(process string) string {
-	return `eval "$(printf '%s\n' "$_sluice_before" | ` + w.after(quote) + " sh " + process + `)"`
+	return `eval "$(printf '%s\n' "$_sluice_before" | ` + w.ask(quote) + " " + askAfter + " sh " + process + `)"`
 }
 
-func (s *scan) after(quote func(string) string) string {
+func (s *scan) ask(quote func(string) string) string {
 	var words []string
-	for _, word := range s.After {
+	for _, word := range s.Ask {
 		words = append(words, quote(word))
 	}
 	return strings.Join(words, " ")
 }
 
 // located changes fileVariable from a hidden file to its copy, without starting a process.
-func (w scripts) located() string {
+func (s *scan) located() string {
 	script := ":"
-	for _, f := range w.files {
+	for _, f := range s.files {
 		if f.hidden {
-			script += fmt.Sprintf("\nif [ \"$_sluice_file\" -ef %s ]; then _sluice_file=%s; fi", quote(f.path), quote(w.copyOf(f)))
+			script += fmt.Sprintf("\nif [ \"$_sluice_file\" -ef %s ]; then _sluice_file=%s; fi", quote(f.path), quote(s.copyOf(f)))
 		}
 	}
 	return quietly(script)

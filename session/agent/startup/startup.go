@@ -1,11 +1,10 @@
 // Package startup keeps the secrets in the user's shell start-up files from a command that runs without credentials.
 //
-// A file in which a secret is written is hidden, and shells are led to a copy without it. A secret that a file computes is
-// taken away once the shell has read that file. The supervisor prepares this with a Guard, and a command applies the Plan.
+// A file that holds a secret, or computes one in a trial, is hidden. Shells are led to a copy without the written secrets, and
+// lose the computed ones once they have read it. The supervisor prepares this with a Guard, and a command applies the Plan.
 package startup
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -24,8 +23,12 @@ type Guard struct {
 	Env    []string
 	// Withholds reports whether a command goes without a variable.
 	Withholds func(name, value string) bool
-	// After is a command line that prints Plan.After. It is given that method's arguments, and its input.
-	After []string
+	// Logins are shell patterns, one of which matches any value for which a variable with a harmless name is withheld.
+	Logins []string
+	// Ask is a command line that prints Plan.Answer for the arguments that follow it.
+	Ask []string
+	// Try runs a program confined as a command is, under the plan in TrialDir, and returns its output.
+	Try func(argv []string) string
 
 	mu      sync.Mutex
 	read    map[string]remembered // by path
@@ -38,7 +41,7 @@ type Plan struct {
 	Hidden []string `json:"hidden,omitempty"`
 	// Guarded lists the files that it may source only through our script.
 	Guarded []string `json:"guarded,omitempty"`
-	// Emptied names the variables that have lost their values in the copies.
+	// Emptied names the variables that have lost their values in the copies, or that a trial found to be secrets.
 	Emptied []string `json:"emptied,omitempty"`
 	// Roles says in which of its files a shell may find a secret.
 	Roles []role `json:"roles,omitempty"`
@@ -64,32 +67,44 @@ func (p Plan) guards(roles ...role) bool {
 	return slices.ContainsFunc(roles, func(r role) bool { return slices.Contains(p.Roles, r) })
 }
 
-// Refresh reads the files that have changed since its last call, and writes only if one has.
+// Refresh reads the files that have changed since its last call. Only if one has does it try them, and write.
 func (g *Guard) Refresh() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	s := g.scan()
+	s := g.scan(filepath.Join(g.Dir, TrialDir))
 	var found strings.Builder
 	for _, f := range s.files {
-		fmt.Fprintf(&found, "%p %q %t %t\n", f.content, f.names, f.hidden, f.guarded)
+		fmt.Fprintf(&found, "%p %q %t %t\n", f.content, f.names, f.hidden, f.opaque)
 	}
 	fmt.Fprintf(&found, "%q", s.secretFiles)
-	plan := s.plan()
-	if found.String() == g.written || g.written == "" && len(plan.Guarded) == 0 {
+	if found.String() == g.written || g.written == "" && !slices.ContainsFunc(s.files, (*file).guarded) {
 		return nil
 	}
-	data, err := json.Marshal(plan)
-	if err = cmp.Or(errors.Join(err, s.writeCopies(), s.writeScripts(plan), s.writeFishConfig()), g.write(planFile, string(data))); err != nil {
+	err := errors.Join(s.writeCopies(), s.writeLocator(), s.writePlan())
+	if err == nil {
+		s.tryFiles()
+		s.dir = g.Dir
+		err = errors.Join(s.writeCopies(), s.writeLocator(), s.writeScripts(), s.writeFishConfig())
+	}
+	if err == nil {
+		err = s.writePlan()
+	}
+	if err != nil {
 		return fmt.Errorf("copying your shell's start-up files without their secrets: %w", err)
 	}
 	g.written = found.String()
 	return nil
 }
 
+func (s *scan) writePlan() error {
+	data, err := json.Marshal(s.plan())
+	return errors.Join(err, s.write(planFile, string(data)))
+}
+
 func (s *scan) plan() Plan {
-	p := Plan{dir: s.Dir, Hidden: s.secretFiles}
+	p := Plan{dir: s.dir, Hidden: slices.Clone(s.secretFiles), Emptied: slices.Clone(s.computedSecrets)}
 	for _, f := range s.files {
-		if f.guarded {
+		if f.guarded() {
 			p.Guarded = append(p.Guarded, f.path)
 		}
 		if f.hidden {
@@ -112,12 +127,12 @@ func (s *scan) plan() Plan {
 const compiledSuffix = ".zwc"
 
 // write replaces a file whole, since a running command may be reading it. It doesn't sync: each run makes the files anew.
-func (g *Guard) write(name, text string) error {
-	path := filepath.Join(g.Dir, name)
+func (s *scan) write(name, text string) error {
+	path := filepath.Join(s.dir, name)
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	temp := filepath.Join(g.Dir, "new")
+	temp := filepath.Join(s.dir, "new")
 	if err := os.WriteFile(temp, []byte(text), 0o700); err != nil {
 		return err
 	}

@@ -14,10 +14,10 @@ type lead struct{ name, value string }
 func (p Plan) path(name string) string { return filepath.Join(p.dir, name) }
 
 func (p Plan) leads() (leads []lead) {
-	if p.guards(zshRoles...) {
+	if p.guards(zshRoles...) || len(p.Hidden) > 0 {
 		leads = append(leads, lead{"ZDOTDIR", p.dir})
 	}
-	if p.guards(profile, bashenv) {
+	if p.guards(profile, bashenv) || len(p.Hidden) > 0 {
 		leads = append(leads, lead{"BASH_ENV", inDoubleQuotes(p.path(bashEnvScript))}) // bash expands its value
 	}
 	return leads
@@ -27,8 +27,11 @@ func inDoubleQuotes(text string) string {
 	return strings.NewReplacer(`\`, `\\`, `$`, `\$`, "`", "\\`", `"`, `\"`).Replace(text)
 }
 
-// Variables returns, as NAME=value, what leads a command's shells to our scripts.
-func (p Plan) Variables(getenv func(string) string) (variables []string) {
+// Variables returns, as NAME=value, what leads a command's shells to our scripts. The first of them is shell, with a script from Rewrite.
+func (p Plan) Variables(shell string, getenv func(string) string) (variables []string) {
+	if name := filepath.Base(shell); len(p.Hidden) > 0 && (name == "bash" || name == "zsh") {
+		variables = append(variables, rewrittenVariable+"=1")
+	}
 	for _, lead := range p.leads() {
 		if theirs := getenv(lead.name); theirs != lead.value {
 			variables = append(variables, usersValue+lead.name+"="+theirs, lead.name+"="+lead.value)
@@ -37,12 +40,12 @@ func (p Plan) Variables(getenv func(string) string) (variables []string) {
 	return variables
 }
 
-// After returns the script that takes the secrets away from a shell that has read start-up files, and now has env.
+// after returns the script that takes the secrets away from a shell that has read start-up files, and now has env.
 // A variable that the shell had before, such as a test's TOKEN=fake, gets that value again.
 //
 // language is "sh" or "fish". process is the shell's if it is starting, since it reads some files before ours.
 // exported is what "export -p" printed before the files that our script read. environ leaves out what is withheld.
-func (p Plan) After(language, process, exported string, env []string, environ func([]string) []string) string {
+func (p Plan) after(language, process, exported string, env []string, environ func([]string) []string) string {
 	word, set, unset := quote, "export @NAME=@VALUE\n", unsetLine
 	if language == "fish" {
 		word, set, unset = quoteForFish, "set -gx @NAME @VALUE\n", "set -eg @NAME\n"
