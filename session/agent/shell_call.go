@@ -31,9 +31,6 @@ type ShellCall struct {
 	trial    bool     // argv tries a start-up file
 }
 
-// execShell in place of a shell's name is the second half of ShellCall.Exec.
-const execShell = "--confined"
-
 // ReadShellCall finds what was decided for the command in args. dir and name come from the script that installShell wrote.
 func ReadShellCall(dir, name string, args []string) (ShellCall, error) {
 	c := ShellCall{dir: dir}
@@ -44,8 +41,6 @@ func ReadShellCall(dir, name string, args []string) (ShellCall, error) {
 	switch name {
 	case tryStartup:
 		c.trial, c.settings.Prefix = true, ""
-		fallthrough
-	case execShell:
 		c.settings.Policy, c.Access, c.argv = nil, AccessConfined, args
 		return c, nil
 	case askStartup:
@@ -140,17 +135,6 @@ func (c ShellCall) Exec() error {
 	if err != nil {
 		return err
 	}
-	// Seatbelt doesn't nest, and Codex's profile has the same paths.
-	if policy := c.settings.Policy; policy != nil && os.Getenv("CODEX_SANDBOX") != "seatbelt" {
-		if c.Access == AccessConfined {
-			// Each layer ends in an exec, so this program starts again for the second.
-			if path, err = os.Executable(); err != nil {
-				return fmt.Errorf("finding Sluice's own binary: %w", err)
-			}
-			c.argv = append([]string{path, ShellCommand, c.dir, execShell}, c.argv...)
-		}
-		return policy.Exec(path, c.argv, withStartNoted(os.Environ()))
-	}
 	env := os.Environ()
 	if c.Access == AccessConfined {
 		if err := c.guardStartup(); err != nil {
@@ -162,6 +146,10 @@ func (c ShellCall) Exec() error {
 	}
 	if c.settings.Prefix != "" {
 		c.argv[2] = claudePrefixed(c.settings.Prefix, c.argv[2])
+	}
+	// Seatbelt doesn't nest, and Codex's profile has the same paths.
+	if policy := c.settings.Policy; policy != nil && os.Getenv("CODEX_SANDBOX") != "seatbelt" {
+		return policy.Exec(path, c.argv, withStartNoted(env))
 	}
 	return syscall.Exec(path, c.argv, withStartNoted(env))
 }
