@@ -357,7 +357,7 @@ func BenchmarkSandboxCommand(b *testing.B) {
 			m.write(".profile", ". ~/.bashrc")
 			m.write(".bashrc", c.bashrc)
 			m.start("SHLVL=1").run(c.command, AccessConfined)
-			var times [2][]time.Duration
+			var times, cpu [2][]time.Duration
 			for b.Loop() {
 				for side, argv := range [][]string{{filepath.Join(m.bin, "bash")}, {m.agent.launch.Sluice, ShellCommand, m.agent.launch.inShellDir(), "bash"}} {
 					began, cmd := time.Now(), exec.Command(argv[0], append(argv[1:], "-c", c.command)...)
@@ -368,10 +368,12 @@ func BenchmarkSandboxCommand(b *testing.B) {
 						b.Fatal(err)
 					}
 					times[side] = append(times[side], time.Since(began))
+					cpu[side] = append(cpu[side], cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())
 				}
 			}
 			median := func(list []time.Duration) time.Duration { slices.Sort(list); return list[len(list)/2] }
 			b.ReportMetric((median(times[1])-median(times[0])).Seconds()*1000, "ms-added")
+			b.ReportMetric((median(cpu[1])-median(cpu[0])).Seconds()*1000, "cpu-ms-added")
 		})
 	}
 }
