@@ -39,7 +39,7 @@ const credentials = `~/.ssh ~/.gnupg $GNUPGHOME ~/.netrc $NETRC ~/.git-credentia
 
 // Hidden lists the credentials on this machine that a confined command can't read.
 func (c Confinement) Hidden(env []string) (hidden []string) {
-	given := c.given(env)
+	given, home := c.given(env), environment(env).home()
 	hide := func(path string) {
 		if !filepath.IsAbs(path) || !exists(path) {
 			return
@@ -47,14 +47,19 @@ func (c Confinement) Hidden(env []string) (hidden []string) {
 		// A variable that names the home or a device, to say "no file", must not hide those.
 		path = resolve(path)
 		if !withinAny(path, slices.Concat(c.Writable, given, hidden, devices)) && !holdsAny(path, c.Writable) &&
-			!within(resolve(environment(env).home()), path) {
+			!within(resolve(home), path) {
 			hidden = append(hidden, path)
 		}
 	}
 	var places []string
+	onlyHome := environment{"HOME=" + home}
 	for entry := range strings.FieldsSeq(credentials) {
+		if rest, ok := strings.CutPrefix(entry, "~/"); ok && home != "" {
+			places = append(places, filepath.Join(home, rest))
+			continue
+		}
 		// Some tools, such as gcloud, use ~/.config whatever XDG_CONFIG_HOME says.
-		places = append(places, environment(env).locate(entry), environment{"HOME=" + environment(env).home()}.locate(entry))
+		places = append(places, environment(env).locate(entry), onlyHome.locate(entry))
 	}
 	for _, path := range slices.Compact(places) {
 		if !exists(path) {

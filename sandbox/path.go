@@ -1,11 +1,13 @@
 package sandbox
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 )
 
 // within reports whether path is dir or lies below it. Both are clean.
@@ -64,9 +66,15 @@ func resolve(path string) string {
 	return path
 }
 
+// exists does without os.Stat, which allocates, since a command's start looks for some 150 files.
 func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
+	var stat syscall.Stat_t
+	for path != "" {
+		if err := syscall.Stat(path, &stat); !errors.Is(err, syscall.EINTR) {
+			return err == nil
+		}
+	}
+	return false
 }
 
 func isDir(path string) bool {

@@ -10,7 +10,7 @@ import (
 // Nothing in the text of eval "$(program)" says whether it gives a secret. So a confined shell reads such a file, and
 // prints its variables. A file is hidden if it gives a secret there, or if the shell doesn't get to the end of it.
 
-// TrialDir, in Guard.Dir, has the plan and the copies for the trials, so that no command starts under a plan that lacks their results.
+// TrialDir is the part of Guard.Dir with the plan and the copies for the trials. No command may start under a plan that lacks their results.
 const TrialDir = "trial"
 
 // trialMark stands before each part of a trial's output, and at its end.
