@@ -153,7 +153,7 @@ func (s *Scratch) Clean(ctx context.Context, keep []string) error {
 	for _, path := range keep {
 		args = append(args, "--exclude=/"+escape.Replace(path))
 	}
-	if err := s.retryAfterCleanup(ctx, func() error { return s.git.run(ctx, args...) }); err != nil {
+	if err := s.retryAfterCleanup(ctx, func() error { return cmp.Or(s.git.run(ctx, args...), s.cleanSubmodules(ctx, keep)) }); err != nil {
 		return err
 	}
 	return s.repo.include(ctx, s.Dir)
@@ -171,9 +171,14 @@ func (s *Scratch) SetBranch(branch string, commit OID) error {
 // Close lets the next user in.
 func (s *Scratch) Close() { unlockDir(s.git.dirLock) }
 
-// Untracked lists the files and whole directories that git doesn't track, ignored or not.
+// Untracked lists the files and whole directories that git doesn't track, ignored or not, also in submodules.
 func (s *Scratch) Untracked(ctx context.Context) ([]string, error) {
-	return s.git.records(ctx, "ls-files", "-z", "--others", "--directory")
+	untracked, err := listUntracked(ctx, s.git)
+	if err != nil {
+		return nil, err
+	}
+	deeper, err := untrackedInSubmodules(ctx, s.repo, s.Dir)
+	return append(untracked, deeper...), err
 }
 
 // Altered lists the tracked paths that differ from commit, staged or not.

@@ -1,6 +1,7 @@
 package worktree_test
 
 import (
+	"strings"
 	"testing"
 
 	. "sluice/testkit/gitrepo"
@@ -22,6 +23,24 @@ func TestAScratchKeepsItsFilesWhenItsLastTreeIsPruned(t *testing.T) {
 	r.Sh("git prune; put ../scratch/installed x; ls -i ../scratch/a >../inode")
 	checkOutScratch(t, r, r.Base())
 	r.Sh("test -e ../scratch/installed; ls -i ../scratch/a | cmp - ../inode")
+}
+
+func TestAScratchIsCleanedInsideItsSubmodules(t *testing.T) {
+	t.Parallel()
+	for name, prepare := range map[string]string{"populated": "true", "left out": "git submodule -q deinit lib"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := withSubmodule(t)
+			r.Sh(prepare)
+			s := Must(r.Scratch(t.Context(), r.Top+"/scratch", r.Base()))(t)
+			defer s.Close()
+			Equal(t, "the checkout", s.Checkout(t.Context(), r.Base(), r.Base()), nil)
+			r.Sh("cd ../scratch/lib; put build/out x; put ignored.log x; put installed/a x")
+			Equal(t, "untracked", strings.Join(Must(s.Untracked(t.Context()))(t), " "), "lib/build/ lib/ignored.log lib/installed/")
+			Equal(t, "the cleaning", s.Clean(t.Context(), []string{"lib/installed/"}), nil)
+			Equal(t, "what is left", r.In(s.Dir, "ls lib | grep -vx l"), "installed")
+		})
+	}
 }
 
 func TestAScratchFollowsTheAttributesOfASubmodule(t *testing.T) {
