@@ -63,7 +63,7 @@ that change in the task's worktree, after a snapshot, and checks the result.`,
 			case verdict.Pass && !a.json:
 				a.say(`%s passes the gate. Merge it with "sluice merge %[1]s".`, verdict.Task)
 			case verdict.Pass:
-			case sendBack:
+			case sendBack && !verdict.Cancelled():
 				_, err := api.SendBack.Call(ctx, c, api.SendBackRequest{Task: args[0]})
 				return cmp.Or(err, fault.Refuse("%s fails the gate, and its agent has been told why", verdict.Task))
 			default:

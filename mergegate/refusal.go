@@ -19,9 +19,19 @@ func (v Verdict) RefusalOnceSentBack() error {
 	return v.refusal("Wait for its agent, which has been told")
 }
 
+// cancelled is the detail of a step or a run that was cut off.
+const cancelled = "cancelled"
+
+// Cancelled reports that the gate was cut off, so that the verdict says nothing about the work.
+func (v Verdict) Cancelled() bool {
+	return slices.ContainsFunc(v.With(Fail), func(step Step) bool { return slices.Contains(strings.Split(step.Detail, "; "), cancelled) })
+}
+
 func (v Verdict) refusal(next string) error {
 	failed := v.With(Fail)
-	if len(failed) == 0 {
+	if v.Cancelled() {
+		return fault.Refuse("the gate of %s was cancelled", v.Task)
+	} else if len(failed) == 0 {
 		return fault.Refuse(`%s can't merge: the gate did not pass. See why with "sluice gate %[1]s"`, v.Task)
 	}
 	// Until a fetch, the other steps may be blaming the task for a teammate's files.
