@@ -95,7 +95,11 @@ func hold(controlPipe *gob.Decoder, reports *gob.Encoder) {
 		return
 	}
 	asking := newAsker(j.Watch.Tentative, func(change Change) { _ = reports.Encode(report{Change: &change}) })
-	began, watching := j.start(func(change Change) bool { return !j.Asks || asking.allows(change) })
+	decide := asking.decide
+	if !j.Asks {
+		decide = func(Change) Answer { return Allow }
+	}
+	began, watching := j.start(decide)
 	_ = reports.Encode(began)
 	if began.Pid == 0 {
 		_ = reports.Encode(report{Exit: Exit{Code: -1}})
@@ -127,7 +131,7 @@ func hold(controlPipe *gob.Decoder, reports *gob.Encoder) {
 	_ = reports.Encode(report{Exit: h.exit})
 }
 
-func (j job) start(allows func(Change) bool) (_ started, watching *watcher) {
+func (j job) start(decide func(Change) Answer) (_ started, watching *watcher) {
 	if j.Sandbox == nil {
 		j.Watch.Files = nil // the thread that forks is then this one, which would wait for itself at its next open
 	}
@@ -141,7 +145,7 @@ func (j job) start(allows func(Change) bool) (_ started, watching *watcher) {
 	if err == nil {
 		pid, err = j.Sandbox.ForkExec(j.Path, j.Argv, &syscall.ProcAttr{Dir: j.Dir, Env: j.Env, Files: []uintptr{0, 1, 2}, Sys: attr}, func() func() {
 			if j.Watch.Sockets {
-				watching = j.Watch.begin(allows)
+				watching = j.Watch.begin(decide)
 			}
 			return watching.lastCall
 		})

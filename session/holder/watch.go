@@ -17,6 +17,8 @@ type Watch struct {
 	Probes bool
 	// Tentative withholds the changes that come after Tree.Stop or the command's exit, when Command.Ask is no longer called.
 	Tentative bool
+	// Record, if not empty, is the file that gets the tree's Leftovers before Tree.Done.
+	Record string
 }
 
 func (watch Watch) covers(path string) bool {

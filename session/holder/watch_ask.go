@@ -7,6 +7,7 @@ type Change struct {
 	File    string // as in Tree.Files
 	Use     FileUse
 	Private bool // it makes the file for its owner alone, and fails if the name is taken, as mktemp(1) does
+	Opens   bool // so the answer may be Relay
 	Socket  *SocketUse
 }
 
@@ -20,6 +21,12 @@ const (
 	Allow
 	// AllowAll also allows every later change of that file, or of any below it.
 	AllowAll
+	// AllowForNow is AllowAll for a name that Leftovers is to mark as provisional.
+	AllowForNow
+	// Ignore is AllowAll for names that Leftovers need not have.
+	Ignore
+	// Relay is Allow for a call that opens a file only to write it. Leftovers then has the bytes that the tree adds.
+	Relay
 )
 
 // message is an answer as the control pipe carries it.
@@ -32,37 +39,44 @@ type asker struct {
 	started   chan struct{} // closed once send may be called
 	ending    chan struct{} // closed once no answer will come
 	tentative bool
-	allowed   map[string]bool
+	allowed   map[string]Answer
 }
 
 func newAsker(tentative bool, send func(Change)) *asker {
 	return &asker{
-		send: send, tentative: tentative, allowed: map[string]bool{},
+		send: send, tentative: tentative, allowed: map[string]Answer{},
 		answers: make(chan Answer, 1), started: make(chan struct{}), ending: make(chan struct{}),
 	}
 }
 
-// allows is for one goroutine.
-func (a *asker) allows(change Change) bool {
+func (a *asker) afterEnd() Answer {
+	if a.tentative {
+		return Withhold
+	}
+	return Allow
+}
+
+// decide is for one goroutine.
+func (a *asker) decide(change Change) Answer {
 	for name := change.File; len(name) > 1; name = filepath.Dir(name) {
-		if a.allowed[name] {
-			return true
+		if answer, known := a.allowed[name]; known {
+			return answer
 		}
 	}
 	<-a.started
 	select {
 	case <-a.ending:
-		return !a.tentative
+		return a.afterEnd()
 	default:
 	}
 	a.send(change)
 	select {
 	case <-a.ending:
-		return !a.tentative
+		return a.afterEnd()
 	case answer := <-a.answers:
-		if answer == AllowAll {
-			a.allowed[change.File] = true
+		if answer == AllowAll || answer == AllowForNow || answer == Ignore {
+			a.allowed[change.File] = answer
 		}
-		return answer != Withhold
+		return answer
 	}
 }

@@ -61,11 +61,11 @@ func fileCalls() callTable {
 	calls[unix.SYS_UNLINKAT] = func(c call) { c.entry(c.args[0], c.args[1], Removes) }
 	calls[unix.SYS_LINKAT] = func(c call) {
 		c.open(c.path(c.args[0], c.args[1]), unix.O_RDONLY)
-		c.entry(c.args[2], c.args[3], Replaces)
+		c.entry(c.args[2], c.args[3], Probes|Replaces)
 	}
 	calls[unix.SYS_RENAMEAT] = func(c call) { c.rename(c.args[0], c.args[1], c.args[2], c.args[3], 0) }
 	calls[unix.SYS_RENAMEAT2] = func(c call) { c.rename(c.args[0], c.args[1], c.args[2], c.args[3], c.args[4]) }
-	calls[unix.SYS_SYMLINKAT] = func(c call) { c.entry(c.args[1], c.args[2], Replaces) }
+	calls[unix.SYS_SYMLINKAT] = func(c call) { c.entry(c.args[1], c.args[2], Probes|Replaces) }
 	calls[unix.SYS_GETDENTS64] = call.list
 	calls[unix.SYS_INOTIFY_ADD_WATCH] = func(c call) { c.lookUp(c.path(inWorkingDir, c.args[1]), Reads|Lists, Probes) }
 	calls[unix.SYS_FANOTIFY_MARK] = func(c call) { c.lookUp(c.pathOrOpenFile(c.args[3], c.args[4]), Reads|Lists, Probes) }

@@ -37,6 +37,7 @@ func useOf(openFlags uint64) (use FileUse) {
 
 // create is open for the calls that take a mode.
 func (c call) create(path string, flags, mode uint64) {
+	c.opening = opening{true, flags, mode}
 	if flags&(unix.O_CREAT|unix.O_EXCL) != unix.O_CREAT|unix.O_EXCL {
 		c.open(path, flags)
 	} else {
@@ -164,8 +165,16 @@ func (c call) file(path string, use FileUse) {
 }
 
 func (c call) note(name string, use FileUse) {
-	if use&(Changes|Makes) != 0 && !c.permits(Change{File: name, Use: use, Private: c.private}) {
-		return
+	if use&(Changes|Makes) != 0 {
+		switch answer := c.ask(Change{File: name, Use: use, Private: c.private, Opens: c.opening.is}); answer {
+		case Withhold:
+			return
+		case Relay:
+			c.relay(name)
+		case Allow, AllowAll, AllowForNow:
+			c.noteCreation(name, use, answer == AllowForNow)
+		case Ignore:
+		}
 	}
 	if len(c.files) >= filesWatched {
 		c.miss()

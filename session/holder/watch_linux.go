@@ -27,25 +27,36 @@ type watcher struct {
 	Watch
 	fd            uintptr
 	fileCalls     callTable
-	allows        func(Change) bool
+	decide        func(Change) Answer
 	ending, ended chan struct{}
 
 	reporting sync.Mutex
 	send      func(sighting) // nil until the command has started
 	early     []sighting
 
-	// Only serve uses the rest.
+	serving     sync.Mutex // guards the rest
 	disturbance Disturbance
 	failsCalls  bool                // a signal may reach a handler that doesn't restart them
 	handlers    map[uint32][]string // by sent signal, the programs with such a handler
 	alarms      map[alarm]time.Time // when each is due
 	refusal     unix.Errno          // of the current call
 	withheld    bool                // the current call
+	descriptor  int64               // that the current call returns, if the holder has made it
 	sockets     map[SocketUse]bool
 	files       map[string]FileUse
 	missed      bool
 	buffer      [unix.PathMax]byte
+
+	callers     map[uint32]bool
+	lookedFor   map[string]bool // before the tree made them
+	provisional map[string]bool
+	creating    map[string]creation
+	made        map[string]identity
+	logs        map[string]*relayedLog
+	followUpDue bool
 }
+
+const noDescriptor = -1
 
 // notification and response are struct seccomp_notif and seccomp_notif_resp.
 type notification struct {
@@ -65,13 +76,15 @@ type response struct {
 
 // begin covers the calling thread and what it starts from now on. It returns nil if the kernel refuses, as it does
 // before Linux 5.19, for a thread that could still gain privileges, and under another watcher.
-func (watch Watch) begin(allows func(Change) bool) *watcher {
+func (watch Watch) begin(decide func(Change) Answer) *watcher {
 	if !CanWatch {
 		return nil
 	}
 	w := &watcher{
-		Watch: watch, allows: allows,
+		Watch: watch, decide: decide,
 		sockets: map[SocketUse]bool{}, files: map[string]FileUse{}, handlers: map[uint32][]string{}, alarms: map[alarm]time.Time{},
+		callers: map[uint32]bool{}, lookedFor: map[string]bool{}, creating: map[string]creation{}, made: map[string]identity{},
+		provisional: map[string]bool{}, logs: map[string]*relayedLog{},
 	}
 	if len(watch.Files) > 0 {
 		w.fileCalls, w.ending, w.ended = fileCalls(), make(chan struct{}), make(chan struct{})
@@ -148,18 +161,24 @@ func (w *watcher) serve() {
 }
 
 func (c call) answer() response {
-	if c.refusal, c.withheld = 0, false; c.arch != auditArch || c.number >= firstX32Call {
+	c.serving.Lock()
+	defer c.serving.Unlock()
+	c.followUp(c.pid)
+	c.callers[c.pid] = true
+	if c.refusal, c.withheld, c.descriptor = 0, false, noDescriptor; c.arch != auditArch || c.number >= firstX32Call {
 		c.miss()
 	} else if c.number == unix.SYS_SECCOMP {
 		c.addFilter()
 	} else if note := c.fileCalls[c.number]; note != nil {
 		note(c)
-	} else if use, ok := c.socketUse(); ok && !c.sockets[use] && (use.Bind || c.permits(Change{Socket: &use})) {
+	} else if use, ok := c.socketUse(); ok && !c.sockets[use] && (use.Bind || c.ask(Change{Socket: &use}) != Withhold) {
 		c.sockets[use] = true
 		c.report(sighting{Socket: &use})
 	}
 	if c.refusal != 0 {
 		return response{id: c.id, errno: -int32(c.refusal)}
+	} else if c.descriptor != noDescriptor {
+		return response{id: c.id, value: c.descriptor}
 	}
 	return response{id: c.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
 }
@@ -177,7 +196,9 @@ func (w *watcher) lastCall() {
 func (w *watcher) finish() {
 	if w != nil && w.ending != nil {
 		close(w.ending)
-		<-w.ended
+		if <-w.ended; w.Record != "" {
+			w.leftovers().Write(w.Record)
+		}
 	}
 }
 
@@ -193,6 +214,7 @@ type call struct {
 	notification
 	*watcher
 	private bool // as in Change
+	opening opening
 }
 
 // exclusive is for a call that makes a file with that mode, and fails if the name is taken.
@@ -201,9 +223,12 @@ func (c call) exclusive(mode uint64) call {
 	return c
 }
 
-func (c call) permits(change Change) bool {
-	c.withheld = c.withheld || !c.allows(change)
-	return !c.withheld
+func (c call) ask(change Change) (answer Answer) {
+	if !c.withheld {
+		answer = c.decide(change)
+	}
+	c.withheld = answer == Withhold
+	return answer
 }
 
 // memory returns up to size bytes of the caller's, which last until the next read.

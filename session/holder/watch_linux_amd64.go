@@ -18,16 +18,18 @@ func olderProbes() []uint32 {
 // olderFileCalls are those that newer processors lack.
 func olderFileCalls() callTable {
 	calls := callTable{
-		unix.SYS_OPEN:      func(c call) { c.create(c.path(inWorkingDir, c.args[0]), c.args[1], c.args[2]) },
-		unix.SYS_CREAT:     func(c call) { c.open(c.path(inWorkingDir, c.args[0]), unix.O_WRONLY|unix.O_CREAT|unix.O_TRUNC) },
+		unix.SYS_OPEN: func(c call) { c.create(c.path(inWorkingDir, c.args[0]), c.args[1], c.args[2]) },
+		unix.SYS_CREAT: func(c call) {
+			c.create(c.path(inWorkingDir, c.args[0]), unix.O_WRONLY|unix.O_CREAT|unix.O_TRUNC, c.args[1])
+		},
 		unix.SYS_USELIB:    func(c call) { c.open(c.path(inWorkingDir, c.args[0]), unix.O_RDONLY) },
-		unix.SYS_SYMLINK:   func(c call) { c.entry(inWorkingDir, c.args[1], Replaces) },
+		unix.SYS_SYMLINK:   func(c call) { c.entry(inWorkingDir, c.args[1], Probes|Replaces) },
 		unix.SYS_ALARM:     func(c call) { c.setAlarm(time.Duration(uint32(c.args[0])) * time.Second) },
 		unix.SYS_GETDENTS:  call.list,
 		unix.SYS_FUTIMESAT: call.adjustAt,
 		unix.SYS_LINK: func(c call) {
 			c.open(c.path(inWorkingDir, c.args[0]), unix.O_RDONLY)
-			c.entry(inWorkingDir, c.args[1], Replaces)
+			c.entry(inWorkingDir, c.args[1], Probes|Replaces)
 		},
 		unix.SYS_RENAME: func(c call) { c.rename(inWorkingDir, c.args[0], inWorkingDir, c.args[1], 0) },
 	}
