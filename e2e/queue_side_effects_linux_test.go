@@ -55,3 +55,45 @@ rmdir "$SHARED/lock"`)
 	c.Write(shared+"/go", "")
 	c.says("the merge", merge().String(), "Merged b", "!Merged a")
 }
+
+// Only a tree with b writes the data, in ways that a run ahead of its turn may.
+func TestNoTaskLandsOnTheLinesOfOneBehindIt(t *testing.T) {
+	c, shared := newSharingFixture(t)
+	c.Write(shared+"/rows", "mine\n")
+	c.Program("rows", `if test -e b/work.txt; then echo b >>"$SHARED/rows"; exit; fi
+until test -e "$SHARED/go"; do sleep 0.05; done
+grep b "$SHARED/rows"`)
+	c.up("gate_parallel = 5\n[[check]]\nname = 'rows'\nrun = 'rows'\n" + planned("a") + planned("b"))
+	for _, task := range []string{"a", "b"} {
+		c.edit(task, task+"/work.txt", task+"\n")
+	}
+	merge := c.inBackground("merge", "a", "b", "--yes")
+	c.Eventually("b's line", func() bool { return c.Read(shared+"/rows") == "mine\nb\n" })
+	c.Write(shared+"/go", "")
+	c.says("the merge", merge().String(), "exit 1", "a can't merge", "Merged b")
+	if rows := c.Read(shared + "/rows"); rows != "mine\nb\n" {
+		t.Errorf("the rows are %q", rows)
+	}
+}
+
+func TestACancelledCheckLeavesNoLockForTheNextTask(t *testing.T) {
+	c, shared := newSharingFixture(t)
+	c.Program("locked", `set -C; echo $$ >"$SHARED/tests.pid" || exit 1
+while test -e a/work.txt; do sleep 0.05; done
+rm "$SHARED/tests.pid"`)
+	c.up("[[check]]\nname = 'tests'\nrun = 'locked'\n" + planned("a") + planned("b"))
+	for _, task := range []string{"a", "b"} {
+		c.edit(task, task+"/work.txt", task+"\n")
+	}
+	locked := func() bool { return c.Exists(shared + "/tests.pid") }
+	gate := c.inBackground("gate", "a")
+	c.Eventually("the lock", locked)
+	c.Must("gate", "a", "--cancel")
+	c.says("the gate", gate().String(), "exit 1", "the gate of a was cancelled", "!--send-back")
+
+	gate = c.inBackground("gate", "a")
+	c.Eventually("the lock", locked)
+	c.killSupervisor()
+	gate()
+	c.Must("gate", "b")
+}

@@ -38,6 +38,11 @@ type checkWorktree struct {
 	cleanup        cleanup
 	expected       expectedCleanup
 
+	attemptID        string      // of the commands since the last that didn't count; empty before the first
+	left             []leftovers // by those of the current sequence
+	metProvisional   string      // a path with provisional data that the last command used
+	mixedProvisional bool        // and changed
+
 	heldWorktree
 }
 
@@ -125,6 +130,7 @@ func (b *checkWorktree) close() {
 }
 
 func (b *checkWorktree) release() {
+	b.keepLeftovers()
 	tree := b.last.tree
 	if b.close(); b.lease != nil {
 		b.gate.pool.change(func() { b.gate.pool.trees[b.lease.member] = tree })

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -121,14 +122,16 @@ func (b *checkWorktree) expect(jobs []job) {
 	}
 }
 
-// cleansUp reports whether an execution that has ended used a server, or removed a file under a fixed name for good.
-func (e execution) cleansUp() bool {
+// removedNames lists the files under a fixed name that an execution, which has ended, removed for good.
+func (e execution) removedNames() (names []string) {
 	for path, use := range e.files() {
 		for name := path; use&holder.Removes != 0 && len(name) > 1; name = filepath.Dir(name) {
 			if e.effects.files[name] && isGone(path) {
-				return true
+				names = append(names, path)
+				break
 			}
 		}
 	}
-	return e.effects.server
+	slices.SortFunc(names, func(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) }) // a directory stands for its files
+	return names
 }

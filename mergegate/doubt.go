@@ -128,6 +128,9 @@ func (b *checkWorktree) remove(ctx context.Context, doubts doubt) error {
 	if doubts == outOfRoom {
 		return syscall.ENOSPC
 	}
+	if err := b.takeBackUsed(ctx); err != nil {
+		return err
+	}
 	b.removed |= doubts & (lowPriority | fullDisk | damaged | interrupted)
 	b.alone, b.holds = b.alone || doubts&(besideOthers|besideFixedPort) != 0, ""
 	b.uncached = b.uncached || doubts&besideFixedPort != 0

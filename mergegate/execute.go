@@ -64,7 +64,7 @@ func (b *checkWorktree) execute(ctx context.Context, j job, env []string, show f
 		return b.executeWatched(ctx, j, *b.inSetup, env, show)
 	}
 	if b.awaitAccess(ctx, j, show) != nil {
-		return Run{Name: j.name, Command: j.command, Status: Fail, Detail: "cancelled"}
+		return Run{Name: j.name, Command: j.command, Status: Fail, Detail: cancelled}
 	}
 	defer b.gate.pool.yieldShared(b.lease)
 	return b.executeWatched(ctx, j, j, env, show)
@@ -72,6 +72,7 @@ func (b *checkWorktree) execute(ctx context.Context, j job, env []string, show f
 
 // executeWatched runs j, which is whole or a part of it. It learns from the run, and notes what else may have decided its result.
 func (b *checkWorktree) executeWatched(ctx context.Context, j, whole job, env []string, show func(Run)) Run {
+	b.gate.recoverLeftovers()
 	g, low := b.gate, b.rank() == Background && b.removed&lowPriority == 0
 	at := site{
 		key: whole.historyKey(), firstPort: b.ports.first, text: j.command + "\n" + strings.Join(env, "\n"),
@@ -81,17 +82,20 @@ func (b *checkWorktree) executeWatched(ctx context.Context, j, whole job, env []
 	defer at.close()
 	before := g.history.of(at.key)
 	if at.trusted = g.trusts(j); b.watchesFiles(j) {
-		at.files = b.sharedPlaces(j, env)
+		at.files, at.record = b.sharedPlaces(j, env), b.newRecord(at.key)
 	}
 	// A test runner may remember a result that it got from another run's data, also one that the gate threw away.
 	if b.inSetup == nil && (b.uncached || time.Since(before.MixedAt) < resultsKept) {
 		env = withoutResultCaches(env)
 	}
 	e := g.pool.begin(b.lease, at, before)
+	g.provisional.begin(b, e)
+	defer g.provisional.finish()
 	run, cpu := b.executeCommand(ctx, j, env, e, low, func(now Run) {
 		now.Started, now.LastSeconds = e.began, e.before.Seconds
 		show(now)
 	})
+	b.noteLeftovers(e, ctx.Err() != nil || run.ending.Code < 0 || e.effects.obstacle != "")
 	if run.Status == Pass {
 		g.pool.awaitMakers(ctx, b.lease, execution{tree: e.tree, site: at}.files())
 	}
@@ -107,6 +111,9 @@ func (b *checkWorktree) executeWatched(ctx context.Context, j, whole job, env []
 				mixed = "it used " + state.String() + " while another check ran"
 			}
 		}
+	}
+	if path := b.provisionalUsedBy(ctx, &final); path != "" {
+		run.Status, mixed = Fail, "it used "+sharedState{File: path}.String()+", which a run for another task in the merge queue had written"
 	}
 	if ctx.Err() != nil {
 		if mixed != "" || final.overlapped() && slices.ContainsFunc(final.bound(), at.isFixed) {
@@ -207,7 +214,7 @@ func (b *checkWorktree) executeCommand(
 	run.Status, run.ending = Fail, exit
 	switch {
 	case stopped && ctx.Err() != nil:
-		run.Detail = "cancelled"
+		run.Detail = cancelled
 	case stopped:
 		run.Detail, run.ending = fmt.Sprintf("timed out at its limit of %s", timeout), holder.Exit{Code: -1}
 	case exit.Code == 127:

@@ -37,10 +37,11 @@ type site struct {
 	scratch   *worktree.Scratch
 	found     *foundPorts
 	files     sharedPlaces
-	trusted   bool // the plan lets it run beside others unseen
-	followed  bool // by another command of its sequence
-	unwatched bool // it runs again alone, because the watch may have failed it
-	repeated  bool // it runs again alone, after a run that may have met another
+	record    string // the file of its leftovers
+	trusted   bool   // the plan lets it run beside others unseen
+	followed  bool   // by another command of its sequence
+	unwatched bool   // it runs again alone, because the watch may have failed it
+	repeated  bool   // it runs again alone, after a run that may have met another
 }
 
 func (b *checkWorktree) ownNames(env []string) []string {

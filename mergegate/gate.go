@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync"
 
 	"sluice/mergegate/secrets"
 	"sluice/ownership"
@@ -24,11 +25,16 @@ type Gate struct {
 	pool    *pool
 	history *history
 	shared  sharedRuns
+
+	provisional provisionalData
+	recovered   sync.Once // what the commands of an earlier process left
 }
 
 // New returns a gate that keeps its worktrees and its record of passed checks in dir.
 func New(repo *worktree.Repo, dir string) *Gate {
-	return &Gate{repo: repo, dir: dir, pool: newPool(dir), history: newHistory(dir)}
+	g := &Gate{repo: repo, dir: dir, pool: newPool(dir), history: newHistory(dir)}
+	g.provisional.gate, g.provisional.unwanted = g, map[string]bool{}
+	return g
 }
 
 // Submission is all that the gate knows about a task. Its commands and rules
@@ -223,7 +229,7 @@ func (t *evaluation) takeSteps(ctx context.Context) error {
 
 func failInterrupted(ctx context.Context, step *Step, err error) {
 	if ctx.Err() != nil {
-		step.note(Fail, "cancelled")
+		step.note(Fail, cancelled)
 	} else {
 		step.note(Fail, "could not be judged: "+err.Error())
 	}

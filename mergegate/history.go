@@ -39,6 +39,8 @@ type commandRecord struct {
 	SideEffect   sharedState       `json:",omitzero"`  // the first of its last run
 	Habit        cleanupHabit      `json:",omitempty"`
 	Logs         []string          `json:",omitempty"` // the files that it adds lines to, and doesn't read
+	Sought       []string          `json:",omitempty"` // the files that looked temporary or like logs, until another run used them
+	Removes      []string          `json:",omitempty"` // the files under fixed names that it has been seen to remove
 	MixedAt      time.Time         `json:",omitzero"`  // when it may last have used another run's server or data
 }
 
@@ -59,16 +61,41 @@ func (h *history) read(key string) (record commandRecord) {
 	return record
 }
 
-// update doesn't wait for the disk, since every command's end goes through it.
 func (h *history) update(j job, edit func(*commandRecord)) {
+	h.edit(j.historyKey(), func(r *commandRecord) {
+		r.Name = j.name
+		edit(r)
+	})
+}
+
+// edit doesn't wait for the disk, since every command's end goes through it.
+func (h *history) edit(key string, edit func(*commandRecord)) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	record, file := h.read(j.historyKey()), filepath.Join(h.dir, j.historyKey())
-	record.Name = j.name
+	record, file := h.read(key), filepath.Join(h.dir, key)
 	edit(&record)
 	if data, err := json.Marshal(record); err == nil && os.MkdirAll(h.dir, 0o700) == nil && os.WriteFile(h.dir+".new", data, 0o600) == nil {
 		_ = os.Rename(h.dir+".new", file)
 	}
+}
+
+// withPaths adds to a list of a record, which keeps only the latest few.
+func withPaths(known []string, paths ...string) []string {
+	const remembered = 16
+	all := slices.Concat(paths, slices.DeleteFunc(slices.Clone(known), func(path string) bool { return slices.Contains(paths, path) }))
+	return all[:min(len(all), remembered)]
+}
+
+// removedNames is those of all commands, since one check may remove what another makes.
+func (h *history) removedNames() map[string]bool {
+	names := map[string]bool{}
+	entries, _ := os.ReadDir(h.dir)
+	for _, entry := range entries {
+		for _, path := range h.of(entry.Name()).Removes {
+			names[path] = true
+		}
+	}
+	return names
 }
 
 // learn records a run that was not cut off.

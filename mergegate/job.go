@@ -150,7 +150,7 @@ func (t *evaluation) setupCommand() job { return job{name: "setup", command: t.S
 func (t *evaluation) runSetupWithAccess(ctx context.Context, show func(Run)) Run {
 	b, whole := &t.checkWorktree, t.setupCommand()
 	if b.awaitAccess(ctx, whole, show) != nil {
-		return Run{Name: whole.name, Command: whole.command, Status: Fail, Detail: "cancelled"}
+		return Run{Name: whole.name, Command: whole.command, Status: Fail, Detail: cancelled}
 	}
 	b.inSetup = &whole
 	run := t.runSetupCommand(ctx, show)

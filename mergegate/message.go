@@ -132,7 +132,11 @@ func (b *checkWorktree) runMessageHook(ctx context.Context, j job, file string, 
 				show(now)
 			}
 		})
-		if failed(run) && run.doubts&interrupted != 0 {
+		if b.metProvisional != "" && ctx.Err() == nil {
+			if err := b.takeBackUsed(ctx); err != nil {
+				return run, err
+			}
+		} else if failed(run) && run.doubts&interrupted != 0 {
 			b.removed |= interrupted
 		} else if !failed(run) || run.doubts&(besideOthers|besideFixedPort) == 0 || b.alone {
 			run.doubts = 0

@@ -17,6 +17,8 @@ type pass struct {
 	LeftFiles bool
 	// Overlapped says that it ran beside others. That is no pass for a job that turns out to need to run alone.
 	Overlapped bool
+	// Attempt is set if the run was speculative. The pass then stands or falls with the provisional data of that attempt.
+	Attempt string `json:",omitempty"`
 }
 
 // passesKept bounds the record of passed checks.
@@ -58,8 +60,26 @@ func (t *evaluation) recordPass(j job, tree worktree.OID, record pass) {
 	if entries, _ := os.ReadDir(filepath.Dir(file)); len(entries) >= passesKept {
 		_ = os.RemoveAll(filepath.Dir(file))
 	}
-	record.Run.Output = t.mask(record.Run.Output)
+	if record.Run.Output = t.mask(record.Run.Output); t.checkWorktree.speculating() {
+		record.Attempt = t.checkWorktree.attemptID
+	}
 	store(file, record)
+}
+
+// voidFile goes when the passes do.
+func (g *Gate) voidFile(attemptID string) string {
+	return filepath.Join(g.dir, "passed", "void-"+attemptID)
+}
+
+func (g *Gate) voidPasses(attemptID string) {
+	if file := g.voidFile(attemptID); os.MkdirAll(filepath.Dir(file), 0o700) == nil {
+		_ = os.WriteFile(file, nil, 0o600)
+	}
+}
+
+// isVoid reports a speculative pass whose data was taken back, or whose job has turned out to keep data in a file.
+func (g *Gate) isVoid(j job, record pass) bool {
+	return record.Attempt != "" && (!isGone(g.voidFile(record.Attempt)) || g.history.of(j.historyKey()).SideEffect.File != "")
 }
 
 // rememberedPasses returns, for each job, the pass that spares running it, or nil.
@@ -68,9 +88,12 @@ func (t *evaluation) rememberedPasses(jobs []job, tree worktree.OID) []*Run {
 	for i := len(jobs) - 1; i >= 0; i-- {
 		var record pass
 		if !load(t.passFile(jobs[i], tree), &record) || laterRuns && record.LeftFiles ||
-			record.Overlapped && t.gate.history.runsAlone(jobs[i]) {
+			record.Overlapped && t.gate.history.runsAlone(jobs[i]) || t.gate.isVoid(jobs[i], record) {
 			laterRuns = true
 			continue
+		}
+		if record.Attempt != "" && !t.checkWorktree.speculating() {
+			t.gate.provisional.accept(record.Attempt)
 		}
 		record.Run.Name, record.Run.Cached = jobs[i].name, true
 		runs[i] = &record.Run

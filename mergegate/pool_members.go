@@ -161,6 +161,7 @@ func (g *Gate) MakeRoom(ctx context.Context, failure error) bool {
 // RemoveUnused deletes the worktrees that have not been used for a week.
 func (g *Gate) RemoveUnused(ctx context.Context, now time.Time) error {
 	g.history.forgetOld(now)
+	g.recoverLeftovers()
 	return g.pool.removeIdle(ctx, g.repo, func(m member) bool { return now.Sub(m.lastUsed(g.dir)) > unusedLimit })
 }
 

@@ -38,6 +38,7 @@ func (t *evaluation) runRevision(
 			return nil, err
 		}
 	}
+	t.gate.recoverLeftovers()
 	jobs = slices.Clone(jobs)
 	s := &sequence{evaluation: t, tree: tree, commit: commit, jobs: jobs, show: show}
 	keys := make([]string, len(jobs))
@@ -117,6 +118,11 @@ func (s *sequence) runUntilCertain(ctx context.Context) (runs []Run, err error) 
 		b.endAttempt()
 		gaveWay := errors.Is(context.Cause(attempt), errGaveWay)
 		giveWay(nil)
+		if inDoubt := slices.ContainsFunc(runs, Run.inDoubt); err != nil || inDoubt {
+			b.abandonLeftovers(err != nil || len(runs) < len(s.jobs))
+		} else {
+			b.keepLeftovers()
+		}
 		var doubts doubt
 		switch last := len(runs) - 1; {
 		case ctx.Err() != nil:
@@ -172,8 +178,12 @@ func (s *sequence) attempt(ctx context.Context) (runs []Run, err error) {
 		s.checkWorktree.lastJob = s.jobs[len(s.jobs)-1]
 		s.checkWorktree.expect(s.jobs[i:])
 		on, err := s.commit()
+		waiting := func(obstacle string) { show(s.gate.waiting(j, obstacle)) }
 		if err == nil {
-			err = s.checkWorktree.reserve(ctx, s.gate.history.demandOf(s.jobs[i:]), func(obstacle string) { show(s.gate.waiting(j, obstacle)) })
+			err = s.checkWorktree.reserve(ctx, s.gate.history.demandOf(s.jobs[i:]), waiting)
+		}
+		if err == nil && !slices.Contains(s.remembered[:i], nil) {
+			_, err = s.checkWorktree.takeBackUnwanted(ctx, waiting)
 		}
 		if err != nil {
 			s.show(slices.DeleteFunc(s.shown, Run.inProgress))

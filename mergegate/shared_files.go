@@ -30,7 +30,7 @@ var cacheEntries = sync.OnceValue(func() *regexp.Regexp {
 // sharedPlaces tells the files in which runs can meet from those in which they can't. With the zero value none is watched.
 type sharedPlaces struct {
 	watched   bool
-	probes    bool // whether a name is there can change only while others run; a first run shows its locks by them
+	probes    bool // whether a name is there can depend only on other runs; a first run shows its locks by them
 	except    []string
 	temporary []string
 	cacheHome string
@@ -42,7 +42,7 @@ func (b *checkWorktree) watchesFiles(j job) bool {
 }
 
 func (b *checkWorktree) sharedPlaces(j job, env []string) sharedPlaces {
-	p := sharedPlaces{watched: true, probes: !b.alone && !j.exclusive || b.expected.habit == unknownHabit}
+	p := sharedPlaces{watched: true, probes: !b.alone && !j.exclusive || b.expected.habit == unknownHabit || b.gate.provisional.exists()}
 	p.temporary, p.cacheHome = sandbox.CommonDirs(env)
 	p.except = slices.DeleteFunc(sandbox.KeyedCaches(env), p.isCommon)
 	for _, dir := range []string{b.scratch.Dir, b.scratch.GitDir(), b.tempDir(), b.poetryDir(), filepath.Join(b.dir, "python")} {
@@ -56,7 +56,9 @@ func (s site) watch(policy *sandbox.Policy, speculative bool) holder.Watch {
 	if !s.files.watched || policy == nil {
 		return holder.Watch{Sockets: !s.unwatched}
 	}
-	return holder.Watch{Sockets: true, Files: policy.Write, Except: s.files.except, Probes: s.files.probes, Tentative: speculative}
+	return holder.Watch{
+		Sockets: true, Files: policy.Write, Except: s.files.except, Probes: s.files.probes, Tentative: speculative, Record: s.record,
+	}
 }
 
 func (p sharedPlaces) isCommon(dir string) bool {

@@ -14,7 +14,8 @@ import (
 )
 
 // A side effect is a change that outlasts a run, in a place that another run can find: a file under a fixed name, or
-// a server. None can be undone safely. So a speculative run, which would not happen if trees took turns, ends before its first.
+// a server. Few can be undone safely. So a speculative run, which would not happen if trees took turns, ends before its first.
+// What it may do instead is in provisional.go.
 
 // ErrWaitsForTurn ends a speculative judgment whose commands have side effects. It is no verdict.
 var ErrWaitsForTurn = errors.New("its commands change data outside their worktree, so they wait for the task's turn")
@@ -32,15 +33,20 @@ func (b *checkWorktree) waitsForTurn(j job) bool {
 
 // sideEffects are those of one execution. Only its guard uses them until it has ended.
 type sideEffects struct {
-	first    sharedState
-	server   bool
-	files    map[string]bool // those below a directory here are not listed
-	logs     map[string]bool // the files that it has added lines to
-	searches int
+	first     sharedState
+	server    bool
+	files     map[string]bool // those below a directory here are not listed
+	logs      map[string]bool // the files that it has added lines to
+	temporary map[string]bool
+	searches  int
+
+	provisional    *provisionalEntry // nil unless it began as a speculative one
+	obstacle       string            // provisional data that it was about to change
+	passedObstacle bool              // and did, since it had a server to clean up
 }
 
 func newSideEffects() *sideEffects {
-	return &sideEffects{files: map[string]bool{}, logs: map[string]bool{}}
+	return &sideEffects{files: map[string]bool{}, logs: map[string]bool{}, temporary: map[string]bool{}}
 }
 
 // guardSideEffects returns what decides each change that an execution is about to make, or nil if they are not watched.
@@ -52,20 +58,35 @@ func (b *checkWorktree) guardSideEffects(e *execution, env []string) func(holder
 	return func(change holder.Change) holder.Answer {
 		<-e.launched
 		effect, answer := sharedState{File: change.File}, holder.AllowAll
+		sought := slices.Contains(e.before.Sought, change.File)
 		switch {
 		case change.Socket != nil:
 			effect, answer = b.gate.pool.serverOf(e, *change.Socket, env, atStart), holder.Allow
-		case e.effects.files[filepath.Dir(change.File)] || e.site.files.belongsToTool(change.File) || e.makesTemporary(change):
+		case e.site.files.belongsToTool(change.File):
+			return holder.Ignore
+		case b.gate.provisional.obstructs(e, change):
+			return b.stopAtObstacle(e)
+		case e.effects.files[filepath.Dir(change.File)]:
 			return holder.AllowAll
+		case !sought && e.makesTemporary(change):
+			if !b.speculating() {
+				e.effects.temporary[change.File] = true
+				return holder.AllowAll
+			}
+			b.gate.provisional.add(e, change.File, false)
+			return holder.AllowForNow
 		case leavesNoData(change):
 			return holder.Allow
-		case addsLines(change) && (!b.speculating() || e.mayLogTo(change.File)):
-			e.effects.logs[change.File] = true
-			return holder.Allow
+		case !sought && addsLines(change) && (!b.speculating() || canRelay(change) && e.mayLogTo(change.File)):
+			if e.effects.logs[change.File] = true; !b.speculating() {
+				return holder.Allow
+			}
+			b.gate.provisional.add(e, change.File, true)
+			return holder.Relay
 		}
 		if !effect.found() {
 			return answer
-		} else if b.speculating() && !e.effects.logs[change.File] { // it may take back what it has added
+		} else if b.speculating() {
 			b.endSpeculation(ErrWaitsForTurn)
 			return holder.Withhold
 		}
@@ -75,6 +96,20 @@ func (b *checkWorktree) guardSideEffects(e *execution, env []string) func(holder
 		}
 		return answer
 	}
+}
+
+// stopAtObstacle ends an execution before it changes provisional data, unless it would then leave data of its own.
+func (b *checkWorktree) stopAtObstacle(e *execution) holder.Answer {
+	switch {
+	case b.speculating():
+		b.endSpeculation(ErrWaitsForTurn)
+	case e.effects.server:
+		e.effects.passedObstacle = true
+		return holder.Allow
+	default:
+		e.tree.Stop()
+	}
+	return holder.Withhold
 }
 
 func (s *sideEffects) add(effect sharedState) {
@@ -119,6 +154,11 @@ func addsLines(change holder.Change) bool {
 	return use == holder.Appends || use == holder.Replaces && strings.HasSuffix(change.File, ".log")
 }
 
+func canRelay(change holder.Change) bool {
+	info, err := os.Lstat(change.File)
+	return change.Opens && (change.Use&holder.Replaces == 0 || err != nil || info.Size() <= holder.ReplacedLimit)
+}
+
 // mayLogTo reports a file that the command's runs on a real base add to as well, and don't read. Before any such run has
 // passed, that is a file which is there, or which the run at the head of the queue is about to make.
 func (e *execution) mayLogTo(path string) bool {
@@ -136,7 +176,6 @@ func (e *execution) mayLogTo(path string) bool {
 
 // learnEffects records those of a watched execution that was not cut off. A failed one may have stopped before some.
 func (r *commandRecord) learnEffects(e *execution, passed bool) {
-	const logsRemembered = 16
 	effect, uses := e.effects.first, e.files()
 	var logs []string
 	for _, path := range slices.Sorted(maps.Keys(e.effects.logs)) {
@@ -149,12 +188,13 @@ func (r *commandRecord) learnEffects(e *execution, passed bool) {
 	if passed || effect.found() {
 		r.SideEffect = effect
 	}
-	if e.cleansUp() {
+	removed := e.removedNames()
+	if r.Removes = withPaths(r.Removes, removed...); len(removed) > 0 || e.effects.server {
 		r.Habit = cleansUp
 	} else if passed {
 		r.Habit = leavesAll
 	}
 	if passed {
-		r.Logs = logs[:min(len(logs), logsRemembered)]
+		r.Logs = withPaths(nil, logs...)
 	}
 }

@@ -66,6 +66,7 @@ func (c *Checks) adoptFailure(tx *store.Tx, ahead *Run, scan workspace.Scan, opt
 		task: ahead.task, scan: scan, inputs: ahead.inputs, shared: options.shareable(), priority: ahead.priority,
 		cancel: ahead.cancel, outdate: ahead.outdate,
 	}
+	ahead.priority.Set(mergegate.Awaited) // what its commands left is then no longer provisional
 	verdict := ahead.verdict
 	verdict.Base, verdict.Provisional = scan.Base, false
 	c.tasks.Get(tx, run.task).last = run

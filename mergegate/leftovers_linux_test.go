@@ -1,0 +1,135 @@
+package mergegate_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"sluice/mergegate"
+	"sluice/plan"
+	. "sluice/testkit/gitrepo"
+)
+
+// Only the tree "ahead" leaves the data. The others pass if they find it.
+func TestNoCheckPassesOnWhatASpeculativeRunLeft(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ leave, find string }{
+		"a digest":           {`echo ok >$F`, `grep ok $F`},
+		"only its name":      {`touch $F`, `test -e $F`},
+		"a directory":        {`mkdir -p $F/a; echo ok >$F/a/b`, `grep ok $F/a/b`},
+		"a listing":          {`touch $F`, `ls $D | grep app-`},
+		"added to, and read": {`echo ok >$F`, `echo more >>$F; grep ok $F || { rm $F; false; }`},
+		"lines":              {`echo ok >>$D/rows`, `grep ok $D/rows`},
+		"rewritten lines":    {`echo ok >>$D/rows`, `sed -i s/x/y/ $D/rows; grep ok $D/rows`},
+		"a new log":          {`echo ok >>$D/new.log`, `test -e $D/new.log`},
+		"a replaced log":     {`echo ok >$D/old.log; echo ok >$D/old.log`, `grep ok $D/old.log`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			y := newPoolFixture(t, `F=$D/app-$(echo | sha1sum | cut -c1-12); if [ $N = ahead ]; then `+c.leave+`; else `+c.find+`; fi`)
+			dir := y.withSharedDirs()
+			y.top("cd " + dir + "; echo mine | tee rows >old.log")
+			y.ends(mergegate.Pass, y.speculate("ahead"))
+			y.ends(mergegate.Fail, y.begin("head", mergegate.Awaited))
+			Equal(t, "the files", y.top("cd "+dir+"; grep -r '' . | sort | xargs; ls | wc -l"), "./old.log:mine ./rows:mine\n2")
+			// Its pass went with its data.
+			y.ends(mergegate.Pass, y.begin("ahead", mergegate.Awaited))
+			y.ends(mergegate.Pass, y.begin("behind", mergegate.Awaited))
+		})
+	}
+}
+
+func TestWhatASpeculativeRunLeftStaysOnceItsPassIsUsed(t *testing.T) {
+	y := newPoolFixture(t, `F=$D/app-$(echo | sha1sum | cut -c1-12); if [ $N = ahead ]; then echo ok >$F; echo ok >>$D/a.log; else cat $F $D/a.log; fi`)
+	dir := y.withSharedDirs()
+	y.ends(mergegate.Pass, y.speculate("ahead"))
+	y.ends(mergegate.Pass, y.begin("ahead", mergegate.Awaited))
+	y.ends(mergegate.Pass, y.begin("behind", mergegate.Awaited))
+	Equal(t, "the log and the records", y.top("cat "+dir+"/a.log; ls gate/leftovers"), "ok")
+}
+
+func TestOnlyTheLinesOfSpeculativeRunsAreTakenBack(t *testing.T) {
+	y := newPoolFixture(t, `if [ $N = head ]; then ! grep run $DATA/rows; else exec >>$DATA/rows; echo run $N; await go; echo run $N; await never; fi`)
+	y.withSharedDirs()
+	y.top("echo 1 >data/rows")
+	lines := func(count string) {
+		y.until(count+" lines", func() bool { return y.top("wc -l <data/rows") == count })
+	}
+	second, third := y.speculate("second"), y.speculate("third")
+	lines("3")
+	y.top("echo run third | tr r R >>data/rows; touch go")
+	lines("6")
+	y.top("echo 3 >>data/rows")
+	y.ends(mergegate.Pass, y.begin("head", mergegate.Awaited))
+	y.waitsForTurn(second)
+	y.waitsForTurn(third)
+	Equal(t, "rows", y.top("xargs <data/rows"), "1 Run thiRd 3")
+	y.waitsForTurn(y.speculate("fourth"))
+}
+
+func TestThereIsNoVerdictOnLinesThatCannotBeTakenBack(t *testing.T) {
+	y := newPoolFixture(t, `if [ $N = ahead ]; then echo ok >>$DATA/a.log; else grep ok $DATA/a.log; fi`)
+	y.withSharedDirs()
+	y.ends(mergegate.Pass, y.speculate("ahead"))
+	y.restart()
+	open := Must(os.OpenFile(y.Top+"/data/a.log", os.O_WRONLY|os.O_APPEND, 0))(t)
+	defer open.Close()
+	head := y.begin("head", mergegate.Awaited)
+	if <-head.done; head.err == nil || !strings.Contains(head.err.Error(), "a.log, which has data") || head.verdict.Pass {
+		t.Errorf("want no verdict, got %v", head.err)
+	}
+	open.Close()
+	y.ends(mergegate.Fail, y.begin("head", mergegate.Awaited))
+}
+
+func TestASpeculativeRunThatIsCutOffLeavesNoNameButWhatOthersChanged(t *testing.T) {
+	y := newPoolFixture(t, `cd $D; mkdir dir.$$ own.$$; touch dir.$$/a own.$$/a; echo a >file.$$; echo b >other.$$`, `echo >>$TOP/in.log; await never`)
+	dir := y.withSharedDirs()
+	j := y.speculate("ahead")
+	y.awaitFile("in.log")
+	y.top("cd " + dir + "; touch $(echo dir.*)/mine; echo mine >>$(echo file.*)")
+	j.outdate()
+	<-j.done
+	Equal(t, "the files", y.top("cd "+dir+"; find * | tr -d 0-9 | xargs"), "dir. dir./mine file.")
+}
+
+func TestACheckThatIsCutOffLeavesItsDataButNoLock(t *testing.T) {
+	y := newPoolFixture(t, `cd $DATA; mkdir dir held full; echo $$ >held/owner; echo key >full/key; touch marker app.lock; ln -s $$ link
+		(set -C; echo $$ >pid; echo 12 >count; echo key >key; : >overwritten; : >replaced)`,
+		`echo $N >$DATA/rows; [ $N = first ] && rm -r $DATA/* && exit; echo >>$TOP/in; await never`)
+	y.withSharedDirs()
+	j := y.begin("second", mergegate.Awaited)
+	y.awaitFile("in")
+	y.top("cd data; echo mine >>overwritten; rm replaced; touch replaced")
+	j.cancel()
+	<-j.done
+	Equal(t, "after a first run", y.top("ls data | xargs"), "count full key marker overwritten replaced rows")
+
+	y.top("rm -r in data/*")
+	y.ends(mergegate.Pass, y.begin("first", mergegate.Awaited))
+	j = y.begin("third", mergegate.Awaited)
+	y.awaitFile("in")
+	j.cancel()
+	<-j.done
+	Equal(t, "once it is known to remove them", y.top("ls data | xargs"), "")
+}
+
+func TestALockThatAnotherTookMeanwhileStays(t *testing.T) {
+	y := newPoolFixture(t, `mkdir $DATA/lock; mkdir $DATA/taken; echo >>$TOP/in; await never`)
+	y.withSharedDirs()
+	y.top("mkdir data/taken")
+	j := y.begin("first", mergegate.Awaited)
+	y.awaitFile("in")
+	y.top("rmdir data/lock; mkdir data/lock")
+	j.cancel()
+	<-j.done
+	Equal(t, "the locks", y.top("ls data | xargs"), "lock taken")
+}
+
+func TestACheckThatTimesOutLeavesNoLock(t *testing.T) {
+	y := newPoolFixture(t, `mkdir $DATA/lock || exit 1; [ $N != slow ] || await never; rmdir $DATA/lock`)
+	y.withSharedDirs()
+	y.sub.Checks[0].Timeout = plan.Duration(time.Second)
+	y.ends(mergegate.Fail, y.begin("slow", mergegate.Awaited))
+	Equal(t, "the locks", y.top("ls data"), "")
+}
