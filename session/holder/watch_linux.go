@@ -50,7 +50,7 @@ type watcher struct {
 	callers     map[uint32]bool
 	lookedFor   map[string]bool // before the tree made them
 	provisional map[string]bool
-	creating    map[string]creation
+	pending     map[string]pendingCall
 	made        map[string]identity
 	logs        map[string]*relayedLog
 	followUpDue bool
@@ -83,7 +83,7 @@ func (watch Watch) begin(decide func(Change) Answer) *watcher {
 	w := &watcher{
 		Watch: watch, decide: decide,
 		sockets: map[SocketUse]bool{}, files: map[string]FileUse{}, handlers: map[uint32][]string{}, alarms: map[alarm]time.Time{},
-		callers: map[uint32]bool{}, lookedFor: map[string]bool{}, creating: map[string]creation{}, made: map[string]identity{},
+		callers: map[uint32]bool{}, lookedFor: map[string]bool{}, pending: map[string]pendingCall{}, made: map[string]identity{},
 		provisional: map[string]bool{}, logs: map[string]*relayedLog{},
 	}
 	if len(watch.Files) > 0 {

@@ -31,10 +31,11 @@ func identify(path string) (_ identity, exists bool) {
 	return identity{info.Ino, info.Btime}, err == nil
 }
 
-// creation is a call that has been allowed to make a name.
-type creation struct {
-	thread uint32
-	at     time.Time
+// pendingCall is one that has been allowed to make a name, or to remove one that the tree made. It may yet fail.
+type pendingCall struct {
+	removes bool
+	thread  uint32
+	at      time.Time
 }
 
 // noteCreation follows the names that the tree makes in directories which it has not made.
@@ -44,9 +45,12 @@ func (c call) noteCreation(path string, use FileUse, provisional bool) {
 	}
 	_, own := c.made[path]
 	if use&Removes != 0 {
-		delete(c.made, path)
+		if own {
+			c.pending[path] = pendingCall{removes: true, thread: c.pid, at: time.Now()}
+			c.followUpSoon()
+		}
 		return
-	} else if use&Makes == 0 && (!own || use&Replaces == 0) {
+	} else if use&Makes == 0 && (!own || use&Replaces == 0 || c.opening.is) { // only a rename puts another file under its own name
 		return
 	}
 	if use&Makes != 0 && ((use|c.files[path])&(Probes|Reads) != 0) {
@@ -60,21 +64,23 @@ func (c call) noteCreation(path string, use FileUse, provisional bool) {
 	if now, exists := identify(path); exists && now != c.made[path] { // another process was quicker
 		return
 	}
-	c.creating[path], c.provisional[path] = creation{c.pid, time.Now()}, provisional
+	c.pending[path], c.provisional[path] = pendingCall{thread: c.pid, at: time.Now()}, provisional
 	c.followUpSoon()
 }
 
 // followUp learns what the earlier calls have done. Those of the thread that calls now, if any, are over.
 func (w *watcher) followUp(thread uint32) {
 	const callLimit = time.Second
-	for path, call := range w.creating {
+	for path, call := range w.pending {
 		now, exists := identify(path)
-		if exists {
+		over := now != w.made[path] && (exists || call.removes)
+		if over && call.removes {
+			delete(w.made, path)
+		} else if over {
 			w.made[path] = now
 		}
-		// A rename onto the tree's own file may be yet to come.
-		if exists && w.files[path]&Replaces == 0 || call.thread == thread || time.Since(call.at) > callLimit {
-			delete(w.creating, path)
+		if over || call.thread == thread || time.Since(call.at) > callLimit {
+			delete(w.pending, path)
 		}
 	}
 	for _, log := range w.logs {
@@ -91,7 +97,7 @@ func (w *watcher) followUpSoon() {
 		w.serving.Lock()
 		defer w.serving.Unlock()
 		w.followUp(0)
-		if w.followUpDue = false; len(w.creating)+len(w.logs) > 0 {
+		if w.followUpDue = false; len(w.pending)+len(w.logs) > 0 {
 			w.followUpSoon()
 		}
 	})
