@@ -132,15 +132,16 @@ func (b *checkWorktree) runMessageHook(ctx context.Context, j job, file string, 
 				show(now)
 			}
 		})
-		if b.metProvisional != "" && ctx.Err() == nil {
+		switch {
+		case b.metProvisional != "" && ctx.Err() == nil:
 			if err := b.takeBackUsed(ctx); err != nil {
 				return run, err
 			}
-		} else if failed(run) && run.doubts&interrupted != 0 {
+		case failed(run) && run.doubts&interrupted != 0:
 			b.removed |= interrupted
-		} else if !failed(run) || run.doubts&(besideOthers|besideFixedPort) == 0 || b.alone {
+		case !failed(run) || run.doubts&(besideOthers|besideFixedPort) == 0 || b.alone:
 			run.doubts = 0
-			break
+			return run, nil
 		}
 		b.alone = true
 	}
