@@ -40,6 +40,18 @@ func (s hookFixture) start(command string) <-chan rig.Result {
 	return result
 }
 
+func TestSandboxRunsACommandWithProcessSubstitution(t *testing.T) {
+	t.Parallel()
+	g := newAgentFixture(t, "")
+	g.CloseSandbox()
+	agent := g.hookFixture("api", "--agent", "claude")
+	const command = "cat <(sh -c 'echo substituted')"
+	if verdict := agent.announce(command); strings.Contains(verdict, `"deny"`) {
+		t.Errorf("the hook answered %s", verdict)
+	}
+	g.holds((<-agent.start(command)).Stdout, "substituted")
+}
+
 func TestAListedCommandNeverStartsWithoutItsOwnYes(t *testing.T) {
 	t.Parallel()
 	g := newAgentFixture(t, "")

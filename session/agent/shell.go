@@ -129,11 +129,13 @@ func shellCalls(script string) (calls [][]string) {
 	if err != nil {
 		return nil
 	}
+	// Without a ProcSubst, expand panics at <(command).
+	config := expand.Config{NoUnset: true, ProcSubst: func(*syntax.ProcSubst) (string, error) { return "", errors.ErrUnsupported }}
 	for node := range syntax.Preorder(file) {
 		if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 0 {
 			words := make([]string, len(call.Args))
 			for i, arg := range call.Args {
-				if fields, err := expand.Fields(&expand.Config{NoUnset: true}, arg); err == nil && len(fields) == 1 {
+				if fields, err := expand.Fields(&config, arg); err == nil && len(fields) == 1 {
 					words[i] = fields[0]
 				}
 			}
