@@ -75,7 +75,7 @@ func (r *run) installShell(settings shellSettings, first string, names ...string
 		os.WriteFile(launch.inShellDir(shellSettingsFile), encode(settings), 0o600))
 	if settings.Unknown == AccessConfined {
 		// The CLI takes far longer to start. A failure is reported when a command is checked.
-		safe.Go("reading the shell's start-up files", func() { _ = r.startup.Refresh() })
+		safe.Go("reading the shell's start-up files", func() { _ = r.startup.Refresh(r.ctx) })
 	}
 	for _, name := range names {
 		script := fmt.Sprintf("#!/bin/sh\n%s\nexec %s "+ShellCommand+" %s %s \"$@\"\n",
@@ -92,7 +92,7 @@ func (r *run) checkTool(call ToolCall) Verdict {
 		return verdict
 	}
 	if verdict.Access == AccessConfined {
-		if err := r.startup.Refresh(); err != nil {
+		if err := r.startup.Refresh(r.ctx); err != nil {
 			return unprepared(err)
 		}
 	}

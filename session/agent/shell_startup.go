@@ -25,20 +25,36 @@ const (
 )
 
 func newStartupGuard(ctx context.Context, launch Launch) *startup.Guard {
-	return &startup.Guard{
+	guard := &startup.Guard{
 		Dir: launch.inShellDir(shellStartupDir), System: "/etc", Env: launch.Env, Withholds: launch.Confinement.Withholds,
 		Logins: sandbox.LoginPatterns(), Ask: []string{launch.Sluice, ShellCommand, launch.inShellDir(), askStartup},
-		Try: func(argv []string) string {
-			ctx, cancel := context.WithTimeout(ctx, trialLimit)
-			defer cancel()
-			// A trial that fails prints no variables, and its file is hidden.
-			out, _ := holder.Launcher{}.Output(ctx, holder.Command{
-				Argv: append([]string{launch.Sluice, ShellCommand, launch.inShellDir(), tryStartup}, argv...),
-				Dir:  launch.Dir, Env: launch.Env, Sandbox: launch.Sandbox, Batch: true,
-			}, 4<<20)
-			return string(out.Stdout)
-		},
 	}
+	// Where nothing can be hidden a trial is of no use, and would have the user's credentials.
+	if sandbox.Probe().Hiding {
+		guard.Try = func(argv []string) string { return tryStartupFile(ctx, launch, argv) }
+	}
+	return guard
+}
+
+// tryStartupFile lets the shell write only to a directory of its own: a start-up file must not change the worktree,
+// or fill the user's caches with what a program prints when it has no credentials.
+// A trial that fails prints no variables, and its file is hidden.
+func tryStartupFile(ctx context.Context, launch Launch, argv []string) string {
+	if ctx.Err() != nil {
+		return ""
+	}
+	temp, err := os.MkdirTemp(getenv(launch.Env, "TMPDIR"), "sluice-")
+	if err != nil {
+		return ""
+	}
+	defer os.RemoveAll(temp)
+	ctx, cancel := context.WithTimeout(ctx, trialLimit)
+	defer cancel()
+	out, _ := holder.Launcher{}.Output(ctx, holder.Command{
+		Argv: append([]string{launch.Sluice, ShellCommand, launch.inShellDir(), tryStartup}, argv...),
+		Dir:  launch.Dir, Env: launch.Env, Sandbox: &sandbox.Policy{Write: []string{temp}, TempDir: temp}, Batch: true,
+	}, 4<<20)
+	return string(out.Stdout)
 }
 
 func (c ShellCall) startupPlan() (startup.Plan, error) {

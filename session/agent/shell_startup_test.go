@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"sluice/sandbox"
+	"sluice/session/agent/startup"
 )
 
 // runAgentShell is `sluice agent-shell`, for TestMain.
@@ -67,7 +69,7 @@ type shellMachine struct {
 	testing.TB
 	home, bin, shell string
 	sluice           string // empty is this test's binary
-	env              []string
+	env, writable    []string
 	agent            *run
 	host             fixedHost
 }
@@ -107,7 +109,7 @@ func (m *shellMachine) start(variables ...string) *shellMachine {
 	}
 	m.agent = newRun(claude{}, Launch{
 		Scratch: filepath.Join(m.TempDir(), "a $b"), Mode: ModeEdits, Sluice: cmp.Or(m.sluice, self), Env: m.env,
-		Sandbox: &sandbox.Policy{}, Confinement: sandbox.Confinement{Keep: []string{"GIVEN_KEY"}},
+		Sandbox: &sandbox.Policy{Write: m.writable}, Confinement: sandbox.Confinement{Keep: []string{"GIVEN_KEY"}},
 	}, &m.host)
 	m.agent.startup.System = filepath.Join(m.home, "etc")
 	if err := errors.Join(err, m.agent.installShell(shellSettings{CLI: "opencode"}, "", "bash")); err != nil {
@@ -274,6 +276,52 @@ func TestAFileThatComputesNoSecretCanBeSourcedByAnyScript(t *testing.T) {
 	m.write("script", `. ~/.profile; . ~/.nvm/nvm.sh; echo "$SETTING $NVM"`)
 	if out := m.start().run("sh script", AccessConfined); out != "a b=c loaded" {
 		t.Errorf("got %q", out)
+	}
+}
+
+func TestATrialRunsOnlyWhatANewShellWouldAndChangesNothing(t *testing.T) {
+	if !sandbox.Probe().Hiding {
+		t.Skip("this kernel can't hide files")
+	}
+	for _, shell := range []string{"bash", "zsh"} {
+		t.Run(shell, func(t *testing.T) {
+			t.Parallel()
+			m := newShellMachine(t, shell)
+			// A file that is tried and gives a secret is hidden, which shows that it ran.
+			const computes = `eval "$(echo export A_TOKEN\=real)"` + "\n"
+			m.write("."+shell+"rc", "echo >~/cache/written\ndeploy() { . ~/deploy; }\n. ~/sourced 2>/dev/null\n. ~/paths\nexit")
+			m.write("paths", "export SSH_KEY_PATH=~/.ssh/id\n")
+			for _, name := range []string{"sourced", "deploy", ".bash_logout", ".zlogout", "cache/old"} {
+				m.write(name, computes)
+			}
+			m.writable = []string{filepath.Join(m.home, "cache")}
+			const readable = "for f in sourced deploy .bash_logout .zlogout paths cache/*; do cat $f >/dev/null 2>&1 && echo $f; done"
+			if out := m.start().run(readable, AccessConfined); out != "deploy\n.bash_logout\n.zlogout\npaths\ncache/old" {
+				t.Errorf("these can be read: %q", out)
+			}
+		})
+	}
+}
+
+func TestATrialThatOutlivesItsRunLeavesNoPlan(t *testing.T) {
+	m := newShellMachine(t, "bash")
+	m.write(".bashrc", "eval true")
+	ctx, end := context.WithCancel(t.Context())
+	guard := newStartupGuard(ctx, Launch{Scratch: t.TempDir(), Env: []string{"HOME=" + m.home}})
+	guard.Try = func([]string) string { end(); return "" }
+	err := guard.Refresh(ctx)
+	if plan, _ := startup.Load(guard.Dir); !errors.Is(err, context.Canceled) || len(plan.Hidden) > 0 {
+		t.Errorf("got %v, and %v are hidden", err, plan.Hidden)
+	}
+}
+
+func TestAScriptCanTellThatItIsNotSourced(t *testing.T) {
+	m := newShellMachine(t, "bash")
+	m.write(".bashrc", "export A_TOKEN=real")
+	m.write("script", `echo "$_"`)
+	m.start()
+	if got, want := m.run("bash script; true", AccessConfined), m.run("bash script; true", AccessFull); got != want {
+		t.Errorf("$_ is %q, want %q", got, want)
 	}
 }
 

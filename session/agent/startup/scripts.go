@@ -65,10 +65,12 @@ func (s *scan) writeScripts() (err error) {
 	return err
 }
 
-// bashEnv is read by every bash that runs a script.
+// bashEnv is read by every bash that runs a script. It leaves $_ as it was, by which a script can tell that it is not sourced.
 func (w scripts) bashEnv() string {
-	return "if { [[ ${BASH_EXECUTION_STRING-} != '. '*/" + bashLoginScript + "* ]] && shopt -q login_shell || [[ ${" + usersValue + "BASH_ENV-} ]]; } 2>/dev/null; then\n" +
-		". " + quote(w.plan.path(bashStartScript)) + "\nfi\n" + w.considerScript("${BASH_EXECUTION_STRING-}", "$0")
+	return quietly("_sluice_last=$_") +
+		"if { [[ ${BASH_EXECUTION_STRING-} != '. '*/" + bashLoginScript + "* ]] && shopt -q login_shell || [[ ${" + usersValue + "BASH_ENV-} ]]; } 2>/dev/null; then\n" +
+		". " + quote(w.plan.path(bashStartScript)) + "\nfi\n" + w.considerScript("${BASH_EXECUTION_STRING-}", "$0") +
+		quietly(`eval 'unset _sluice_last #' "${_sluice_last%%$'\n'*}"`)
 }
 
 // bashStart reads the user's own BASH_ENV. A bash for a login has already read its profiles, unless they are hidden.

@@ -5,6 +5,7 @@
 package startup
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -27,7 +28,7 @@ type Guard struct {
 	Logins []string
 	// Ask is a command line that prints Plan.Answer for the arguments that follow it.
 	Ask []string
-	// Try runs a program confined as a command is, under the plan in TrialDir, and returns its output.
+	// Try runs a program confined as a command is, under the plan in TrialDir, and returns its output. If it is nil, no file is tried.
 	Try func(argv []string) string
 
 	mu      sync.Mutex
@@ -68,7 +69,8 @@ func (p Plan) guards(roles ...role) bool {
 }
 
 // Refresh reads the files that have changed since its last call. Only if one has does it try them, and write.
-func (g *Guard) Refresh() error {
+// If ctx ends during the trials it writes no more, since Dir may by then be gone, or belong to the next run.
+func (g *Guard) Refresh(ctx context.Context) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	s := g.scan(filepath.Join(g.Dir, TrialDir))
@@ -81,8 +83,11 @@ func (g *Guard) Refresh() error {
 		return nil
 	}
 	err := errors.Join(s.writeCopies(), s.writeLocator(), s.writePlan())
-	if err == nil {
+	if err == nil && g.Try != nil {
 		s.tryFiles()
+		err = ctx.Err()
+	}
+	if err == nil {
 		s.dir = g.Dir
 		err = errors.Join(s.writeCopies(), s.writeLocator(), s.writeScripts(), s.writeFishConfig())
 	}

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"sluice/safe"
 )
 
 // Nothing in the text of eval "$(program)" says whether it gives a secret. So a confined shell reads such a file, and
@@ -16,18 +18,30 @@ const TrialDir = "trial"
 // trialMark stands before each part of a trial's output, and at its end.
 const trialMark = "--sluice-trial--"
 
-// tryFiles tries the standard files, and then what those that gave a secret source.
+// readMark stands before the name of each file that the shell of a trial reads.
+const readMark = "--sluice-read--"
+
+// tryFiles tries the standard files, and then what those that gave a secret did source. It runs no file that a new
+// shell wouldn't run, such as one for a logout or one that only a function sources.
 func (s *scan) tryFiles() {
 	gave := map[*file]bool{}
 	var try func(*file, role)
 	try = func(f *file, r role) {
-		if _, tried := gave[f]; tried || !f.opaque {
+		if _, tried := gave[f]; tried || !f.opaque || strings.HasSuffix(f.names[0], "logout") {
 			return
 		}
 		// A file may do something else when the shell is interactive.
-		if gave[f] = s.givesSecret(f, r, "-i") || s.givesSecret(f, r); gave[f] {
+		var interactive string
+		done := make(chan struct{})
+		safe.Go("trying "+f.path, func() { defer close(done); interactive = s.Try(s.trialCommand(f, r, "-i")) })
+		batch := s.Try(s.trialCommand(f, r))
+		<-done
+		if gave[f] = s.givesSecret(interactive) || s.givesSecret(batch); gave[f] {
+			read := filesRead(interactive + batch)
 			for _, source := range f.sources {
-				try(source.target, r)
+				if read[source.target.path] || read[resolve(s.copyOf(source.target))] {
+					try(source.target, r)
+				}
 			}
 		}
 	}
@@ -42,23 +56,43 @@ func (s *scan) tryFiles() {
 	s.markSourcingFiles()
 }
 
-// givesSecret also notes the names of the variables that the file gives.
-func (s *scan) givesSecret(f *file, r role, options ...string) (secret bool) {
+func (s *scan) trialCommand(f *file, r role, options ...string) []string {
 	shell, name := s.trialShell(f, r), f.names[0]
 	if f.hidden {
 		name = s.copyOf(f)
 	}
-	mark, all, word := "; echo "+trialMark+"; ", "true", quote(name)
+	// An interactive shell ignores TERM unless it has a trap.
+	watching := func(current string) string {
+		return "exec 7>&1; trap exit TERM; SLUICE_READ=; trap " + quote(strings.ReplaceAll(
+			`[[ $SLUICE_READ == *"<@>"* ]] || { SLUICE_READ+="<@>"; builtin echo "`+readMark+`@" >&7; }`, "@", current)) + " DEBUG; true"
+	}
+	first, mark, all, word := "true", "; echo "+trialMark+"; ", "true", quote(name)
 	switch filepath.Base(shell[0]) {
 	case "bash":
-		all = "(set -o posix; set)" // without functions
+		first, all = "set -T; "+watching("${BASH_SOURCE-}"), "(set -o posix; set)" // without functions
 	case "zsh":
-		all = "set"
+		first, all = watching("${(%):-%x}"), "set"
 	case "fish":
 		word = quoteForFish(name)
 	}
 	variables := mark + "/usr/bin/env -0" + mark + all + mark
-	parts := strings.Split(s.Try(slices.Concat(shell, options, []string{"-c", "true" + variables + "source " + word + "\ntrue" + variables})), trialMark+"\n")
+	return slices.Concat(shell, options, []string{"-c", first + variables + "source " + word + "\ntrue" + variables})
+}
+
+// filesRead returns the paths, without links, that the output of a trial names.
+func filesRead(output string) map[string]bool {
+	read := map[string]bool{}
+	for _, rest := range strings.Split(output, readMark)[1:] {
+		name, _, _ := strings.Cut(rest, "\n")
+		read[resolve(name)] = true
+	}
+	delete(read, "")
+	return read
+}
+
+// givesSecret reads the output of a trial, and also notes the names of the variables that the file gave.
+func (s *scan) givesSecret(output string) (secret bool) {
+	parts := strings.Split(output, trialMark+"\n")
 	if len(parts) != 7 {
 		return true
 	}
@@ -68,7 +102,8 @@ func (s *scan) givesSecret(f *file, r role, options ...string) (secret bool) {
 		switch withheld := s.Withholds(name, value); {
 		case !isName(name), slices.Contains(before, entry):
 		case s.Withholds(name, ""):
-			secret, s.computedSecrets = secret || value != "", append(s.computedSecrets, name)
+			harmless := value == "" || reader{withholds: s.Withholds}.isSetting(name, value) && !s.Withholds("", value)
+			secret, s.computedSecrets = secret || !harmless, append(s.computedSecrets, name)
 		default:
 			secret, s.computedSettings = secret || withheld, append(s.computedSettings, name)
 		}
