@@ -9,11 +9,11 @@ import (
 	"path/filepath"
 	"strings"
 
-	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
 	"sluice/safe"
 	"sluice/sandbox"
+	"sluice/session/agent/wrapper"
 )
 
 // Inside a sandbox, each CLI starts its commands through `sluice agent-shell`, which gives a
@@ -129,15 +129,11 @@ func shellCalls(script string) (calls [][]string) {
 	if err != nil {
 		return nil
 	}
-	// Without a ProcSubst, expand panics at <(command).
-	config := expand.Config{NoUnset: true, ProcSubst: func(*syntax.ProcSubst) (string, error) { return "", errors.ErrUnsupported }}
 	for node := range syntax.Preorder(file) {
 		if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 0 {
 			words := make([]string, len(call.Args))
 			for i, arg := range call.Args {
-				if fields, err := expand.Fields(&config, arg); err == nil && len(fields) == 1 {
-					words[i] = fields[0]
-				}
+				words[i], _ = wrapper.Literal(arg)
 			}
 			calls = append(calls, words)
 		}

@@ -1,11 +1,13 @@
 package agent
 
 import (
+	"encoding/json"
 	"os"
 	"strings"
 	"testing"
 
 	"sluice/sandbox"
+	"sluice/session/agent/startup"
 )
 
 // fixedHost gives every call one verdict.
@@ -65,4 +67,26 @@ func TestOnlyACommandThatWeWrappedCountsAsWrappedForCodex(t *testing.T) {
 			t.Errorf("onlyPatches(%q) = %v", command, !want)
 		}
 	}
+}
+
+func FuzzAnyCommandCanBeRead(f *testing.F) {
+	for _, seed := range []string{
+		"diff <(a) >(b) $((1/0)) ${a:=b} ${!a[@]} $(<f) {1..3} ~x @(a|b) $'\\x41'", "bash -lc '. ~/.bashrc' &", "cat <<E\n$a\nE",
+		`eval "source $HOME/.profile; sh -lc \"x\""`, "a=(1) env -i B=$c fish -c x | coproc time npm i", "for a in b; do case $a in *) builtin . x;; esac; done",
+	} {
+		f.Add(seed)
+	}
+	const profile = "/home/u/.profile"
+	plan := startup.Plan{Hidden: []string{profile}, Guarded: []string{profile}}
+	if err := json.Unmarshal([]byte(`{"roles": ["profile", "bashrc", "fish"]}`), &plan); err != nil {
+		f.Fatal(err)
+	}
+	f.Fuzz(func(t *testing.T, command string) {
+		innerScript(command)
+		startsInBackground(command)
+		refusalsOf(command, func(string) bool { return true })
+		if rewritten := plan.Rewrite(command, []string{"HOME=/home/u"}); shellCalls(command) != nil && shellCalls(rewritten) == nil {
+			t.Errorf("%q became %q, which is no command", command, rewritten)
+		}
+	})
 }

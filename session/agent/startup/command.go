@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
 	"sluice/session/agent/wrapper"
@@ -63,7 +62,7 @@ func (r rewriter) call(script string, args []*syntax.Word) []edit {
 	}
 	words := make([]string, len(args))
 	for i, arg := range args {
-		words[i], _ = literal(arg)
+		words[i], _ = wrapper.Literal(arg)
 		if name, _, assigns := strings.Cut(spanOf(arg).of(script), "="); words[i] == "" && assigns && isName(name) {
 			words[i] = name + "=" // as in env A=$B bash
 		}
@@ -138,7 +137,7 @@ func (r rewriter) shell(script, program string, words []string, args []*syntax.W
 
 // inner rewrites the script that a word holds.
 func (r rewriter) inner(script string, word *syntax.Word) []edit {
-	if text, ok := literal(word); ok {
+	if text, ok := wrapper.Literal(word); ok {
 		if edits := r.edits(text); len(edits) > 0 {
 			return []edit{{spanOf(word), quote(applyEdits(text, edits))}}
 		}
@@ -158,20 +157,4 @@ func (r rewriter) inner(script string, word *syntax.Word) []edit {
 		edits = append(edits, edit{span{text.start + e.start, text.start + e.end}, inDoubleQuotes(e.with)})
 	}
 	return edits
-}
-
-// literal returns the text of a word that has no expansion.
-func literal(word *syntax.Word) (string, bool) {
-	for node := range syntax.Preorder(word) {
-		switch node.(type) {
-		case *syntax.Word, *syntax.Lit, *syntax.SglQuoted, *syntax.DblQuoted:
-		default:
-			return "", false
-		}
-	}
-	fields, err := expand.Fields(nil, word)
-	if err != nil || len(fields) != 1 {
-		return "", false
-	}
-	return fields[0], true
 }

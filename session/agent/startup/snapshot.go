@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"sluice/session/agent/wrapper"
+
 	"mvdan.cc/sh/v3/syntax"
 )
 
@@ -22,7 +24,7 @@ func (p Plan) Snapshot(script string, withholds func(name, value string) bool) s
 			// An alias, or a function that bash has printed, is in quotes.
 			for node := range syntax.Preorder(file) {
 				if word, ok := node.(*syntax.Word); ok {
-					body, _ := literal(word)
+					body, _ := wrapper.Literal(word)
 					name := ""
 					if strings.HasPrefix(text, "alias ") {
 						name = body[:strings.IndexByte(body, '=')+1]
