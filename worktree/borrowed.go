@@ -2,6 +2,8 @@ package worktree
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -20,7 +22,7 @@ func (t *Tree) retryIfPruned(ctx context.Context, scan Scan, step func() error) 
 		if err == nil || ctx.Err() != nil || isDiskFull(t.store("objects")) {
 			break
 		}
-		t.index.source = nil
+		t.writePrunedAgain(ctx)
 		if later, _ := t.scan(ctx, scan.Onto, scan.Since); !later.Same(scan) {
 			// The agent has written since, so that was another merge. The step says what is still missing.
 			_, _ = t.Objects().Merge(ctx, scan.Onto, scan.Snapshot.Commit, scan.Start)
@@ -39,9 +41,44 @@ func (t *Tree) keptSnapshot(ctx context.Context) (s Snapshot, err error) {
 		if err = t.keep(ctx, s, time.Now()); err == nil {
 			break
 		}
-		t.index.source = nil
+		t.writePrunedAgain(ctx)
 	}
 	return s, err
+}
+
+// writePrunedAgain has the next snapshot write its objects anew. It also restores from the files what the agent staged or
+// committed and a gc deleted before a scan had seen it. If it can't, the step that failed fails again and says why.
+func (t *Tree) writePrunedAgain(ctx context.Context) {
+	t.index.source = nil
+	entries, err := t.git.records(ctx, "ls-files", "-z", "--stage")
+	if err != nil {
+		return
+	}
+	var blobs, paths, pruned []string
+	for _, entry := range entries {
+		// A partial clone would fetch a blob that a sparse checkout has left out.
+		info, path, _ := strings.Cut(entry, "\t")
+		if !strings.HasPrefix(info, GitlinkMode) && exists(filepath.Join(t.Dir, path)) {
+			blobs, paths = append(blobs, strings.Fields(info)[1]), append(paths, path)
+		}
+	}
+	found, _ := t.git.input(strings.Join(blobs, "\n")).output(ctx, "cat-file", "--batch-check", "--buffer")
+	for i, line := range slices.Collect(strings.Lines(found)) {
+		if strings.HasSuffix(line, " missing\n") {
+			pruned = append(pruned, paths[i])
+		}
+	}
+	dir, err := t.repo.tempDir()
+	if err != nil {
+		return
+	}
+	defer os.RemoveAll(dir)
+	// An index without times or cached trees makes git write all that is missing.
+	git := t.git.index(filepath.Join(dir, "index"))
+	if git.paths(entries).run(ctx, "update-index", "-z", "--index-info") == nil {
+		_ = git.run(ctx, "write-tree", "--missing-ok")
+		_ = updateIndex(ctx, git, pruned)
+	}
 }
 
 // copyStaged copies what the agent has staged since the last snapshot, which no scan could write again.

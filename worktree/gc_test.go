@@ -93,6 +93,22 @@ func TestWorkThatTheUserOnceHadOutlastsTheirGC(t *testing.T) {
 	}
 }
 
+func TestWhatAGCTakesBeforeAnyScanIsWrittenAgainFromTheFiles(t *testing.T) {
+	t.Parallel()
+	for name, work := range map[string]string{"staged": "git add -A", "committed": "save", "committed with more": "put more m; save"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := New(t, start)
+			tree := r.Task("t", "")
+			r.Sh("put dir/new same; git add -A; git commit -qm Dropped; git reset -q --hard HEAD~")
+			r.In(tree.Dir, "put dir/new same; "+work)
+			r.Sh("git reflog expire --expire=now --all; git gc -q --prune=now")
+			Must(tree.Save(t.Context()))(t)
+			Equal(t, "the task's index", r.In(tree.Dir, "git fsck --no-dangling --no-reflogs; git show :dir/new"), "same")
+		})
+	}
+}
+
 func TestASyncOutlastsAGCOfTheSameMerge(t *testing.T) {
 	t.Parallel()
 	r := New(t, start)

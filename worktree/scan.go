@@ -138,7 +138,7 @@ func (t *Tree) Scan(ctx context.Context, onto, since OID) (Scan, error) {
 	defer t.mu.Unlock()
 	scan, err := t.scan(ctx, onto, since)
 	for try := 0; try < pruneRetries && err != nil && ctx.Err() == nil && scan.Snapshot.Commit != ""; try++ {
-		t.index.source = nil // the user may have pruned an object that it was spared from writing
+		t.writePrunedAgain(ctx)
 		scan, err = t.scan(ctx, onto, since)
 	}
 	if err != nil {

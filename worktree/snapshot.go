@@ -91,6 +91,9 @@ func (t *Tree) snapshot(ctx context.Context) (Snapshot, error) {
 		if try == tries || ctx.Err() != nil {
 			return Snapshot{}, fmt.Errorf("can't snapshot %s: %w", t.Branch, err)
 		}
+		if try == tries-2 { // by now it is more than a file that was being written
+			t.writePrunedAgain(ctx)
+		}
 	}
 }
 
