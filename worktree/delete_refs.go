@@ -30,19 +30,19 @@ func (r *Repo) deleteRefs(ctx context.Context, doomed refs) error {
 	defer os.Remove(note)
 	err := r.git.input(commands.String()).run(context.WithoutCancel(ctx), "update-ref", "--stdin")
 	if wasKilled(err) {
-		r.removeDeletionLocks(doomed, time.Now())
+		r.removeDeletionLocks(doomed, time.Time{}, time.Now())
 	}
 	return err
 }
 
-// removeDeletionLocks removes the stale locks of a deletion, if they were taken before a time.
-func (r *Repo) removeDeletionLocks(doomed refs, before time.Time) {
+// removeDeletionLocks removes the stale locks of a deletion, if they were taken between two times.
+func (r *Repo) removeDeletionLocks(doomed refs, from, to time.Time) {
 	locks := []string{"packed-refs.new", "packed-refs.lock"}
 	for name := range doomed {
 		locks = append(locks, name+".lock")
 	}
 	for _, lock := range locks {
-		if info, err := os.Lstat(filepath.Join(r.CommonDir, lock)); err == nil && info.ModTime().Before(before) {
+		if info, err := os.Lstat(filepath.Join(r.CommonDir, lock)); err == nil && !info.ModTime().Before(from) && info.ModTime().Before(to) {
 			removeIfStale(filepath.Join(r.CommonDir, lock))
 		}
 	}
@@ -50,11 +50,11 @@ func (r *Repo) removeDeletionLocks(doomed refs, before time.Time) {
 
 // recoverDeletions clears up after the gits that died with the last supervisor.
 func (r *Repo) recoverDeletions() {
-	const lockedWithin = 5 * time.Second // of the note; a later lock is the user's
+	const lockedWithin = 5 * time.Second // of the note; an earlier or later lock is the user's
 	notes, _ := filepath.Glob(globEscape(r.stored(deletionsDir)) + "/*")
 	for _, note := range notes {
 		if info, err := os.Lstat(note); err == nil {
-			r.removeDeletionLocks(parseRefs(readLine(note)), info.ModTime().Add(lockedWithin))
+			r.removeDeletionLocks(parseRefs(readLine(note)), info.ModTime(), info.ModTime().Add(lockedWithin))
 		}
 		_ = os.Remove(note)
 	}

@@ -121,8 +121,9 @@ func TestASyncOutlastsAGCOfTheSameMerge(t *testing.T) {
 
 func TestTheLocksOfADeletionThatDiedWithTheSupervisorAreCleared(t *testing.T) {
 	for name, c := range map[string]struct{ taken, left string }{
-		"Sluice's":   {"", ""},
-		"the user's": {"-t 209901010000", "packed-refs.lock"},
+		"Sluice's":                      {"", ""},
+		"the user's":                    {"-t 209901010000", "packed-refs.lock"},
+		"one that the user held before": {"-t 200001010000", "packed-refs.lock"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := New(t, "echo a >a")
