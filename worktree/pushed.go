@@ -47,7 +47,7 @@ func (r *Repo) withoutPushed(ctx context.Context, s Snapshot, start, base, since
 
 // revertInStart returns start without what newest has changed since the merge of some earlier commits.
 func (r *Repo) revertInStart(ctx context.Context, start, base, newest OID, earlier []OID) (_ OID, entangled []string, err error) {
-	before, err := r.combine(ctx, "", earlier...)
+	before, err := r.combine(ctx, "", "", earlier...)
 	if err != nil || before == "" {
 		return start, nil, err
 	}

@@ -65,7 +65,7 @@ func (r *Repo) taken(ctx context.Context, s Snapshot, base, since OID) (OID, err
 	if err != nil {
 		return "", err
 	}
-	start, err := r.combine(ctx, since, bases...)
+	start, err := r.combine(ctx, s.Commit, since, bases...)
 	for _, commit := range taken {
 		if err == nil && start != "" && commit != s.Synced {
 			start, err = r.addReplayed(ctx, start, commit, s)
@@ -75,17 +75,18 @@ func (r *Repo) taken(ctx context.Context, s Snapshot, base, since OID) (OID, err
 }
 
 // combine returns a commit that holds since and the others. Where they conflict the later counts, as the agent has merged it and chosen.
-func (r *Repo) combine(ctx context.Context, since OID, others ...OID) (all OID, err error) {
+// work, if not empty, is the result of that merge, for settleLines.
+func (r *Repo) combine(ctx context.Context, work, since OID, others ...OID) (all OID, err error) {
 	all = since
 	for _, next := range others {
-		if all, err = r.combineTwo(ctx, all, next, since); err != nil {
+		if all, err = r.combineTwo(ctx, all, next, since, work); err != nil {
 			return "", err
 		}
 	}
 	return all, nil
 }
 
-func (r *Repo) combineTwo(ctx context.Context, first, second, since OID) (OID, error) {
+func (r *Repo) combineTwo(ctx context.Context, first, second, since, work OID) (OID, error) {
 	if first == "" {
 		return second, nil
 	}
@@ -106,7 +107,7 @@ func (r *Repo) combineTwo(ctx context.Context, first, second, since OID) (OID, e
 			return "", err
 		}
 	}
-	tree, err := r.takePaths(ctx, merged.Tree, chosen, merged.Conflicts)
+	tree, err := r.settleLines(ctx, merged, chosen, work)
 	if err != nil {
 		return "", err
 	}

@@ -130,7 +130,7 @@ func (r *Repo) MergeIncoming(ctx context.Context, s Snapshot, base OID, in Incom
 		for _, commit := range shared {
 			if follows, _ := r.Contains(ctx, commit, in.Pushed); follows {
 				start = commit
-			} else if start, err = r.combine(ctx, start, commit); err != nil {
+			} else if start, err = r.combine(ctx, "", start, commit); err != nil {
 				return Merged{}, err
 			}
 		}

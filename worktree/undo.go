@@ -28,7 +28,7 @@ func (r *Repo) SinceUndo(ctx context.Context, s Snapshot, since OID, l Landed) (
 	if err != nil {
 		return "", false, err
 	}
-	start, err := r.combine(ctx, since, bases...)
+	start, err := r.combine(ctx, s.Commit, since, bases...)
 	if err != nil || start == l.Snapshot || start == "" {
 		return "", false, err
 	}
