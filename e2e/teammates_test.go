@@ -49,11 +49,48 @@ func TestWhatAnAgentPullsFromAMirrorWaitsForAFetch(t *testing.T) {
 			o.Git("config", "remote.origin.uploadpack", `test "$GIT_TERMINAL_PROMPT" != 0 && git upload-pack`)
 			agent.Git("pull", "-q", "--no-rebase", "--no-edit", o.Path("../mirror"), "main")
 			o.says("the merge", o.Run("merge", "api", "--yes").String(), "exit 1", "may be a teammate's", `"git fetch"`, "!--send-back")
-			o.Exec("sh", "-c", "GIT_TERMINAL_PROMPT=1 git fetch -q")
+			o.says("the gate", o.Run("gate", "api").String(), "exit 1", `"git fetch"`, "!--send-back")
+			checkout := "."
+			if mirror == "is a fork" {
+				checkout = "../second"
+				o.Git("worktree", "add", "-q", "--detach", checkout)
+			}
+			o.Exec("sh", "-c", "GIT_TERMINAL_PROMPT=1 git -C "+checkout+" fetch -q")
 			o.Must("merge", "api", "--yes")
 			o.same("what was merged", o.Git("diff", "--name-only", "main~", "main"), want)
 		})
 	}
+}
+
+func TestWorkWithNothingFromElsewhereNeedsNoFetch(t *testing.T) {
+	o := newOriginFixture(t, "")
+	agent := o.committed()
+	o.matePushes("main", "api/theirs.txt", "theirs\n")
+	o.Git("clone", "-q", "--bare", "../origin", "../mirror")
+	o.Git("config", "remote.origin.uploadpack", "false")
+	agent.Git("pull", "-q", "--no-rebase", "--no-edit", o.Path("../mirror"), "main")
+	o.says("the gate", o.Run("gate", "api").String(), "may be a teammate's")
+	agent.Git("reset", "-q", "--hard", "HEAD~")
+	o.Must("gate", "api")
+
+	o.Git("checkout", "-qb", "side")
+	o.Write("api/side.txt", "side\n")
+	o.Commit("Add the side")
+	o.Git("checkout", "-q", "main")
+	agent.Git("merge", "-q", "--no-edit", o.Git("rev-parse", "side"))
+	o.Must("merge", "api", "--yes")
+	o.same("what was merged", o.Git("diff", "--name-only", "main~", "main"), "api/side.txt\napi/work.txt")
+}
+
+func TestAListDoesNotWaitForTheFetchAfterAnAgentsPull(t *testing.T) {
+	o := newOriginFixture(t, "")
+	agent := o.committed()
+	o.matePushes("main", "theirs.txt", "theirs\n")
+	o.Git("clone", "-q", "--bare", "../origin", "../mirror")
+	o.Git("config", "remote.origin.uploadpack", "cat >/dev/null; :") // it never answers
+	agent.Git("pull", "-q", "--no-rebase", "--no-edit", o.Path("../mirror"), "main")
+	// A scan that has given up on the fetch counts the teammate's file.
+	o.says("the list", o.Must("ls"), "1 file +1", "!2 files")
 }
 
 func TestATeammatesCommitOnOneThatTheAgentPushedIsNotItsWork(t *testing.T) {

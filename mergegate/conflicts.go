@@ -17,12 +17,12 @@ func (t *evaluation) judgeConflicts(ctx context.Context, step *Step) error {
 	switch {
 	case t.Snapshot.Unfinished != "":
 		step.note(Fail, fmt.Sprintf("a %s is in progress in its worktree: finish or abort it", t.Snapshot.Unfinished))
-	case t.Snapshot.NeedsFetch():
-		step.note(Fail, "its agent has pulled commits that may be a teammate's, and the upstream of "+base+" can't be fetched to tell")
-		step.needsFetch = true
+	case t.Snapshot.NeedsFetch:
+		step.note(Fail, "its agent has pulled commits that may be a teammate's, and the upstream of "+base+` can't be fetched to tell: run "git fetch"`)
+		step.NeedsFetch = true
 	case t.Scan != nil && len(t.Scan.Entangled) > 0:
 		step.note(Fail, worktree.EntangledText(t.Scan.Entangled)+`: run "sluice pull", or have the agent drop that change`, t.Scan.Entangled...)
-		step.needsPull = true
+		step.NeedsPull = true
 	case t.unsettled != "":
 		needsSync(", and " + t.unsettled)
 	case len(t.merged.Conflicts) > 0:

@@ -35,7 +35,7 @@ func (v Verdict) refusal(next string) error {
 		return fault.Refuse(`%s can't merge: the gate did not pass. See why with "sluice gate %[1]s"`, v.Task)
 	}
 	// Until a fetch, the other steps may be blaming the task for a teammate's files.
-	step := failed[max(0, slices.IndexFunc(failed, func(step Step) bool { return step.needsFetch }))]
+	step := failed[max(0, slices.IndexFunc(failed, func(step Step) bool { return step.NeedsFetch }))]
 	open := slices.IndexFunc(step.Findings, func(f Finding) bool { return !f.Accepted })
 	switch {
 	case step.Name == StepOwnership && slices.ContainsFunc(v.Files, func(f File) bool { return f.Bad }):
@@ -50,9 +50,9 @@ func (v Verdict) refusal(next string) error {
 		next += plain.Sprintf(`, or accept it with "sluice grant %s %s"`, v.Task, argument(ownership.Literal(step.Findings[open].Path)))
 	case slices.ContainsFunc(step.Runs, func(run Run) bool { return run.Patch != "" }):
 		next = plain.Sprintf(`Apply its changes to the task with "sluice gate %s --apply"`, v.Task)
-	case step.needsFetch:
-		next = `Run "git fetch", and try again`
-	case step.needsPull:
+	case step.NeedsFetch:
+		next = "Then try again"
+	case step.NeedsPull:
 		next = plain.Sprintf(`Update the base with "sluice pull %s"`, v.Branch)
 	case step.NeedsSync:
 		next = plain.Sprintf(`Hand the conflict to its agent with "sluice sync %s"`, v.Task)

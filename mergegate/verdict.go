@@ -117,8 +117,9 @@ type Step struct {
 	Findings  []Finding `json:"findings,omitempty"`
 	NeedsSync bool      `json:"needs_sync,omitempty"` // it conflicts with the base, and the conflict is not yet in its worktree
 
-	needsFetch   bool // only a fetch tells the work from the upstream's
-	needsPull    bool // only an update of the base tells the work from the upstream's
+	NeedsFetch bool `json:"needs_fetch,omitempty"` // only a fetch tells the work from the upstream's
+	NeedsPull  bool `json:"needs_pull,omitempty"`  // only an update of the base does
+
 	outsidePaths bool // every check was skipped for its paths
 }
 

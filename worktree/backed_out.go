@@ -68,6 +68,20 @@ func (r *Repo) backedOut(ctx context.Context, s Snapshot, commit OID, common []O
 	return slices.DeleteFunc(paths, pathSet(append(kept, without.Conflicts...)).covers), err
 }
 
+// whollyBackedOut reports whether the work is known to have nothing of commit, in its history or in its files.
+func (r *Repo) whollyBackedOut(ctx context.Context, s Snapshot, commit OID) bool {
+	common, err := r.mergeBases(ctx, s.Commit, commit)
+	if err != nil || len(common) == 0 {
+		return false
+	}
+	out, err := r.backedOut(ctx, s, commit, common)
+	if err != nil || len(out) == 0 {
+		return false
+	}
+	all, err := r.ChangedPaths(ctx, common[0], commit)
+	return err == nil && len(out) == len(all)
+}
+
 // mergeWithTraces returns a commit that differs from work wherever other would change it: by
 // markers in a conflict, or by other's version of a file that can have none.
 func (r *Repo) mergeWithTraces(ctx context.Context, work, other OID) (OID, error) {

@@ -18,13 +18,14 @@ import (
 type fetch struct {
 	revision string
 	source   string // a remote or a URL; empty unless the branch is known to have the upstream's name
+	byHash   bool   // it was merged by its hash, so it may not have been fetched at all
 }
 
 // fetchedTips lists the agent's latest fetches: those that are known to be of the upstream, and those that may be.
-// headLog is HEAD's reflog.
-func (t *Tree) fetchedTips(ctx context.Context, rec *record, up RemoteBranch, headLog []reflogEntry) (sure, unsure []string) {
+// byHash is what it has merged by hash. headLog is HEAD's reflog.
+func (t *Tree) fetchedTips(ctx context.Context, rec *record, up RemoteBranch, headLog []reflogEntry) (sure, unsure, byHash []string) {
 	if up.Ref == "" {
-		return nil, nil
+		return nil, nil, nil
 	}
 	same := map[string]bool{up.Remote: true, "": false}
 	for _, fetches := range [][]fetch{t.trackedFetches(up), t.lastFetches(up.Branch), pulls(headLog, up.Branch)} {
@@ -35,14 +36,17 @@ func (t *Tree) fetchedTips(ctx context.Context, rec *record, up RemoteBranch, he
 			if _, known := same[f.source]; !known {
 				same[f.source] = t.leadsTo(ctx, f.source, up.Remote)
 			}
-			if same[f.source] {
+			switch {
+			case same[f.source]:
 				sure = append(sure, f.revision)
-			} else {
+			case f.byHash:
+				byHash = append(byHash, f.revision)
+			default:
 				unsure = append(unsure, f.revision)
 			}
 		}
 	}
-	return sure, unsure
+	return sure, unsure, byHash
 }
 
 func latest[T any](list []T) []T { return list[max(0, len(list)-tipsKept):] }
@@ -58,7 +62,7 @@ func (t *Tree) trackedFetches(up RemoteBranch) (all []fetch) {
 	}
 	for _, branch := range branches {
 		for _, e := range latest(slices.DeleteFunc(t.reflog(branch.Ref), func(e reflogEntry) bool { return !e.isFetch() })) {
-			all = append(all, fetch{string(e.to), branch.Remote})
+			all = append(all, fetch{revision: string(e.to), source: branch.Remote})
 		}
 	}
 	return all
@@ -75,7 +79,7 @@ func (t *Tree) lastFetches(branch string) (all []fetch) {
 			continue
 		}
 		if source, named := strings.CutPrefix(fields[2], "branch '"+branch+"' of "); named {
-			all = append(all, fetch{fields[0], source})
+			all = append(all, fetch{revision: fields[0], source: source})
 		} else if !strings.Contains(fields[2], "' of ") { // the remote's HEAD
 			all = append(all, fetch{revision: fields[0]})
 		}
@@ -90,10 +94,10 @@ func pulls(headLog []reflogEntry, branch string) (all []fetch) {
 		switch revision := e.brought(); {
 		case revision == "":
 		case e.command() == "pull" && len(args) == 3 && strings.TrimPrefix(args[2], heads) == branch:
-			all = append(all, fetch{revision, args[1]})
+			all = append(all, fetch{revision: revision, source: args[1]})
 		case e.command() == "pull" && len(args) == 2, strings.HasSuffix(e.detail, " FETCH_HEAD"),
 			e.command() == "merge" && len(args) == 2 && (args[1] == "FETCH_HEAD" || isHash(args[1])):
-			all = append(all, fetch{revision: revision})
+			all = append(all, fetch{revision: revision, byHash: e.command() == "merge" && len(args) == 2 && isHash(args[1])})
 		}
 	}
 	return latest(all)

@@ -69,16 +69,23 @@ func (t *Tree) inherit(ctx context.Context, rec record, now [2]OID) (record, err
 	for _, e := range t.reflog(up.Ref) {
 		in.created[e.to] = in.created[e.to] || !e.isFetch()
 	}
-	sure, unsure := t.fetchedTips(ctx, &rec, up, log)
+	sure, unsure, byHash := t.fetchedTips(ctx, &rec, up, log)
 	fetched := t.repo.lastFetched(up, users.values[up.Ref]).UnixNano()
 	if users, err = t.repo.userRefs(ctx); err != nil { // as that fetch has left them
 		return rec, err
 	}
-	if err := in.update(ctx, work, slices.Concat(sure, oidArgs(rec.Tips...), oidArgs(users.values[up.Ref])), unsure); err != nil {
+	if err := in.update(ctx, work, slices.Concat(sure, oidArgs(rec.Tips...), oidArgs(users.values[up.Ref])), slices.Concat(unsure, byHash)); err != nil {
+		return rec, err
+	}
+	brought, err := in.existing(ctx, unsure)
+	if err != nil {
 		return rec, err
 	}
 	for i, pull := range in.Pulls {
-		if pull.Seen < fetched || up.Ref == "" || in.created[pull.Commit] {
+		// The user has what a sibling or they themselves have committed. Later they have it anyway, through the task's branch.
+		local := len(byHash) > 0 && !slices.ContainsFunc(rec.Pulls, func(p Pull) bool { return p.Commit == pull.Commit }) &&
+			!slices.Contains(brought, pull.Commit) && t.repo.HasCommit(ctx, pull.Commit)
+		if pull.Seen < fetched || up.Ref == "" || in.created[pull.Commit] || local {
 			in.Pulls[i].Seen = 0
 		}
 	}

@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,8 +19,10 @@ type Pull struct {
 	Seen int64 `json:"seen,omitempty"`
 }
 
-// NeedsFetch reports whether the work may hold commits of the upstream, which only a fetch can tell from its own.
-func (s Snapshot) NeedsFetch() bool { return anyUnchecked(s.Pulls) }
+// needsFetch reports whether the work may hold changes of the upstream, which only a fetch can tell from its own.
+func (r *Repo) needsFetch(ctx context.Context, s Snapshot) bool {
+	return slices.ContainsFunc(s.Pulls, func(p Pull) bool { return p.Seen != 0 && !r.whollyBackedOut(ctx, s, p.Commit) })
+}
 
 func anyUnchecked(pulls []Pull) bool {
 	return slices.ContainsFunc(pulls, func(p Pull) bool { return p.Seen != 0 })
@@ -31,12 +34,14 @@ func (r *Repo) lastFetched(up RemoteBranch, tip OID) time.Time {
 	if own, ok := r.fetched.Load(up.Ref); ok {
 		at = own.(time.Time)
 	}
-	file := filepath.Join(r.CommonDir, "FETCH_HEAD")
-	info, err := os.Stat(file)
-	text, _ := plain.ReadFile(file, fetchHeadLimit, 0)
-	for line := range strings.Lines(string(text)) {
-		if err == nil && info.ModTime().After(at) && strings.HasPrefix(line, string(tip)+"\t") && strings.Contains(line, "\tbranch '"+up.Branch+"' of ") {
-			return info.ModTime()
+	files, _ := filepath.Glob(globEscape(r.CommonDir) + "/worktrees/*/FETCH_HEAD") // each checkout has its own
+	for _, file := range append(files, filepath.Join(r.CommonDir, "FETCH_HEAD")) {
+		info, err := os.Stat(file)
+		text, _ := plain.ReadFile(file, fetchHeadLimit, 0)
+		for line := range strings.Lines(string(text)) {
+			if err == nil && info.ModTime().After(at) && strings.HasPrefix(line, string(tip)+"\t") && strings.Contains(line, "\tbranch '"+up.Branch+"' of ") {
+				at = info.ModTime()
+			}
 		}
 	}
 	return at

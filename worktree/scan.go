@@ -30,7 +30,7 @@ type Scan struct {
 func (s Scan) Same(other Scan) bool {
 	return s.Snapshot.Commit == other.Snapshot.Commit && s.Onto == other.Onto && s.Since == other.Since && s.Start == other.Start &&
 		slices.Equal(s.Snapshot.Skipped, other.Snapshot.Skipped) && slices.Equal(s.Snapshot.Mixed, other.Snapshot.Mixed) &&
-		s.Snapshot.NeedsFetch() == other.Snapshot.NeedsFetch()
+		s.Snapshot.NeedsFetch == other.Snapshot.NeedsFetch
 }
 
 // startsAs reports whether a later scan would find the same Start, with no object to write again for it.

@@ -41,6 +41,8 @@ type Snapshot struct {
 	Apart     OID    `json:"apart,omitempty"`     // an earlier Head, whose files have no inherited change that its history lacks
 	Synced    OID    `json:"synced,omitempty"`    // what the last sync merged, if git could not have told that by itself
 
+	NeedsFetch bool `json:"needs_fetch,omitempty"` // it may hold changes of the upstream, which only a fetch can tell from its own
+
 	Unfinished string `json:"unfinished,omitempty"` // a rebase or the like, which has only part of the work checked out
 
 	Unmerged []string  `json:"unmerged,omitempty"` // paths with a conflict that nobody has settled
@@ -147,6 +149,7 @@ func (t *Tree) trySnapshot(ctx context.Context) (s Snapshot, err error) {
 	if s.Commit, err = t.Objects().internalCommit(ctx, "Work in progress", s.Tree, s.Head, s.Merging); err != nil {
 		return s, err
 	}
+	s.NeedsFetch = t.Objects().needsFetch(ctx, s)
 	t.scans.ignored = state.ignored
 	t.scans.note(s, t.index.size+len(state.untracked)-len(state.deleted))
 	return s, nil

@@ -60,10 +60,8 @@ func (w *Workspaces) Scan(ctx context.Context, task string) (Scan, error) {
 		return Scan{}, err
 	}
 	scan, err := w.read(ctx, task)
-	if err == nil && w.Fetch != nil && scan.Snapshot.NeedsFetch() && !slices.Equal(scan.Snapshot.Pulls, before.scan.Snapshot.Pulls) {
-		waiting, cancel := context.WithTimeout(ctx, fetchWait)
-		w.Fetch(waiting, w.store.Task(task).Base, nil)
-		cancel()
+	if err == nil && w.Fetch != nil && scan.Snapshot.NeedsFetch && !slices.Equal(scan.Snapshot.Pulls, before.scan.Snapshot.Pulls) {
+		w.awaitFetch(ctx, task)
 		scan, err = w.read(ctx, task)
 	}
 	changed := err == nil && !scan.Same(before.scan)
@@ -83,6 +81,15 @@ func (w *Workspaces) Scan(ctx context.Context, task string) (Scan, error) {
 		recorded = store.Read(w.store, func(tx *store.Tx) bool { return w.recordScan(tx, task, scan, paths) })
 	}
 	return scan, nil
+}
+
+func (w *Workspaces) awaitFetch(ctx context.Context, task string) {
+	ctx, cancel := context.WithTimeout(ctx, fetchWait)
+	defer cancel()
+	fetching := &w.locksOf(task).fetching
+	fetching.Store(true)
+	defer fetching.Store(false)
+	w.Fetch(ctx, w.store.Task(task).Base, nil)
 }
 
 func (w *Workspaces) read(ctx context.Context, task string) (scan Scan, err error) {
@@ -171,22 +178,22 @@ func (w *Workspaces) Inspect(ctx context.Context, task string) (Scan, error) {
 	return scan, err
 }
 
-// ScanIfQuick waits for a fresh scan, unless the worktree turns out to be heavy. Its watcher catches up then.
+// ScanIfQuick waits for a fresh scan, unless the worktree turns out to be heavy or the scan waits for a remote. Its watcher catches up then.
 func (w *Workspaces) ScanIfQuick(ctx context.Context, task string) {
 	t := w.store.Task(task)
-	heavy := func() bool {
+	slow := func() bool {
 		tree, err := w.repo.Tree(t.Dir, t.Branch)
-		return err == nil && tree.Heavy()
+		return err == nil && tree.Heavy() || w.locksOf(task).fetching.Load()
 	}
 	done := make(chan struct{})
 	scan := func() {
 		defer close(done)
 		_, _ = w.Scan(w.store.Context(), task)
 	}
-	if heavy() || w.store.Update(func(tx *store.Tx) error { return tx.Background(task, "reading its worktree", scan) }) != nil {
+	if slow() || w.store.Update(func(tx *store.Tx) error { return tx.Background(task, "reading its worktree", scan) }) != nil {
 		return
 	}
-	for !heavy() {
+	for !slow() {
 		select {
 		case <-done:
 			return

@@ -66,6 +66,7 @@ type locks struct {
 	repair sync.Mutex
 
 	checkout atomic.Pointer[baseline] // of the user's checkout when the task first started
+	fetching atomic.Bool              // the scan that holds its lock waits for a fetch
 }
 
 // New returns the workspaces under a state directory.
