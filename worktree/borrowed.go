@@ -19,7 +19,7 @@ const pruneRetries = 2
 func (t *Tree) retryIfPruned(ctx context.Context, scan Scan, step func() error) error {
 	err := step()
 	for range pruneRetries {
-		if err == nil || ctx.Err() != nil || isDiskFull(t.store("objects")) {
+		if err == nil || !t.mayRetry(ctx) {
 			break
 		}
 		t.writePrunedAgain(ctx)
@@ -30,6 +30,10 @@ func (t *Tree) retryIfPruned(ctx context.Context, scan Scan, step func() error) 
 		err = step()
 	}
 	return err
+}
+
+func (t *Tree) mayRetry(ctx context.Context) bool {
+	return ctx.Err() == nil && !isDiskFull(t.store("objects"))
 }
 
 // keptSnapshot takes a snapshot and keeps it. The caller holds t.mu.
@@ -47,9 +51,9 @@ func (t *Tree) keptSnapshot(ctx context.Context) (s Snapshot, err error) {
 }
 
 // writePrunedAgain has the next snapshot write its objects anew. It also restores from the files what the agent staged or
-// committed and a gc deleted before a scan had seen it. If it can't, the step that failed fails again and says why.
+// committed and a gc deleted before a scan had seen it. Snapshots leave out the commits that stay incomplete.
 func (t *Tree) writePrunedAgain(ctx context.Context) {
-	t.index.source = nil
+	t.index.source, t.scans.pruned = nil, true
 	entries, err := t.git.records(ctx, "ls-files", "-z", "--stage")
 	if err != nil {
 		return

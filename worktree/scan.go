@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -55,7 +56,8 @@ type scanHistory struct {
 	files       int       // how many last has
 	shrunk      time.Time // when a snapshot last had fewer files than the one before
 
-	shallow     []OID // the commits that omitShallow left out of last
+	incomplete  []OID // the commits that omitIncomplete left out of last
+	pruned      bool  // the user's gc may have taken part of a commit
 	testFilters bool  // a snapshot has failed, perhaps for one file's filter
 
 	written int64 // an upper bound on the bytes written since the store was last collected
@@ -131,22 +133,25 @@ func scanStores(trees []*Tree) (dirs []string) {
 // Scan takes a snapshot and merges it with onto. since, if not empty, is an earlier
 // state of the work whose changes no longer count: the snapshot that last landed,
 // or the one that a chained task began on.
-func (t *Tree) Scan(ctx context.Context, onto, since OID) (Scan, error) {
+func (t *Tree) Scan(ctx context.Context, onto, since OID) (scan Scan, err error) {
 	if err := t.lock(); err != nil {
 		return Scan{}, err
 	}
 	defer t.mu.Unlock()
-	scan, err := t.scan(ctx, onto, since)
-	for try := 0; try < pruneRetries && err != nil && ctx.Err() == nil && scan.Snapshot.Commit != ""; try++ {
+	for try := 0; ; try++ {
+		if scan, err = t.scan(ctx, onto, since); err == nil {
+			scan.Unpublished = t.publishCommits(ctx, scan.Snapshot)
+		}
+		if cmp.Or(err, scan.Unpublished) == nil || try == pruneRetries || scan.Snapshot.Commit == "" || !t.mayRetry(ctx) {
+			break
+		}
 		t.writePrunedAgain(ctx)
-		scan, err = t.scan(ctx, onto, since)
 	}
 	if err != nil {
 		return scan, err
 	}
 	scan.LeftOut = t.leftOut(scan.Paths())
 	t.scans.latest = prepend(t.scans.latest, scan, 3)
-	scan.Unpublished = t.publishCommits(ctx, scan.Snapshot)
 	t.collect(ctx)
 	return scan, nil
 }

@@ -168,7 +168,7 @@ func (t *Tree) readHead(ctx context.Context, s *Snapshot, state status) error {
 	if merging := strings.Fields(readLine(t.file("MERGE_HEAD"))); len(merging) > 0 {
 		s.Merging = OID(merging[0])
 	}
-	if err := t.omitShallow(ctx, s); err != nil {
+	if err := t.omitIncomplete(ctx, s); err != nil {
 		return err
 	}
 	if s.Head == "" { // an orphan branch, a shallow one, or ours was deleted
