@@ -76,6 +76,9 @@ func TestGateFailsClosedWhenCancelled(t *testing.T) {
 	})
 	Equal(t, "cancelled", errors.Is(err, context.Canceled), true)
 	y.expect(v, mergegate.StepChecks, mergegate.Fail, "cancelled")
+	Equal(t, "the verdict is cancelled", v.Cancelled(), true)
+	worded := mergegate.Verdict{Steps: []mergegate.Step{{Status: mergegate.Fail, Detail: "the evaluator says no; cancelled"}}}
+	Equal(t, "a failure with that word is cancelled", worded.Cancelled(), false)
 	Equal(t, "output is bounded", strings.HasPrefix(v.Step(mergegate.StepChecks).Runs[0].Output, "[earlier output is past the limit of 64 KB]"), true)
 }
 

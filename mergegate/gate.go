@@ -228,7 +228,7 @@ func (t *evaluation) takeSteps(ctx context.Context) error {
 }
 
 func failInterrupted(ctx context.Context, step *Step, err error) {
-	if ctx.Err() != nil {
+	if step.Cancelled = ctx.Err() != nil; step.Cancelled {
 		step.note(Fail, cancelled)
 	} else {
 		step.note(Fail, "could not be judged: "+err.Error())

@@ -24,7 +24,7 @@ const cancelled = "cancelled"
 
 // Cancelled reports that the gate was cut off, so that the verdict says nothing about the work.
 func (v Verdict) Cancelled() bool {
-	return slices.ContainsFunc(v.With(Fail), func(step Step) bool { return slices.Contains(strings.Split(step.Detail, "; "), cancelled) })
+	return slices.ContainsFunc(v.Steps, func(step Step) bool { return step.Cancelled })
 }
 
 func (v Verdict) refusal(next string) error {

@@ -39,7 +39,7 @@ func (t *evaluation) runSetupCommand(ctx context.Context, show func(Run)) Run {
 	case passed:
 		whole = extended(Run{Name: whole.Name, Status: Pass})
 	case ctx.Err() != nil:
-		whole.Status, whole.Detail = Fail, "cancelled"
+		whole.Status, whole.Detail = Fail, cancelled
 	case err != nil:
 		whole.Status, whole.Detail = Fail, plain.Line(err.Error())
 	default:

@@ -116,6 +116,7 @@ type Step struct {
 
 	Findings  []Finding `json:"findings,omitempty"`
 	NeedsSync bool      `json:"needs_sync,omitempty"` // it conflicts with the base, and the conflict is not yet in its worktree
+	Cancelled bool      `json:"cancelled,omitempty"`  // the gate was cut off during it
 
 	NeedsFetch bool `json:"needs_fetch,omitempty"` // only a fetch tells the work from the upstream's
 	NeedsPull  bool `json:"needs_pull,omitempty"`  // only an update of the base does
