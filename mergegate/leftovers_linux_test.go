@@ -22,16 +22,17 @@ func TestNoCheckPassesOnWhatASpeculativeRunLeft(t *testing.T) {
 		"added to, and read": {`echo ok >$F`, `echo more >>$F; grep ok $F || { rm $F; false; }`},
 		"lines":              {`echo ok >>$D/rows`, `grep ok $D/rows`},
 		"rewritten lines":    {`echo ok >>$D/rows`, `sed -i s/x/y/ $D/rows; grep ok $D/rows`},
+		"a lock's content":   {`echo ok >$D/db.lock`, `grep ok $D/db.lock`},
 		"a new log":          {`echo ok >>$D/new.log`, `test -e $D/new.log`},
 		"a replaced log":     {`echo ok >$D/old.log; echo ok >$D/old.log`, `grep ok $D/old.log`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			y := newPoolFixture(t, `F=$D/app-$(echo | sha1sum | cut -c1-12); if [ $N = ahead ]; then `+c.leave+`; else `+c.find+`; fi`)
 			dir := y.withSharedDirs()
-			y.top("cd " + dir + "; echo mine | tee rows >old.log")
+			y.top("cd " + dir + "; echo mine | tee rows >old.log; touch db.lock")
 			y.ends(mergegate.Pass, y.speculate("ahead"))
 			y.ends(mergegate.Fail, y.begin("head", mergegate.Awaited))
-			Equal(t, "the files", y.top("cd "+dir+"; grep -r '' . | sort | xargs; ls | wc -l"), "./old.log:mine ./rows:mine\n2")
+			Equal(t, "the files", y.top("cd "+dir+"; grep -r '' . | sort | xargs; ls | xargs"), "./old.log:mine ./rows:mine\ndb.lock old.log rows")
 			// Its pass went with its data.
 			y.ends(mergegate.Pass, y.begin("ahead", mergegate.Awaited))
 			y.ends(mergegate.Pass, y.begin("behind", mergegate.Awaited))
@@ -132,4 +133,23 @@ func TestACheckThatTimesOutLeavesNoLock(t *testing.T) {
 	y.sub.Checks[0].Timeout = plan.Duration(time.Second)
 	y.ends(mergegate.Fail, y.begin("slow", mergegate.Awaited))
 	Equal(t, "the locks", y.top("ls data"), "")
+}
+
+func TestASpeculativeRunTakesTheRealLockOrWaitsForItsTurn(t *testing.T) {
+	y := newPoolFixture(t)
+	y.withSharedDirs()
+	y.top("cd data; touch db.mutex db.lock blocks.txt; echo 1 >rows")
+	for _, command := range []string{`exec 9>>db.mutex; flock 9`, `exec 9>db.lock; flock 9`, `flock 9 9>>rows`, `echo ok >blocks.txt`} {
+		y.checks("cd $DATA; " + command)
+		y.waitsForTurn(y.speculate("ahead"))
+	}
+	y.checks(`cd $DATA; touch db.lock; flock db.lock sh -c '! flock -n db.lock true'`)
+	y.ends(mergegate.Pass, y.speculate("ahead"))
+
+	y.checks(`exec 9>>$DATA/db.mutex; echo >>$TOP/in.log; await go; flock 9`)
+	j := y.speculate("promoted")
+	y.awaitFile("in.log")
+	j.priority.Set(mergegate.Awaited)
+	y.top("touch go")
+	y.waitsForTurn(j)
 }

@@ -191,7 +191,8 @@ func (d *provisionalData) usedBy(e *execution, uses fileUses, unseen bool) (used
 			d.reject(entry, used, named[used])
 		}
 		for path := range entry.logs {
-			if read := uses[path]&holder.Reads != 0 || uses[path]&holder.Probes != 0 && !own; read || unseen && !own {
+			read := uses[path]&holder.Reads != 0 || uses[path]&holder.Probes != 0 && !own
+			if (read || unseen && !own) && !isEmptyLock(path) {
 				d.unwanted[path], used = true, path
 				d.reject(entry, path, read)
 			}
@@ -209,6 +210,13 @@ func (d *provisionalData) reject(entry *provisionalEntry, path string, named boo
 			r.SideEffect, r.Sought = sharedState{File: path}, withPaths(r.Sought, path)
 		})
 	}
+}
+
+// rejectOwn is for an execution that has itself shown a file to be no log.
+func (d *provisionalData) rejectOwn(e *execution, path string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.reject(e.effects.provisional, path, true)
 }
 
 // obstructs reports whether a change would mix an execution's data with provisional data, which could then not be taken back.

@@ -62,6 +62,9 @@ func (b *checkWorktree) guardSideEffects(e *execution, env []string) func(holder
 		switch {
 		case change.Socket != nil:
 			effect, answer = b.gate.pool.serverOf(e, *change.Socket, env, atStart), holder.Allow
+		case change.Locks: // also if its turn has come since it opened the file
+			b.gate.provisional.rejectOwn(e, change.File)
+			return holder.Withhold
 		case e.site.files.belongsToTool(change.File):
 			return holder.Ignore
 		case b.gate.provisional.obstructs(e, change):
@@ -138,20 +141,25 @@ func (p *pool) serverOf(e *execution, use holder.SocketUse, env []string, atStar
 	return sharedState{}
 }
 
-// leavesNoData reports a write to a pipe, the taking of a lock, and a call that will find no file.
+// leavesNoData reports a write to a pipe, and a call that will find no file.
 func leavesNoData(change holder.Change) bool {
 	info, err := os.Lstat(change.File)
 	if err != nil {
 		_, err := os.Lstat(filepath.Dir(change.File)) // "mkdir -p" may try the deepest directory first
 		return filepath.IsAbs(change.File) && (change.Use&holder.Makes == 0 || err != nil)
 	}
-	isLock := isEmptyFile(change.File) && strings.Contains(strings.ToLower(info.Name()), "lock")
-	return change.Use&holder.Removes == 0 && (isLock || info.Mode().Type() == os.ModeNamedPipe)
+	return change.Use&holder.Removes == 0 && info.Mode().Type() == os.ModeNamedPipe
 }
 
+func isEmptyLock(path string) bool {
+	return lockNames().MatchString(filepath.Base(path)) && isEmptyFile(path)
+}
+
+// addsLines includes the opening of a lock file only to write it, since anything may then be put there.
 func addsLines(change holder.Change) bool {
 	use := change.Use &^ holder.Makes
-	return use == holder.Appends || use == holder.Replaces && strings.HasSuffix(change.File, ".log")
+	return use == holder.Appends || use == holder.Replaces && strings.HasSuffix(change.File, ".log") ||
+		use&^holder.Writes == 0 && isEmptyLock(change.File)
 }
 
 func canRelay(change holder.Change) bool {
@@ -163,7 +171,7 @@ func canRelay(change holder.Change) bool {
 // passed, that is a file which is there, or which the run at the head of the queue is about to make.
 func (e *execution) mayLogTo(path string) bool {
 	const headStart, pace = time.Second, 10 * time.Millisecond
-	if e.effects.logs[path] || strings.HasSuffix(path, ".log") || slices.Contains(e.before.Logs, path) {
+	if e.effects.logs[path] || strings.HasSuffix(path, ".log") || isEmptyLock(path) || slices.Contains(e.before.Logs, path) {
 		return true
 	}
 	for began := time.Now(); e.before.Habit == unknownHabit && time.Since(began) < headStart; time.Sleep(pace) {
@@ -179,7 +187,7 @@ func (r *commandRecord) learnEffects(e *execution, passed bool) {
 	effect, uses := e.effects.first, e.files()
 	var logs []string
 	for _, path := range slices.Sorted(maps.Keys(e.effects.logs)) {
-		if uses[path]&holder.Reads == 0 {
+		if uses[path]&holder.Reads == 0 || isEmptyLock(path) {
 			logs = append(logs, path)
 		} else if !effect.found() {
 			effect = sharedState{File: path}

@@ -16,6 +16,7 @@ type Watch struct {
 	// Probes adds stat(2) and its like to the calls on files.
 	Probes bool
 	// Tentative withholds the changes that come after Tree.Stop or the command's exit, when Command.Ask is no longer called.
+	// Only such a tree may get the answer Relay.
 	Tentative bool
 	// Record, if not empty, is the file that gets the tree's Leftovers before Tree.Done.
 	Record string

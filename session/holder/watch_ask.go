@@ -8,6 +8,7 @@ type Change struct {
 	Use     FileUse
 	Private bool // it makes the file for its owner alone, and fails if the name is taken, as mktemp(1) does
 	Opens   bool // so the answer may be Relay
+	Locks   bool // a relayed file, where a lock would exclude nobody
 	Socket  *SocketUse
 }
 
@@ -58,7 +59,7 @@ func (a *asker) afterEnd() Answer {
 
 // decide is for one goroutine.
 func (a *asker) decide(change Change) Answer {
-	for name := change.File; len(name) > 1; name = filepath.Dir(name) {
+	for name := change.File; len(name) > 1 && !change.Locks; name = filepath.Dir(name) {
 		if answer, known := a.allowed[name]; known {
 			return answer
 		}

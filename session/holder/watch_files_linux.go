@@ -51,6 +51,8 @@ func (c call) open(path string, flags uint64) {
 		c.probe(path)
 	case use == Reads:
 		c.lookUp(path, Reads, Probes)
+	case flags&(unix.O_ACCMODE|unix.O_TRUNC) == unix.O_RDONLY && flags&unix.O_CREAT != 0: // as flock(1) opens a file
+		c.lookUp(path, Reads, use|Makes)
 	case flags&unix.O_CREAT != 0:
 		c.lookUp(path, use, use|Makes)
 	default:

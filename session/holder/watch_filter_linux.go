@@ -49,6 +49,9 @@ func filterFor(calls []uint32, probes bool) []unix.SockFilter {
 	return slices.Concat(filter,
 		skip(statAt, 3, unix.AT_EMPTY_PATH), skip(unix.SYS_STATX, 2, unix.AT_EMPTY_PATH), // of a file that is open already
 		inCall(unix.SYS_RT_SIGACTION, only(argumentsAt, append(unaskedSignals(), sentSignals()...))...),
+		inCall(unix.SYS_FCNTL, only(argumentsAt+8, []uint32{
+			unix.F_GETLK, unix.F_SETLK, unix.F_SETLKW, unix.F_OFD_GETLK, unix.F_OFD_SETLK, unix.F_OFD_SETLKW,
+		})...),
 		only(callAt, calls),
 	)
 }

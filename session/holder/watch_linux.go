@@ -91,6 +91,9 @@ func (watch Watch) begin(decide func(Change) Answer) *watcher {
 		if watch.Probes {
 			maps.Copy(w.fileCalls, probeCalls())
 		}
+		if watch.Tentative {
+			w.fileCalls.add(call.lock, unix.SYS_FLOCK, unix.SYS_FCNTL)
+		}
 	}
 	filter := filterFor(slices.AppendSeq([]uint32{unix.SYS_BIND, unix.SYS_CONNECT, unix.SYS_SECCOMP}, maps.Keys(w.fileCalls)), watch.Probes)
 	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}

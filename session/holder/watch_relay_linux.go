@@ -88,6 +88,16 @@ func (c call) openLog(path string) (*relayedLog, error) {
 	return log, nil
 }
 
+// lock asks about a call that locks a private file.
+func (c call) lock() {
+	for _, log := range c.logs {
+		locked, _ := os.Stat(c.directory(c.args[0]))
+		if private, err := log.private.Stat(); err == nil && os.SameFile(locked, private) {
+			c.ask(Change{File: log.Path, Locks: true})
+		}
+	}
+}
+
 // empty keeps what others had written.
 func (l *relayedLog) empty() error {
 	held, err := io.ReadAll(io.NewSectionReader(l.file, 0, ReplacedLimit))
