@@ -153,3 +153,17 @@ func TestASpeculativeRunTakesTheRealLockOrWaitsForItsTurn(t *testing.T) {
 	y.top("touch go")
 	y.waitsForTurn(j)
 }
+
+func TestACheckThatIsCutOffLeavesItsBackups(t *testing.T) {
+	y := newPoolFixture(t, `cd $DATA; mv moved moved.old; cp -r copied copied.old; echo test >copied/a; mkdir aside; mv dropped aside
+		[ $N = first ] || { echo >>$TOP/in; await never; }
+		mv moved.old moved; cp copied.old/a copied; rm -r copied.old aside; echo mine >dropped`)
+	y.withSharedDirs()
+	y.top("cd data; mkdir moved copied; echo mine | tee moved/a copied/a >dropped")
+	y.ends(mergegate.Pass, y.begin("first", mergegate.Awaited))
+	j := y.begin("second", mergegate.Awaited)
+	y.awaitFile("in")
+	j.cancel()
+	<-j.done
+	Equal(t, "the user's files", y.top("cd data; grep -rl mine . | sort | xargs"), "./aside/dropped ./copied.old/a ./moved.old/a")
+}

@@ -104,9 +104,11 @@ func isEmptyFile(path string) bool {
 	return err == nil && info.Mode().IsRegular() && info.Size() == 0
 }
 
-func (f fileUses) changesUnder(dir string) bool {
+func (f fileUses) changesUnder(dir string) bool { return f.hasUnder(dir, holder.Changes|holder.Makes) }
+
+func (f fileUses) hasUnder(dir string, uses holder.FileUse) bool {
 	for path, use := range f {
-		if use&(holder.Changes|holder.Makes) != 0 && (path == dir || strings.HasPrefix(path, dir+"/")) {
+		if use&uses != 0 && (path == dir || isBelow(path, dir)) {
 			return true
 		}
 	}

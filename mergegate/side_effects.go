@@ -197,7 +197,9 @@ func (r *commandRecord) learnEffects(e *execution, passed bool) {
 		r.SideEffect = effect
 	}
 	removed := e.removedNames()
-	if r.Removes = withPaths(r.Removes, removed...); len(removed) > 0 || e.effects.server {
+	// What it read or renamed before it removed it may be the only copy of a file that it puts back.
+	r.Removes = slices.DeleteFunc(withPaths(r.Removes, removed...), func(name string) bool { return uses.hasUnder(name, holder.Reads) })
+	if len(removed) > 0 || e.effects.server {
 		r.Habit = cleansUp
 	} else if passed {
 		r.Habit = leavesAll

@@ -152,7 +152,9 @@ func (c call) entry(dir, name uint64, use FileUse) {
 }
 
 func (c call) rename(fromDir, fromName, toDir, toName, flags uint64) {
+	c.noteMove(c.resolveParent(c.path(fromDir, fromName)))
 	if flags&unix.RENAME_EXCHANGE != 0 {
+		c.noteMove(c.resolveParent(c.path(toDir, toName)))
 		c.entry(toDir, toName, Reads)
 		defer c.entry(fromDir, fromName, Replaces)
 	}

@@ -52,6 +52,7 @@ type watcher struct {
 	provisional map[string]bool
 	pending     map[string]pendingCall
 	made        map[string]identity
+	moved       map[identity]bool // the files that the tree has renamed, and had not made
 	logs        map[string]*relayedLog
 	followUpDue bool
 }
@@ -84,7 +85,7 @@ func (watch Watch) begin(decide func(Change) Answer) *watcher {
 		Watch: watch, decide: decide,
 		sockets: map[SocketUse]bool{}, files: map[string]FileUse{}, handlers: map[uint32][]string{}, alarms: map[alarm]time.Time{},
 		callers: map[uint32]bool{}, lookedFor: map[string]bool{}, pending: map[string]pendingCall{}, made: map[string]identity{},
-		provisional: map[string]bool{}, logs: map[string]*relayedLog{},
+		provisional: map[string]bool{}, moved: map[identity]bool{}, logs: map[string]*relayedLog{},
 	}
 	if len(watch.Files) > 0 {
 		w.fileCalls, w.ending, w.ended = fileCalls(), make(chan struct{}), make(chan struct{})

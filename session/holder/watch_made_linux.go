@@ -68,6 +68,18 @@ func (c call) noteCreation(path string, use FileUse, provisional bool) {
 	c.followUpSoon()
 }
 
+// noteMove keeps someone else's file from counting as the tree's under its new name.
+func (c call) noteMove(from string) {
+	for name := from; len(name) > 1; name = filepath.Dir(name) {
+		if c.files[name]&Makes != 0 {
+			return
+		}
+	}
+	if file, exists := identify(from); exists && c.covers(from) {
+		c.moved[file] = true
+	}
+}
+
 // followUp learns what the earlier calls have done. Those of the thread that calls now, if any, are over.
 func (w *watcher) followUp(thread uint32) {
 	const callLimit = time.Second
@@ -126,7 +138,7 @@ func (w *watcher) leftovers() (left Leftovers) {
 func (w *watcher) describe(path string, moved bool) []Made {
 	use := w.files[path]
 	now, exists := stampOf(path)
-	if !exists {
+	if file, _ := identify(path); !exists || w.moved[file] {
 		return nil
 	}
 	made := []Made{{Path: path, Stamp: now, LookedFor: w.lookedFor[path]}}
