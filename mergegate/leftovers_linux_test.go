@@ -167,3 +167,14 @@ func TestACheckThatIsCutOffLeavesItsBackups(t *testing.T) {
 	<-j.done
 	Equal(t, "the user's files", y.top("cd data; grep -rl mine . | sort | xargs"), "./aside/dropped ./copied.old/a ./moved.old/a")
 }
+
+func TestALockFileThatAnotherWaitsForStays(t *testing.T) {
+	y := newPoolFixture(t, `exec 9>$DATA/db.lock; flock 9; echo >>$TOP/in; await never`)
+	y.withSharedDirs()
+	j := y.begin("first", mergegate.Awaited)
+	y.awaitFile("in")
+	defer Must(os.Open(y.Top + "/data/db.lock"))(t).Close()
+	j.cancel()
+	<-j.done
+	Equal(t, "the locks", y.top("ls data"), "db.lock")
+}

@@ -46,6 +46,19 @@ func (m Made) Unchanged() bool {
 	return exists && now == m.Stamp
 }
 
+// InUse reports a file that some process has open, as one does that holds or waits for a lock on it.
+func (m Made) InUse() bool {
+	if info, err := os.Lstat(m.Path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	file, err := os.OpenFile(m.Path, os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return errors.Is(excludeOthers(file), errInUse)
+}
+
 // Lines is what the holder has relayed to one file.
 type Lines struct {
 	Path     string
