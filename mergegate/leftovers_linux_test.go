@@ -178,3 +178,16 @@ func TestALockFileThatAnotherWaitsForStays(t *testing.T) {
 	<-j.done
 	Equal(t, "the locks", y.top("ls data"), "db.lock")
 }
+
+// The first call fails, as when another process is a moment quicker.
+func TestALockThatACheckStillTriesToTakeStays(t *testing.T) {
+	y := newPoolFixture(t, `mkdir $DATA/app/lock; echo >>$TOP/tried; await go; mkdir $DATA/app/lock; echo >>$TOP/in; await never`)
+	y.withSharedDirs()
+	j := y.begin("first", mergegate.Awaited)
+	y.awaitFile("tried")
+	y.top("mkdir -p data/app/lock; touch go")
+	y.awaitFile("in")
+	j.cancel()
+	<-j.done
+	Equal(t, "the locks", y.top("ls data/app"), "lock")
+}

@@ -169,6 +169,9 @@ func (c call) file(path string, use FileUse) {
 }
 
 func (c call) note(name string, use FileUse) {
+	if c.takes && use&Makes == 0 && !c.provisional[name] { // a second try, so another process may have won the first
+		delete(c.made, name)
+	}
 	if use&(Changes|Makes) != 0 {
 		switch answer := c.ask(Change{File: name, Use: use, Private: c.private, Opens: c.opening.is}); answer {
 		case Withhold:

@@ -217,13 +217,14 @@ func (w *watcher) miss() {
 type call struct {
 	notification
 	*watcher
+	takes   bool // it fails if the name is taken
 	private bool // as in Change
 	opening opening
 }
 
 // exclusive is for a call that makes a file with that mode, and fails if the name is taken.
 func (c call) exclusive(mode uint64) call {
-	c.private = mode&0o077 == 0
+	c.takes, c.private = true, mode&0o077 == 0
 	return c
 }
 
