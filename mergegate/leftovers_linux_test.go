@@ -191,3 +191,13 @@ func TestALockThatACheckStillTriesToTakeStays(t *testing.T) {
 	<-j.done
 	Equal(t, "the locks", y.top("ls data/app"), "lock")
 }
+
+func TestNoRecordIsKeptOfLinesThatAreNotThere(t *testing.T) {
+	y := newPoolFixture(t, `[ $N = head ] || { : >>$DATA/quiet.log; echo ok >>$DATA/rotated.log; }`)
+	y.withSharedDirs()
+	y.top("touch data/quiet.log")
+	y.ends(mergegate.Pass, y.speculate("ahead"))
+	y.top("rm data/rotated.log")
+	y.ends(mergegate.Pass, y.begin("head", mergegate.Awaited))
+	Equal(t, "the records", y.top("ls gate/leftovers"), "")
+}

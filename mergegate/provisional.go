@@ -111,8 +111,10 @@ func (d *provisionalData) adopt(left leftovers) {
 	entry := newEntry(left)
 	d.entries = append(d.entries, entry)
 	d.removeNames(entry)
-	entry.forgetLines(func(lines holder.Lines) bool { return lines.Gone() || time.Since(lines.Opened) > historyKept })
+	entry.forgetLines(isPast)
 }
+
+func isPast(lines holder.Lines) bool { return lines.Gone() || time.Since(lines.Opened) > historyKept }
 
 // abandon takes back the names of an attempt that will not be used. Its lines are a true log of what ran, so they stay until one is read.
 func (d *provisionalData) abandon(attemptID string) {
@@ -143,6 +145,9 @@ func (d *provisionalData) sweep() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.entries = slices.DeleteFunc(d.entries, func(entry *provisionalEntry) bool {
+		if len(entry.Logs) > 0 {
+			entry.forgetLines(isPast)
+		}
 		over := !entry.running && (entry.isReal() || entry.Empty()) && (len(entry.removed) == 0 || d.running == 0)
 		if over && !entry.Empty() {
 			_ = os.Remove(entry.file)

@@ -129,7 +129,9 @@ func (w *watcher) leftovers() (left Leftovers) {
 		}
 	}
 	for _, log := range w.logs {
-		left.Logs = append(left.Logs, log.Lines)
+		if log.Created || len(log.Spans)+len(log.Replaced) > 0 {
+			left.Logs = append(left.Logs, log.Lines)
+		}
 	}
 	return left
 }
