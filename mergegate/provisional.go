@@ -352,5 +352,5 @@ func (b *checkWorktree) takeBackUsed(ctx context.Context) error {
 
 func noVerdictOn(path, reason string) error {
 	return fault.Refuse("a check used %s, which has data from a run for another task in the merge queue. That can't be taken back, because %s. "+
-		"Empty or delete the file, and try again", plain.Line(path), plain.Line(reason))
+		"Rename the file, and try again", plain.Line(path), plain.Line(reason))
 }

@@ -63,6 +63,11 @@ func TakeBack(path string, all []Lines) error {
 	case unwanted:
 		return os.Remove(path)
 	}
+	if len(rest) > len(held) { // so that a full disk shows before anything is overwritten
+		if _, err := file.WriteAt(rest[len(held):], from+int64(len(held))); err != nil {
+			return errors.Join(err, file.Truncate(from+int64(len(held))))
+		}
+	}
 	if _, err := file.WriteAt(rest, from); err != nil {
 		return err
 	}
