@@ -118,7 +118,7 @@ func (g *Gate) removeLocks(all []leftovers) {
 	for _, left := range all {
 		lock := "" // the directory that the next names may be in
 		for _, made := range left.Made {
-			isLock := removed[made.Path] || made.Bare && (made.LookedFor || lockNames().MatchString(filepath.Base(made.Path)))
+			isLock := removed[made.Path] || made.Bare && (made.LookedFor || hasLockName(made.Path))
 			if inLock := lock != "" && isBelow(made.Path, lock); (isLock || inLock) && made.Unchanged() && !made.InUse() {
 				if names = append(names, made.Path); !inLock {
 					lock = made.Path

@@ -201,3 +201,11 @@ func TestNoRecordIsKeptOfLinesThatAreNotThere(t *testing.T) {
 	y.ends(mergegate.Pass, y.begin("head", mergegate.Awaited))
 	Equal(t, "the records", y.top("ls gate/leftovers"), "")
 }
+
+func TestASpeculativeRunMakesNoLockFile(t *testing.T) {
+	y := newPoolFixture(t, `: >>$DATA/db.lock`)
+	y.withSharedDirs()
+	y.ends(mergegate.Pass, y.begin("first", mergegate.Awaited))
+	y.top("rm data/db.lock")
+	y.waitsForTurn(y.speculate("ahead"))
+}

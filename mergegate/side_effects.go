@@ -151,9 +151,11 @@ func leavesNoData(change holder.Change) bool {
 	return change.Use&holder.Removes == 0 && info.Mode().Type() == os.ModeNamedPipe
 }
 
-func isEmptyLock(path string) bool {
-	return lockNames().MatchString(filepath.Base(path)) && isEmptyFile(path)
+func hasLockName(path string) bool {
+	return lockNames().MatchString(filepath.Base(path)) && !strings.HasSuffix(path, ".log")
 }
+
+func isEmptyLock(path string) bool { return hasLockName(path) && isEmptyFile(path) }
 
 // addsLines includes the opening of a lock file only to write it, since anything may then be put there.
 func addsLines(change holder.Change) bool {
@@ -163,6 +165,9 @@ func addsLines(change holder.Change) bool {
 }
 
 func canRelay(change holder.Change) bool {
+	if hasLockName(change.File) && change.Use != holder.Appends && !isEmptyFile(change.File) {
+		return false // once it is there and empty, any run may use it
+	}
 	info, err := os.Lstat(change.File)
 	return change.Opens && (change.Use&holder.Replaces == 0 || err != nil || info.Size() <= holder.ReplacedLimit)
 }
