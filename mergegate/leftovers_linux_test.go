@@ -209,3 +209,15 @@ func TestASpeculativeRunMakesNoLockFile(t *testing.T) {
 	y.top("rm data/db.lock")
 	y.waitsForTurn(y.speculate("ahead"))
 }
+
+func TestACheckThatMeetsProvisionalDataStillPutsBackWhatItChanged(t *testing.T) {
+	y := newPoolFixture(t, `cd $DATA; [ $N = head ] || { echo ok >>rows.log; exit; }
+		t=$(mktemp); cat conf >$t; echo test >conf; sed -i s/x/y/ rows.log; cat $t >conf; rm $t; grep ok rows.log`)
+	y.withSharedDirs()
+	y.top("echo mine | tee data/conf >data/rows.log")
+	y.ends(mergegate.Pass, y.speculate("ahead"))
+	head := y.begin("head", mergegate.Awaited)
+	<-head.done
+	Equal(t, "it passed", head.verdict.Pass, false)
+	Equal(t, "the user's file", y.top("cat data/conf"), "mine")
+}

@@ -35,6 +35,7 @@ func (b *checkWorktree) waitsForTurn(j job) bool {
 type sideEffects struct {
 	first     sharedState
 	server    bool
+	altered   bool            // a file that was there before, which it may yet put back
 	files     map[string]bool // those below a directory here are not listed
 	logs      map[string]bool // the files that it has added lines to
 	temporary map[string]bool
@@ -42,7 +43,7 @@ type sideEffects struct {
 
 	provisional    *provisionalEntry // nil unless it began as a speculative one
 	obstacle       string            // provisional data that it was about to change
-	passedObstacle bool              // and did, since it had a server to clean up
+	passedObstacle bool              // and did, since it had a server to clean up or a file to put back
 }
 
 func newSideEffects() *sideEffects {
@@ -93,6 +94,9 @@ func (b *checkWorktree) guardSideEffects(e *execution, env []string) func(holder
 			b.endSpeculation(ErrWaitsForTurn)
 			return holder.Withhold
 		}
+		if effect.File != "" && change.Use&holder.Makes == 0 && !e.effects.files[effect.File] {
+			e.effects.altered = true
+		}
 		if e.effects.add(effect); !effect.Web && (effect.File == "" || expected.habit.mayCleanUp(e, change)) {
 			b.cleanup.begin(effect.File, expected.limit)
 			return holder.Allow // the same lock may be taken again
@@ -101,12 +105,12 @@ func (b *checkWorktree) guardSideEffects(e *execution, env []string) func(holder
 	}
 }
 
-// stopAtObstacle ends an execution before it changes provisional data, unless it would then leave data of its own.
+// stopAtObstacle ends an execution before it changes provisional data, unless it would then leave data of its own, or lose the user's.
 func (b *checkWorktree) stopAtObstacle(e *execution) holder.Answer {
 	switch {
 	case b.speculating():
 		b.endSpeculation(ErrWaitsForTurn)
-	case e.effects.server:
+	case e.effects.server || e.effects.altered:
 		e.effects.passedObstacle = true
 		return holder.Allow
 	default:
