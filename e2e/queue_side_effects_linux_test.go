@@ -97,3 +97,24 @@ rm "$SHARED/tests.pid"`)
 	gate()
 	c.Must("gate", "b")
 }
+
+func TestQueuedChecksExcludeEachOtherWithALockOnAFileThatTheyAppendTo(t *testing.T) {
+	c, shared := newSharingFixture(t)
+	c.Write(shared+"/db.mutex", "")
+	c.Link("flock")
+	c.Program("locked", `exec 9>>"$SHARED/db.mutex"
+flock 9
+if flock -n "$SHARED/db.mutex" true; then echo unlocked; else echo locked; fi >>"$SHARED/runs.log"
+until test -e "$SHARED/go"; do sleep 0.05; done`)
+	c.up("gate_parallel = 5\n[[check]]\nname = 'tests'\nrun = 'locked'\n" + planned("a") + planned("b"))
+	for _, task := range []string{"a", "b"} {
+		c.edit(task, task+"/work.txt", task+"\n")
+	}
+	merge := c.inBackground("merge", "a", "b", "--yes")
+	c.Eventually("b's speculative run to end", func() bool { return strings.Contains(c.Must("ls"), "2nd in queue · waiting for its turn") })
+	c.Write(shared+"/go", "")
+	c.says("the merge", merge().String(), "Merged a", "Merged b")
+	if runs := c.Read(shared + "/runs.log"); runs != "locked\nlocked\n" {
+		t.Errorf("the runs were %q", runs)
+	}
+}
