@@ -14,7 +14,7 @@ func Literal(word *syntax.Word) (string, bool) {
 			return "", false
 		}
 	}
-	fields, err := expand.Fields(nil, word)
+	fields, err := expand.Fields(&expand.Config{}, word) // nil would stand for one that all goroutines share
 	if err != nil || len(fields) != 1 {
 		return "", false
 	}
