@@ -187,29 +187,26 @@ func TestMergingABaseFromBeforeItsOwnLandingGivesATaskNoConflict(t *testing.T) {
 	gitrepo.Equal(t, "the file", s.Read("mine/a"), "later\n2\n3\nfourth\n")
 }
 
-func TestTakingTheBasesWholeFileInAConflictGivesNoLaterConflict(t *testing.T) {
+func TestAConflictInAFileNeitherLandsItsDroppedLinesNorGivesALaterConflict(t *testing.T) {
 	t.Parallel()
-	s := newPlainRepoFixture(t, "")
-	s.sh("put mine/a 1 2 3 4 5 6 7; save")
-	task := s.open("job", "put mine/a first 2 3 dropped 5 6 7")
-	s.Must("merge", "job", "--keep", "--yes")
-	s.sh("git reset -q --hard HEAD~; put mine/a users 2 3 4 5 6 7; save")
-	s.sh("cd " + quoted(task.Worktree) + "; save; git merge -q main >/dev/null || true; put mine/a users 2 3 4 5 6 new; save")
-	s.sh("put mine/a users 2 3 later 5 6 7; save")
-	s.lands(task, "mine/a")
-	gitrepo.Equal(t, "the file", s.Read("mine/a"), "users\n2\n3\nlater\n5\n6\nnew\n")
-}
-
-func TestAConflictInAFileDoesNotLandItsDroppedLinesAgain(t *testing.T) {
-	t.Parallel()
-	s := newPlainRepoFixture(t, "")
-	s.sh("put mine/a 1 2 3 4 5 6 7; save")
-	task := s.open("job", "put mine/a first 2 3 dropped 5 6 7")
-	s.Must("merge", "job", "--keep", "--yes")
-	s.sh("git reset -q --hard HEAD~; put mine/a users 2 3 4 5 6 7; save")
-	s.sh("cd " + quoted(task.Worktree) + "; save; git merge -q main >/dev/null || true; put mine/a users 2 3 dropped 5 6 new; save")
-	s.lands(task, "mine/a")
-	gitrepo.Equal(t, "the file", s.Read("mine/a"), "users\n2\n3\n4\n5\n6\nnew\n")
+	for name, c := range map[string]struct{ agentsLine, user, want string }{
+		"the agent takes the base's whole file": {"4", "put mine/a users 2 3 later 5 6 7; save", "later"},
+		"the agent settles only the markers":    {"dropped", "", "4"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newPlainRepoFixture(t, "")
+			s.sh("put mine/a 1 2 3 4 5 6 7; save")
+			task := s.open("job", "put mine/a first 2 3 dropped 5 6 7")
+			s.Must("merge", "job", "--keep", "--yes")
+			s.sh("git reset -q --hard HEAD~; put mine/a users 2 3 4 5 6 7; save")
+			s.Eventually("the task to see the new base", func() bool { return s.In(task.Worktree).Git("rev-parse", "main") == s.Git("rev-parse", "main") })
+			s.sh("cd " + quoted(task.Worktree) + "; save; git merge -q main >/dev/null || true; put mine/a users 2 3 " + c.agentsLine + " 5 6 new; save")
+			s.sh(c.user)
+			s.lands(task, "mine/a")
+			gitrepo.Equal(t, "the file", s.Read("mine/a"), "users\n2\n3\n"+c.want+"\n5\n6\nnew\n")
+		})
+	}
 }
 
 func TestAVersionThatAGCTookBeforeAnyScanCostsOnlyItself(t *testing.T) {
