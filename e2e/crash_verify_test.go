@@ -137,6 +137,11 @@ func (s *faultRun) workMisread() string {
 // still reach the base, and then nothing of the tasks is left.
 func (s *faultRun) landEverything() {
 	s.Must("down", "--yes")
+	for _, task := range s.tasks {
+		if stillOpen(task) && s.Exists(task.Worktree+"/.git") {
+			s.Git("-C", task.Worktree, "fsck", "--no-dangling")
+		}
+	}
 	s.refresh()
 	for _, task := range s.tasks {
 		if task.State == fleet.Merged {

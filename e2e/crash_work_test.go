@@ -222,7 +222,7 @@ var userScripts = map[string]string{
 	"amend":  `git log -1 --format=%s | grep -qx Mine || exit 0; ` + userEdits + `git commit -q --amend -m Mine -- user '*/notes'`,
 	"reset":  `git log -1 --format=%s | grep -qx Mine || exit 0; git reset -q --keep HEAD~; git add staged`,
 	"pull":   `(cd ../upstream; put theirs/$N $N; save); git pull -q --rebase --autostash ../upstream main; git add staged`,
-	"prune":  `git reflog expire --expire=now --all; git gc -q --prune=now`,
+	"prune":  pruneNow,
 }
 
 // prepare makes the random choices of one action, and returns the action.
@@ -230,6 +230,9 @@ func (s *faultRun) prepare(verb string) func() {
 	s.serial++
 	serial := strconv.Itoa(s.serial)
 	word := oneOf(s.random, []string{"plain", "plain", "stage", "commit", "commit", "burst", "burst", "burst", "broken"}) + "-" + serial
+	if verb == "new" || verb == "edit" { // the agent's git may find its file among what the user's next prune deletes
+		s.Exec("sh", "-c", "echo "+word+" | git hash-object -w --stdin")
+	}
 	switch verb {
 	case "new":
 		s.made++

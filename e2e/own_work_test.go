@@ -150,7 +150,7 @@ func TestTheUsersGCBreaksNeitherADiffNorARecovery(t *testing.T) {
 	s.Must("gate", "job")
 	s.sh("git reset -q --hard HEAD~")
 	s.Must("diff", "job")
-	s.sh("git reflog expire --expire=now --all; git gc -q --prune=now")
+	s.sh(pruneNow)
 	s.says("the diff", s.Must("diff", "job"), "+new")
 	s.sh("git gc -q --prune=now; rm -rf " + quoted(task.Worktree))
 	s.lands(task, "mine/new")
@@ -205,23 +205,6 @@ func TestAConflictInAFileNeitherLandsItsDroppedLinesNorGivesALaterConflict(t *te
 			s.sh(c.user)
 			s.lands(task, "mine/a")
 			gitrepo.Equal(t, "the file", s.Read("mine/a"), "users\n2\n3\n"+c.want+"\n5\n6\nnew\n")
-		})
-	}
-}
-
-func TestAVersionThatAGCTookBeforeAnyScanCostsOnlyItself(t *testing.T) {
-	t.Parallel()
-	for name, work := range map[string]string{"a stash": "git stash -qu", "an earlier commit": "save"} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			s := newPlainRepoFixture(t, "")
-			task := s.open("job", "put mine/first 1; save")
-			s.Must("down", "--yes")
-			s.sh("put mine/new same; git add mine; git commit -qm Dropped; git reset -q --hard HEAD~")
-			s.sh("cd " + quoted(task.Worktree) + "; put mine/new same; " + work + "; put mine/new later; save")
-			s.sh("git reflog expire --expire=now --all; git gc -q --prune=now")
-			s.says("the merge", s.Run("merge", "job", "--yes").String(), "exit 0", "left in place", "git fsck")
-			gitrepo.Equal(t, "what landed", s.sh("git fsck --no-dangling; git diff --name-only main~ main; cat mine/new"), "mine/first\nmine/new\nlater")
 		})
 	}
 }

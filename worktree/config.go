@@ -28,7 +28,7 @@ func Find(dir string) *Repo {
 		top = filepath.Dir(top)
 	}
 	gitDir := gitDirAt(top)
-	r := &Repo{Root: top, Checkout: top, CommonDir: gitDir, Prefix: strings.TrimPrefix(dir[len(top):], "/"), shared: &shared{}}
+	r := &Repo{Root: top, Checkout: top, CommonDir: gitDir, Prefix: strings.TrimPrefix(dir[len(top):], "/"), shared: newShared()}
 	if common := readLine(filepath.Join(gitDir, "commondir")); common != "" {
 		r.CommonDir = pathFrom(gitDir, common)
 	}

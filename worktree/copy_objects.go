@@ -13,49 +13,76 @@ import (
 	"sluice/safe"
 )
 
-// copyObjects copies what the commits need from source, another view of r, into r's own objects, and then calls
-// setRefs to put refs on them. A "git gc --prune=now" that runs meanwhile leaves those refs whole.
-// known names trees that r has whole, if it has them at all.
-func (r *Repo) copyObjects(ctx context.Context, source *Repo, commits []OID, known []string, lfs lfsTransfer, setRefs func() error) error {
-	missing := slices.Concat([]string{"rev-list", "--objects", "--no-object-names", "--missing=allow-promisor"}, oidArgs(commits...),
-		[]string{"--ignore-missing", "--not", "--glob=refs/*"}, known)
-	list, err := source.git.output(ctx, missing...)
-	if err != nil {
+// objectCopy is a copy of commits or tags into a repository, with all that they need.
+type objectCopy struct {
+	source  *Repo // another view of the repository
+	tips    []OID
+	refs    string   // a pattern for the refs that setRefs puts on them
+	known   []string // commits and trees that the repository has whole, if it has them at all
+	lfs     lfsTransfer
+	setRefs func() error
+}
+
+// copyObjects makes the copy in r's own objects. A "git gc --prune=now" that runs meanwhile leaves its refs whole.
+func (r *Repo) copyObjects(ctx context.Context, c objectCopy) error {
+	gcStamp := func() uint64 { return stamp(r.CommonDir, "gc.pid", "objects/info") }
+	before := gcStamp()
+	packed, err := r.copyMissing(ctx, c, !r.gcRuns(), nil)
+	if !r.gcRuns() && gcStamp() == before {
 		return err
-	} else if list == "" {
-		return setRefs()
 	}
-	if err := r.copyLFS(ctx, source, missing, lfs); err != nil {
-		return err
+	// The gc may have decided what to keep before the refs were set. Then it deletes the
+	// loose objects, and those that were not copied because a branch had them until just now.
+	if err == nil {
+		c.setRefs = func() error { return nil }
+	}
+	_, err = r.copyMissing(ctx, c, false, packed)
+	return err
+}
+
+// copyMissing copies what no other ref leads to, except done, and sets the refs. It returns what it has stored in packs.
+func (r *Repo) copyMissing(ctx context.Context, c objectCopy, mayBeLoose bool, done []string) (packed []string, err error) {
+	missing := slices.Concat([]string{"rev-list", "--objects", "--no-object-names", "--missing=allow-promisor"}, oidArgs(c.tips...),
+		[]string{"--ignore-missing", "--not", "--exclude=" + c.refs, "--glob=refs/*"}, c.known)
+	list, err := c.source.git.output(ctx, missing...)
+	if err != nil {
+		return nil, err
+	}
+	slices.Sort(done)
+	objects := slices.DeleteFunc(slices.Collect(strings.Lines(list)), func(object string) bool {
+		_, found := slices.BinarySearch(done, object)
+		return found
+	})
+	if len(objects) == 0 {
+		return nil, c.setRefs()
+	}
+	if err := r.copyLFS(ctx, c.source, missing, c.lfs); err != nil {
+		return nil, err
 	}
 	dir, err := r.tempDir()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	// A pack for every commit would have git repack all the time. But a running gc
-	// may already have decided which loose objects to keep.
-	const manyObjects = 100
-	objects := slices.Collect(strings.Lines(list))
+	const manyObjects = 100 // a pack for every commit would have git repack all the time
 	loose, compression := false, 1
-	if len(objects) < manyObjects && !r.gcRuns() {
+	if mayBeLoose && len(objects) < manyObjects {
 		loose, compression = true, 0
 	}
-	packs, err := source.writePacks(ctx, dir, objects, compression)
+	packs, err := c.source.writePacks(ctx, dir, objects, compression)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if loose {
-		if _, err = r.receive(ctx, packs[0], "unpack-objects", "-q"); err == nil {
-			err = setRefs()
+		if _, err := r.receive(ctx, packs[0], "unpack-objects", "-q"); err != nil {
+			return nil, err
 		}
-		if !r.gcRuns() {
-			return err
-		} else if err == nil {
-			setRefs = func() error { return nil }
-		}
+		return nil, c.setRefs()
 	}
-	return r.addPacks(ctx, packs, setRefs)
+	if err := r.addPacks(ctx, packs, c.setRefs); err != nil {
+		return nil, err
+	}
+	return objects, nil
 }
 
 // writePacks returns the files that it has packed the objects into. Git reads loose objects on one core, so thousands are divided up.

@@ -132,7 +132,7 @@ func newRecord(spec Spec, s Snapshot) record {
 
 // fillGitDir gives the task its git directory, with the refs of s and the user's.
 func (t *Tree) fillGitDir(ctx context.Context, spec Spec, s Snapshot) error {
-	if err := errors.Join(t.initGitDir(s.Head), t.copyCheckoutSettings(t.repo.mainGitDir())); err != nil {
+	if err := errors.Join(t.initGitDir(s.Head, t.repo.mirrorDir()), t.copyCheckoutSettings(t.repo.mainGitDir())); err != nil {
 		return err
 	}
 	// The user's refs come first, or the one that the agent is on would be taken for its own.

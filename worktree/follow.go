@@ -22,7 +22,7 @@ type followed struct {
 	head string
 }
 
-// Follow brings the task's copies of the user's refs, hooks and ignore rules up
+// Follow brings the task's copies of the user's objects, refs, hooks and ignore rules up
 // to date. It leaves alone what the agent has changed or has checked out.
 func (t *Tree) Follow(ctx context.Context) error {
 	return t.updateRecord(func(rec *record) error {
@@ -31,6 +31,9 @@ func (t *Tree) Follow(ctx context.Context) error {
 		}
 		copyErr := copyUserFiles(t.repo.CommonDir, t.GitDir, rec.Files)
 		users, err := t.repo.userRefs(ctx)
+		if err == nil { // after the listing, so that it has the objects of every ref
+			err = t.updateMirrors()
+		}
 		if err != nil {
 			return err
 		}

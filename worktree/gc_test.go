@@ -11,6 +11,8 @@ import (
 	"sluice/worktree"
 )
 
+const prune = "{ git reflog expire --expire=now --all; git gc -q --prune=now; }"
+
 // beforeGit runs a script before each git command whose arguments match a shell pattern. In it, $git is the real one.
 func beforeGit(t *testing.T, pattern, script string) {
 	bin := t.TempDir()
@@ -65,7 +67,6 @@ git show sluice/t:b refs/sluice/open/t^:a "$(git for-each-ref --format='%(refnam
 // Git doesn't write an object that the user's repository has, though no ref may keep it from their gc.
 func TestWorkThatTheUserOnceHadOutlastsTheirGC(t *testing.T) {
 	t.Parallel()
-	const prune = "git reflog expire --expire=now --all; git gc -q --prune=now"
 	for name, c := range map[string]struct{ work, after, want string }{
 		"a file":        {"put dir/new same", "", "same"},
 		"a staged file": {"put dir/new same; git add -A; put dir/new later", "git commit -qm Staged; git show HEAD:dir/new", "later"},
@@ -93,18 +94,16 @@ func TestWorkThatTheUserOnceHadOutlastsTheirGC(t *testing.T) {
 	}
 }
 
-func TestWhatAGCTakesBeforeAnyScanIsWrittenAgainFromTheFiles(t *testing.T) {
-	t.Parallel()
-	for name, work := range map[string]string{"staged": "git add -A", "committed": "save", "committed with more": "put more m; save"} {
+// The user's branch has the commit when Sluice lists what to copy, and is gone when it sets the ref.
+func TestACopyOutlastsAGCOfWhatItIsBuiltOn(t *testing.T) {
+	for name, work := range map[string]string{"loose": "put own o; save", "packed": "seq 120 | split -l 1 - many; save"} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
 			r := New(t, start)
-			tree := r.Task("t", "")
-			r.Sh("put dir/new same; git add -A; git commit -qm Dropped; git reset -q --hard HEAD~")
-			r.In(tree.Dir, "put dir/new same; "+work)
-			r.Sh("git reflog expire --expire=now --all; git gc -q --prune=now")
+			r.Sh("git checkout -qb doomed; put doomed d; save; git checkout -q main")
+			tree := r.Task("t", "git merge -q doomed; "+work)
+			beforeGit(t, "*update-ref*", fmt.Sprintf(`cd %q; "$git" branch -qD doomed 2>/dev/null && %s`, r.Root, prune))
 			Must(tree.Save(t.Context()))(t)
-			Equal(t, "the task's index", r.In(tree.Dir, "git fsck --no-dangling --no-reflogs; git show :dir/new"), "same")
+			Equal(t, "the user's repository", r.Sh("git fsck --no-dangling; git branch --list doomed; git show sluice/t:doomed"), "d")
 		})
 	}
 }
@@ -115,7 +114,7 @@ func TestASyncOutlastsAGCOfTheSameMerge(t *testing.T) {
 	tree := r.Task("t", "put dir/own o; save")
 	r.Sh("put dir/other o; save; put dir/own o; save; git reset -q --hard HEAD~")
 	Must(tree.Sync(t.Context(), r.Base(), ""))(t)
-	r.Sh("git reflog expire --expire=now --all; git gc -q --prune=now")
+	r.Sh(prune)
 	Equal(t, "the task's commit", r.In(tree.Dir, "git fsck --no-dangling --no-reflogs; git show HEAD:dir/own HEAD:dir/other"), "o\no")
 }
 

@@ -6,8 +6,8 @@
 // snapshots, never on live files. All calls are safe for concurrent use.
 //
 // Objects live in three places. The user's repository gets only those that a ref
-// of Sluice's leads to. A task's git directory has what its agent wrote. Its scan
-// store has what watching wrote, and is emptied as that goes out of date.
+// of Sluice's leads to, and tasks read it through a mirror. A task's git directory has what
+// its agent wrote. Its scan store has what watching wrote, and is emptied as that goes out of date.
 package worktree
 
 import (

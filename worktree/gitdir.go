@@ -13,10 +13,10 @@ import (
 	"strings"
 )
 
-// initGitDir makes an empty git directory that borrows the user's objects and
-// reads their config. It is written by hand, since git init would follow the user's
+// initGitDir makes an empty git directory that borrows from an object directory and
+// reads the user's config. It is written by hand, since git init would follow the user's
 // templates and choice of ref storage. start is any commit of the repository.
-func (t *Tree) initGitDir(start OID) error {
+func (t *Tree) initGitDir(start OID, objects string) error {
 	if !exists(t.repo.CommonDir) {
 		return goneError(t.repo.CommonDir)
 	}
@@ -25,13 +25,13 @@ func (t *Tree) initGitDir(start OID) error {
 			return err
 		}
 	}
-	return errors.Join(setAlternate(t.GitDir, t.repo.CommonDir),
+	return errors.Join(setAlternate(t.GitDir, objects),
 		writeFiles(t.GitDir, map[string]string{"config": ownConfig(start), rootNote: t.repo.Root}))
 }
 
-// setAlternate lets one git directory read the objects of another. Git LFS finds the large files only by an absolute path.
-func setAlternate(gitDir, source string) error {
-	return writeFile(filepath.Join(gitDir, "objects", "info", "alternates"), []byte(filepath.Join(source, "objects")+"\n"), 0o644)
+// setAlternate lets one git directory read another object directory. Git LFS finds the large files only by an absolute path.
+func setAlternate(gitDir, objects string) error {
+	return writeFile(filepath.Join(gitDir, "objects", alternatesFile), []byte(objects+"\n"), 0o644)
 }
 
 // checkoutConfig holds the settings of one checkout, such as whether it is sparse.

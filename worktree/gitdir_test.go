@@ -47,7 +47,7 @@ func TestStashesAndSideBranchesOutliveTheUsersGCAndARemoval(t *testing.T) {
 	tree := r.Task("t", `put a first; git stash push -qm one; put u untracked; git stash push -qum two
 git checkout -qb side; put s s; save; git tag -am Mine v2; git checkout -qb last HEAD~2; put l l; save`)
 	wouldLand(t, r, tree, "")
-	const prune, state = "git reflog expire --expire=now --all; git gc -q --prune=now", `git fsck --no-dangling --no-reflogs
+	const state = `git fsck --no-dangling --no-reflogs
 git stash list; git branch --show-current; git show stash@{1}:a stash@{0}^3:u side:s v2:s sluice/t:doomed`
 	r.Sh("git reset -q --hard HEAD~; " + prune)
 	wouldLand(t, r, tree, "")

@@ -10,23 +10,18 @@ import (
 
 // An agent that fetches with --depth gets commits without their parents. Its own
 // git knows where to stop. The user's does not, so such a commit would corrupt
-// their repository, and no snapshot may lead to one. The same goes for a commit
-// that has lost a borrowed object to their gc.
+// their repository, and no snapshot may lead to one.
 
-// omitIncomplete takes the commits whose history or content is incomplete out of s. Its files are not affected.
+// omitIncomplete takes the commits whose history is incomplete out of s. Its files are not affected.
 func (t *Tree) omitIncomplete(ctx context.Context, s *Snapshot) (err error) {
 	t.scans.incomplete = nil
-	walk := []string{"rev-list", "--quiet"}
-	if t.scans.pruned {
-		walk = append(walk, "--objects", "--missing=allow-promisor")
-		defer func() { t.scans.pruned = len(t.scans.incomplete) > 0 }()
-	} else if !t.hasOwnShallowCuts() {
+	if !t.hasOwnShallowCuts() {
 		return nil
 	}
 	known := map[OID]bool{"": false}
 	isIncomplete := func(commit OID) bool {
 		if _, asked := known[commit]; !asked {
-			failed := t.own().git.run(ctx, slices.Concat(walk, []string{string(commit), "--not", "--glob=refs/*"})...)
+			failed := t.Objects().git.run(ctx, "rev-list", "--quiet", string(commit), "--not", "--glob=refs/*")
 			if wasKilled(failed) || ctx.Err() != nil {
 				err = failed
 			}

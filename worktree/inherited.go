@@ -47,7 +47,7 @@ func (t *Tree) inherit(ctx context.Context, rec record, now [2]OID) (record, err
 	if err != nil {
 		return rec, err
 	}
-	in := inheritance{record: rec, repo: t.repo.writingTo(t.file("objects")), base: users.values[heads+rec.Base], created: map[OID]bool{}}
+	in := inheritance{record: rec, repo: t.Objects(), base: users.values[heads+rec.Base], created: map[OID]bool{}}
 	in.Inherited, in.Pushed, in.Pulls = slices.Clone(rec.Inherited), slices.Clone(rec.Pushed), slices.Clone(rec.Pulls)
 	log, work := t.reflog("HEAD"), oidArgs(now[:]...)
 	for _, e := range log {

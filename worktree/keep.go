@@ -55,6 +55,7 @@ func (t *Tree) save(ctx context.Context) (s Snapshot, left ignoredLeft, err erro
 	}
 	t.scans.shrunk = time.Time{}
 	_ = t.publishCommits(ctx, s) // the snapshot holds them
+	_ = t.updateMirrors()        // so that any agent can be given its hash
 	inSubmodules, err := t.ignoredInSubmodules(ctx)
 	if err == nil {
 		left, err = t.keepIgnored(ctx, slices.Concat(t.scans.ignored, inSubmodules))
@@ -65,6 +66,15 @@ func (t *Tree) save(ctx context.Context) (s Snapshot, left ignoredLeft, err erro
 	return s, left, err
 }
 
+// keptSnapshot takes a snapshot and keeps it. The caller holds t.mu.
+func (t *Tree) keptSnapshot(ctx context.Context) (Snapshot, error) {
+	s, err := t.snapshot(ctx)
+	if err != nil {
+		return s, err
+	}
+	return s, t.keep(ctx, s, time.Now())
+}
+
 // Keep copies the snapshot of a recent scan into the user's repository, under a ref in
 // refs/sluice/snapshots/NAME/. Keeping the same state twice makes one ref.
 func (t *Tree) Keep(ctx context.Context, scan Scan) error {
@@ -72,11 +82,7 @@ func (t *Tree) Keep(ctx context.Context, scan Scan) error {
 		return err
 	}
 	defer t.mu.Unlock()
-	return t.keepScan(ctx, scan)
-}
-
-func (t *Tree) keepScan(ctx context.Context, scan Scan) error {
-	return t.retryIfPruned(ctx, scan, func() error { return t.keep(ctx, scan.Snapshot, scan.At) })
+	return t.keep(ctx, scan.Snapshot, scan.At)
 }
 
 // KeepRead is Keep for a snapshot of which only the commit is known.
@@ -87,7 +93,7 @@ func (t *Tree) KeepRead(ctx context.Context, commit OID) error {
 	defer t.mu.Unlock()
 	for _, scan := range slices.Concat(t.scans.retained, t.scans.latest) {
 		if scan.Snapshot.Commit == commit {
-			return t.keepScan(ctx, scan)
+			return t.keep(ctx, scan.Snapshot, scan.At)
 		}
 	}
 	return nil
@@ -167,7 +173,7 @@ func (r *Repo) KeepLanding(ctx context.Context, commit OID) error {
 	}
 	setRef := func() error { return public.setRef(ctx, ref, commit, "") }
 	if r.objectDir() != public.objectDir() || r.gcRuns() {
-		return public.copyObjects(ctx, r, []OID{commit}, nil, lfsTransfer{}, setRef)
+		return public.copyObjects(ctx, objectCopy{source: r, tips: []OID{commit}, refs: ref, setRefs: setRef})
 	}
 	return setRef()
 }

@@ -157,7 +157,9 @@ func (t *Tree) migrateSubmodules(ctx context.Context, entry string) error {
 			}
 			return copyEntry(modules, t.file("modules"), name)
 		case file.Name() == "objects":
-			return borrowObjects(filepath.Dir(target), filepath.Dir(realPath(source)))
+			origin := &Repo{CommonDir: filepath.Dir(realPath(source)), shared: t.repo.shared}
+			return errors.Join(origin.lendObjects(filepath.Dir(target), false),
+				copyUserFiles(origin.CommonDir, filepath.Dir(target), map[string]string{}))
 		}
 		return nil
 	})

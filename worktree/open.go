@@ -49,7 +49,7 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 	}
 	r := &Repo{
 		Root: lines[0], Checkout: lines[0], CommonDir: usersGitDir(lines[2]), Prefix: strings.TrimSuffix(lines[3], "/"),
-		shared: &shared{},
+		shared: newShared(),
 	}
 	if lines[1] != r.CommonDir {
 		r.Root = r.mainCheckout(ctx, git, lines[1])

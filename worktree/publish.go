@@ -41,9 +41,17 @@ func (r *Repo) reading(dirs ...string) *Repo {
 // publish copies a commit from the task to the user's repository and puts ref on it, if that is still at from.
 func (t *Tree) publish(ctx context.Context, ref string, commit, from OID, known ...string) error {
 	defer safe.AfterFunc(time.Second, "slow snapshot timer", func() { t.heavy.Store(true) }).Stop()
-	known = append(known, candidateRefs+refName(t.name())+"^{tree}")
-	lfs := lfsTransfer{from: []string{t.file("lfs"), t.store("lfs")}, backup: t.repo.keptDir(t.name(), "lfs")}
-	return t.repo.copyObjects(ctx, t.Objects(), []OID{commit}, known, lfs, func() error { return t.repo.setRef(ctx, ref, commit, from) })
+	if from != "" {
+		known = append(known, string(from), string(from)+"^{tree}")
+	}
+	if candidate := candidateRefs + refName(t.name()); ref != candidate {
+		known = append(known, candidate+"^{tree}")
+	}
+	return t.repo.copyObjects(ctx, objectCopy{
+		source: t.Objects(), tips: []OID{commit}, refs: ref, known: known,
+		lfs:     lfsTransfer{from: []string{t.file("lfs"), t.store("lfs")}, backup: t.repo.keptDir(t.name(), "lfs")},
+		setRefs: func() error { return t.repo.setRef(ctx, ref, commit, from) },
+	})
 }
 
 // refValue returns the value of a ref in the user's repository, or "".
@@ -65,7 +73,7 @@ func (t *Tree) republish(ctx context.Context, ref string, commit OID, known ...s
 }
 
 // publishCommits shows the agent's commits on the user's copy of the branch. It
-// also keeps the user's gc from pruning what the agent's stashes and side branches are built on.
+// also copies the agent's stashes and side branches, so that they outlast its git directory.
 func (t *Tree) publishCommits(ctx context.Context, s Snapshot) error {
 	head := s.Head
 	if s.Unfinished != "" && s.BranchTip != "" {
@@ -142,6 +150,9 @@ func (t *Tree) adoptCommits(ctx context.Context) error {
 		if tip == "" || tip == rec.Published {
 			return nil
 		}
+		if err := t.updateMirrors(); err != nil {
+			return err
+		}
 		head, _ := t.git.optional(ctx, "rev-parse", "--verify", "--quiet", "HEAD")
 		switch {
 		case t.git.run(ctx, "merge-base", "--is-ancestor", string(tip), head) == nil:
@@ -193,14 +204,12 @@ func (t *Tree) PublishCandidate(ctx context.Context, scan Scan) error {
 	if _, err := t.repo.keepSubmodules(ctx, t.Dir, false); err != nil {
 		return err
 	}
-	return t.retryIfPruned(ctx, scan, func() error {
-		commit, err := t.Objects().internalCommit(ctx, "Candidate", scan.Merged.Tree, scan.Onto, scan.Snapshot.Commit, scan.Start)
-		if err == nil {
-			err = t.republish(ctx, ref, commit, t.scans.kept...)
-		}
-		if err == nil {
-			t.scans.candidate = candidate{scan, commit}
-		}
-		return err
-	})
+	commit, err := t.Objects().internalCommit(ctx, "Candidate", scan.Merged.Tree, scan.Onto, scan.Snapshot.Commit, scan.Start)
+	if err == nil {
+		err = t.republish(ctx, ref, commit, t.scans.kept...)
+	}
+	if err == nil {
+		t.scans.candidate = candidate{scan, commit}
+	}
+	return err
 }

@@ -44,8 +44,7 @@ func (r *Repo) userRefs(ctx context.Context) (*refList, error) {
 	if r.refs.list != nil && now == r.refs.stamp {
 		return r.refs.list, nil
 	}
-	// File times are coarse, so a second change just after this one may not show.
-	if time.Since(newest) < 20*time.Millisecond || newest.Nanosecond() == 0 && time.Since(newest) < 2*time.Second {
+	if isTooRecent(newest) {
 		now = 0
 	}
 	const format = "--format=%(objectname) %(refname) %(symref) %(upstream) %(upstream:remoteref) %(upstream:remotename)"
@@ -70,6 +69,11 @@ func (r *Repo) userRefs(ctx context.Context) (*refList, error) {
 	}
 	r.refs.stamp, r.refs.list = now, list
 	return list, nil
+}
+
+// isTooRecent reports whether a file could change again and keep this time, since file times are coarse.
+func isTooRecent(changed time.Time) bool {
+	return time.Since(changed) < 20*time.Millisecond || changed.Nanosecond() == 0 && time.Since(changed) < 2*time.Second
 }
 
 // refDirs lists the directories whose entries change with the user's refs.

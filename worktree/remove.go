@@ -95,13 +95,8 @@ func (t *Tree) reasonToStay(ctx context.Context, s Snapshot) (string, error) {
 	if s.Unfinished != "" {
 		return fmt.Sprintf("a %s is in progress there, which a snapshot can't hold", s.Unfinished), nil
 	}
-	switch {
-	case !t.hasIncompleteWork(ctx):
-	case t.hasOwnShallowCuts():
+	if t.hasIncompleteWork(ctx) {
 		return `its agent has committed on history that it fetched with --depth. Run "git fetch --unshallow" there`, nil
-	default:
-		return `a gc in your repository has deleted part of a stash or a commit of its agent's, which "git fsck" there names. ` +
-			`Save what you need of the rest, then drop it`, nil
 	}
 	// A worktree that the agent has added elsewhere lives on this git directory.
 	for _, entry := range (&Repo{CommonDir: t.GitDir}).entries() {

@@ -33,11 +33,14 @@ type shared struct {
 	refs       refCache
 	attributes atomic.Pointer[attributeFiles]
 	objects    objectStore
+	mirrors    *mirrorSet
 	commits    memo[OID]    // internal ones, by all that they are made of
 	dates      memo[string] // the newest commit time of some commits
 	storage    string
 	landings   func(last OID) []Landed
 }
+
+func newShared() *shared { return &shared{mirrors: &mirrorSet{}} }
 
 const heads = "refs/heads/"
 

@@ -237,7 +237,11 @@ func (t *Tree) snapshotToRewrite(ctx context.Context) (Snapshot, error) {
 	if err := t.checkIdle(nil); err != nil {
 		return Snapshot{}, err
 	}
-	return t.keptSnapshot(ctx)
+	s, err := t.keptSnapshot(ctx)
+	if err != nil {
+		return s, err
+	}
+	return s, t.updateMirrors()
 }
 
 // Apply applies a patch to the worktree's files and index, after keeping a snapshot. It is all or nothing.

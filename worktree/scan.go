@@ -1,7 +1,6 @@
 package worktree
 
 import (
-	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -57,7 +56,6 @@ type scanHistory struct {
 	shrunk      time.Time // when a snapshot last had fewer files than the one before
 
 	incomplete  []OID // the commits that omitIncomplete left out of last
-	pruned      bool  // the user's gc may have taken part of a commit
 	testFilters bool  // a snapshot has failed, perhaps for one file's filter
 
 	written int64 // an upper bound on the bytes written since the store was last collected
@@ -112,7 +110,7 @@ func (t *Tree) scanning() runner {
 // Objects returns the repository with the objects of this task's scans and
 // commits, and those of the others. What is written through it doesn't last.
 func (t *Tree) Objects(others ...*Tree) *Repo {
-	objects := t.repo.writingTo(t.store("objects"), scanStores(others)...)
+	objects := t.repo.writingTo(t.store("objects"), append(scanStores(others), t.repo.objectDir())...)
 	objects.git.needs = []*lifetime{t.life}
 	for _, other := range others {
 		objects.git.needs = append(objects.git.needs, other.life)
@@ -138,18 +136,10 @@ func (t *Tree) Scan(ctx context.Context, onto, since OID) (scan Scan, err error)
 		return Scan{}, err
 	}
 	defer t.mu.Unlock()
-	for try := 0; ; try++ {
-		if scan, err = t.scan(ctx, onto, since); err == nil {
-			scan.Unpublished = t.publishCommits(ctx, scan.Snapshot)
-		}
-		if cmp.Or(err, scan.Unpublished) == nil || try == pruneRetries || scan.Snapshot.Commit == "" || !t.mayRetry(ctx) {
-			break
-		}
-		t.writePrunedAgain(ctx)
-	}
-	if err != nil {
+	if scan, err = t.scan(ctx, onto, since); err != nil {
 		return scan, err
 	}
+	scan.Unpublished = t.publishCommits(ctx, scan.Snapshot)
 	scan.LeftOut = t.leftOut(scan.Paths())
 	t.scans.latest = prepend(t.scans.latest, scan, 3)
 	t.collect(ctx)
@@ -167,7 +157,7 @@ func (t *Tree) scan(ctx context.Context, onto, since OID) (scan Scan, err error)
 	} else if scan.Start, scan.Entangled, err = objects.start(ctx, s, onto, since); err != nil {
 		return scan, err
 	}
-	// The merge is made every time, which writes again any object that has been pruned.
+	// The merge is made every time, which writes again any object that has been collected.
 	if scan.Start == onto || scan.Start == "" && s.Head == onto {
 		scan.Merged = Merged{Tree: s.Tree, Clean: true}
 	} else if scan.Start == s.Commit { // all of it has landed
@@ -273,6 +263,9 @@ func (*Tree) inUse(file string) bool {
 	info, err := os.Lstat(file)
 	return err == nil && info.Size() < 32<<10 && time.Since(info.ModTime()) < 10*time.Second
 }
+
+// looseName is an object's path in an object directory, unless it is packed.
+func (o OID) looseName() string { return string(o[:2] + "/" + o[2:]) }
 
 func globEscape(path string) string {
 	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(path)

@@ -68,7 +68,7 @@ func (s *Scratch) resetGitDir(ctx context.Context, commit OID) error {
 			err = errors.Join(err, removeAll(t.file(entry.Name())))
 		}
 	}
-	err = errors.Join(err, t.initGitDir(commit), t.addAlternate(s.objects), writeFiles(t.GitDir, map[string]string{
+	err = errors.Join(err, t.initGitDir(commit, s.repo.objectDir()), t.addAlternate(s.objects), writeFiles(t.GitDir, map[string]string{
 		"HEAD": string(commit) + "\n", checkoutConfig: "[core]\n\tsparseCheckout = false\n",
 	}))
 	if err != nil {

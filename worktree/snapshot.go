@@ -93,9 +93,6 @@ func (t *Tree) snapshot(ctx context.Context) (Snapshot, error) {
 		if try == tries || ctx.Err() != nil {
 			return Snapshot{}, fmt.Errorf("can't snapshot %s: %w", t.Branch, err)
 		}
-		if try == tries-2 { // by now it is more than a file that was being written
-			t.writePrunedAgain(ctx)
-		}
 	}
 }
 
@@ -137,9 +134,6 @@ func (t *Tree) trySnapshot(ctx context.Context) (s Snapshot, err error) {
 		return s, err
 	}
 	s.Staged, s.Tree, s.Skipped = written.staged, written.files, withRejected(s.Skipped, written.rejected)
-	if len(state.staged) > 0 && s.Staged != t.scans.last.Staged {
-		_ = t.copyStaged(ctx, s) // only a gc could make that matter, so it may not cost the snapshot
-	}
 	if err := t.noteInherited(ctx, &s); err != nil {
 		return s, err
 	}

@@ -60,7 +60,7 @@ func (r *Repo) MakeSpare(ctx context.Context, commit OID) (err error) {
 	draft := filepath.Dir(t.Dir)
 	defer r.dropDraft()
 	r.dropDraft()
-	if err := t.initGitDir(commit); err != nil {
+	if err := t.initGitDir(commit, r.objectDir()); err != nil {
 		return err
 	}
 	err = errors.Join(t.copyCheckoutSettings(r.mainGitDir()), writeFile(t.file("HEAD"), []byte(commit+"\n"), 0o644),

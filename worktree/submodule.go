@@ -49,6 +49,7 @@ func (r *Repo) submodules(ctx context.Context, dir string) ([]submodule, error) 
 			}
 			origin.UseStorage(r.storage)
 			origin.UseSandbox(r.git.sandbox)
+			origin.mirrors = r.mirrors
 			sub.origin = origin.WithEnv(r.git.base)
 		}
 		found = append(found, sub)
@@ -62,18 +63,18 @@ func (s submodule) borrowable() bool { return s.origin.CommonDir != "" }
 
 // ours is false for one that an agent or setup cloned by itself.
 func (s submodule) ours() bool {
-	borrowed := readLine(filepath.Join(linkedGitDir(s.dir), "objects", "info", "alternates"))
-	return s.borrowable() && sameFile(borrowed, filepath.Join(s.origin.CommonDir, "objects"))
+	borrowed := readLine(filepath.Join(linkedGitDir(s.dir), "objects", alternatesFile))
+	return s.borrowable() && sameFile(filepath.Dir(borrowed), s.origin.CommonDir)
 }
 
 // attach gives the submodule's directory a git directory at its commit. It touches no other file.
-func (s submodule) attach(ctx context.Context) error {
+func (s submodule) attach(ctx context.Context, scratch bool) error {
 	if !exists(filepath.Join(s.gitDir, "HEAD")) {
-		if err := s.borrow(); err != nil {
+		if err := s.borrow(scratch); err != nil {
 			return err
 		}
-	} else if exists(filepath.Join(s.gitDir, "objects", "info", "alternates")) { // the repository may have moved
-		if err := setAlternate(s.gitDir, s.origin.CommonDir); err != nil {
+	} else if exists(filepath.Join(s.gitDir, "objects", alternatesFile)) { // the repository may have moved
+		if err := s.origin.lendObjects(s.gitDir, scratch); err != nil {
 			return err
 		}
 	}
@@ -90,18 +91,21 @@ func (s submodule) attach(ctx context.Context) error {
 	return git.run(ctx, "read-tree", "HEAD")
 }
 
-// borrowObjects lets one git directory read the objects of another, and copies its hooks.
-func borrowObjects(gitDir, from string) error {
-	return errors.Join(os.MkdirAll(filepath.Join(gitDir, "objects", "pack"), 0o777), setAlternate(gitDir, from),
-		copyUserFiles(from, gitDir, map[string]string{}))
+// lendObjects lets a git directory read r's objects. That of a scratch worktree holds no work, so it needs no mirror.
+func (r *Repo) lendObjects(gitDir string, scratch bool) error {
+	objects := r.mirrorDir()
+	if scratch {
+		objects = r.objectDir()
+	}
+	return errors.Join(os.MkdirAll(filepath.Join(gitDir, "objects", "pack"), 0o777), setAlternate(gitDir, objects), r.updateMirrorsFor(gitDir))
 }
 
 // borrow makes the git directory from the origin's. HEAD comes last and marks it whole.
-func (s submodule) borrow() error {
+func (s submodule) borrow(scratch bool) error {
 	if err := errors.Join(os.RemoveAll(s.gitDir), os.MkdirAll(s.gitDir, 0o777)); err != nil {
 		return err
 	}
-	if err := borrowObjects(s.gitDir, s.origin.CommonDir); err != nil {
+	if err := errors.Join(s.origin.lendObjects(s.gitDir, scratch), copyUserFiles(s.origin.CommonDir, s.gitDir, map[string]string{})); err != nil {
 		return err
 	}
 	for _, name := range []string{"refs", "reftable", "packed-refs", "config", "HEAD"} {
@@ -124,8 +128,8 @@ func (s submodule) borrow() error {
 }
 
 // fillSubmodules checks out the recorded commit of each submodule that is
-// populated under dir or in the main checkout. Edits stay, unless overwrite is set.
-func (r *Repo) fillSubmodules(ctx context.Context, dir string, overwrite bool) error {
+// populated under dir or in the main checkout. Edits stay, unless dir is in a scratch worktree.
+func (r *Repo) fillSubmodules(ctx context.Context, dir string, scratch bool) error {
 	if !exists(filepath.Join(dir, ".gitmodules")) {
 		return nil
 	}
@@ -134,22 +138,22 @@ func (r *Repo) fillSubmodules(ctx context.Context, dir string, overwrite bool) e
 		if !sub.populated() && (!sub.borrowable() || !exists(sub.dir)) { // left out by the user, or by a sparse checkout
 			continue
 		}
-		if err := sub.checkout(ctx, overwrite); err != nil {
+		if err := sub.checkout(ctx, scratch); err != nil {
 			return fault.Refuse("The submodule %s can't be checked out at %s (%w). Push that commit to its remote, "+
 				"or commit the edits in it.",
 				plain.Line(sub.path), sub.commit.Short(), err)
 		}
-		if err := sub.origin.fillSubmodules(ctx, sub.dir, overwrite); err != nil {
+		if err := sub.origin.fillSubmodules(ctx, sub.dir, scratch); err != nil {
 			return err
 		}
 	}
 	return err
 }
 
-func (s submodule) checkout(ctx context.Context, overwrite bool) error {
+func (s submodule) checkout(ctx context.Context, scratch bool) error {
 	git, fresh := s.origin.git.in(s.dir), !s.populated()
 	source := git
-	if !fresh && !overwrite { // the agent may be on a branch there
+	if !fresh && !scratch { // the agent may be on a branch there
 		if head, _ := git.oid(ctx, "rev-parse", "--verify", "--quiet", "HEAD"); head == s.commit {
 			return nil
 		}
@@ -162,19 +166,19 @@ func (s submodule) checkout(ctx context.Context, overwrite bool) error {
 		defer cancel()
 		_ = source.run(limited, "fetch", "--quiet") // if it is still missing, the checkout says so
 	}
-	if !fresh && overwrite && s.ours() && !sameAttributes(ctx, git, "HEAD", s.commit) {
+	if !fresh && scratch && s.ours() && !sameAttributes(ctx, git, "HEAD", s.commit) {
 		if err := errors.Join(removeAll(s.dir), os.Mkdir(s.dir, 0o777)); err != nil {
 			return err
 		}
 		fresh = true
 	}
 	if fresh {
-		if err := s.attach(ctx); err != nil {
+		if err := s.attach(ctx, scratch); err != nil {
 			return err
 		}
 	}
 	args := []string{"checkout", "--quiet", "--detach", string(s.commit)}
-	if overwrite || fresh {
+	if scratch || fresh {
 		args = append(args, "--force")
 	}
 	if err := git.run(ctx, args...); err != nil {
@@ -234,8 +238,10 @@ func (r *Repo) keepCommits(ctx context.Context, gitDir string, commits []OID) er
 		if err != nil || !slices.Contains(loose, commit) {
 			continue
 		}
-		err = r.copyObjects(ctx, source, []OID{commit}, nil, lfsTransfer{from: []string{filepath.Join(gitDir, "lfs")}}, func() error {
-			return r.git.run(ctx, "update-ref", commitRefs+string(commit), string(commit))
+		ref := commitRefs + string(commit)
+		err = r.copyObjects(ctx, objectCopy{
+			source: source, tips: []OID{commit}, refs: ref, lfs: lfsTransfer{from: []string{filepath.Join(gitDir, "lfs")}},
+			setRefs: func() error { return r.git.run(ctx, "update-ref", ref, string(commit)) },
 		})
 	}
 	return err
@@ -248,7 +254,7 @@ func (r *Repo) relinkSubmodules(ctx context.Context, dir string) error {
 		if !sub.borrowable() || readLine(filepath.Join(sub.dir, ".git")) == "" || linkedGitDir(sub.dir) != "" {
 			continue
 		}
-		if err := sub.attach(ctx); err != nil {
+		if err := sub.attach(ctx, false); err != nil {
 			return err
 		}
 		if err := sub.origin.relinkSubmodules(ctx, sub.dir); err != nil {

@@ -2,7 +2,6 @@ package worktree
 
 import (
 	"context"
-	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -51,7 +50,7 @@ func (t *Tree) bringIn(ctx context.Context, plan func(Snapshot) (rewrite, error)
 	if doing := operationInProgress(t.GitDir); doing != "" && s.Merging == "" {
 		return nil, fault.Refuse("A %s is in progress in the worktree. Have the agent finish or abort it, then sync again.", doing)
 	}
-	w, err := t.planOwned(ctx, s, plan)
+	w, err := plan(s)
 	if err == nil && w.Head == "" && s.Merging != "" { // the agent has resolved an earlier merge, and not committed it
 		w = rewrite{From: s.Tree, To: s.Tree, OldHead: s.Head, Head: s.Commit}
 	}
@@ -65,19 +64,6 @@ func (t *Tree) bringIn(ctx context.Context, plan func(Snapshot) (rewrite, error)
 		_ = t.git.run(ctx, "sparse-checkout", "reapply") // without it, a few more files are on disk
 	}
 	return w.Conflicts, t.renewEdits(ctx, w.Conflicts)
-}
-
-// planOwned plans a merge whose commits the user's gc can't break.
-func (t *Tree) planOwned(ctx context.Context, s Snapshot, plan func(Snapshot) (rewrite, error)) (w rewrite, err error) {
-	for range 1 + pruneRetries {
-		if w, err = plan(s); err == nil && w.Head != "" {
-			err = t.copyBorrowed(ctx, append(oidArgs(w.Head, w.Merging), "--not", "--glob=refs/*"))
-		}
-		if _, failed := errors.AsType[*gitError](err); !failed {
-			break
-		}
-	}
-	return w, err
 }
 
 // planSync works the merge out without touching the worktree. Its Head is empty if there is nothing to do.

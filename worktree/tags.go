@@ -57,9 +57,9 @@ func (t *Tree) keepTagObjects(ctx context.Context, s Snapshot) error {
 		removeIfStale(t.repo.CommonDir + "/" + prefix + string(object) + ".lock")
 		updates.WriteString("update " + prefix + string(object) + " " + string(object) + "\n")
 	}
-	return t.repo.copyObjects(ctx, t.Objects(), objects, nil, lfsTransfer{}, func() error {
+	return t.repo.copyObjects(ctx, objectCopy{source: t.Objects(), tips: objects, refs: prefix + "*", setRefs: func() error {
 		return t.repo.git.input(updates.String()).run(ctx, "update-ref", "--stdin")
-	})
+	}})
 }
 
 // keptTagObjects returns those of a snapshot's tag objects that the repository still has.

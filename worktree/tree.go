@@ -80,11 +80,13 @@ func (r *Repo) tree(dir, branch string) *Tree {
 	return t
 }
 
+const taskGitDirs = "sluice"
+
 // gitDirFor names the git directory of the worktree at dir. It lies inside the
 // user's, so that their includeIf "gitdir:" rules still match.
 func (r *Repo) gitDirFor(dir string) string {
 	sum := sha256.Sum256([]byte(dir))
-	return filepath.Join(r.CommonDir, "sluice", fmt.Sprintf("%s-%.4x", slug(filepath.Base(dir)), sum))
+	return filepath.Join(r.CommonDir, taskGitDirs, fmt.Sprintf("%s-%.4x", slug(filepath.Base(dir)), sum))
 }
 
 func (t *Tree) name() string { return filepath.Base(t.Dir) }

@@ -9,7 +9,7 @@ import (
 )
 
 // WatchRefs calls changed once it is watching, and again whenever the user's
-// branches, tags, hooks or ignore rules may have changed. Like Watch, it blocks until ctx ends.
+// branches, tags, objects, hooks or ignore rules may have changed. Like Watch, it blocks until ctx ends.
 func (r *Repo) WatchRefs(ctx context.Context, changed func()) { r.watchRefs(ctx, "", changed) }
 
 // WatchCheckout is WatchRefs that also tells when a checkout goes to another branch.
@@ -22,14 +22,15 @@ func (r *Repo) watchRefs(ctx context.Context, gitDir string, changed func()) {
 	const window = 5 * time.Millisecond
 	in := func(name string) string { return filepath.Join(r.CommonDir, name) }
 	others := []string{in("refs"), in("hooks"), in("info")}
-	var head []string
+	// These tell of a gc, and of commits that are on no branch.
+	files := []string{in("gc.pid"), in("refs/stash"), in("FETCH_HEAD"), in("HEAD")}
 	if gitDir != "" {
-		head = []string{filepath.Join(gitDir, "HEAD"), filepath.Join(gitDir, "reftable", "tables.list")}
+		files = []string{filepath.Join(gitDir, "HEAD"), filepath.Join(gitDir, "reftable", "tables.list")}
 		others = append(others, gitDir, filepath.Join(gitDir, "reftable"))
 	}
 	wanted := func(path string) bool {
 		top, _, _ := strings.Cut(strings.TrimPrefix(path, r.CommonDir+"/"), "/")
-		return slices.Contains(head, path) || !strings.HasSuffix(path, ".lock") && path != in("refs/stash") && path != in("refs/sluice") &&
+		return slices.Contains(files, path) || !strings.HasSuffix(path, ".lock") && path != in("refs/stash") && path != in("refs/sluice") &&
 			slices.Contains([]string{"refs", "packed-refs", "reftable", "hooks", "info", "shallow", "config"}, top)
 	}
 	if events := notifier(); events != nil {

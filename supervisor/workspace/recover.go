@@ -22,6 +22,7 @@ func (w *Workspaces) Recover(upgraded bool) (err error) {
 	}
 	w.store.Do(func(tx *store.Tx) {
 		_ = tx.Background("", "deleting leftovers", removeLeftovers)
+		w.trimMirrors(tx)
 		for name, key := range tx.Keys() {
 			if present[key] && tx.Task(name).Closed() && tx.Task(name).Dir != "" {
 				w.left[name] = true

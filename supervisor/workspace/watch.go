@@ -71,6 +71,7 @@ func (w *Workspaces) FollowRefs() {
 		if w.RefsChanged != nil {
 			w.RefsChanged(tx)
 		}
+		w.trimMirrors(tx)
 		for task := range w.watched.All(tx) {
 			open = append(open, tx.Task(task).Copy())
 		}
