@@ -103,6 +103,7 @@ func TestKeptCommitsAreSeenByTheSearchForReverts(t *testing.T) {
 	second := y.Task("u", save+"put mine/y y; save Other")
 	y.land()
 	y.tree, y.sub.Task, y.sub.Began = second, "u", began
+	Equal(t, "following the base", second.Follow(t.Context()), nil)
 	y.agent(save + "git reset -q --soft " + string(y.Base()) + "; save Squashed")
 	y.expect(y.judge(), mergegate.StepConflicts, mergegate.Fail, "takes back")
 	y.sub.BuiltOn = []string{"t"}

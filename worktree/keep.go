@@ -101,15 +101,17 @@ func (t *Tree) KeepRead(ctx context.Context, commit OID) error {
 
 // keep names the ref for when the snapshot was taken, so that the last one is the newest work.
 func (t *Tree) keep(ctx context.Context, s Snapshot, taken time.Time) error {
-	kept, err := t.wrap(ctx, s)
-	if err != nil {
-		return err
-	}
-	// The snapshot comes first, since it brings the tagged commits' LFS content.
-	if err := t.keepCommit(ctx, kept, taken); err != nil {
-		return err
-	}
-	return t.keepTagObjects(ctx, s)
+	return runAgainIfKilled(func() error {
+		kept, err := t.wrap(ctx, s)
+		if err != nil {
+			return err
+		}
+		// The snapshot comes first, since it brings the tagged commits' LFS content.
+		if err := t.keepCommit(ctx, kept, taken); err != nil {
+			return err
+		}
+		return t.keepTagObjects(ctx, s)
+	})
 }
 
 func (t *Tree) keepCommit(ctx context.Context, kept OID, taken time.Time) error {

@@ -204,12 +204,14 @@ func (t *Tree) PublishCandidate(ctx context.Context, scan Scan) error {
 	if _, err := t.repo.keepSubmodules(ctx, t.Dir, false); err != nil {
 		return err
 	}
-	commit, err := t.Objects().internalCommit(ctx, "Candidate", scan.Merged.Tree, scan.Onto, scan.Snapshot.Commit, scan.Start)
-	if err == nil {
-		err = t.republish(ctx, ref, commit, t.scans.kept...)
-	}
-	if err == nil {
-		t.scans.candidate = candidate{scan, commit}
-	}
-	return err
+	return runAgainIfKilled(func() error {
+		commit, err := t.Objects().internalCommit(ctx, "Candidate", scan.Merged.Tree, scan.Onto, scan.Snapshot.Commit, scan.Start)
+		if err == nil {
+			err = t.republish(ctx, ref, commit, t.scans.kept...)
+		}
+		if err == nil {
+			t.scans.candidate = candidate{scan, commit}
+		}
+		return err
+	})
 }

@@ -136,10 +136,10 @@ func (t *Tree) Scan(ctx context.Context, onto, since OID) (scan Scan, err error)
 		return Scan{}, err
 	}
 	defer t.mu.Unlock()
-	if scan, err = t.scan(ctx, onto, since); err != nil {
+	if scan, err = retryIfKilled(func() (Scan, error) { return t.scan(ctx, onto, since) }); err != nil {
 		return scan, err
 	}
-	scan.Unpublished = t.publishCommits(ctx, scan.Snapshot)
+	scan.Unpublished = runAgainIfKilled(func() error { return t.publishCommits(ctx, scan.Snapshot) })
 	scan.LeftOut = t.leftOut(scan.Paths())
 	t.scans.latest = prepend(t.scans.latest, scan, 3)
 	t.collect(ctx)

@@ -50,7 +50,7 @@ func (t *Tree) bringIn(ctx context.Context, plan func(Snapshot) (rewrite, error)
 	if doing := operationInProgress(t.GitDir); doing != "" && s.Merging == "" {
 		return nil, fault.Refuse("A %s is in progress in the worktree. Have the agent finish or abort it, then sync again.", doing)
 	}
-	w, err := plan(s)
+	w, err := retryIfKilled(func() (rewrite, error) { return plan(s) })
 	if err == nil && w.Head == "" && s.Merging != "" { // the agent has resolved an earlier merge, and not committed it
 		w = rewrite{From: s.Tree, To: s.Tree, OldHead: s.Head, Head: s.Commit}
 	}
