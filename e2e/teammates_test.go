@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"sluice/supervisor/fleet"
@@ -58,6 +59,30 @@ func TestWhatAnAgentPullsFromAMirrorWaitsForAFetch(t *testing.T) {
 			o.Exec("sh", "-c", "GIT_TERMINAL_PROMPT=1 git -C "+checkout+" fetch -q")
 			o.Must("merge", "api", "--yes")
 			o.same("what was merged", o.Git("diff", "--name-only", "main~", "main"), want)
+		})
+	}
+}
+
+func TestAHandoffThatWaitsForAFetchGoesOnByItself(t *testing.T) {
+	for name, fetch := range map[string]func(originFixture){
+		"the user fetches":                    func(o originFixture) { o.Git("fetch", "-q") },
+		"Sluice fetches, and no ref moves":    func(o originFixture) { o.Run("pull", "--yes") },
+		"Sluice is restarted, and it fetches": func(o originFixture) { o.Must("down", "--yes") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			o := newOriginFixture(t, "")
+			agent := o.committed()
+			o.matePushes("main", "api/theirs.txt", "theirs\n")
+			o.Git("clone", "-q", "--bare", "../origin", "../fork")
+			o.origin.Git("update-ref", "refs/heads/main", "main~")
+			o.Git("config", "remote.origin.uploadpack", "test -e "+quoted(o.Path("../online"))+" && git upload-pack")
+			agent.Git("pull", "-q", "--no-rebase", "--no-edit", o.Path("../fork"), "main")
+			o.handOff("api", "")
+			o.Eventually("the handoff to wait", func() bool { return strings.Contains(o.Must("inbox"), "may be a teammate's") })
+			o.Write("../online", "")
+			fetch(o)
+			o.Wait("api", fleet.Ready)
+			o.says("the inbox", o.Must("inbox"), "!may be a teammate's")
 		})
 	}
 }

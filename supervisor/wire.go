@@ -92,7 +92,7 @@ func wire(repo *worktree.Repo, home api.Home, socket string, records *journal.Jo
 	s.roles = &rolejob.Jobs{Store: st, Repo: repo, Home: home, Launcher: launcher, Workspaces: trees}
 	s.queue = &mergequeue.Queue{Store: st, Checks: s.checks, Gate: gate, Repo: repo, Worktrees: trees, Agents: s.runner}
 	s.pulls = &mergequeue.Pulls{Queue: s.queue, Repo: repo, Gate: gate, Environments: envs}
-	s.upstreams = &upstream.Upstreams{Store: st, Repo: repo}
+	s.upstreams = &upstream.Upstreams{Store: st, Repo: repo, Reached: trees.FollowRefs}
 	s.pullRequests = &pullrequest.PullRequests{
 		Store: st, Repo: repo, Gate: gate, Checks: s.checks, Workspaces: trees, Environments: envs, Runner: s.runner,
 		Launcher: launcher, Queue: s.pulls, Upstreams: s.upstreams,

@@ -49,6 +49,9 @@ func (c *Checks) Observe(tx *store.Tx, now time.Time) (due []fleet.Record) {
 		if run := c.tasks.Peek(tx, t.Name()).last; run != nil && run.outcome.Work != "" && run.scan.Same(scan) && run.outcome != t.Gate.Last {
 			due = append(due, fleet.Record{At: now, Task: t.Name(), Event: new(run.outcome)})
 		}
+		if h := t.Handoff; h.AwaitsPass() && h.NeedsFetch && !scan.Snapshot.NeedsFetch && scan.Work() == h.Work {
+			due = append(due, fleet.Record{At: now, Task: t.Name(), Event: &fleet.HandoffJudged{Stage: fleet.Checking}})
+		}
 		var conflict fleet.Conflicted
 		if t.Verified() && c.blocks(tx, t.Name(), scan) {
 			conflict = fleet.Conflicted{Text: "conflicts with " + t.Base, Facts: fleet.FactsOf(scan.Merged.Conflicts...)}

@@ -35,6 +35,8 @@ type Handoff struct {
 	Stale    bool             `json:"stale,omitempty"` // the work changed afterwards
 	// ByGate says that only a failure of the gate has escalated it, so that a pass would settle the matter.
 	ByGate bool `json:"by_gate,omitempty"`
+	// NeedsFetch says that the gate could not tell its work from the upstream's, so it is checked again after a fetch.
+	NeedsFetch bool `json:"needs_fetch,omitempty"`
 	// Overruled says that the user took the work though the gate had failed it.
 	Overruled bool `json:"overruled,omitempty"`
 	// Void says that Report is no account of the work: its claims were false, or what it tells of is merged.
@@ -116,9 +118,10 @@ func (e *HandedOff) String() string {
 
 // HandoffJudged moves a handoff on.
 type HandoffJudged struct {
-	Stage   Stage  `json:"stage"`
-	Problem string `json:"problem,omitempty"`
-	ByGate  bool   `json:"by_gate,omitempty"`
+	Stage      Stage  `json:"stage"`
+	Problem    string `json:"problem,omitempty"`
+	ByGate     bool   `json:"by_gate,omitempty"`
+	NeedsFetch bool   `json:"needs_fetch,omitempty"`
 	// Snapshot and Work are set when the judgment is of newer work than was handed off.
 	Snapshot worktree.OID `json:"snapshot,omitempty"`
 	Work     worktree.OID `json:"work,omitempty"`
@@ -126,7 +129,7 @@ type HandoffJudged struct {
 
 func (e *HandoffJudged) apply(_ *Fleet, t *Task, _ time.Time) {
 	h := t.moveHandoff(e.Stage, e.Problem)
-	h.ByGate = e.ByGate
+	h.ByGate, h.NeedsFetch = e.ByGate, e.NeedsFetch
 	if e.Work != "" {
 		h.Snapshot, h.Work, h.Stale = e.Snapshot, e.Work, false
 	}

@@ -135,7 +135,9 @@ func (p *Pipeline) check(handedOff fleet.Task) {
 		case len(failed) == 0:
 			tx.Record(name, &fleet.HandoffJudged{Stage: fleet.Verified})
 		case !checks.AgentCanFix(failed, len(t.Stale()) > 0):
-			tx.Record(name, &fleet.HandoffJudged{Stage: fleet.Escalated, Problem: checks.Describe(failed), ByGate: true})
+			tx.Record(name, &fleet.HandoffJudged{
+				Stage: fleet.Escalated, Problem: checks.Describe(failed), ByGate: true, NeedsFetch: scan.Snapshot.NeedsFetch,
+			})
 		default:
 			p.failedGate(tx, t, checks.Describe(failed)+"\n"+fleet.TryAgain)
 		}

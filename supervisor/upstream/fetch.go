@@ -156,6 +156,9 @@ func (u *Upstreams) work(name string) {
 			if b.status.Problem, b.status.Gone = problem, errors.Is(err, worktree.ErrNoSuchBranch); b.status != before {
 				tx.Notify()
 			}
+			if before.Problem != "" && problem == "" && u.Reached != nil {
+				_ = tx.Background("", "acting on a fetch", u.Reached)
+			}
 			more = b.next != nil
 			b.fetching = more
 			close(done)

@@ -17,6 +17,8 @@ import (
 type Upstreams struct {
 	Store *store.Store
 	Repo  *worktree.Repo
+	// Reached, if set, is called when a fetch has succeeded that was slow or came after a failure.
+	Reached func()
 
 	reading sync.Mutex // keeps an older reading from replacing a newer one
 
