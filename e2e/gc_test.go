@@ -8,6 +8,14 @@ import (
 
 const pruneNow = "git reflog expire --expire=now --all; git gc -q --prune=now"
 
+// awaitNoMirrored waits until the mirrors have no file that passes a test of find's. One with a single link takes room.
+func (s repoFixture) awaitNoMirrored(test string) {
+	s.t.Helper()
+	s.Eventually("the mirrors to let go of their files", func() bool {
+		return s.sh("find .git/sluice-* -path '*sluice-objects/*' -type f ! -name alternates "+test+" || echo busy") == ""
+	})
+}
+
 // The task's git finds each version among the user's objects, so it doesn't write its own.
 func TestAGCWhileTheSupervisorIsDownTakesNoVersionFromATask(t *testing.T) {
 	t.Parallel()
@@ -35,14 +43,10 @@ func TestAGCWhileTheSupervisorIsDownTakesNoVersionFromATask(t *testing.T) {
 			user.sh(pruneNow)
 
 			s.Must("ls")
-			s.Eventually("the gc's room to be freed", func() bool {
-				return user.sh(`find "$(git rev-parse --git-path sluice-objects)" -type f -links 1 ! -name alternates || echo busy`) == ""
-			})
+			s.awaitNoMirrored("-links 1")
 			gitrepo.Equal(t, "the task's versions", agent.sh(read), "same\nsame\nlater")
 			s.says("the merge", s.Run("merge", "job", "--yes").String(), "exit 0", "!left in place")
-			s.Eventually("the mirror to be emptied", func() bool {
-				return user.sh(`ls "$(git rev-parse --git-path sluice-objects)"`) == "info"
-			})
+			s.awaitNoMirrored("")
 			user.sh(pruneNow + "; git fsck --no-dangling")
 			s.Must("undo", "--yes")
 			gitrepo.Equal(t, "the restored commits", agent.sh("git fsck --no-dangling; git show HEAD~:./new"), "same")
@@ -50,17 +54,50 @@ func TestAGCWhileTheSupervisorIsDownTakesNoVersionFromATask(t *testing.T) {
 	}
 }
 
-func TestARunningTaskSeesTheUsersLooseCommitsAndFreesTheRoomOfAGC(t *testing.T) {
+func TestAnIdleTaskFollowsTheUsersObjects(t *testing.T) {
 	t.Parallel()
-	s := newPlainRepoFixture(t, "")
-	agent := s.in(s.work("job", "put mine/first 1; save").Worktree)
-	for _, script := range []string{"put idea 1; git stash -qu; git rev-parse stash", "git checkout -q --detach; put idea 2; save; git rev-parse HEAD"} {
-		commit := s.sh(script)
-		s.Eventually("the task to read "+commit, func() bool { return agent.Exec("git", "show", commit).Exit == 0 })
+	for _, watch := range []string{"", "poll"} {
+		t.Run("SLUICE_WATCH="+watch, func(t *testing.T) {
+			t.Parallel()
+			s := newPlainRepoFixture(t, "")
+			s.Setenv("SLUICE_WATCH", watch)
+			s.sh(withSubmodule)
+			task := s.work("job", "put mine/first 1; save")
+			for _, c := range [][2]string{
+				{".", "put idea 1; git stash -qu; git rev-parse stash"},
+				{".", "git worktree add -q --detach ../linked; cd ../linked; put idea 2; save; git rev-parse HEAD"},
+				{"mine/lib/inner", "put idea 3; save; git rev-parse HEAD; git reset -q --hard HEAD~"},
+				{".", "mv .git/sluice-objects ../deleted; rm -r ../deleted; git rev-parse HEAD"},
+			} {
+				commit, agent := s.in(c[0]).sh(c[1]), s.in(task.Worktree+"/"+c[0])
+				s.Eventually("the task to read what came of "+c[1], func() bool { return agent.Exec("git", "show", commit).Exit == 0 })
+			}
+			s.sh("git stash clear; git prune; cd mine/lib/inner; " + pruneNow)
+			s.awaitNoMirrored("-links 1")
+			s.Must("merge", "job", "--yes")
+		})
 	}
-	s.sh("git checkout -q main; git stash clear; " + pruneNow)
-	s.Eventually("the gc's room to be freed", func() bool {
-		return s.sh("find .git/sluice-objects -type f -links 1 ! -name alternates || echo busy") == ""
-	})
-	agent.sh("git fsck --no-dangling")
+}
+
+func TestATasksSubmoduleOutlastsWhatTheUserDoesWithTheirs(t *testing.T) {
+	t.Parallel()
+	for name, deed := range map[string]string{
+		"its git directory is moved": "git submodule -q absorbgitdirs",
+		"the mirrors are deleted":    "mv .git/sluice-submodules ../deleted",
+		"Sluice runs in it too":      "cd mine/lib; sluice new other --yes -- true; sluice discard other --yes; " + pruneNow + "; sluice ls; sluice down --yes",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newPlainRepoFixture(t, "[[check]]\nname = 'tests'\nrun = 'git -C mine/lib show HEAD'\n")
+			s.sh("(git init -q mine/lib; cd mine/lib; put l l; save); git submodule -q add ./mine/lib mine/lib; save")
+			task := s.work("job", "put mine/first 1; save; cd mine/lib; put l stashed; git stash -q")
+			s.Must("gate", "job")
+			s.sh(deed)
+			agent := s.in(task.Worktree)
+			agent.sh("put mine/second 2")
+			s.Must("gate", "job")
+			gitrepo.Equal(t, "the task's submodule", agent.sh("cd mine/lib; git fsck --no-dangling; git show stash:l"), "stashed")
+			s.Must("merge", "job", "--yes")
+		})
+	}
 }

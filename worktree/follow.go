@@ -32,7 +32,7 @@ func (t *Tree) Follow(ctx context.Context) error {
 		copyErr := copyUserFiles(t.repo.CommonDir, t.GitDir, rec.Files)
 		users, err := t.repo.userRefs(ctx)
 		if err == nil { // after the listing, so that it has the objects of every ref
-			err = t.updateMirrors()
+			err = t.updateMirrors(ctx)
 		}
 		if err != nil {
 			return err

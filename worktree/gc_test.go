@@ -94,6 +94,17 @@ func TestWorkThatTheUserOnceHadOutlastsTheirGC(t *testing.T) {
 	}
 }
 
+// A scan borrows from the task's git directory too, even what no ref there keeps.
+func TestAScanOutlastsTheAgentsOwnGC(t *testing.T) {
+	t.Parallel()
+	r := New(t, start)
+	tree := r.Task("t", "put dir/new mine; git add -A; git reset -q")
+	scan := Must(tree.Scan(t.Context(), r.Base(), ""))(t)
+	r.In(tree.Dir, prune)
+	Equal(t, "the copy", tree.PublishCandidate(t.Context(), scan), nil)
+	Equal(t, "the user's copy", r.Sh("git fsck --no-dangling; git show refs/sluice/candidates/t:dir/new"), "mine")
+}
+
 // The user's branch has the commit when Sluice lists what to copy, and is gone when it sets the ref.
 func TestACopyOutlastsAGCOfWhatItIsBuiltOn(t *testing.T) {
 	for name, work := range map[string]string{"loose": "put own o; save", "packed": "seq 120 | split -l 1 - many; save"} {

@@ -141,12 +141,6 @@ func retryIfKilled[T any](step func() (T, error)) (T, error) {
 	return step()
 }
 
-// runAgainIfKilled is retryIfKilled for a step with no result.
-func runAgainIfKilled(step func() error) error {
-	_, err := retryIfKilled(func() (struct{}, error) { return struct{}{}, step() })
-	return err
-}
-
 func (g runner) output(ctx context.Context, args ...string) (string, error) {
 	var argv []string
 	for _, setting := range settings {

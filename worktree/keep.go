@@ -55,7 +55,6 @@ func (t *Tree) save(ctx context.Context) (s Snapshot, left ignoredLeft, err erro
 	}
 	t.scans.shrunk = time.Time{}
 	_ = t.publishCommits(ctx, s) // the snapshot holds them
-	_ = t.updateMirrors()        // so that any agent can be given its hash
 	inSubmodules, err := t.ignoredInSubmodules(ctx)
 	if err == nil {
 		left, err = t.keepIgnored(ctx, slices.Concat(t.scans.ignored, inSubmodules))
@@ -66,15 +65,6 @@ func (t *Tree) save(ctx context.Context) (s Snapshot, left ignoredLeft, err erro
 	return s, left, err
 }
 
-// keptSnapshot takes a snapshot and keeps it. The caller holds t.mu.
-func (t *Tree) keptSnapshot(ctx context.Context) (Snapshot, error) {
-	s, err := t.snapshot(ctx)
-	if err != nil {
-		return s, err
-	}
-	return s, t.keep(ctx, s, time.Now())
-}
-
 // Keep copies the snapshot of a recent scan into the user's repository, under a ref in
 // refs/sluice/snapshots/NAME/. Keeping the same state twice makes one ref.
 func (t *Tree) Keep(ctx context.Context, scan Scan) error {
@@ -82,7 +72,11 @@ func (t *Tree) Keep(ctx context.Context, scan Scan) error {
 		return err
 	}
 	defer t.mu.Unlock()
-	return t.keep(ctx, scan.Snapshot, scan.At)
+	return t.keepScan(ctx, scan)
+}
+
+func (t *Tree) keepScan(ctx context.Context, scan Scan) error {
+	return t.retryAfterScan(ctx, scan, func() error { return t.keep(ctx, scan.Snapshot, scan.At) })
 }
 
 // KeepRead is Keep for a snapshot of which only the commit is known.
@@ -93,7 +87,7 @@ func (t *Tree) KeepRead(ctx context.Context, commit OID) error {
 	defer t.mu.Unlock()
 	for _, scan := range slices.Concat(t.scans.retained, t.scans.latest) {
 		if scan.Snapshot.Commit == commit {
-			return t.keep(ctx, scan.Snapshot, scan.At)
+			return t.keepScan(ctx, scan)
 		}
 	}
 	return nil
@@ -101,17 +95,15 @@ func (t *Tree) KeepRead(ctx context.Context, commit OID) error {
 
 // keep names the ref for when the snapshot was taken, so that the last one is the newest work.
 func (t *Tree) keep(ctx context.Context, s Snapshot, taken time.Time) error {
-	return runAgainIfKilled(func() error {
-		kept, err := t.wrap(ctx, s)
-		if err != nil {
-			return err
-		}
-		// The snapshot comes first, since it brings the tagged commits' LFS content.
-		if err := t.keepCommit(ctx, kept, taken); err != nil {
-			return err
-		}
-		return t.keepTagObjects(ctx, s)
-	})
+	kept, err := t.wrap(ctx, s)
+	if err != nil {
+		return err
+	}
+	// The snapshot comes first, since it brings the tagged commits' LFS content.
+	if err := t.keepCommit(ctx, kept, taken); err != nil {
+		return err
+	}
+	return t.keepTagObjects(ctx, s)
 }
 
 func (t *Tree) keepCommit(ctx context.Context, kept OID, taken time.Time) error {

@@ -137,7 +137,7 @@ func (r *Repo) sharedStashes(ctx context.Context, branch string) (stashes []Stas
 }
 
 // migrateSubmodules copies the submodules' git directories from an entry. Ours
-// had links to the user's objects, large files and hooks, and now borrow or copy them.
+// had links to the user's objects, large files and hooks, and now borrow or copy them. relinkSubmodules gives them their mirrors.
 func (t *Tree) migrateSubmodules(ctx context.Context, entry string) error {
 	modules := filepath.Join(entry, "modules")
 	if !exists(modules) {
@@ -157,9 +157,8 @@ func (t *Tree) migrateSubmodules(ctx context.Context, entry string) error {
 			}
 			return copyEntry(modules, t.file("modules"), name)
 		case file.Name() == "objects":
-			origin := &Repo{CommonDir: filepath.Dir(realPath(source)), shared: t.repo.shared}
-			return errors.Join(origin.lendObjects(filepath.Dir(target), false),
-				copyUserFiles(origin.CommonDir, filepath.Dir(target), map[string]string{}))
+			return errors.Join(os.MkdirAll(filepath.Join(target, "pack"), 0o777), setAlternate(filepath.Dir(target), realPath(source)),
+				copyUserFiles(filepath.Dir(realPath(source)), filepath.Dir(target), map[string]string{}))
 		}
 		return nil
 	})

@@ -16,82 +16,37 @@ import (
 // Git doesn't write an object that it can already read, even one that no ref keeps, and the user's gc knows
 // nothing of a task's refs. So a task doesn't borrow from the user's object directory, but from its mirror.
 
-// mirror is a directory of hard links to the object files of one of the user's git directories. It lies
-// beside the objects, since that is where Git LFS looks for the large files, and no sandbox may write it.
+// mirror is a directory of hard links to the files of the object directory beside it. No sandbox may write it.
 type mirror string
 
 const (
-	mirrorName     = private + "objects"
 	alternatesFile = "info/alternates"
+	commitGraph    = "info/commit-graph"
+	commitGraphs   = "info/commit-graphs"
+	graphChain     = "commit-graph-chain"
 )
-
-// mirrorDir is what a task borrows the repository's objects from.
-func (r *Repo) mirrorDir() string { return filepath.Join(r.CommonDir, mirrorName) }
 
 func (m mirror) path(name string) string { return filepath.Join(string(m), name) }
 
 func (m mirror) source(name string) string { return filepath.Join(string(m), "..", "objects", name) }
 
-// mirrorSet is the mirrors of a repository and of its submodules.
-type mirrorSet struct {
+// mirrorLocks guard the mirrors of a repository and of its submodules.
+type mirrorLocks struct {
 	trimming sync.Mutex // taken first
 	mu       sync.Mutex // held while files are added or removed
-	used     sync.Map   // each mirror that this process has updated
 }
 
-// borrower is a git directory of a task, or of a submodule in one.
-type borrower struct {
-	objects string
-	from    mirror
-}
-
-// borrowersUnder lists the git directories at or under dir that read a mirror.
-func borrowersUnder(dir string) (found []borrower) {
-	objects := filepath.Join(dir, "objects")
-	first, _, _ := strings.Cut(readLine(filepath.Join(objects, alternatesFile)), "\n")
-	if filepath.Base(first) == mirrorName {
-		found = append(found, borrower{objects, mirror(first)})
+// updateMirror adds what a mirror lacks. It removes nothing, and returns the files that the user no longer has.
+func (r *Repo) updateMirror(m mirror) (stale []string, err error) {
+	r.mirrors.mu.Lock()
+	defer r.mirrors.mu.Unlock()
+	if isEmpty(m.source("")) { // such as a submodule that the user has deleted
+		return nil, nil
 	}
-	if first != "" || readLine(filepath.Join(dir, "HEAD")) != "" {
-		dir = filepath.Join(dir, "modules")
-	}
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if entry.IsDir() {
-			found = append(found, borrowersUnder(filepath.Join(dir, entry.Name()))...)
-		}
-	}
-	return found
-}
-
-// updateMirrors lets the task and its submodules read all the objects that the user has now.
-func (t *Tree) updateMirrors() error { return t.repo.updateMirrorsFor(t.GitDir) }
-
-func (r *Repo) updateMirrorsFor(gitDir string) (err error) {
-	for _, b := range borrowersUnder(gitDir) {
-		_, failed := r.mirrors.update(b.from)
-		err = errors.Join(err, failed)
-	}
-	return err
-}
-
-// update adds what a mirror lacks. It removes nothing, and returns the files that the user no longer has.
-func (set *mirrorSet) update(m mirror) (stale []string, err error) {
-	set.mu.Lock()
-	defer set.mu.Unlock()
-	dirs, err := listNames(m.source(""))
-	if len(dirs) == 0 { // such as a submodule that the user has deleted
-		return nil, err
-	}
-	set.used.Store(m, true)
 	if err := m.copyAlternates(); err != nil {
 		return nil, err
 	}
-	own, _ := listNames(string(m))
-	dirs = slices.DeleteFunc(append(dirs, own...), func(name string) bool { return len(name) != 2 })
-	slices.Sort(dirs)
-	// Git packs an object before it deletes the loose file, so the packs come last.
-	for _, dir := range append(slices.Compact(dirs), "pack") {
+	for _, dir := range m.dirs() {
 		gone, err := m.updateDir(dir)
 		if err != nil {
 			return nil, err
@@ -99,6 +54,16 @@ func (set *mirrorSet) update(m mirror) (stale []string, err error) {
 		stale = append(stale, gone...)
 	}
 	return stale, nil
+}
+
+// dirs lists the directories that are mirrored. Git packs an object before it deletes the
+// loose file, so the packs come after those. The commit graph may name only commits that are there.
+func (m mirror) dirs() []string {
+	users, _ := listNames(m.source(""))
+	own, _ := listNames(string(m))
+	loose := slices.DeleteFunc(append(users, own...), func(name string) bool { return len(name) != 2 })
+	slices.Sort(loose)
+	return append(slices.Compact(loose), "pack", commitGraphs, "info")
 }
 
 // copyAlternates has the mirror borrow whatever the user's repository does.
@@ -116,7 +81,7 @@ func (m mirror) copyAlternates() error {
 	return nil
 }
 
-// updateDir is update for one directory. One that matches the user's is given the time of theirs,
+// updateDir is updateMirror for one directory. One that matches the user's is given the time of theirs,
 // less a day so that no write gives it that time by chance. It is not read again until either changes.
 func (m mirror) updateDir(dir string) (stale []string, err error) {
 	var mark time.Time
@@ -135,8 +100,9 @@ func (m mirror) updateDir(dir string) (stale []string, err error) {
 	}
 	have, err := listNames(m.path(dir))
 	for _, name := range have {
-		if _, found := slices.BinarySearch(wanted, name); !found {
-			stale = append(stale, dir+"/"+name)
+		path := dir + "/" + name
+		if _, found := slices.BinarySearch(wanted, name); !found && path != alternatesFile && path != commitGraphs {
+			stale = append(stale, path)
 		}
 	}
 	if err == nil && len(stale) == 0 {
@@ -167,19 +133,24 @@ func (m mirror) linkAll(dir string) ([]string, error) {
 	}
 }
 
-// isObjectFile leaves out what git is still writing, and what only speeds up or steers the user's own git.
+// isObjectFile leaves out what git is still writing, and what serves only a repack or a push from the user's repository.
 func isObjectFile(dir, name string) bool {
-	if dir != "pack" {
-		return isHash(dir + name)
+	switch dir {
+	case "pack":
+		return name[0] != '.' && slices.Contains([]string{".pack", ".idx", ".rev", ".promisor"}, filepath.Ext(name))
+	case commitGraphs:
+		return name == graphChain || filepath.Ext(name) == ".graph"
+	case "info":
+		return dir+"/"+name == commitGraph
 	}
-	return name[0] != '.' && slices.Contains([]string{".pack", ".idx", ".rev", ".promisor"}, filepath.Ext(name))
+	return isHash(dir + name)
 }
 
-// indexesLast orders files so that each pack is whole when git finds its index.
+// indexesLast orders files so that each pack or commit graph is whole when git finds it.
 func indexesLast(names []string) []string {
 	var indexes, others []string
 	for _, name := range names {
-		if filepath.Ext(name) == ".idx" {
+		if filepath.Ext(name) == ".idx" || name == graphChain {
 			indexes = append(indexes, name)
 		} else {
 			others = append(others, name)
@@ -206,7 +177,9 @@ func linkFile(from, to, name string) error {
 		_ = os.Remove(draft)
 		if os.Link(source, draft) == nil {
 			return os.Rename(draft, target)
-		} else if have.Size() == want.Size() {
+		}
+		// Only the commit graph changes under its name. Git gives the other files new times whenever it has a use for them.
+		if have.Size() == want.Size() && (!strings.HasPrefix(name, "commit-graph") || have.ModTime().Equal(want.ModTime())) {
 			return nil
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	. "sluice/testkit/gitrepo"
 )
 
-// heldAlone counts the files that take room only because the mirror links to them.
-const heldAlone = "find .git/sluice-objects -type f -links 1 ! -name alternates | wc -l | xargs"
+// heldAlone lists the files that take room only because the mirror links to them.
+const heldAlone = "find .git/sluice-objects -type f -links 1 ! -name alternates"
 
 func TestAGCBeforeAnyScanTakesNothingFromATask(t *testing.T) {
 	t.Parallel()
@@ -31,7 +31,7 @@ func TestAGCBeforeAnyScanTakesNothingFromATask(t *testing.T) {
 				tree := r.Task("t", c.work)
 				r.Sh(prune + `; ! git cat-file -e "$(cat ../dropped)"`)
 				Equal(t, "the trim", r.TrimMirrors(t.Context()), nil)
-				Equal(t, "files that only the mirror has", r.Sh(heldAlone), "0")
+				Equal(t, "files that only the mirror has", r.Sh(heldAlone), "")
 				read := "git fsck --no-dangling; git show " + c.where + ":dir/new"
 				Equal(t, "the version", r.In(tree.Dir, "git gc -q --prune=now; "+read), "same")
 				Equal(t, "a later task", r.In(r.Task("later", "").Dir, `git cat-file -e "$(cat "$REPO/../dropped")" || echo gone`), "gone")
@@ -95,12 +95,71 @@ func TestAMovedRepositoryKeepsWhatItsTasksBorrowed(t *testing.T) {
 	Equal(t, "the stash", r.In(Must(r.Repair(t.Context(), specOf(tree), s))(t).Dir, "git show stash^3:new"), "same")
 }
 
+func TestSluiceInACopyOfTheRepositoryLeavesTheOriginalAlone(t *testing.T) {
+	t.Parallel()
+	r := New(t, start)
+	r.Task("copied", "")
+	r.Sh("cp -pR ../repo ../copy; put new same; git add new; git commit -qm Dropped; git reset -q --hard HEAD~")
+	tree := r.Task("t", "put new same; git stash -qu")
+	r.Sh(prune)
+	r.Reopen("copy")
+	Equal(t, "the trim", r.TrimMirrors(t.Context()), nil)
+	Equal(t, "the stash", r.In(tree.Dir, "git show stash^3:new"), "same")
+}
+
+func TestADamagedFileThatTheUserDeletesLeavesTheMirror(t *testing.T) {
+	t.Parallel()
+	for name, damage := range map[string]string{
+		"an empty object":    `f=.git/objects/$(echo junk | git hash-object -w --stdin | sed 's|..|&/|'); rm -f $f; : >$f`,
+		"a truncated object": `f=.git/objects/$(echo junk | git hash-object -w --stdin | sed 's|..|&/|'); head -c 19 $f >part; mv -f part $f`,
+		"a pack": `f=.git/objects/pack/pack-$(seq 999 | git hash-object -w --stdin | git pack-objects -q .git/objects/pack/pack); git prune-packed
+chmod u+w $f.pack; printf damage | dd of=$f.pack bs=1 seek=99 conv=notrunc 2>/dev/null; f=$(echo $f.*)`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := New(t, start)
+			r.Sh("git gc -q; echo same | git hash-object -w --stdin; " + damage + "; echo $f >../damaged")
+			tree := r.Task("t", "put new same; git add new")
+			r.Sh("rm -f $(cat ../damaged); " + prune)
+			Equal(t, "the trim", r.TrimMirrors(t.Context()), nil)
+			Equal(t, "files that only the mirror has", r.Sh(heldAlone), "")
+			Equal(t, "the task's files", r.In(tree.Dir, "put junk junk; git add junk; git show :new :junk"), "same\njunk")
+		})
+	}
+}
+
+func TestPrunedObjectsStaySmallAndGoWithTheAgentsGC(t *testing.T) {
+	t.Parallel()
+	r := New(t, "head -c 300000 /dev/urandom | base64 >big")
+	r.Sh(`for n in 1 2 3 4 5 6 7 8; do sed "${n}d" big >next; mv next big; save; git reset -q --hard HEAD~; done; git gc -q`)
+	tree := r.Task("t", "")
+	r.Sh(prune)
+	Equal(t, "the trim", r.TrimMirrors(t.Context()), nil)
+	const copies = "echo $(($(find .git/sluice/*/objects -type f -exec cat {} + | wc -c) / 300000))"
+	Equal(t, "copies of the file", r.Sh(copies), "1")
+	r.In(tree.Dir, "git gc -q --prune=now")
+	Equal(t, "copies after the agent's gc", r.Sh(copies), "0")
+}
+
+func TestATaskReadsTheUsersCommitGraph(t *testing.T) {
+	t.Parallel()
+	r := New(t, start)
+	tree := r.Task("t", "")
+	const graphs = "find info -name '*graph*' -type f -exec cksum {} + | sort"
+	for _, write := range []string{"", "", "--split", "--split=no-merge", "--split=replace"} {
+		r.Sh("git commit -q --allow-empty -m More; git commit-graph write --reachable " + write)
+		Equal(t, "the trim", r.TrimMirrors(t.Context()), nil)
+		Equal(t, "the graphs", r.Sh("cd .git/sluice-objects; "+graphs), r.Sh("cd .git/objects; "+graphs))
+		Equal(t, "the task's git", r.In(tree.Dir, "git fsck --no-dangling 2>&1"), "")
+	}
+}
+
 func TestObjectsOnAnotherFileSystemAreCopied(t *testing.T) {
 	t.Parallel()
 	r := New(t, start)
 	var other string
 	for _, top := range []string{"/dev/shm", "/var/tmp"} {
-		if dir, err := os.MkdirTemp(top, "sluice-test"); err == nil { //nolint:usetesting // it has to be elsewhere
+		if dir, err := os.MkdirTemp(top, "sluice-test"); err == nil {
 			t.Cleanup(func() { _ = os.RemoveAll(dir) })
 			if os.Link(r.Root+"/a", dir+"/a") != nil {
 				other = dir

@@ -150,7 +150,7 @@ func (t *Tree) adoptCommits(ctx context.Context) error {
 		if tip == "" || tip == rec.Published {
 			return nil
 		}
-		if err := t.updateMirrors(); err != nil {
+		if err := t.updateMirrors(ctx); err != nil {
 			return err
 		}
 		head, _ := t.git.optional(ctx, "rev-parse", "--verify", "--quiet", "HEAD")
@@ -204,7 +204,7 @@ func (t *Tree) PublishCandidate(ctx context.Context, scan Scan) error {
 	if _, err := t.repo.keepSubmodules(ctx, t.Dir, false); err != nil {
 		return err
 	}
-	return runAgainIfKilled(func() error {
+	return t.retryAfterScan(ctx, scan, func() error {
 		commit, err := t.Objects().internalCommit(ctx, "Candidate", scan.Merged.Tree, scan.Onto, scan.Snapshot.Commit, scan.Start)
 		if err == nil {
 			err = t.republish(ctx, ref, commit, t.scans.kept...)

@@ -47,7 +47,7 @@ func (r *Repo) Repair(ctx context.Context, spec Spec, kept Snapshot) (*Tree, err
 	var err error
 	switch {
 	case t.has(recordName) && t.has("HEAD"):
-		err = errors.Join(setAlternate(t.GitDir, r.mirrorDir()), t.updateMirrors(), t.leaveEntry(ctx))
+		err = errors.Join(r.lendObjects(t.GitDir, false), t.leaveEntry(ctx))
 	case t.sharedEntry() != "":
 		err = t.migrate(ctx, spec)
 	default:
@@ -134,7 +134,7 @@ func (t *Tree) resetGitDir() error {
 
 // initWithRefs is fillGitDir without the user's refs and files, which the first snapshot copies.
 func (t *Tree) initWithRefs(ctx context.Context, s Snapshot) error {
-	if err := errors.Join(t.initGitDir(s.Head, t.repo.mirrorDir()), t.updateMirrors(), t.copyCheckoutSettings(t.repo.mainGitDir())); err != nil {
+	if err := errors.Join(t.initGitDir(s.Head, t.repo.mirrorDir()), t.updateMirrors(ctx), t.copyCheckoutSettings(t.repo.mainGitDir())); err != nil {
 		return err
 	}
 	return t.restoreRefs(ctx, s)

@@ -18,7 +18,8 @@ type Repo struct {
 	Checkout  string // the top of the worktree that it was opened from
 	Prefix    string // the subdirectory of Checkout that it was opened from, or ""
 
-	git runner
+	git             runner
+	submoduleLender string // set by lendThrough
 	*shared
 }
 
@@ -33,14 +34,14 @@ type shared struct {
 	refs       refCache
 	attributes atomic.Pointer[attributeFiles]
 	objects    objectStore
-	mirrors    *mirrorSet
+	mirrors    *mirrorLocks
 	commits    memo[OID]    // internal ones, by all that they are made of
 	dates      memo[string] // the newest commit time of some commits
 	storage    string
 	landings   func(last OID) []Landed
 }
 
-func newShared() *shared { return &shared{mirrors: &mirrorSet{}} }
+func newShared() *shared { return &shared{mirrors: &mirrorLocks{}} }
 
 const heads = "refs/heads/"
 

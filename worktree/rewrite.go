@@ -61,7 +61,7 @@ func (t *Tree) rewrite(ctx context.Context, s Snapshot, w rewrite) error {
 	if err := errors.Join(gob.NewEncoder(&data).Encode(w), writeFile(t.file(rewriteName), data.Bytes(), 0o644)); err != nil {
 		return err
 	}
-	if err = runAgainIfKilled(func() error { return t.writeChanges(ctx, w, changes, changes) }); err != nil {
+	if _, err = retryIfKilled(func() (struct{}, error) { return struct{}{}, t.writeChanges(ctx, w, changes, changes) }); err != nil {
 		back, _ := t.Objects().rawChanges(ctx, w.To, w.From)
 		back = slices.DeleteFunc(back, func(c Change) bool { return t.holds(ctx, c) })
 		if t.writeChanges(ctx, rewrite{}, back, back) == nil {
@@ -73,7 +73,7 @@ func (t *Tree) rewrite(ctx context.Context, s Snapshot, w rewrite) error {
 		}
 		return err
 	}
-	err = runAgainIfKilled(func() error { return t.concludeRewrite(ctx, w) })
+	_, err = retryIfKilled(func() (struct{}, error) { return struct{}{}, t.concludeRewrite(ctx, w) })
 	return errors.Join(err, t.noteReplaced(t.name(), s, func(path string) bool {
 		return slices.ContainsFunc(changes, func(c Change) bool { return c.Path == path && c.NewMode != GitlinkMode })
 	}))
@@ -241,7 +241,7 @@ func (t *Tree) snapshotToRewrite(ctx context.Context) (Snapshot, error) {
 	if err != nil {
 		return s, err
 	}
-	return s, t.updateMirrors()
+	return s, t.updateMirrors(ctx)
 }
 
 // Apply applies a patch to the worktree's files and index, after keeping a snapshot. It is all or nothing.

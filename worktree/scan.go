@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -136,10 +137,17 @@ func (t *Tree) Scan(ctx context.Context, onto, since OID) (scan Scan, err error)
 		return Scan{}, err
 	}
 	defer t.mu.Unlock()
-	if scan, err = retryIfKilled(func() (Scan, error) { return t.scan(ctx, onto, since) }); err != nil {
+	for try := 0; ; try++ {
+		if scan, err = t.scan(ctx, onto, since); err == nil {
+			scan.Unpublished = t.publishCommits(ctx, scan.Snapshot)
+		}
+		if cmp.Or(err, scan.Unpublished) == nil || scan.Snapshot.Commit == "" || !t.prepareRetry(ctx, try) {
+			break
+		}
+	}
+	if err != nil {
 		return scan, err
 	}
-	scan.Unpublished = runAgainIfKilled(func() error { return t.publishCommits(ctx, scan.Snapshot) })
 	scan.LeftOut = t.leftOut(scan.Paths())
 	t.scans.latest = prepend(t.scans.latest, scan, 3)
 	t.collect(ctx)

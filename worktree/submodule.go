@@ -49,7 +49,9 @@ func (r *Repo) submodules(ctx context.Context, dir string) ([]submodule, error) 
 			}
 			origin.UseStorage(r.storage)
 			origin.UseSandbox(r.git.sandbox)
-			origin.mirrors = r.mirrors
+			if err := origin.lendThrough(r, path); err != nil {
+				return nil, err
+			}
 			sub.origin = origin.WithEnv(r.git.base)
 		}
 		found = append(found, sub)
@@ -63,8 +65,11 @@ func (s submodule) borrowable() bool { return s.origin.CommonDir != "" }
 
 // ours is false for one that an agent or setup cloned by itself.
 func (s submodule) ours() bool {
-	borrowed := readLine(filepath.Join(linkedGitDir(s.dir), "objects", alternatesFile))
-	return s.borrowable() && sameFile(filepath.Dir(borrowed), s.origin.CommonDir)
+	return s.borrowable() && (borrowedBy(linkedGitDir(s.dir)) == s.origin.mirrorDir() || s.borrowsDirectly())
+}
+
+func (s submodule) borrowsDirectly() bool {
+	return sameFile(borrowedBy(linkedGitDir(s.dir)), s.origin.objectDir())
 }
 
 // attach gives the submodule's directory a git directory at its commit. It touches no other file.
@@ -73,7 +78,7 @@ func (s submodule) attach(ctx context.Context, scratch bool) error {
 		if err := s.borrow(scratch); err != nil {
 			return err
 		}
-	} else if exists(filepath.Join(s.gitDir, "objects", alternatesFile)) { // the repository may have moved
+	} else if borrowedBy(s.gitDir) != "" { // the repository may have moved
 		if err := s.origin.lendObjects(s.gitDir, scratch); err != nil {
 			return err
 		}
@@ -91,18 +96,9 @@ func (s submodule) attach(ctx context.Context, scratch bool) error {
 	return git.run(ctx, "read-tree", "HEAD")
 }
 
-// lendObjects lets a git directory read r's objects. That of a scratch worktree holds no work, so it needs no mirror.
-func (r *Repo) lendObjects(gitDir string, scratch bool) error {
-	objects := r.mirrorDir()
-	if scratch {
-		objects = r.objectDir()
-	}
-	return errors.Join(os.MkdirAll(filepath.Join(gitDir, "objects", "pack"), 0o777), setAlternate(gitDir, objects), r.updateMirrorsFor(gitDir))
-}
-
 // borrow makes the git directory from the origin's. HEAD comes last and marks it whole.
 func (s submodule) borrow(scratch bool) error {
-	if err := errors.Join(os.RemoveAll(s.gitDir), os.MkdirAll(s.gitDir, 0o777)); err != nil {
+	if err := errors.Join(os.RemoveAll(s.gitDir), os.MkdirAll(filepath.Join(s.gitDir, "objects", "pack"), 0o777)); err != nil {
 		return err
 	}
 	if err := errors.Join(s.origin.lendObjects(s.gitDir, scratch), copyUserFiles(s.origin.CommonDir, s.gitDir, map[string]string{})); err != nil {
@@ -247,14 +243,19 @@ func (r *Repo) keepCommits(ctx context.Context, gitDir string, commits []OID) er
 	return err
 }
 
-// relinkSubmodules attaches again those whose link leads nowhere.
+// relinkSubmodules attaches again those of a task whose link leads nowhere, or that have no mirror.
 func (r *Repo) relinkSubmodules(ctx context.Context, dir string) error {
 	subs, err := r.submodules(ctx, dir)
 	for _, sub := range subs {
-		if !sub.borrowable() || readLine(filepath.Join(sub.dir, ".git")) == "" || linkedGitDir(sub.dir) != "" {
+		if !sub.borrowable() || readLine(filepath.Join(sub.dir, ".git")) == "" {
 			continue
 		}
-		if err := sub.attach(ctx, false); err != nil {
+		if gitDir := linkedGitDir(sub.dir); gitDir == "" {
+			err = sub.attach(ctx, false)
+		} else if sub.borrowsDirectly() {
+			err = sub.origin.lendObjects(gitDir, false)
+		}
+		if err != nil {
 			return err
 		}
 		if err := sub.origin.relinkSubmodules(ctx, sub.dir); err != nil {

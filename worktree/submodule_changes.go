@@ -77,7 +77,7 @@ func (t *Tree) leavingSubmodules(ctx context.Context, changes []Change) (paths [
 
 // isDisposableSubmodule reports whether all of a submodule is in its git directory, which lies in the task's.
 func (t *Tree) isDisposableSubmodule(ctx context.Context, dir string) bool {
-	if gitDir := linkedGitDir(dir); gitDir == "" || !exists(filepath.Join(gitDir, "objects", alternatesFile)) {
+	if gitDir := linkedGitDir(dir); gitDir == "" || borrowedBy(gitDir) == "" {
 		return false
 	}
 	state, err := readStatus(ctx, t.repo.git.in(dir), "--untracked-files=all", "--ignored=matching", "--ignore-submodules=none")

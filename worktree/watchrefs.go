@@ -9,7 +9,7 @@ import (
 )
 
 // WatchRefs calls changed once it is watching, and again whenever the user's
-// branches, tags, objects, hooks or ignore rules may have changed. Like Watch, it blocks until ctx ends.
+// branches, tags, hooks or ignore rules may have changed, or they have fetched. Like Watch, it blocks until ctx ends.
 func (r *Repo) WatchRefs(ctx context.Context, changed func()) { r.watchRefs(ctx, "", changed) }
 
 // WatchCheckout is WatchRefs that also tells when a checkout goes to another branch.
@@ -22,8 +22,7 @@ func (r *Repo) watchRefs(ctx context.Context, gitDir string, changed func()) {
 	const window = 5 * time.Millisecond
 	in := func(name string) string { return filepath.Join(r.CommonDir, name) }
 	others := []string{in("refs"), in("hooks"), in("info")}
-	// These tell of a gc, and of commits that are on no branch.
-	files := []string{in("gc.pid"), in("refs/stash"), in("FETCH_HEAD"), in("HEAD")}
+	files := []string{in("FETCH_HEAD")}
 	if gitDir != "" {
 		files = []string{filepath.Join(gitDir, "HEAD"), filepath.Join(gitDir, "reftable", "tables.list")}
 		others = append(others, gitDir, filepath.Join(gitDir, "reftable"))

@@ -22,7 +22,7 @@ func (w *Workspaces) Recover(upgraded bool) (err error) {
 	}
 	w.store.Do(func(tx *store.Tx) {
 		_ = tx.Background("", "deleting leftovers", removeLeftovers)
-		w.trimMirrors(tx)
+		_ = tx.Background("", "freeing deleted objects", w.trimMirrors)
 		for name, key := range tx.Keys() {
 			if present[key] && tx.Task(name).Closed() && tx.Task(name).Dir != "" {
 				w.left[name] = true

@@ -46,7 +46,7 @@ func (w *Workspaces) Remove(task string, force bool) (api.Removal, error) {
 	}
 	w.store.Do(func(tx *store.Tx) {
 		w.left[task] = removal.Left || err != nil
-		w.trimMirrors(tx)
+		_ = tx.Background("", "freeing deleted objects", w.trimMirrors)
 		recordSnapshot(tx, task, removal.Snapshot)
 		if removal.Left && !t.TornDown && tx.PlanOf(&t).Teardown != "" {
 			tx.Record(task, &fleet.TeardownDeferred{})
@@ -59,13 +59,11 @@ func (w *Workspaces) Remove(task string, force bool) (api.Removal, error) {
 	return api.Removal{Notes: append([]string{}, removal.Notes...), Left: removal.Left, Excess: removal.Excess}, err
 }
 
-// trimMirrors frees the room that a gc of the user's would have freed with no task open.
-func (w *Workspaces) trimMirrors(tx *store.Tx) {
-	_ = tx.Background("", "freeing deleted objects", func() {
-		if err := w.repo.TrimMirrors(w.store.Context()); err != nil && w.store.Context().Err() == nil {
-			slog.Error("freeing deleted objects", "error", err)
-		}
-	})
+// trimMirrors shows the tasks the user's new objects, and frees the room of those that are gone.
+func (w *Workspaces) trimMirrors() {
+	if err := w.repo.TrimMirrors(w.store.Context()); err != nil && w.store.Context().Err() == nil {
+		slog.Error("following the repository's objects", "error", err)
+	}
 }
 
 // Restore makes a removed worktree again, and records it together with more events. The caller holds its Lock.

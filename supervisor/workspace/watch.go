@@ -34,6 +34,7 @@ func (w *Workspaces) Watch(tx *store.Tx, task string) {
 		_ = tx.Background("", "watching the repository", func() {
 			w.repo.WatchRefs(refsCtx, func() { w.store.Try("", "reading the refs", func() error { w.FollowRefs(); return nil }) })
 		})
+		_ = tx.Background("", "watching the repository's objects", func() { w.repo.WatchObjects(refsCtx, w.trimMirrors) })
 	}
 }
 
@@ -71,7 +72,6 @@ func (w *Workspaces) FollowRefs() {
 		if w.RefsChanged != nil {
 			w.RefsChanged(tx)
 		}
-		w.trimMirrors(tx)
 		for task := range w.watched.All(tx) {
 			open = append(open, tx.Task(task).Copy())
 		}
