@@ -71,10 +71,14 @@ type borrower struct {
 	from    mirror
 }
 
-// borrowedBy returns the object directory that a git directory borrows from, or "".
+// borrowedBy returns the object directory that a git directory borrows from, or "". The
+// path is as git would spell it now, in case the repository was moved and a link left in its place.
 func borrowedBy(gitDir string) string {
 	first, _, _ := strings.Cut(readLine(filepath.Join(gitDir, "objects", alternatesFile)), "\n")
-	return first
+	if first == "" {
+		return ""
+	}
+	return filepath.Join(realPath(filepath.Dir(first)), filepath.Base(first))
 }
 
 // borrowersUnder lists the git directories at or under dir that read a mirror.

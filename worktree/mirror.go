@@ -85,7 +85,10 @@ func (m mirror) copyAlternates() error {
 // less a day so that no write gives it that time by chance. It is not read again until either changes.
 func (m mirror) updateDir(dir string) (stale []string, err error) {
 	var mark time.Time
-	if users, err := os.Stat(m.source(dir)); err == nil && !isTooRecent(users.ModTime()) {
+	if users, err := os.Stat(m.source(dir)); err != nil && isEmpty(m.path(dir)) {
+		_ = os.Remove(m.path(dir)) // a gc has removed the user's
+		return nil, nil
+	} else if err == nil && !isTooRecent(users.ModTime()) {
 		mark = users.ModTime().Add(-24 * time.Hour)
 	}
 	if own, err := os.Stat(m.path(dir)); err == nil && own.ModTime().Equal(mark) {

@@ -84,15 +84,20 @@ func TestAMirrorThatWasTamperedWithIsMadeWhole(t *testing.T) {
 
 func TestAMovedRepositoryKeepsWhatItsTasksBorrowed(t *testing.T) {
 	t.Parallel()
-	r := New(t, start)
-	r.Sh("put new same; git add new; git commit -qm Dropped; git reset -q --hard HEAD~")
-	tree := r.Task("t", "")
-	s := Must(tree.Save(t.Context()))(t)
-	r.In(tree.Dir, "put new same; git stash -qu")
-	r.Sh(prune + "; mv ../repo ../moved")
-	r.Reopen("moved")
-	Equal(t, "the trim", r.TrimMirrors(t.Context()), nil)
-	Equal(t, "the stash", r.In(Must(r.Repair(t.Context(), specOf(tree), s))(t).Dir, "git show stash^3:new"), "same")
+	for name, left := range map[string]string{"nothing is left": "", "a link is left": "ln -s moved ../repo"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := New(t, start)
+			r.Sh("put new same; git add new; git commit -qm Dropped; git reset -q --hard HEAD~")
+			tree := r.Task("t", "")
+			s := Must(tree.Save(t.Context()))(t)
+			r.In(tree.Dir, "put new same; git stash -qu")
+			r.Sh(prune + "; mv ../repo ../moved; " + left)
+			r.Reopen("moved")
+			Equal(t, "the trim", r.TrimMirrors(t.Context()), nil)
+			Equal(t, "the stash", r.In(Must(r.Repair(t.Context(), specOf(tree), s))(t).Dir, "git show stash^3:new"), "same")
+		})
+	}
 }
 
 func TestSluiceInACopyOfTheRepositoryLeavesTheOriginalAlone(t *testing.T) {
