@@ -226,6 +226,7 @@ func TestTheDashboardKeepsUpWithOrigin(t *testing.T) {
 	d.Press("y")
 	d.WaitFor("Updated main with 1 commit")
 	d.WaitGone("behind")
+	d.WaitGone("↓1")
 	d.Press("M")
 	d.WaitFor("Merge api into main?")
 	d.Press("enter")

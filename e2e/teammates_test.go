@@ -102,7 +102,9 @@ func TestWorkWithNothingFromElsewhereNeedsNoFetch(t *testing.T) {
 	o.Write("api/side.txt", "side\n")
 	o.Commit("Add the side")
 	o.Git("checkout", "-q", "main")
-	agent.Git("merge", "-q", "--no-edit", o.Git("rev-parse", "side"))
+	side := o.Git("rev-parse", "side")
+	o.Eventually("the task to see the commit", func() bool { return agent.Exec("git", "diff", "--stat", "main", side).Exit == 0 })
+	agent.Git("merge", "-q", "--no-edit", side)
 	o.Must("merge", "api", "--yes")
 	o.same("what was merged", o.Git("diff", "--name-only", "main~", "main"), "api/side.txt\napi/work.txt")
 }

@@ -103,7 +103,7 @@ func TestARunThatFailsKeepsItsScreenAndItsFiles(t *testing.T) {
 		t.Errorf("want one pane that has failed, got %+v", panes)
 	}
 	Equal(t, "its output shows", strings.Contains(strings.Join(f.panes.Pane("api", api.SideRun).Lines(true, false), "\n"), "no-port"), true)
-	Equal(t, "the snapshot", f.Repo.In(f.Task("api").Dir, "git show "+string(f.Task("api").Snapshot.Commit)+":b"), "made")
+	Equal(t, "the snapshot", f.Repo.Sh("git show "+string(f.Task("api").Snapshot.Commit)+":b"), "made")
 }
 
 func TestARunCommandThatIsNewInTheFileWaitsForApproval(t *testing.T) {
