@@ -79,6 +79,54 @@ func TestAnIdleTaskFollowsTheUsersObjects(t *testing.T) {
 	}
 }
 
+func TestAnAgentsCommitsInASubmoduleGoToThatSubmodule(t *testing.T) {
+	t.Parallel()
+	t.Run("it is moved", func(t *testing.T) {
+		t.Parallel()
+		s := newPlainRepoFixture(t, "[[check]]\nname = 'tests'\nrun = 'test -f mine/moved/fix'\n")
+		s.sh(withSubmodule)
+		agent := s.in(s.work("job", "put mine/first 1; save").Worktree)
+		s.sh("git mv mine/lib mine/moved; git commit -qm Move")
+		s.Eventually("the task to see the move", func() bool { return agent.Git("rev-parse", "main") == s.Git("rev-parse", "main") })
+		agent.sh("git merge -q main; rm -rf mine/lib; git submodule -q update --init; (cd mine/moved; put fix f; git add fix; git commit -qm Fix); save")
+		s.Must("merge", "job", "--yes")
+	})
+	t.Run("it is copied", func(t *testing.T) {
+		t.Parallel()
+		s := newPlainRepoFixture(t, "")
+		s.sh("(git init -q mine/lib; cd mine/lib; put l l; save); git submodule -q add ./mine/lib mine/lib; save")
+		s.work("first", "true")
+		s.sh("cp -pR mine/lib mine/twin; git submodule -q add ./mine/twin mine/twin; save")
+		s.work("job", "for name in lib twin; do (cd mine/$name; put fix $name; save); done; save")
+		s.Must("merge", "job", "--yes")
+		gitrepo.Equal(t, "the commits", s.sh("git submodule -q update --no-fetch; cat mine/*/fix"), "lib\ntwin")
+	})
+	t.Run("another takes its path", func(t *testing.T) {
+		t.Parallel()
+		s := newPlainRepoFixture(t, "")
+		s.sh(withSubmodule)
+		agent := s.in(s.work("job", "cd mine/lib; put fix f; save").Worktree)
+		s.sh(`git rm -q mine/lib; git commit -qm Remove; git submodule -q add --name other "$TOP/inner" mine/lib; git commit -qm Reuse`)
+		s.says("the discard", s.Run("discard", "job", "--yes").String(), "left in place")
+		gitrepo.Equal(t, "the agent's commit", agent.sh("git -C mine/lib show HEAD:fix"), "f")
+	})
+	t.Run("it is moved below its old path", func(t *testing.T) {
+		t.Parallel()
+		s := newPlainRepoFixture(t, "")
+		s.sh("git config --global protocol.file.allow always; (git init -q ../lib; cd ../lib; put l l; save); git submodule -q add ../lib mine/lib; save")
+		agent := s.in(s.work("job", "put mine/first 1; save").Worktree)
+		s.sh("git mv mine/lib tmp; mkdir mine/lib; git mv tmp mine/lib/core; git commit -qm Move")
+		s.sh("cd mine/lib/core; put new same; save; git reset -q --hard HEAD~")
+		s.Must("sync", "job")
+		s.Must("down", "--yes")
+		agent.sh("cd mine/lib/core; put new same; git stash -qu")
+		s.sh("cd mine/lib/core; " + pruneNow)
+		s.Must("ls")
+		s.awaitNoMirrored("-links 1")
+		gitrepo.Equal(t, "the stash", agent.sh("git -C mine/lib/core show stash^3:new"), "same")
+	})
+}
+
 func TestATasksSubmoduleOutlastsWhatTheUserDoesWithTheirs(t *testing.T) {
 	t.Parallel()
 	for name, deed := range map[string]string{

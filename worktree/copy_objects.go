@@ -27,7 +27,8 @@ type objectCopy struct {
 func (r *Repo) copyObjects(ctx context.Context, c objectCopy) error {
 	gcStamp := func() uint64 { return stamp(r.CommonDir, "gc.pid", "objects/info") }
 	before := gcStamp()
-	packed, err := r.copyMissing(ctx, c, !r.gcRuns(), nil)
+	// Git writes no loose object that it can borrow, which would leave the refs to the gc of yet another repository.
+	packed, err := r.copyMissing(ctx, c, !r.gcRuns() && borrowedBy(r.CommonDir) == "", nil)
 	if !r.gcRuns() && gcStamp() == before {
 		return err
 	}

@@ -94,6 +94,18 @@ func TestWorkThatTheUserOnceHadOutlastsTheirGC(t *testing.T) {
 	}
 }
 
+func TestASnapshotBorrowsNothingFromTheSourceOfASharedClone(t *testing.T) {
+	t.Parallel()
+	r := New(t, start)
+	r.Sh("put new same; git add new; git commit -qm Dropped; git reset -q --hard HEAD~; git clone -q --shared -c user.name=U -c user.email=u@example.test . ../clone")
+	r.Reopen("clone")
+	tree := r.Task("t", "put new same; git stash -qu")
+	Must(tree.Save(t.Context()))(t)
+	r.Sh("cd ../repo; " + prune + "; cd ../clone; git fsck --no-dangling")
+	Equal(t, "following", tree.Follow(t.Context()), nil)
+	Equal(t, "the stash", r.In(tree.Dir, "git show stash^3:new"), "same")
+}
+
 // A scan borrows from the task's git directory too, even what no ref there keeps.
 func TestAScanOutlastsTheAgentsOwnGC(t *testing.T) {
 	t.Parallel()

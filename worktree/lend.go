@@ -4,65 +4,83 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 )
 
-// A repository lends its objects from a directory that has objects, lfs and the mirror side by side, since Git LFS looks for
-// the large files beside what is borrowed. That is its git directory. For a submodule it is one in the superproject's, with
-// symbolic links to the first two: the user may move or delete the submodule's git directory, or run Sluice there too.
+// The mirrors are all in the git directory of the repository that Sluice runs in, those of its submodules too: the user may move
+// or delete a submodule's git directory, or run Sluice there as well. A submodule's mirror is in a directory of its own, beside
+// a note of where the submodule is now, and a link to its large files, which Git LFS looks for there.
 const (
 	mirrorName       = private + "objects"
-	submoduleLenders = private + "submodules"
+	submoduleMirrors = private + "submodules"
+	submoduleNote    = "gitdir"
+	submoduleID      = private + "submodule-id" // in the submodule's git directory; it names that directory
 )
 
-func (r *Repo) lender() string { return cmp.Or(r.submoduleLender, r.CommonDir) }
+// mirrorAt finds what the mirror in dir is of.
+func mirrorAt(dir string) mirror {
+	gitDir := filepath.Dir(dir)
+	if note := readLine(filepath.Join(gitDir, submoduleNote)); note != "" && filepath.Base(filepath.Dir(gitDir)) == submoduleMirrors {
+		gitDir = filepath.Join(gitDir, note)
+	}
+	return mirror{dir, filepath.Join(gitDir, "objects")}
+}
 
-func (r *Repo) mirrorDir() string { return filepath.Join(r.lender(), mirrorName) }
+func (r *Repo) mirrorDir() string {
+	return cmp.Or(r.submoduleMirror, filepath.Join(r.CommonDir, mirrorName))
+}
 
-// lendThrough makes r the submodule at path of the repository super. Call it before r is shared.
-func (r *Repo) lendThrough(super *Repo, path string) error {
-	name := fmt.Sprintf("%s-%.4x", slug(path), sha256.Sum256([]byte(path)))
-	r.submoduleLender, r.mirrors = filepath.Join(super.lender(), submoduleLenders, name), super.mirrors
-	for _, part := range []string{"objects", "lfs"} {
-		link := filepath.Join(r.submoduleLender, part)
-		target, err := filepath.Rel(realPath(r.submoduleLender), filepath.Join(realPath(r.CommonDir), part))
-		if have, _ := os.Readlink(link); err == nil && have != target {
-			draft := link + "." + rand.Text()
-			err = cmp.Or(makeDirs(r.submoduleLender), os.Symlink(target, draft), os.Rename(draft, link))
-		}
-		if err != nil {
+// allMirrors lists the mirrors of the repository and its submodules, whether or not they exist.
+func (r *Repo) allMirrors() []mirror {
+	all := []mirror{mirrorAt(r.mirrorDir())}
+	ids, _ := listNames(filepath.Join(r.CommonDir, submoduleMirrors))
+	for _, id := range ids {
+		all = append(all, mirrorAt(filepath.Join(r.CommonDir, submoduleMirrors, id, mirrorName)))
+	}
+	return all
+}
+
+// mirrorUnder gives r, a submodule of super, its place for a mirror. Call it before r is shared.
+func (r *Repo) mirrorUnder(super *Repo) error {
+	r.mirrors, r.top = super.mirrors, cmp.Or(super.top, super.CommonDir)
+	r.mirrors.mu.Lock()
+	defer r.mirrors.mu.Unlock()
+	id := readLine(filepath.Join(r.CommonDir, submoduleID))
+	last := filepath.Dir(mirrorAt(filepath.Join(r.top, submoduleMirrors, id, mirrorName)).objects)
+	copied := readLine(filepath.Join(last, submoduleID)) == id && !sameFile(last, r.CommonDir)
+	if id != slug(id) || copied {
+		id = rand.Text()
+		if err := writeFile(filepath.Join(r.CommonDir, submoduleID), []byte(id+"\n"), 0o644); err != nil {
 			return err
 		}
 	}
-	return nil
+	dir := filepath.Join(r.top, submoduleMirrors, id)
+	r.submoduleMirror = filepath.Join(dir, mirrorName)
+	place, err := filepath.Rel(dir, r.CommonDir)
+	if err == nil && readLine(filepath.Join(dir, submoduleNote)) != place {
+		_ = os.Remove(filepath.Join(dir, "lfs"))
+		err = writeFile(filepath.Join(dir, submoduleNote), []byte(place+"\n"), 0o644)
+	}
+	if exists(filepath.Join(r.CommonDir, "lfs")) {
+		_ = os.Symlink(filepath.Join(place, "lfs"), filepath.Join(dir, "lfs")) // without it, large files come from the remote
+	}
+	return err
 }
 
 // lendObjects lets a git directory read r's objects. That of a scratch worktree holds no work, so it needs no mirror.
 func (r *Repo) lendObjects(gitDir string, scratch bool) error {
 	if scratch {
-		return setAlternate(gitDir, filepath.Join(r.lender(), "objects"))
+		return setAlternate(gitDir, r.objectDir())
 	}
 	if err := setAlternate(gitDir, r.mirrorDir()); err != nil {
 		return err
 	}
-	_, err := r.updateMirror(mirror(r.mirrorDir()))
+	_, err := r.updateMirror(mirrorAt(r.mirrorDir()))
 	return err
-}
-
-// mirrorsUnder lists the mirror of a lender and those of its submodules, whether or not they exist.
-func mirrorsUnder(lender string) []mirror {
-	all := []mirror{mirror(filepath.Join(lender, mirrorName))}
-	names, _ := listNames(filepath.Join(lender, submoduleLenders))
-	for _, name := range names {
-		all = append(all, mirrorsUnder(filepath.Join(lender, submoduleLenders, name))...)
-	}
-	return all
 }
 
 // borrower is a git directory of a task, or of a submodule in one.
@@ -85,14 +103,16 @@ func borrowedBy(gitDir string) string {
 func borrowersUnder(dir string) (found []borrower) {
 	borrowed := borrowedBy(dir)
 	if filepath.Base(borrowed) == mirrorName {
-		found = append(found, borrower{filepath.Join(dir, "objects"), mirror(borrowed)})
+		found = append(found, borrower{filepath.Join(dir, "objects"), mirrorAt(borrowed)})
 	}
+	// A submodule that was moved below its old path has its git directory inside the old one.
+	var own []string
 	if borrowed != "" || readLine(filepath.Join(dir, "HEAD")) != "" {
-		dir = filepath.Join(dir, "modules")
+		own = []string{"objects", "refs", "logs", "lfs", "hooks", "info"}
 	}
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if entry.IsDir() {
+		if entry.IsDir() && !slices.Contains(own, entry.Name()) {
 			found = append(found, borrowersUnder(filepath.Join(dir, entry.Name()))...)
 		}
 	}
@@ -102,8 +122,8 @@ func borrowersUnder(dir string) (found []borrower) {
 // updateMirrors lets the task and its submodules read all the objects that the user has now.
 func (t *Tree) updateMirrors(ctx context.Context) (err error) {
 	// After a move or a copy of the repository, some still name a mirror that is not this one's.
-	own := slices.DeleteFunc(borrowersUnder(t.GitDir), func(b borrower) bool { return !strings.HasPrefix(string(b.from), t.repo.CommonDir+"/") })
-	if slices.ContainsFunc(own, func(b borrower) bool { return isEmpty(b.from.source("")) }) && t.linked() {
+	own := slices.DeleteFunc(borrowersUnder(t.GitDir), func(b borrower) bool { return !strings.HasPrefix(b.from.dir, t.repo.CommonDir+"/") })
+	if slices.ContainsFunc(own, func(b borrower) bool { return isEmpty(b.from.objects) }) && t.linked() {
 		_ = t.repo.relinkSubmodules(ctx, t.Dir) // its git directory may have moved, or be gone for good
 	}
 	for _, b := range own {

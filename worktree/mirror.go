@@ -11,13 +11,16 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"sluice/fault"
+	"sluice/plain"
 )
 
 // Git doesn't write an object that it can already read, even one that no ref keeps, and the user's gc knows
 // nothing of a task's refs. So a task doesn't borrow from the user's object directory, but from its mirror.
 
-// mirror is a directory of hard links to the files of the object directory beside it. No sandbox may write it.
-type mirror string
+// mirror is a directory of hard links to the files of an object directory. No sandbox may write it.
+type mirror struct{ dir, objects string }
 
 const (
 	alternatesFile = "info/alternates"
@@ -26,9 +29,9 @@ const (
 	graphChain     = "commit-graph-chain"
 )
 
-func (m mirror) path(name string) string { return filepath.Join(string(m), name) }
+func (m mirror) path(name string) string { return filepath.Join(m.dir, name) }
 
-func (m mirror) source(name string) string { return filepath.Join(string(m), "..", "objects", name) }
+func (m mirror) source(name string) string { return filepath.Join(m.objects, name) }
 
 // mirrorLocks guard the mirrors of a repository and of its submodules.
 type mirrorLocks struct {
@@ -40,7 +43,7 @@ type mirrorLocks struct {
 func (r *Repo) updateMirror(m mirror) (stale []string, err error) {
 	r.mirrors.mu.Lock()
 	defer r.mirrors.mu.Unlock()
-	if isEmpty(m.source("")) { // such as a submodule that the user has deleted
+	if isEmpty(m.objects) { // such as a submodule that the user has deleted
 		return nil, nil
 	}
 	if err := m.copyAlternates(); err != nil {
@@ -59,8 +62,8 @@ func (r *Repo) updateMirror(m mirror) (stale []string, err error) {
 // dirs lists the directories that are mirrored. Git packs an object before it deletes the
 // loose file, so the packs come after those. The commit graph may name only commits that are there.
 func (m mirror) dirs() []string {
-	users, _ := listNames(m.source(""))
-	own, _ := listNames(string(m))
+	users, _ := listNames(m.objects)
+	own, _ := listNames(m.dir)
 	loose := slices.DeleteFunc(append(users, own...), func(name string) bool { return len(name) != 2 })
 	slices.Sort(loose)
 	return append(slices.Compact(loose), "pack", commitGraphs, "info")
@@ -71,7 +74,7 @@ func (m mirror) copyAlternates() error {
 	var lines []string
 	for line := range strings.SplitSeq(readLine(m.source(alternatesFile)), "\n") {
 		if line != "" && !strings.ContainsAny(line[:1], `#"/`) {
-			line = filepath.Join(realPath(m.source("")), line)
+			line = filepath.Join(realPath(m.objects), line)
 		}
 		lines = append(lines, line)
 	}
@@ -188,6 +191,10 @@ func linkFile(from, to, name string) error {
 	}
 	if errors.Is(unix.Access(source, unix.R_OK), fs.ErrPermission) { // nor can the user's git read it
 		return nil
+	}
+	if info, err := os.Lstat(source); err == nil && !hasRoom(to, 2*uint64(info.Size())) {
+		return fault.Refuse("%s can't be hard-linked into %s, and that disk has too little room for a copy. Tasks read your objects "+
+			"from there. Free some space, or put both on one disk.", plain.Line(source), plain.Line(to))
 	}
 	return copyEntry(from, to, name)
 }

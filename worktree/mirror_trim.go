@@ -19,7 +19,7 @@ func (r *Repo) TrimMirrors(ctx context.Context) (err error) {
 	r.mirrors.trimming.Lock()
 	defer r.mirrors.trimming.Unlock()
 	borrowers := r.borrowers()
-	for _, m := range mirrorsUnder(r.CommonDir) {
+	for _, m := range r.allMirrors() {
 		if !slices.ContainsFunc(borrowers, m.lendsTo) {
 			err = errors.Join(err, r.emptyIfUnused(m))
 		} else {
@@ -32,7 +32,7 @@ func (r *Repo) TrimMirrors(ctx context.Context) (err error) {
 func (r *Repo) borrowers() []borrower { return borrowersUnder(filepath.Join(r.CommonDir, taskGitDirs)) }
 
 // lendsTo counts in a borrower whose mirror is not where it looks for it, since the repository may have moved.
-func (m mirror) lendsTo(b borrower) bool { return b.from == m || !exists(string(b.from)) }
+func (m mirror) lendsTo(b borrower) bool { return b.from.dir == m.dir || !exists(b.from.dir) }
 
 func (r *Repo) trimMirror(ctx context.Context, m mirror) error {
 	stale, err := r.updateMirror(m)
@@ -72,16 +72,16 @@ func (r *Repo) trimMirror(ctx context.Context, m mirror) error {
 }
 
 // emptyIfUnused leaves only a pointer to the user's objects, for a clone that was made of a task's worktree.
-func (r *Repo) emptyIfUnused(m mirror) (err error) {
+func (r *Repo) emptyIfUnused(m mirror) error {
 	r.mirrors.mu.Lock()
 	defer r.mirrors.mu.Unlock()
-	const users = "../objects"
-	names, _ := listNames(string(m))
+	names, _ := listNames(m.dir)
 	names = append(slices.DeleteFunc(names, func(name string) bool { return name == "info" }), commitGraphs, commitGraph)
 	if !slices.ContainsFunc(names, func(name string) bool { return exists(m.path(name)) }) || slices.ContainsFunc(r.borrowers(), m.lendsTo) {
 		return nil
 	}
-	err = writeFile(m.path(alternatesFile), []byte(users+"\n"), 0o644)
+	users, err := filepath.Rel(m.dir, m.objects)
+	err = cmp.Or(err, writeFile(m.path(alternatesFile), []byte(users+"\n"), 0o644))
 	for _, name := range names {
 		if err == nil {
 			err = os.RemoveAll(m.path(name))
@@ -112,7 +112,7 @@ func (r *Repo) packPruned(ctx context.Context, m mirror, stale []string, draft s
 			otherPacks = append(otherPacks, "^"+name)
 		}
 	}
-	git := r.writingTo(draft, string(m)).git.with("GIT_NO_LAZY_FETCH=1")
+	git := r.writingTo(draft, m.dir).git.with("GIT_NO_LAZY_FETCH=1")
 	git.lowPriority = true
 	pack := func(mode string, list, more []string) error {
 		if len(list) == 0 {

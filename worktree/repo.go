@@ -18,8 +18,9 @@ type Repo struct {
 	Checkout  string // the top of the worktree that it was opened from
 	Prefix    string // the subdirectory of Checkout that it was opened from, or ""
 
-	git             runner
-	submoduleLender string // set by lendThrough
+	git runner
+	// For a submodule: its mirror, and the git directory that holds that.
+	submoduleMirror, top string
 	*shared
 }
 

@@ -126,6 +126,11 @@ var errNoRoom = errors.New("the disk has no room")
 // isDiskFull reports whether the file system that holds path has next to no room.
 func isDiskFull(path string) bool {
 	const least = 256 << 10
+	return !hasRoom(path, least)
+}
+
+// hasRoom is true where the file system doesn't say.
+func hasRoom(path string, size uint64) bool {
 	var disk unix.Statfs_t
-	return unix.Statfs(path, &disk) == nil && disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < least
+	return unix.Statfs(path, &disk) != nil || disk.Blocks == 0 || disk.Bavail*uint64(disk.Bsize) >= size
 }

@@ -49,7 +49,7 @@ func (r *Repo) submodules(ctx context.Context, dir string) ([]submodule, error) 
 			}
 			origin.UseStorage(r.storage)
 			origin.UseSandbox(r.git.sandbox)
-			if err := origin.lendThrough(r, path); err != nil {
+			if err := origin.mirrorUnder(r); err != nil {
 				return nil, err
 			}
 			sub.origin = origin.WithEnv(r.git.base)
@@ -65,11 +65,11 @@ func (s submodule) borrowable() bool { return s.origin.CommonDir != "" }
 
 // ours is false for one that an agent or setup cloned by itself.
 func (s submodule) ours() bool {
-	return s.borrowable() && (borrowedBy(linkedGitDir(s.dir)) == s.origin.mirrorDir() || s.borrowsDirectly())
-}
-
-func (s submodule) borrowsDirectly() bool {
-	return sameFile(borrowedBy(linkedGitDir(s.dir)), s.origin.objectDir())
+	borrowed := borrowedBy(linkedGitDir(s.dir))
+	if filepath.Base(borrowed) == mirrorName {
+		borrowed = mirrorAt(borrowed).objects
+	}
+	return s.borrowable() && sameFile(borrowed, s.origin.objectDir())
 }
 
 // attach gives the submodule's directory a git directory at its commit. It touches no other file.
@@ -156,6 +156,10 @@ func (s submodule) checkout(ctx context.Context, scratch bool) error {
 	}
 	if fresh {
 		source = s.origin.git
+	} else if borrowed := borrowedBy(s.gitDir); scratch && s.borrowable() && borrowed != "" && !exists(borrowed) { // the user's has moved
+		if err := s.origin.lendObjects(s.gitDir, scratch); err != nil {
+			return err
+		}
 	}
 	if source.run(ctx, "cat-file", "-e", string(s.commit)) != nil {
 		limited, cancel := context.WithTimeout(ctx, branchFetchTimeout)
@@ -252,7 +256,7 @@ func (r *Repo) relinkSubmodules(ctx context.Context, dir string) error {
 		}
 		if gitDir := linkedGitDir(sub.dir); gitDir == "" {
 			err = sub.attach(ctx, false)
-		} else if sub.borrowsDirectly() {
+		} else if sameFile(borrowedBy(gitDir), sub.origin.objectDir()) {
 			err = sub.origin.lendObjects(gitDir, false)
 		}
 		if err != nil {

@@ -24,7 +24,7 @@ func (r *Repo) WatchObjects(ctx context.Context, changed func()) {
 		}
 	}
 	wanted := func(path string) bool {
-		return filepath.Dir(path) != r.CommonDir || slices.Contains([]string{mirrorName, submoduleLenders}, filepath.Base(path))
+		return filepath.Dir(path) != r.CommonDir || slices.Contains([]string{mirrorName, submoduleMirrors}, filepath.Base(path))
 	}
 	if events := notifier(); events != nil {
 		for events.Add(r.CommonDir) == nil {
@@ -38,13 +38,14 @@ func (r *Repo) WatchObjects(ctx context.Context, changed func()) {
 		}
 		events.Close()
 	}
-	poll(ctx, func() uint64 { return stamp("", append(r.mirroredDirs(), r.mirrorDir())...) }, changed)
+	poll(ctx, func() uint64 { return stamp("", r.mirroredDirs()...) }, changed)
 }
 
 // mirroredDirs lists the directories that the mirrors follow.
 func (r *Repo) mirroredDirs() (dirs []string) {
-	for _, m := range mirrorsUnder(r.CommonDir) {
-		dirs = append(dirs, m.path("../"+submoduleLenders), realPath(m.source("")))
+	dirs = []string{filepath.Join(r.CommonDir, submoduleMirrors)}
+	for _, m := range r.allMirrors() {
+		dirs = append(dirs, filepath.Dir(m.dir), realPath(m.objects))
 		for _, dir := range m.dirs() {
 			dirs = append(dirs, m.source(dir))
 		}
