@@ -96,6 +96,7 @@ func TestAnAgentsCommitsInASubmoduleGoToThatSubmodule(t *testing.T) {
 		s := newPlainRepoFixture(t, "")
 		s.sh("(git init -q mine/lib; cd mine/lib; put l l; save); git submodule -q add ./mine/lib mine/lib; save")
 		s.work("first", "true")
+		s.Must("discard", "first", "--yes")
 		s.sh("cp -pR mine/lib mine/twin; git submodule -q add ./mine/twin mine/twin; save")
 		s.work("job", "for name in lib twin; do (cd mine/$name; put fix $name; save); done; save")
 		s.Must("merge", "job", "--yes")
@@ -109,6 +110,17 @@ func TestAnAgentsCommitsInASubmoduleGoToThatSubmodule(t *testing.T) {
 		s.sh(`git rm -q mine/lib; git commit -qm Remove; git submodule -q add --name other "$TOP/inner" mine/lib; git commit -qm Reuse`)
 		s.says("the discard", s.Run("discard", "job", "--yes").String(), "left in place")
 		gitrepo.Equal(t, "the agent's commit", agent.sh("git -C mine/lib show HEAD:fix"), "f")
+	})
+	t.Run("another takes its path after a sync", func(t *testing.T) {
+		t.Parallel()
+		s := newPlainRepoFixture(t, "")
+		s.sh(withSubmodule)
+		agent := s.in(s.work("job", "put mine/first 1; save").Worktree)
+		for _, script := range []string{"git rm -q mine/lib", `git submodule -q add --name other "$TOP/inner" mine/lib`} {
+			s.sh(script + "; git commit -qm Step")
+			s.Must("sync", "job")
+		}
+		gitrepo.Equal(t, "its remote", agent.sh("cd mine/lib; git fsck --no-dangling; basename $(git remote get-url origin)"), "inner")
 	})
 	t.Run("it is moved below its old path", func(t *testing.T) {
 		t.Parallel()

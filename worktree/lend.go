@@ -99,6 +99,15 @@ func borrowedBy(gitDir string) string {
 	return filepath.Join(realPath(filepath.Dir(first)), filepath.Base(first))
 }
 
+// sourceOf is borrowedBy that looks through a mirror.
+func sourceOf(gitDir string) string {
+	borrowed := borrowedBy(gitDir)
+	if filepath.Base(borrowed) == mirrorName {
+		return mirrorAt(borrowed).objects
+	}
+	return borrowed
+}
+
 // borrowersUnder lists the git directories at or under dir that read a mirror.
 func borrowersUnder(dir string) (found []borrower) {
 	borrowed := borrowedBy(dir)

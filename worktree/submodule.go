@@ -53,6 +53,11 @@ func (r *Repo) submodules(ctx context.Context, dir string) ([]submodule, error) 
 				return nil, err
 			}
 			sub.origin = origin.WithEnv(r.git.base)
+			// Another submodule may have had this path before.
+			apart, source := sub.gitDir+"-"+filepath.Base(filepath.Dir(origin.mirrorDir())), sourceOf(sub.gitDir)
+			if exists(apart) || exists(source) && !sameFile(source, origin.objectDir()) {
+				sub.gitDir = apart
+			}
 		}
 		found = append(found, sub)
 	}
@@ -65,11 +70,7 @@ func (s submodule) borrowable() bool { return s.origin.CommonDir != "" }
 
 // ours is false for one that an agent or setup cloned by itself.
 func (s submodule) ours() bool {
-	borrowed := borrowedBy(linkedGitDir(s.dir))
-	if filepath.Base(borrowed) == mirrorName {
-		borrowed = mirrorAt(borrowed).objects
-	}
-	return s.borrowable() && sameFile(borrowed, s.origin.objectDir())
+	return s.borrowable() && sameFile(sourceOf(linkedGitDir(s.dir)), s.origin.objectDir())
 }
 
 // attach gives the submodule's directory a git directory at its commit. It touches no other file.
