@@ -191,7 +191,8 @@ func (t *Tree) fill(ctx context.Context, s Snapshot, keptAs string) error {
 	if keptAs == "" {
 		return nil
 	}
-	return errors.Join(t.noteReplaced(keptAs, s, func(string) bool { return true }), t.restoreIgnored(ctx, keptAs, true))
+	return errors.Join(t.noteReplaced(keptAs, s, func(string) bool { return true }), t.restoreIgnored(ctx, keptAs, true),
+		t.restoreSubmoduleWork(ctx, keptAs))
 }
 
 // runPostCheckout runs the user's hooks for a new worktree, and reports whether there were any.

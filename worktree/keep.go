@@ -60,9 +60,9 @@ func (t *Tree) save(ctx context.Context) (s Snapshot, left ignoredLeft, err erro
 		left, err = t.keepIgnored(ctx, slices.Concat(t.scans.ignored, inSubmodules))
 	}
 	if err = errors.Join(err, t.keepPatterns()); err != nil {
-		err = fmt.Errorf("can't keep the ignored files of %s: %w", t.name(), err)
+		return s, left, fmt.Errorf("can't keep the ignored files of %s: %w", t.name(), err)
 	}
-	return s, left, err
+	return s, left, t.keepSubmoduleWork(ctx)
 }
 
 // Keep copies the snapshot of a recent scan into the user's repository, under a ref in

@@ -123,17 +123,10 @@ func (t *Tree) leaveEntry(ctx context.Context) error {
 }
 
 // sharedStashes picks from the user's stash the entries that were made on a branch, oldest first.
-func (r *Repo) sharedStashes(ctx context.Context, branch string) (stashes []Stash) {
-	// This fails if there is no stash.
-	out, _ := r.git.output(ctx, "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "refs/stash", "--")
-	for line := range strings.Lines(out) {
-		commit, message, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
-		if strings.HasPrefix(message, "WIP on "+branch+": ") || strings.HasPrefix(message, "On "+branch+": ") {
-			stashes = append(stashes, Stash{OID(commit), message})
-		}
-	}
-	slices.Reverse(stashes)
-	return stashes
+func (r *Repo) sharedStashes(ctx context.Context, branch string) []Stash {
+	return slices.DeleteFunc(listStashes(ctx, r.git), func(s Stash) bool {
+		return !strings.HasPrefix(s.Message, "WIP on "+branch+": ") && !strings.HasPrefix(s.Message, "On "+branch+": ")
+	})
 }
 
 // migrateSubmodules copies the submodules' git directories from an entry. Ours

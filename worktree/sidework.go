@@ -47,6 +47,18 @@ func parseStashes(log string) (stashes []Stash) {
 	return stashes
 }
 
+// listStashes is parseStashes for a repository whose refs may not be files.
+func listStashes(ctx context.Context, git runner) (stashes []Stash) {
+	// This fails if there is no stash.
+	out, _ := git.output(ctx, "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "refs/stash", "--")
+	for line := range strings.Lines(out) {
+		commit, message, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		stashes = append(stashes, Stash{OID(commit), message})
+	}
+	slices.Reverse(stashes)
+	return stashes
+}
+
 // sideCommits lists the commits of a snapshot that its HEAD may not lead to.
 func (s Snapshot) sideCommits() []OID {
 	commits := []OID{s.BranchTip, s.Merging, s.Synced}
@@ -88,11 +100,13 @@ func (t *Tree) restoreRefs(ctx context.Context, s Snapshot) error {
 
 func (t *Tree) storeStashes(ctx context.Context, stashes []Stash) error {
 	for _, stash := range stashes {
-		err := t.git.in(t.GitDir).asSluice().run(ctx, "update-ref", "--create-reflog", "-m", cmp.Or(stash.Message, "stash"),
-			"refs/stash", string(stash.Commit))
-		if err != nil {
+		if err := storeStash(ctx, t.git.in(t.GitDir), stash); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func storeStash(ctx context.Context, git runner, stash Stash) error {
+	return git.asSluice().run(ctx, "update-ref", "--create-reflog", "-m", cmp.Or(stash.Message, "stash"), "refs/stash", string(stash.Commit))
 }

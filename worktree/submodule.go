@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -40,7 +41,7 @@ func (r *Repo) submodules(ctx context.Context, dir string) ([]submodule, error) 
 		sub := submodule{
 			path: path, dir: filepath.Join(dir, path), commit: OID(strings.Fields(entry)[1]),
 			gitDir: filepath.Join(linkedGitDir(dir), "modules", path),
-			origin: &Repo{Root: filepath.Join(r.Root, path), git: r.git, shared: r.shared},
+			origin: &Repo{Root: filepath.Join(r.Root, path), git: r.git, top: cmp.Or(r.top, r.CommonDir), shared: r.shared},
 		}
 		if exists(filepath.Join(sub.origin.Root, ".git")) {
 			origin, err := Open(ctx, sub.origin.Root)
@@ -189,7 +190,7 @@ func (s submodule) checkout(ctx context.Context, scratch bool) error {
 }
 
 // keepSubmodules has the main checkout's submodules hold on to the commits made
-// in those under dir. It returns the ones that are not ours and have unpushed commits.
+// in those under dir. It returns the ones that are not ours and have unpushed commits or a stash.
 // Unless it is thorough, it looks only where there is a .gitmodules.
 func (r *Repo) keepSubmodules(ctx context.Context, dir string, thorough bool) ([]string, error) {
 	if !thorough && !exists(filepath.Join(dir, ".gitmodules")) {
@@ -203,7 +204,7 @@ func (r *Repo) keepSubmodules(ctx context.Context, dir string, thorough bool) ([
 		}
 		git := r.git.in(sub.dir)
 		if !sub.ours() {
-			unpushed, err := git.line(ctx, "rev-list", "-1", "HEAD", "--branches", "--not", "--remotes", "--tags", "--")
+			unpushed, err := git.line(ctx, "rev-list", "-1", "HEAD", "--branches", "--glob=refs/stas[h]", "--not", "--remotes", "--tags", "--")
 			if err != nil {
 				return nil, err
 			}
@@ -212,7 +213,10 @@ func (r *Repo) keepSubmodules(ctx context.Context, dir string, thorough bool) ([
 			}
 			continue
 		}
-		tips, err := git.oids(ctx, "rev-parse", "HEAD", "--branches", "--glob=refs/stas[h]")
+		tips, err := git.oids(ctx, "rev-parse", "HEAD", "--branches")
+		for _, stash := range listStashes(ctx, git) {
+			tips = append(tips, stash.Commit)
+		}
 		if err == nil {
 			err = sub.origin.keepCommits(ctx, linkedGitDir(sub.dir), tips)
 		}
@@ -252,12 +256,21 @@ func (r *Repo) keepCommits(ctx context.Context, gitDir string, commits []OID) er
 func (r *Repo) relinkSubmodules(ctx context.Context, dir string) error {
 	subs, err := r.submodules(ctx, dir)
 	for _, sub := range subs {
-		if !sub.borrowable() || readLine(filepath.Join(sub.dir, ".git")) == "" {
+		switch gitDir := linkedGitDir(sub.dir); {
+		case readLine(filepath.Join(sub.dir, ".git")) == "":
 			continue
-		}
-		if gitDir := linkedGitDir(sub.dir); gitDir == "" {
+		case !sub.borrowable() && gitDir == "":
+			if !exists(filepath.Join(sub.gitDir, "HEAD")) {
+				continue
+			}
+			// The user has no such submodule at present, but its mirror has moved with the repository.
+			if old := borrowedBy(sub.gitDir); filepath.Base(old) == mirrorName {
+				err = setAlternate(sub.gitDir, filepath.Join(sub.origin.top, submoduleMirrors, filepath.Base(filepath.Dir(old)), mirrorName))
+			}
+			err = errors.Join(err, link(sub.dir, sub.gitDir))
+		case gitDir == "":
 			err = sub.attach(ctx, false)
-		} else if sameFile(borrowedBy(gitDir), sub.origin.objectDir()) {
+		case sub.borrowable() && sameFile(borrowedBy(gitDir), sub.origin.objectDir()):
 			err = sub.origin.lendObjects(gitDir, false)
 		}
 		if err != nil {
