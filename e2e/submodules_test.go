@@ -89,15 +89,37 @@ func TestAStashInASubmoduleThatTheAgentClonedKeepsTheWorktree(t *testing.T) {
 	s.says("the discard", s.Run("discard", "job", "--yes").String(), "left in place")
 }
 
-func TestASubmoduleThatTheUserHasPutAwayMovesWithTheRepository(t *testing.T) {
+func TestATasksSubmoduleMovesWithTheRepository(t *testing.T) {
 	t.Parallel()
-	s := newPlainRepoFixture(t, "")
-	s.sh(withSubmodule)
-	agent := s.in(s.work("job", "put mine/first 1; save").Worktree)
-	s.Must("down", "--yes")
-	s.sh("git submodule -q deinit -f --all; mv ../repo ../moved")
-	s.in("../moved").Must("merge", "job", "--yes", "--keep")
-	agent.sh("git -C mine/lib fsck --no-dangling; git -C mine/lib/inner fsck --no-dangling")
+	const cloneAgain = "rm -rf .git/modules; git submodule -q update --init"
+	for name, c := range map[string]struct {
+		steps []string // each is committed and synced
+		then  string   // after a deinit
+	}{
+		"the user has put theirs away": {},
+		"they have cloned it again":    {then: cloneAgain},
+		"it has replaced another":      {[]string{"git rm -q mine/lib", `git submodule -q add --name other "$TOP/inner" mine/lib`}, cloneAgain},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newPlainRepoFixture(t, "")
+			s.sh(withSubmodule)
+			agent := s.in(s.work("job", "put mine/first 1; save").Worktree)
+			for _, script := range c.steps {
+				s.sh(script + "; git commit -qm Step")
+				s.Must("sync", "job")
+			}
+			s.sh("cd mine/lib; put new same; save; git reset -q --hard HEAD~")
+			s.Must("gate", "job")
+			s.Must("down", "--yes")
+			agent.sh("cd mine/lib; put new same; git stash -qu")
+			s.sh("git submodule -q deinit -f --all\n" + c.then + "\nmv ../repo ../moved")
+			moved := s.in("../moved")
+			moved.Must("merge", "job", "--yes", "--keep")
+			moved.Must("down", "--yes")
+			gitrepo.Equal(t, "the stash", agent.sh("git submodule -q foreach --recursive git fsck --no-dangling; git -C mine/lib show stash^3:new"), "same")
+		})
+	}
 }
 
 func TestATasksSubmoduleOutlastsWhatTheUserDoesWithTheirs(t *testing.T) {

@@ -80,10 +80,6 @@ func (s submodule) attach(ctx context.Context, scratch bool) error {
 		if err := s.borrow(scratch); err != nil {
 			return err
 		}
-	} else if borrowedBy(s.gitDir) != "" { // the repository may have moved
-		if err := s.origin.lendObjects(s.gitDir, scratch); err != nil {
-			return err
-		}
 	}
 	if err := s.origin.git.run(ctx, "config", "--file", filepath.Join(s.gitDir, "config"), "core.worktree", realPath(s.dir)); err != nil {
 		return err
@@ -158,7 +154,9 @@ func (s submodule) checkout(ctx context.Context, scratch bool) error {
 	}
 	if fresh {
 		source = s.origin.git
-	} else if borrowed := borrowedBy(s.gitDir); scratch && s.borrowable() && borrowed != "" && !exists(borrowed) { // the user's has moved
+	}
+	// The user's copy may have moved since this git directory was made.
+	if s.borrowable() && borrowedBy(s.gitDir) != "" && (fresh || scratch) && !exists(sourceOf(s.gitDir)) {
 		if err := s.origin.lendObjects(s.gitDir, scratch); err != nil {
 			return err
 		}
@@ -248,37 +246,6 @@ func (r *Repo) keepCommits(ctx context.Context, gitDir string, commits []OID) er
 			source: source, tips: []OID{commit}, refs: ref, lfs: lfsTransfer{from: []string{filepath.Join(gitDir, "lfs")}},
 			setRefs: func() error { return r.git.run(ctx, "update-ref", ref, string(commit)) },
 		})
-	}
-	return err
-}
-
-// relinkSubmodules attaches again those of a task whose link leads nowhere, or that have no mirror.
-func (r *Repo) relinkSubmodules(ctx context.Context, dir string) error {
-	subs, err := r.submodules(ctx, dir)
-	for _, sub := range subs {
-		switch gitDir := linkedGitDir(sub.dir); {
-		case readLine(filepath.Join(sub.dir, ".git")) == "":
-			continue
-		case !sub.borrowable() && gitDir == "":
-			if !exists(filepath.Join(sub.gitDir, "HEAD")) {
-				continue
-			}
-			// The user has no such submodule at present, but its mirror has moved with the repository.
-			if old := borrowedBy(sub.gitDir); filepath.Base(old) == mirrorName {
-				err = setAlternate(sub.gitDir, filepath.Join(sub.origin.top, submoduleMirrors, filepath.Base(filepath.Dir(old)), mirrorName))
-			}
-			err = errors.Join(err, link(sub.dir, sub.gitDir))
-		case gitDir == "":
-			err = sub.attach(ctx, false)
-		case sub.borrowable() && sameFile(borrowedBy(gitDir), sub.origin.objectDir()):
-			err = sub.origin.lendObjects(gitDir, false)
-		}
-		if err != nil {
-			return err
-		}
-		if err := sub.origin.relinkSubmodules(ctx, sub.dir); err != nil {
-			return err
-		}
 	}
 	return err
 }
