@@ -31,6 +31,7 @@ type run struct {
 	mu           sync.Mutex
 	changed      chan struct{} // closed and replaced at every change
 	activity     Activity
+	since        time.Time // when that began
 	answered     time.Time // when a prompt last got an answer through us
 	prompts      int
 	turns        int // begun, where background work can begin one
@@ -100,10 +101,13 @@ func (r *run) await(ctx context.Context, limit time.Duration, condition func() b
 // has settled whatever was being asked.
 func (r *run) doing(activity Activity) {
 	var was Activity
-	r.update(func() { was, r.activity = r.activity, activity })
+	r.update(func() {
+		if was, r.activity = r.activity, activity; was != activity {
+			r.since = time.Now()
+		}
+	})
 	if activity == Blocked {
-		// A dialog that a rule answers shows for a moment too, and must not ring the bell.
-		safe.AfterFunc(time.Second, "reporting an agent's activity", r.reportActivity)
+		safe.AfterFunc(dialogDelay, "reporting an agent's activity", r.reportActivity)
 		return
 	}
 	r.reportActivity()
@@ -112,6 +116,9 @@ func (r *run) doing(activity Activity) {
 	}
 }
 
+// dialogDelay is how long a dialog goes unreported. One that a rule answers shows for a moment too, and must not ring the bell.
+const dialogDelay = time.Second
+
 // answerLimit is how long a dialog may outlast its answer before it needs the user again.
 const answerLimit = 5 * time.Second
 
@@ -119,12 +126,18 @@ const answerLimit = 5 * time.Second
 func (r *run) reportActivity() {
 	r.reporting.Lock()
 	defer r.reporting.Unlock()
-	activity, detail := guarded(r, &r.activity), ""
-	if activity == Blocked {
+	r.mu.Lock()
+	activity, detail := r.activity, ""
+	answered, early := len(r.permits) == 0 && time.Since(r.answered) < answerLimit, time.Since(r.since) < dialogDelay
+	r.mu.Unlock()
+	switch {
+	case activity != Blocked:
+	case answered:
+		activity = Working
+	case early: // this call is for an earlier dialog
+		return
+	default:
 		detail = "a prompt in its pane"
-		if r.locked(func() bool { return len(r.permits) == 0 && time.Since(r.answered) < answerLimit }) {
-			activity, detail = Working, ""
-		}
 	}
 	if r.ctx.Err() == nil {
 		r.host.Doing(activity, detail)
