@@ -21,10 +21,18 @@ const (
 	submoduleID      = private + "submodule-id" // in the submodule's git directory; it names that directory
 )
 
+// submoduleOf returns the id of the submodule whose mirror is in dir, or "" for the repository's own.
+func submoduleOf(dir string) string {
+	if all, id := filepath.Split(filepath.Dir(dir)); filepath.Base(all) == submoduleMirrors {
+		return id
+	}
+	return ""
+}
+
 // mirrorAt finds what the mirror in dir is of.
 func mirrorAt(dir string) mirror {
 	gitDir := filepath.Dir(dir)
-	if note := readLine(filepath.Join(gitDir, submoduleNote)); note != "" && filepath.Base(filepath.Dir(gitDir)) == submoduleMirrors {
+	if note := readLine(filepath.Join(gitDir, submoduleNote)); note != "" && submoduleOf(dir) != "" {
 		gitDir = filepath.Join(gitDir, note)
 	}
 	return mirror{dir, filepath.Join(gitDir, "objects")}

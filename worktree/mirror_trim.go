@@ -31,8 +31,10 @@ func (r *Repo) TrimMirrors(ctx context.Context) (err error) {
 
 func (r *Repo) borrowers() []borrower { return borrowersUnder(filepath.Join(r.CommonDir, taskGitDirs)) }
 
-// lendsTo counts in a borrower whose mirror is not where it looks for it, since the repository may have moved.
-func (m mirror) lendsTo(b borrower) bool { return b.from.dir == m.dir || !exists(b.from.dir) }
+// lendsTo counts in a borrower that looks for this mirror where it was before the repository moved.
+func (m mirror) lendsTo(b borrower) bool {
+	return b.from.dir == m.dir || !exists(b.from.dir) && submoduleOf(b.from.dir) == submoduleOf(m.dir)
+}
 
 func (r *Repo) trimMirror(ctx context.Context, m mirror) error {
 	stale, err := r.updateMirror(m)

@@ -55,7 +55,7 @@ func (r *Repo) submodules(ctx context.Context, dir string) ([]submodule, error) 
 			}
 			sub.origin = origin.WithEnv(r.git.base)
 			// Another submodule may have had this path before.
-			apart, source := sub.gitDir+"-"+filepath.Base(filepath.Dir(origin.mirrorDir())), sourceOf(sub.gitDir)
+			apart, source := sub.gitDir+"-"+submoduleOf(origin.mirrorDir()), sourceOf(sub.gitDir)
 			if exists(apart) || exists(source) && !sameFile(source, origin.objectDir()) {
 				sub.gitDir = apart
 			}

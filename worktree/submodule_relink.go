@@ -42,11 +42,11 @@ func (s submodule) relink(ctx context.Context, parentGitDir, link string) (err e
 		}
 	}
 	old := borrowedBy(s.gitDir)
-	mirrorDir := filepath.Join(s.origin.top, submoduleMirrors, filepath.Base(filepath.Dir(old)), mirrorName)
+	mirrorDir := filepath.Join(s.origin.top, submoduleMirrors, submoduleOf(old), mirrorName)
 	switch {
 	case !s.borrowable() && !exists(filepath.Join(s.gitDir, "HEAD")):
 		return nil
-	case filepath.Base(old) == mirrorName && exists(mirrorDir):
+	case submoduleOf(old) != "" && exists(mirrorDir):
 		err = setAlternate(s.gitDir, mirrorDir)
 	case old != "" && s.borrowable():
 		err = s.origin.lendObjects(s.gitDir, false)
